@@ -1,0 +1,3 @@
+import type { QueueTables } from "./tables/queue-tables.ts";
+
+export interface Tables extends QueueTables {}

@@ -1,0 +1,105 @@
+import { type Definition, type DeltaProcess, deltaProcesses } from "./definition.ts";
+import { OdpError } from "./errors.ts";
+import type { Field } from "./field.ts";
+import { type Line, unescapeValue } from "./line.ts";
+import { type ValueReader, valueReader } from "./values/value-reader.ts";
+
+/** A field together with its place in a line. */
+export interface Column extends Field {
+  slot: number;
+  initial: string;
+  read: ValueReader;
+}
+
+export interface StoredDataSource {
+  id: number;
+  name: string;
+  /** Rises with each change of the definition. */
+  version: number;
+  definition: Definition;
+  /** Field names in stored order. A new field comes last wherever it is declared. */
+  layout: string[];
+}
+
+/** One version of a DataSource, with what follows from its definition. */
+export class DataSource implements StoredDataSource {
+  readonly id: number;
+  readonly name: string;
+  readonly version: number;
+  readonly definition: Definition;
+  readonly layout: string[];
+  readonly process: DeltaProcess;
+  /** In declared order. */
+  readonly columns: Column[];
+  /** In stored order, as are the key columns. */
+  readonly slots: Column[];
+  readonly keyColumns: Column[];
+  /** What subscribers can get, in declared order. */
+  readonly transferred: Column[];
+  readonly #byName: Map<string, Column>;
+
+  constructor({ id, name, version, definition, layout }: StoredDataSource) {
+    this.id = id;
+    this.name = name;
+    this.version = version;
+    this.definition = definition;
+    this.layout = layout;
+    this.process = deltaProcesses[definition.deltaProcess];
+    this.columns = definition.fields.map((field) => {
+      const read = valueReader(field);
+      return { ...field, slot: layout.indexOf(field.name), initial: read(null), read };
+    });
+    this.slots = this.columns.toSorted((left, right) => left.slot - right.slot);
+    this.keyColumns = this.slots.filter((column) => column.key);
+    this.transferred = this.columns.filter((column) => column.transfer);
+    this.#byName = new Map(this.columns.map((column) => [column.name, column]));
+  }
+
+  /** For a definition that is not stored. */
+  static draft(name: string, definition: Definition): DataSource {
+    return new DataSource({ id: 0, name, version: 0, definition, layout: definition.fields.map(({ name }) => name) });
+  }
+
+  get keyed(): boolean {
+    return this.keyColumns.length > 0;
+  }
+
+  findColumn(name: string): Column | undefined {
+    return this.#byName.get(name) ?? this.#byName.get(name.toUpperCase());
+  }
+
+  column(name: string): Column {
+    const column = this.findColumn(name);
+    if (!column) throw new OdpError("invalid-request", `${this.name} has no field ${name}.`);
+    return column;
+  }
+
+  /** The columns that a field list stands for, in declared order. The key is always among them. */
+  project(names?: readonly string[] | null): Column[] {
+    if (!names) return this.transferred;
+    const wanted = new Set(names.map((name) => this.column(name)));
+    for (const { name, transfer } of wanted) {
+      if (!transfer) throw new OdpError("invalid-request", `${this.name} does not transfer the field ${name}.`);
+    }
+    return this.transferred.filter((column) => column.key || wanted.has(column));
+  }
+
+  /** A line's values by slot, still escaped, with those it lacks filled in. */
+  split(line: Line): string[] {
+    const values = line.split("\t");
+    for (const column of this.slots.slice(values.length)) values.push(column.initial);
+    return values;
+  }
+
+  /** A line's canonical values by slot. */
+  valuesOf(line: Line): string[] {
+    return this.split(line).map(unescapeValue);
+  }
+
+  /** The text that identifies a row in the state, from its escaped values by slot. */
+  keyOf(values: readonly string[]): string {
+    const keys = this.keyColumns;
+    if (keys.length === 1) return values[keys[0]!.slot]!;
+    return keys.map((column) => values[column.slot]).join("\t");
+  }
+}

@@ -1,0 +1,41 @@
+import type { Field } from "./field.ts";
+import type { Source } from "./source.ts";
+
+export const semanticsNames = ["transaction", "attributes", "texts"] as const;
+
+/** SAP names the pulled form of each process apart; it delivers the same images. */
+export const deltaProcesses = {
+  AIMD: "AIMD",
+  AIM: "AIM",
+  ABR: "ABR",
+  ADD: "ADD",
+  NEWD: "NEWD",
+  AIED: "AIMD",
+  AIE: "AIM",
+  ADDD: "ADD",
+  NEWE: "NEWD",
+} as const;
+
+export type DeltaProcessName = keyof typeof deltaProcesses;
+export type DeltaProcess = (typeof deltaProcesses)[DeltaProcessName];
+
+export interface ODataNames {
+  service?: string;
+  entitySet?: string;
+}
+
+/** A DataSource as its owner defined it, with every default filled in. */
+export interface Definition {
+  description: string;
+  semantics: (typeof semanticsNames)[number];
+  deltaProcess: DeltaProcessName;
+  released: boolean;
+  /** Whether a keyless source keeps its queue whole. */
+  history: boolean;
+  source: Source;
+  odata?: ODataNames;
+  fields: Field[];
+}
+
+export type FieldInput = Pick<Field, "name" | "type"> & Partial<Field>;
+export type DefinitionInput = Partial<Omit<Definition, "fields">> & { fields: FieldInput[] };

@@ -1,0 +1,59 @@
+/** Every error a caller can meet. Each HTTP face has its own way to spell them. */
+export const errorCatalogue = {
+  "invalid-request": { status: 400, title: "The request is not valid" },
+  "malformed-body": { status: 400, title: "The body cannot be read" },
+  "invalid-definition": { status: 400, title: "The definition is not valid" },
+  "invalid-selection": { status: 400, title: "The selection is not valid" },
+  unauthorized: { status: 401, title: "A login is needed" },
+  forbidden: { status: 403, title: "This is not allowed" },
+  "not-found": { status: 404, title: "Not found" },
+  "method-not-allowed": { status: 405, title: "The method is not allowed here" },
+  "queue-immutable": { status: 405, title: "Queued data cannot be changed" },
+  "not-acceptable": { status: 406, title: "No acceptable format" },
+  "incompatible-change": { status: 409, title: "The change does not fit what is stored" },
+  "definition-changed": { status: 409, title: "The definition changed meanwhile" },
+  "has-subscriptions": { status: 409, title: "The DataSource has subscriptions" },
+  "not-released": { status: 409, title: "The DataSource is not released" },
+  "wrong-source-kind": { status: 409, title: "This kind of source does not support the call" },
+  "subscription-conflict": { status: 409, title: "The subscription exists with other settings" },
+  "lease-held": { status: 409, title: "Another holder works on the request" },
+  "wrong-status": { status: 409, title: "The status does not allow this" },
+  "not-fetched": { status: 409, title: "A package was never fetched" },
+  "last-admin": { status: 409, title: "The last admin must stay" },
+  "data-reorganized": { status: 410, title: "The data was reorganized" },
+  "limit-exceeded": { status: 413, title: "A limit was exceeded" },
+  "unsupported-media-type": { status: 415, title: "The content type is not supported" },
+  "invalid-rows": { status: 422, title: "Rows are not valid" },
+  "invalid-file": { status: 422, title: "The file cannot be read" },
+  "idempotency-conflict": { status: 422, title: "The idempotency key was used for another body" },
+  "too-many-attempts": { status: 429, title: "Too many failed logins" },
+  "internal-error": { status: 500, title: "Internal error" },
+  "extraction-failed": { status: 502, title: "The extraction failed" },
+  "database-unavailable": { status: 503, title: "The database is not available" },
+  "shutting-down": { status: 503, title: "The service is shutting down" },
+  "storage-full": { status: 507, title: "The disk is full" },
+} as const satisfies Record<string, { status: number; title: string }>;
+
+export type ErrorCode = keyof typeof errorCatalogue;
+
+/** A failure that the caller can act on. Its message says what to do. */
+export class OdpError extends Error {
+  readonly code: ErrorCode;
+  /** Further members of the problem document, such as `errors`. */
+  readonly extensions: Record<string, unknown>;
+
+  constructor(code: ErrorCode, detail: string, extensions: Record<string, unknown> = {}) {
+    super(detail);
+    this.name = "OdpError";
+    this.code = code;
+    this.extensions = extensions;
+  }
+
+  get status(): number {
+    return errorCatalogue[this.code].status;
+  }
+}
+
+export function hasCode(error: unknown, code: ErrorCode): error is OdpError {
+  return error instanceof OdpError && error.code === code;
+}

@@ -1,0 +1,21 @@
+import type { DeltaProcess } from "./definition.ts";
+
+/** What a delivered row says about itself, in ODQ_CHANGEMODE and ODQ_ENTITYCNTR. The counter is a sign. */
+export const images = {
+  full: { mode: "", counter: 0 },
+  created: { mode: "C", counter: 1 },
+  before: { mode: "U", counter: -1 },
+  after: { mode: "U", counter: 1 },
+  deleted: { mode: "D", counter: -1 },
+  additive: { mode: "U", counter: 0 },
+} as const;
+
+export type Image = (typeof images)[keyof typeof images];
+
+/** Under these processes a consumer may add up key figures, so old rows are delivered negated. */
+export function isSummable(process: DeltaProcess): boolean {
+  return process === "ABR" || process === "ADD";
+}
+
+/** Under ABR, a field of this name is X on a before image and R on a reverse image, as in SAP's logistics. */
+export const cancellationField = "ROCANCEL";

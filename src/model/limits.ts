@@ -1,0 +1,21 @@
+const MiB = 1024 * 1024;
+
+export const limits = {
+  jsonBodyBytes: 32 * MiB,
+  streamedBodyBytes: 1024 * MiB,
+  fields: 1000,
+  rowBytes: MiB,
+  keyBytes: 1024,
+  selectionRanges: 10_000,
+  filterDepth: 32,
+  packageSize: 1_000_000,
+  waitSeconds: 300,
+  listedRowErrors: 100,
+} as const;
+
+export const defaultPackageSize = 50_000;
+
+export function describeBytes(bytes: number): string {
+  if (bytes >= 1024 * MiB) return `${bytes / (1024 * MiB)} GiB`;
+  return bytes >= MiB ? `${bytes / MiB} MiB` : `${bytes} bytes`;
+}

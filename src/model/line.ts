@@ -1,0 +1,21 @@
+import { ValueError } from "./values/codec.ts";
+
+/**
+ * A row is stored as one line: its canonical values in stored order, joined by tabs.
+ * Each is JSON-escaped without quotes, so a line holds no control character and JSON output is a plain copy.
+ * Missing trailing values are initial, which lets a definition gain fields without touching what is stored.
+ */
+export type Line = string;
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what JSON escapes
+const needsEscape = /["\\\u0000-\u001f\ud800-\udfff]/;
+
+export function escapeValue(value: string): string {
+  if (!needsEscape.test(value)) return value;
+  if (!value.isWellFormed()) throw new ValueError("holds half of a surrogate pair, which is not Unicode text");
+  return JSON.stringify(value).slice(1, -1);
+}
+
+export function unescapeValue(stored: string): string {
+  return stored.includes("\\") ? JSON.parse(`"${stored}"`) : stored;
+}

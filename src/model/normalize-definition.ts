@@ -1,0 +1,132 @@
+import { type Definition, type DefinitionInput, deltaProcesses, type FieldInput } from "./definition.ts";
+import { OdpError } from "./errors.ts";
+import { type AbapType, changeModeColumn, entityCounterColumn, type Field, isDecimal, isNumeric } from "./field.ts";
+import { isSummable } from "./images.ts";
+import { limits } from "./limits.ts";
+
+const namePattern = /^(?:\/\w+\/)?\w+$/;
+const maxNameLength = { DataSource: 30, field: 128 };
+
+/** Types that take a length: the largest, and the one they have when none is given. */
+const lengths: Partial<Record<AbapType, { most: number; usual?: number; optional?: true }>> = {
+  CHAR: { most: 30_000 },
+  STRING: { most: limits.rowBytes, optional: true },
+  NUMC: { most: 255 },
+  RAW: { most: 32_000, optional: true },
+  CUKY: { most: 5, usual: 5 },
+  UNIT: { most: 3, usual: 3 },
+  LANG: { most: 2, usual: 1 },
+  CLNT: { most: 3, usual: 3 },
+  DEC: { most: 37 },
+  CURR: { most: 37 },
+  QUAN: { most: 37 },
+};
+
+type Complain = (field: string, message: string) => void;
+
+export function normalizeName(name: string, of: keyof typeof maxNameLength = "DataSource"): string {
+  if (!namePattern.test(name) || name.length > maxNameLength[of]) {
+    throw new OdpError(
+      "invalid-definition",
+      `${JSON.stringify(name.slice(0, 200))} is not a ${of} name. Use up to ${maxNameLength[of]} letters, digits and underscores, with an optional namespace such as /BIC/.`,
+    );
+  }
+  return name.toUpperCase();
+}
+
+/** Fills in the defaults, and refuses a definition that could not deliver right deltas. */
+export function normalizeDefinition(input: DefinitionInput): Definition {
+  if (input.fields.length > limits.fields) {
+    throw new OdpError("limit-exceeded", `A DataSource has at most ${limits.fields} fields.`);
+  }
+  const errors: { field: string; message: string }[] = [];
+  const complain: Complain = (field, message) => errors.push({ field, message });
+  const keyed = input.fields.some((field) => field.key);
+  const deltaProcess = input.deltaProcess ?? (keyed ? "AIMD" : "NEWD");
+  const process = deltaProcesses[deltaProcess];
+  const sums = isSummable(process);
+  const fields = input.fields.map((field) => normalizeField(field, sums, complain));
+
+  checkReferences(fields, complain);
+  if (!fields.some((field) => field.transfer)) complain("fields", "must hold at least one transferred field");
+  if (!keyed && process !== "NEWD") {
+    complain("deltaProcess", `${deltaProcess} needs a key: mark the key fields with "key": true, or use NEWD`);
+  }
+  if (keyed && input.history === false) complain("history", "applies only to a DataSource without a key");
+  if (errors.length > 0) {
+    const detail = errors.slice(0, 3).map(({ field, message }) => `${field} ${message}.`);
+    throw new OdpError("invalid-definition", detail.join(" "), { errors: errors.slice(0, limits.listedRowErrors) });
+  }
+  return {
+    description: input.description ?? "",
+    semantics: input.semantics ?? "transaction",
+    deltaProcess,
+    released: input.released ?? true,
+    history: input.history ?? true,
+    source: input.source ?? { kind: "push" },
+    ...(input.odata && { odata: input.odata }),
+    fields,
+  };
+}
+
+function normalizeField(input: FieldInput, sums: boolean, complain: Complain): Field {
+  const { type, key = false, transfer = true } = input;
+  const name = normalizeName(input.name, "field");
+  const isAmount = type === "CURR" || type === "QUAN";
+  const summable = isNumeric(input) && type !== "INT1" && type !== "FLTP";
+  const keyFigure = input.keyFigure ?? (isAmount && !key);
+
+  if (name === changeModeColumn || name === entityCounterColumn) complain(name, "is added to every row by the queue");
+  if (key && !transfer) complain(name, "is a key field, so it must be transferred");
+  if (key && keyFigure) complain(name, "cannot be both a key field and a key figure");
+  if (keyFigure && !isNumeric(input)) complain(name, `cannot be a key figure, since ${type} is not numeric`);
+  else if (keyFigure && sums && !summable) {
+    complain(name, `cannot be a key figure, since ${type} cannot be negated and summed exactly; use INT4 or DEC`);
+  }
+  if (sums && summable && !isAmount && !key && input.keyFigure === undefined) {
+    complain(name, 'must state "keyFigure": true if it is summed, as a count is, or false if it is not');
+  }
+  if (input.conversion && type !== "CHAR") complain(name, "can have ALPHA conversion only as a CHAR field");
+
+  return {
+    name,
+    type,
+    ...sizeOf(input, (message) => complain(name, message)),
+    ...(input.label !== undefined && { label: input.label }),
+    key,
+    keyFigure,
+    selectable: input.selectable ?? !keyFigure,
+    transfer,
+    ...(input.conversion && { conversion: input.conversion }),
+    ...(input.unitField !== undefined && { unitField: input.unitField.toUpperCase() }),
+  };
+}
+
+function sizeOf(input: FieldInput, complain: (message: string) => void): Pick<Field, "length" | "decimals"> {
+  const rule = lengths[input.type];
+  const length = input.length ?? rule?.usual;
+  if (input.decimals && !isDecimal(input) && input.type !== "TIMESTAMPL" && input.type !== "FLTP") {
+    complain(`is ${input.type}, which has no decimals`);
+  }
+  // SAP's dictionary lists a length for DATS, INT4 and the like too. It says nothing new.
+  if (!rule || (length === undefined && rule.optional)) return {};
+  if (length === undefined || length < 1 || length > rule.most) {
+    complain(`needs a length from 1 to ${rule.most}`);
+    return {};
+  }
+  if (!isDecimal(input)) return { length };
+  const decimals = input.decimals ?? (input.type === "CURR" ? 2 : 0);
+  if (decimals > length) complain(`has ${decimals} decimals, more than its length of ${length}`);
+  return { length, decimals };
+}
+
+function checkReferences(fields: Field[], complain: Complain): void {
+  const byName = new Map<string, Field>();
+  for (const field of fields) {
+    if (byName.has(field.name)) complain(field.name, "is declared twice; names are case-insensitive");
+    byName.set(field.name, field);
+  }
+  for (const { name, unitField } of fields) {
+    if (unitField !== undefined && !byName.has(unitField)) complain(name, `names the unknown unitField ${unitField}`);
+  }
+}

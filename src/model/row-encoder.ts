@@ -1,0 +1,101 @@
+import type { Column, DataSource } from "./datasource.ts";
+import { changeModeColumn, entityCounterColumn, isText } from "./field.ts";
+import { describeBytes, limits } from "./limits.ts";
+import { escapeValue } from "./line.ts";
+import { keepStored, type Posting } from "./posting.ts";
+import type { RowErrors } from "./row-errors.ts";
+import { ValueError } from "./values/codec.ts";
+
+/** What an input column feeds: a field, one of the queue's own columns, or nothing. */
+export type Target = Column | typeof changeModeColumn | typeof entityCounterColumn | undefined;
+
+/** Turns a row's cells into a posting. A row with errors gives none; they go to the error list. */
+export type RowEncoder = (cells: readonly unknown[], at: number) => Posting | undefined;
+
+/** Finds what a column name stands for, in any letter case. */
+export function findTarget(source: DataSource, name: string): Target {
+  const capitals = name.toUpperCase();
+  return capitals === changeModeColumn || capitals === entityCounterColumn ? capitals : source.findColumn(capitals);
+}
+
+/**
+ * The one place where input becomes lines, whatever its format.
+ * A field that no cell feeds keeps its stored value, unless `whole` says that each row stands alone.
+ */
+export function rowEncoder(source: DataSource, targets: Target[], errors: RowErrors, whole = false): RowEncoder {
+  const feeds = targets.flatMap((target, cell) =>
+    typeof target === "object" ? [{ cell, column: target, slot: target.slot, read: storedForm(target) }] : [],
+  );
+  const keyFeeds = feeds.filter(({ column }) => column.key);
+  const missingKeys = source.keyColumns.filter((column) => !targets.includes(column));
+  const patches = source.keyed && !whole && feeds.length < source.slots.length;
+  const modeCell = targets.indexOf(changeModeColumn);
+  const counterCell = targets.indexOf(entityCounterColumn);
+  // Each row overwrites the same slots, so one array serves them all.
+  const values = source.slots.map((column) => (patches ? keepStored : column.initial));
+
+  return (cells, at) => {
+    const errorsBefore = errors.listed.length;
+    const deletes = modeCell >= 0 && isDelete(source, cells[modeCell], errors, at);
+    if (counterCell >= 0 && !deletes) refuseUnlessAfterImage(cells[modeCell], cells[counterCell], errors, at);
+    for (const { name } of missingKeys) errors.add(at, "is part of the key, so every row needs it", name);
+    for (const { cell, column, slot, read } of deletes ? keyFeeds : feeds) {
+      try {
+        values[slot] = read(cells[cell] ?? null);
+      } catch (error) {
+        if (!(error instanceof ValueError)) throw error;
+        errors.add(at, error.message, column.name, cells[cell]);
+      }
+    }
+    if (errors.listed.length > errorsBefore) return undefined;
+
+    const key = source.keyed ? source.keyOf(values) : "";
+    if (source.keyed && keyFeeds.every(({ cell, slot }) => isBlank(cells[cell], values[slot]))) {
+      errors.add(at, "is empty, and a row needs its key", source.keyColumns[0]?.name);
+    }
+    if (exceeds(key, limits.keyBytes)) errors.add(at, `has a key over the limit of ${describeBytes(limits.keyBytes)}`);
+    const line = deletes ? "" : values.join("\t");
+    if (exceeds(line, limits.rowBytes)) errors.add(at, rowTooLarge);
+    if (errors.listed.length > errorsBefore) return undefined;
+    return { action: deletes ? "delete" : patches ? "patch" : "put", key, line, at };
+  };
+}
+
+export const rowTooLarge = `is over the limit of ${describeBytes(limits.rowBytes)} for a row`;
+
+export function exceeds(text: string, bytes: number): boolean {
+  return text.length * 3 > bytes && Buffer.byteLength(text) > bytes;
+}
+
+function storedForm(column: Column): (value: unknown) => string {
+  const { read } = column;
+  return isText(column) ? (value) => escapeValue(read(value)) : read;
+}
+
+function isBlank(cell: unknown, stored: string | undefined): boolean {
+  return stored === "" || cell === "" || cell === null || cell === undefined;
+}
+
+function isDelete(source: DataSource, cell: unknown, errors: RowErrors, at: number): boolean {
+  const mode = typeof cell === "string" ? cell.trim().toUpperCase() : (cell ?? "");
+  if (mode !== "D" && mode !== "C" && mode !== "U" && mode !== "") {
+    errors.add(at, 'must be "D" for a delete, or "C", "U" or empty for an upsert', changeModeColumn, cell);
+  } else if (mode === "D" && (source.process === "AIM" || source.process === "NEWD")) {
+    const { deltaProcess } = source.definition;
+    errors.add(at, `asks for a delete, which the delta process ${deltaProcess} cannot deliver`, changeModeColumn, cell);
+  }
+  return mode === "D";
+}
+
+/** Delivered rows may be posted on, but a before image or a difference would be stored as if it were the row. */
+function refuseUnlessAfterImage(mode: unknown, counter: unknown, errors: RowErrors, at: number): void {
+  const isAdditive = mode === "U" && (counter === 0 || counter === "0");
+  if (Number(counter) < 0 || isAdditive) {
+    errors.add(
+      at,
+      "marks a before image or a difference; post only the row as it is now",
+      entityCounterColumn,
+      counter,
+    );
+  }
+}

@@ -1,0 +1,52 @@
+import { OdpError } from "./errors.ts";
+import { limits } from "./limits.ts";
+
+/** JSON input is counted in rows, and files in lines. */
+export type Numbering = "row" | "line";
+
+export interface RowError {
+  row?: number;
+  line?: number;
+  field?: string;
+  value?: unknown;
+  message: string;
+}
+
+const shownCharacters = 200;
+
+/** Collects what is wrong with an input, so that one answer lists it all. */
+export class RowErrors {
+  readonly listed: RowError[] = [];
+  readonly numbering: Numbering;
+
+  constructor(numbering: Numbering) {
+    this.numbering = numbering;
+  }
+
+  get any(): boolean {
+    return this.listed.length > 0;
+  }
+
+  /** Throws once the list is full: reading on would only delay the refusal. */
+  add(at: number, message: string, field?: string, value?: unknown): void {
+    this.listed.push({ [this.numbering]: at, field: field?.slice(0, shownCharacters), value: abridge(value), message });
+    if (this.listed.length >= limits.listedRowErrors) this.throwIfAny();
+  }
+
+  throwIfAny(): void {
+    const [first, ...others] = this.listed;
+    if (!first) return;
+    const place = `${this.numbering === "row" ? "Row" : "Line"} ${first[this.numbering]}`;
+    const subject = first.field === undefined ? place : `${place}, field ${first.field}:`;
+    const rest = others.length > 0 ? ` See "errors" for ${others.length} more.` : "";
+    throw new OdpError("invalid-rows", `${subject} ${first.message}.${rest} Nothing was stored.`, {
+      errors: this.listed,
+    });
+  }
+}
+
+function abridge(value: unknown): unknown {
+  if (typeof value === "object" && value !== null) return Array.isArray(value) ? "[…]" : "{…}";
+  if (typeof value === "bigint") return String(value);
+  return typeof value === "string" && value.length > shownCharacters ? `${value.slice(0, shownCharacters)}…` : value;
+}

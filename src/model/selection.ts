@@ -1,0 +1,149 @@
+import type { Column, DataSource } from "./datasource.ts";
+import { OdpError } from "./errors.ts";
+import { isText } from "./field.ts";
+import { limits } from "./limits.ts";
+import { parsePattern } from "./pattern.ts";
+import { type Comparison, comparator, type Predicate } from "./predicate.ts";
+import { ValueError } from "./values/codec.ts";
+
+export const rangeOptions = ["EQ", "NE", "GT", "GE", "LT", "LE", "BT", "NB", "CP", "NP"] as const;
+
+export type Bound = string | number | null;
+
+/** One line of an ABAP range table. */
+export interface Range<Value = Bound> {
+  field: string;
+  sign?: "I" | "E";
+  option?: (typeof rangeOptions)[number];
+  low: Value;
+  high?: Value;
+}
+
+export type Selection<Value = Bound> = Range<Value>[] | { anyOf: Range<Value>[][] };
+
+/** A condition as the caller wrote it, for showing, and as it is applied. */
+export interface Filter {
+  /** A selection, or the text of an OData `$filter`. */
+  given: Selection | string;
+  predicate: Predicate;
+}
+
+/** Gives no filter for a selection that restricts nothing. */
+export function compileSelection(source: DataSource, selection: Selection | null | undefined): Filter | null {
+  if (!selection) return null;
+  const lists = Array.isArray(selection) ? [selection] : selection.anyOf;
+  if (lists.flat().length > limits.selectionRanges) {
+    throw new OdpError("limit-exceeded", `A selection has at most ${limits.selectionRanges} ranges.`);
+  }
+  if (lists.length === 0) throw invalid("anyOf needs at least one list of ranges.");
+  const alternatives = lists.map((ranges) => compileRanges(source, ranges));
+  if (lists.some((ranges) => ranges.length === 0)) return null;
+  return { given: selection, predicate: join("or", alternatives) };
+}
+
+/** Finds a field that may be selected on, or says why it may not. */
+export function selectableColumn(source: DataSource, name: string): Column {
+  const column = source.findColumn(name);
+  if (column?.selectable && column.transfer) return column;
+  const choice = source.transferred.filter(({ selectable }) => selectable).map((other) => other.name);
+  const reason = column ? `${column.name} is not selectable` : `${source.name} has no field ${name}`;
+  throw invalid(`${reason}. Select on one of: ${choice.slice(0, 50).join(", ")}.`);
+}
+
+/** Within a field a row must match some include, if there is any, and no exclude. Fields combine with AND. */
+function compileRanges(source: DataSource, ranges: Range[]): Predicate {
+  const byColumn = new Map<Column, Range[]>();
+  for (const range of ranges) {
+    const column = selectableColumn(source, range.field);
+    byColumn.get(column)?.push(range) ?? byColumn.set(column, [range]);
+  }
+  const conditions = [...byColumn]
+    .sort(([left], [right]) => left.slot - right.slot)
+    .flatMap(([column, own]): Predicate[] => {
+      const includes = own.filter(({ sign }) => sign !== "E").map((range) => compileRange(column, range));
+      const excludes = own.filter(({ sign }) => sign === "E").map((range) => compileRange(column, range));
+      refuseOpenEnds(column, includes);
+      return [
+        ...(includes.length > 0 ? [anyOf(column, includes)] : []),
+        ...(excludes.length > 0 ? [not(anyOf(column, excludes))] : []),
+      ];
+    });
+  return join("and", conditions);
+}
+
+function compileRange(column: Column, { option = "EQ", low, high }: Range): Predicate {
+  const field = column.name;
+  const twoEnded = option === "BT" || option === "NB";
+  if (twoEnded && high === undefined) throw invalid(`${option} on ${field} needs both low and high.`);
+  if (!twoEnded && high !== undefined && high !== null && high !== "") {
+    throw invalid(`${option} on ${field} takes no high. For a range, set "option": "BT".`);
+  }
+  switch (option) {
+    case "EQ":
+      return { op: "in", field, values: [readBound(column, low)] };
+    case "BT": {
+      const [from, to] = [readBound(column, low), readBound(column, high ?? null)];
+      if (comparator(column)(from, to) > 0) throw invalid(`The range on ${field} has its low above its high.`);
+      return join("and", [
+        { op: "ge", field, value: from },
+        { op: "le", field, value: to },
+      ]);
+    }
+    case "CP":
+      if (!isText(column) && column.type !== "NUMC") {
+        throw invalid(`A pattern needs a text or NUMC field, and ${field} is ${column.type}. Use BT.`);
+      }
+      return { op: "like", field, pattern: parsePattern(String(low ?? "")) };
+    case "NE":
+    case "NB":
+    case "NP":
+      return not(
+        compileRange(column, { field, low, high, option: ({ NE: "EQ", NB: "BT", NP: "CP" } as const)[option] }),
+      );
+    default:
+      return { op: option.toLowerCase() as Comparison, field, value: readBound(column, low) };
+  }
+}
+
+function readBound(column: Column, bound: Bound): string {
+  try {
+    return column.read(bound);
+  } catch (error) {
+    if (!(error instanceof ValueError)) throw error;
+    throw invalid(`The value ${JSON.stringify(bound).slice(0, 200)} for ${column.name} ${error.message}.`);
+  }
+}
+
+/** Includes combine with OR, so GE with LE, meant as a range, would silently select every row. */
+function refuseOpenEnds(column: Column, includes: Predicate[]): void {
+  const compare = comparator(column);
+  const ends = includes.filter((part) => "value" in part).sort((left, right) => compare(left.value, right.value));
+  const lowest = ends.find(({ op }) => op === "ge" || op === "gt");
+  const highest = ends.findLast(({ op }) => op === "le" || op === "lt");
+  if (!lowest || !highest) return;
+  const order = compare(lowest.value, highest.value);
+  if (order < 0 || (order === 0 && (lowest.op === "ge" || highest.op === "le"))) {
+    throw invalid(
+      `Includes on one field combine with OR, so those on ${column.name} match every row. For a range use "option": "BT" with low and high.`,
+    );
+  }
+}
+
+/** Single values go into one set, so that thousands of them cost one lookup. */
+function anyOf(column: Column, parts: Predicate[]): Predicate {
+  const values = [...new Set(parts.flatMap((part) => (part.op === "in" ? part.values : [])))].sort();
+  const others = parts.filter((part) => part.op !== "in");
+  return join("or", values.length > 0 ? [{ op: "in", field: column.name, values }, ...others] : others);
+}
+
+function join(op: "and" | "or", of: Predicate[]): Predicate {
+  return of.length === 1 ? of[0]! : { op, of };
+}
+
+function not(of: Predicate): Predicate {
+  return { op: "not", of };
+}
+
+function invalid(detail: string): OdpError {
+  return new OdpError("invalid-selection", detail);
+}

@@ -1,0 +1,6 @@
+export interface PushSource {
+  kind: "push";
+}
+
+/** Where a DataSource's rows come from. */
+export type Source = PushSource;

@@ -1,0 +1,19 @@
+/** A transaction sequence number, held as microseconds since 1970 so that it is an exact JavaScript number. */
+export type Tsn = number;
+
+/** Follows the clock, but rises even when the clock steps back. */
+export function nextTsn(last: Tsn, now: Date): Tsn {
+  return Math.max(now.getTime() * 1000, last + 1);
+}
+
+/** SAP's spelling: the UTC time to the second, then a counter of nine digits. */
+export function formatTsn(tsn: Tsn): string {
+  const seconds = new Date(Math.floor(tsn / 1000)).toISOString().slice(0, 19).replace(/\D/g, "");
+  return `${seconds}.${String(tsn % 1_000_000).padStart(6, "0")}000`;
+}
+
+export function parseTsn(text: string): Tsn | undefined {
+  const time = text.replace(/^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)\.\d{9}$/, "$1-$2-$3T$4:$5:$6Z");
+  const tsn = Date.parse(time) * 1000 + Number(text.slice(15, 21));
+  return Number.isSafeInteger(tsn) && formatTsn(tsn) === text ? tsn : undefined;
+}
