@@ -1,6 +1,8 @@
 import { Kysely, PostgresDialect } from "kysely";
 import pg from "pg";
 import type { Logger } from "../model/logger.ts";
+import { watchConnections } from "./connection-watchdog.ts";
+import { GuardedDialect } from "./guarded-dialect.ts";
 import type { Tables } from "./tables.ts";
 
 /** The service keeps to a schema of its own. Every statement names it, as PgBouncer keeps no search path. */
@@ -13,7 +15,12 @@ export interface DatabaseOptions {
   connection: pg.ClientConfig;
   poolSize: number;
   log: Logger;
+  /** How long the server may take to accept a connection before it counts as down. */
+  connectTimeoutMs?: number;
 }
+
+const defaultConnectTimeoutMs = 10_000;
+const poolWaitMs = 120_000;
 
 /**
  * Three rules keep slow clients from starving the pool, and a pool of one from deadlocking:
@@ -24,22 +31,51 @@ export class Database {
   readonly sql: Sql;
   readonly pool: pg.Pool;
   readonly options: DatabaseOptions;
+  readonly #clientConfig: pg.ClientConfig;
+  readonly #stopWatching: (() => void) | undefined;
 
   constructor(options: DatabaseOptions) {
     this.options = options;
+    const { connection, poolSize, log, connectTimeoutMs = defaultConnectTimeoutMs } = options;
     const types = new pg.TypeOverrides();
     // Positions, ids and TSNs all stay below 2^53.
     types.setTypeParser(pg.types.builtins.INT8, Number);
-    this.pool = new pg.Pool({ ...options.connection, types, max: options.poolSize, keepAlive: true });
+    // A pool of one is PGlite, which shares this process: it can be slow, but it cannot vanish.
+    const isRemote = poolSize > 1;
+    const clientConfig = {
+      fallback_application_name: "odp-provider",
+      ...connection,
+      types,
+      keepAlive: true,
+      keepAliveInitialDelayMillis: 10_000,
+      connectionTimeoutMillis: isRemote ? connectTimeoutMs : poolWaitMs,
+    };
+    this.#clientConfig = clientConfig;
+    this.pool = new pg.Pool({
+      max: poolSize,
+      // The pool would apply one limit both to connecting and to waiting for a free connection.
+      connectionTimeoutMillis: poolWaitMs,
+      Client: class extends pg.Client {
+        constructor() {
+          super(clientConfig);
+        }
+      },
+    });
     // pg reports a lost connection as an event, idle or not, and an unheard one ends the process.
-    this.pool.on("error", (error) =>
-      options.log.warn({ cause: error.message }, "an idle database connection was lost"),
-    );
+    this.pool.on("error", (error) => log.warn({ cause: error.message }, "an idle database connection was lost"));
     this.pool.on("connect", (client) => client.on("error", () => {}));
-    this.sql = new Kysely<Tables>({ dialect: new PostgresDialect({ pool: this.pool }) }).withSchema(schema);
+    if (isRemote) this.#stopWatching = watchConnections(this.pool, () => this.newClient(), connectTimeoutMs / 2);
+    const Dialect = isRemote ? GuardedDialect : PostgresDialect;
+    this.sql = new Kysely<Tables>({ dialect: new Dialect({ pool: this.pool }) }).withSchema(schema);
   }
 
-  close(): Promise<void> {
-    return this.pool.end();
+  /** A client outside the pool, with the pool's settings. It is not connected yet. */
+  newClient(): pg.Client {
+    return new pg.Client(this.#clientConfig);
+  }
+
+  async close(): Promise<void> {
+    await this.pool.end();
+    this.#stopWatching?.();
   }
 }

@@ -1,0 +1,38 @@
+import type pg from "pg";
+import { isUnreachable } from "./database-errors.ts";
+
+/**
+ * A server that freezes or drops off the network closes no socket, so its queries would wait for ever.
+ * A time limit on queries would also cut off honest long ones. Instead, while a connection stays busy,
+ * this checks that the server still accepts a new one, and breaks the busy ones if it does not.
+ * Returns the way to stop it.
+ */
+export function watchConnections(pool: pg.Pool, newClient: () => pg.Client, intervalMs: number): () => void {
+  const busySince = new Map<pg.PoolClient, number>();
+  pool.on("acquire", (client) => busySince.set(client, performance.now()));
+  pool.on("release", (_error, client) => busySince.delete(client));
+  const overdue = (): pg.PoolClient[] =>
+    [...busySince].filter(([, since]) => performance.now() - since >= intervalMs).map(([client]) => client);
+
+  let probing = false;
+  const timer = setInterval(async () => {
+    if (probing || overdue().length === 0) return;
+    probing = true;
+    if (!(await answers(newClient()))) {
+      for (const client of overdue()) client.connection.stream.destroy();
+    }
+    probing = false;
+  }, intervalMs).unref();
+  return () => clearInterval(timer);
+}
+
+async function answers(probe: pg.Client): Promise<boolean> {
+  try {
+    await probe.on("error", () => {}).connect();
+    void probe.end();
+    return true;
+  } catch (error) {
+    // A refusal, such as "too many connections", is a sign of life.
+    return !isUnreachable(error as Error);
+  }
+}

@@ -1,0 +1,41 @@
+import pg from "pg";
+import { OdpError } from "../model/errors.ts";
+
+/** Connection failures, refused logins, a missing database, no free connection, shutdown, and a standby after a failover. */
+const unavailableStates = /^(08(?!P01)|28|3D000|53300|57P0|25P03|25006)/;
+const diskFullState = "53100";
+const networkCodes = new Set(["ECONNREFUSED", "EHOSTUNREACH", "ENETUNREACH", "ETIMEDOUT", "ENOTFOUND", "EAI_AGAIN"]);
+const lostSocketCodes = new Set(["ECONNRESET", "EPIPE"]);
+/** pg and its pool give these no code. */
+const driverMessages =
+  /^(Connection terminated|timeout expired|timeout exceeded when trying to connect|Client .* is not queryable|Cannot use a pool after)/;
+
+/** Tells an outage, which the caller should wait out, from a fault in the program. */
+export function translateDatabaseError(error: unknown): OdpError | undefined {
+  if (!(error instanceof Error)) return undefined;
+  if (isDiskFull(error)) {
+    return new OdpError("storage-full", "The disk is full. Free some space or run a reorganization, then try again.");
+  }
+  if (!isRefusal(error) && !isUnreachable(error)) return undefined;
+  return new OdpError(
+    "database-unavailable",
+    "The database does not answer. Try again shortly; a post is safe to repeat if it carries an Idempotency-Key.",
+  );
+}
+
+/** Whether the server gave no answer at all. */
+export function isUnreachable(error: Error): boolean {
+  const { code = "", syscall } = error as NodeJS.ErrnoException;
+  if (networkCodes.has(code) || syscall === "connect") return true;
+  // An HTTP client that hangs up causes ECONNRESET too, but without a system call.
+  if (lostSocketCodes.has(code)) return syscall !== undefined;
+  return driverMessages.test(error.message);
+}
+
+function isRefusal(error: Error): boolean {
+  return error instanceof pg.DatabaseError && (error.severity === "FATAL" || unavailableStates.test(error.code ?? ""));
+}
+
+function isDiskFull(error: NodeJS.ErrnoException): boolean {
+  return error.code === diskFullState || error.code === "ENOSPC";
+}

@@ -1,0 +1,71 @@
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { recordedKind } from "./cluster-folder.ts";
+import type { EmbeddedEngine, EmbeddedKind, EmbeddedServer, Engine, Site } from "./engine.ts";
+import { openExternalEngine } from "./external-engine.ts";
+import { lockFolder } from "./folder-lock.ts";
+import { startPostgres } from "./postgres-engine.ts";
+import { findInstallation } from "./postgres-installation.ts";
+
+export type { Engine } from "./engine.ts";
+
+export const defaultDataDir = ".odp";
+/** Leaves room for the names inside, since a socket's whole path is limited to about 100 bytes. */
+const longestTemporaryPath = 55;
+
+export interface EngineOptions {
+  databaseUrl?: string;
+  dataDir?: string;
+  /** A throwaway database, whatever else is set. */
+  ephemeral?: boolean;
+  /** The engine for a new folder. By default it is Postgres where that is installed. */
+  engine?: EmbeddedKind;
+}
+
+/** Opens the given server, else a private Postgres cluster, else PGlite. An existing folder keeps its engine. */
+export async function openEngine(options: EngineOptions = {}): Promise<Engine> {
+  if (options.databaseUrl && !options.ephemeral) return openExternalEngine(options.databaseUrl);
+  if (process.platform === "win32") {
+    throw new Error("The embedded databases need Unix sockets. On Windows, set DATABASE_URL or use WSL.");
+  }
+  return openEmbeddedEngine(options);
+}
+
+async function openEmbeddedEngine({ dataDir, ephemeral = false, engine }: EngineOptions): Promise<EmbeddedEngine> {
+  const socketFolder = await mkdtemp(
+    join(Buffer.byteLength(tmpdir()) > longestTemporaryPath ? "/tmp" : tmpdir(), "odp-"),
+  );
+  const folder = ephemeral ? socketFolder : resolve(dataDir ?? defaultDataDir);
+  const site = { folder, socketFolder, ephemeral };
+  const cleanups = [(): Promise<void> => rm(socketFolder, { recursive: true, force: true })];
+  const stop = async (): Promise<void> => {
+    while (cleanups.length > 0) await cleanups.pop()!();
+  };
+  try {
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    if (!ephemeral) cleanups.push(await lockFolder(site));
+    const kind = await chooseKind(folder, engine);
+    const server = await start(kind, site);
+    cleanups.push(server.stop);
+    const description = `${server.description}, ${ephemeral ? "thrown away on exit" : `in ${folder}`}`;
+    return { ...server, kind, folder, description, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+async function chooseKind(folder: string, wanted: EmbeddedKind | undefined): Promise<EmbeddedKind> {
+  const recorded = recordedKind(folder);
+  if (recorded && wanted && recorded !== wanted) {
+    throw new Error(`${folder} was made by the ${recorded} engine. Leave out --engine, or choose another --data-dir.`);
+  }
+  return recorded ?? wanted ?? ((await findInstallation()) ? "postgres" : "pglite");
+}
+
+async function start(kind: EmbeddedKind, site: Site): Promise<EmbeddedServer> {
+  if (kind === "postgres") return startPostgres(site);
+  const { startPglite } = await import("./pglite-engine.ts");
+  return startPglite(site);
+}
