@@ -1,0 +1,46 @@
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import pg from "pg";
+
+export type ProxyState = "up" | "down" | "silent";
+
+/** Stands between the service and its test database, so that a test can take the database away. */
+export async function startDatabaseProxy(databaseUrl: string) {
+  const { host, port, user, password, database } = new pg.Client(databaseUrl);
+  const sockets = new Set<Socket>();
+  let state: ProxyState = "up";
+
+  const forward = (from: Socket, to: Socket) => {
+    sockets.add(from);
+    from.on("data", (bytes) => state === "up" && to.write(bytes));
+    from.on("error", () => {});
+    from.on("close", () => {
+      sockets.delete(from);
+      to.destroy();
+    });
+  };
+  const server = createServer({ noDelay: true }, (client) => {
+    if (state === "down") return void client.destroy();
+    const upstream = host.startsWith("/")
+      ? connect(`${host}/.s.PGSQL.${port}`)
+      : connect({ host, port, noDelay: true });
+    forward(client, upstream);
+    forward(upstream, client);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+
+  const login = [user, password ?? ""].map((part) => encodeURIComponent(part!)).join(":");
+  const set = (next: ProxyState) => {
+    state = next;
+    if (next !== "silent") for (const socket of sockets) socket.destroy();
+  };
+  return {
+    url: `postgresql://${login}@127.0.0.1:${(server.address() as AddressInfo).port}/${database}`,
+    /** "down" breaks connections, like a server that stopped. "silent" swallows them, like a cut cable. */
+    set,
+    async close() {
+      set("down");
+      await once(server.close(), "close");
+    },
+  };
+}
