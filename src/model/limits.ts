@@ -3,6 +3,7 @@ const MiB = 1024 * 1024;
 export const limits = {
   jsonBodyBytes: 32 * MiB,
   streamedBodyBytes: 1024 * MiB,
+  workbookBytes: 256 * MiB,
   fields: 1000,
   rowBytes: MiB,
   keyBytes: 1024,

@@ -27,7 +27,7 @@ export function rowEncoder(source: DataSource, targets: Target[], errors: RowErr
     typeof target === "object" ? [{ cell, column: target, slot: target.slot, read: storedForm(target) }] : [],
   );
   const keyFeeds = feeds.filter(({ column }) => column.key);
-  const missingKeys = source.keyColumns.filter((column) => !targets.includes(column));
+  const missingKeys = source.keyColumns.filter((column) => !keyFeeds.some(({ slot }) => slot === column.slot));
   const patches = source.keyed && !whole && feeds.length < source.slots.length;
   const modeCell = targets.indexOf(changeModeColumn);
   const counterCell = targets.indexOf(entityCounterColumn);

@@ -1,0 +1,38 @@
+import type { Field } from "../../model/field.ts";
+import type { FileOptions } from "../../model/file-options.ts";
+import type { Payload } from "../payload.ts";
+import { delimitedTable } from "./delimited.ts";
+import { fixedLengthTable, widthsOf } from "./fixed-length.ts";
+import { guiListTable } from "./gui-list.ts";
+import { refuseFile, type Table } from "./table.ts";
+import { openText } from "./text-rows.ts";
+import { workbookTables } from "./workbook.ts";
+
+const separators = [",", ";", "\t", "|"];
+const signatures = { zip: "504b0304", compoundFile: "d0cf11e0" };
+
+/** The tables that a file may be: one for each separator in it, or for each of its sheets. */
+export async function candidateTables(payload: Payload, options: FileOptions, fields: Field[]): Promise<Table[]> {
+  const start = await startOf(payload);
+  const signature = start.toString("hex", 0, 4);
+  if (signature === signatures.compoundFile) {
+    refuseFile("The file is an .xls workbook or has a password. Save it as xlsx without one, or as CSV.");
+  }
+  if (signature === signatures.zip || options.format === "xlsx") return workbookTables(payload, options.sheet);
+
+  const file = await openText(payload, start, options.encoding);
+  if (options.format === "fixed" || options.widths) return [fixedLengthTable(file, options.widths ?? widthsOf(fields))];
+
+  const given = options.separator ?? /^"?sep=(.)"?$/i.exec(file.head[0] ?? "")?.[1];
+  const list = guiListTable(file);
+  if (list && !options.quote && (given === undefined || given === list.format.separator)) return [list];
+  const present = given
+    ? [given]
+    : separators.filter((separator) => file.head.some((text) => text.includes(separator)));
+  return (present.length > 0 ? present : [","]).map((separator) => delimitedTable(file, separator, options.quote));
+}
+
+async function startOf(payload: Payload): Promise<Buffer> {
+  for await (const piece of payload.read()) return piece;
+  return Buffer.alloc(0);
+}

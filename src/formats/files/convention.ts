@@ -1,0 +1,57 @@
+import { ValueError } from "../../model/values/codec.ts";
+import type { Cell } from "./table.ts";
+
+/** A value could be read either way, and the rest of the file has not been looked at yet. */
+export class Unsettled extends Error {
+  readonly convention: Convention;
+
+  constructor(convention: Convention) {
+    super("The file must be surveyed first.");
+    this.convention = convention;
+  }
+}
+
+/** Turns a value as people write it into one that its field can read. */
+export type Respeller = (text: string) => string;
+
+/**
+ * One of several ways that a whole file keeps to, such as day or month first.
+ * Most files show theirs before any value depends on it, and are then read in one pass.
+ */
+export class Convention<Way extends string = string> {
+  way: Way | undefined;
+  readonly #option: string;
+  readonly #evidence: (text: string) => Way | undefined;
+  #surveyed = false;
+
+  /** `option` is the one that sets it, and `evidence` gives the way that a value proves, if it proves one. */
+  constructor(option: string, given: Way | undefined, evidence: (text: string) => Way | undefined) {
+    this.way = given;
+    this.#option = option;
+    this.#evidence = evidence;
+  }
+
+  /** For a value that can be read in only one way. */
+  prove(way: Way): Way {
+    this.way ??= way;
+    if (this.way === way) return way;
+    throw new ValueError(`needs the "${this.#option}" ${way}, but the file's is ${this.way}; one file keeps to one`);
+  }
+
+  /** For a value that can be read in more. Gives nothing if the whole file does not settle it. */
+  choose(): Way | undefined {
+    if (this.way === undefined && !this.#surveyed) throw new Unsettled(this);
+    return this.way;
+  }
+
+  /** Reads on until a value settles it. */
+  async survey(values: AsyncIterable<Cell[]>): Promise<void> {
+    this.#surveyed = true;
+    for await (const cells of values) {
+      for (const cell of cells) {
+        if (typeof cell === "string") this.way = this.#evidence(cell);
+        if (this.way) return;
+      }
+    }
+  }
+}

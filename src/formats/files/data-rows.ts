@@ -1,0 +1,68 @@
+import { isNumeric } from "../../model/field.ts";
+import type { Layout } from "./find-layout.ts";
+import type { ColumnMatch, Purpose } from "./match-columns.ts";
+import { type FileRow, filledWidth, isFilled } from "./table.ts";
+
+const totalLabel = /^(?:\*+|(?:grand |sub)?totals?|sum|summe|gesamt(?:summe|ergebnis)?|ergebnis|result):?$/i;
+
+/** The rows between header and footer. Without `footerRows`, a last row that looks like totals gets a fault. */
+export async function* dataRows(
+  { table, header, headerRows }: Layout,
+  match: ColumnMatch,
+  footerRows: number | undefined,
+): AsyncIterable<FileRow[]> {
+  const repeatsHeader = headerTest(header);
+  let held: FileRow[] = [];
+  let latest: FileRow | undefined;
+  for await (const batch of table.rows()) {
+    const rows = held.concat(batch.filter((row) => row.line > headerRows && !repeatsHeader(row)));
+    held = rows.splice(Math.max(rows.length - (footerRows ?? 1), 0));
+    latest = rows.at(-1) ?? latest;
+    if (rows.length > 0) yield rows;
+  }
+  const [last] = held;
+  if (footerRows !== undefined || !last) return;
+  const fault = 'looks like a row of totals. Set "footerRows" to 1 to leave it out, or to 0 if it is data';
+  yield [latest && looksLikeTotals(last, latest, match) ? { line: last.line, cells: last.cells, fault } : last];
+}
+
+/** Lists repeat their header on each page, and so do files that were joined. */
+function headerTest(header: FileRow | undefined): (row: FileRow) => boolean {
+  if (!header || filledWidth(header) < 2) return () => false;
+  const sameCells = ({ cells }: FileRow): boolean => header.cells.every((heading, cell) => cells[cell] === heading);
+  const start = String(header.cells[0]);
+  return (row) => (row.text === undefined || row.text.trimStart().startsWith(start)) && sameCells(row);
+}
+
+/** A word such as "Total", and otherwise only numbers where the row above has more. */
+function looksLikeTotals({ cells }: FileRow, above: FileRow, { targets }: ColumnMatch): boolean {
+  const isAmount = (cell: number): boolean => {
+    const target = targets[cell];
+    return typeof target === "object" ? isNumeric(target) : !target && /^[-\d.,\s]+$/.test(String(cells[cell]));
+  };
+  const words = cells.filter((value, cell) => isFilled(value) && !isAmount(cell));
+  const isLabelled = words.length === 1 && totalLabel.test(String(words[0]));
+  return (
+    isLabelled && !above.cells.includes(words[0]!) && cells.some((value, cell) => isFilled(value) && isAmount(cell))
+  );
+}
+
+/** Says why a row's cells cannot be laid on the columns, if they cannot. */
+export function misfit(
+  { cells, fault }: FileRow,
+  { targets, leastCells }: ColumnMatch,
+  purpose: Purpose,
+  isSheet: boolean,
+): string | undefined {
+  if (fault) return fault;
+  if (cells.length < leastCells) {
+    return `is short: it has ${cells.length} of ${leastCells} columns. Is the file cut off? If this is a title or a footer, set "headerRows" or "footerRows"`;
+  }
+  // In text, a surplus cell is most often the second half of a value, and all cells between have moved.
+  const hasShifted = cells.length > targets.length && !isSheet;
+  if (hasShifted) {
+    return `has ${cells.length} columns instead of ${targets.length}. A value that holds the separator needs quotes around it`;
+  }
+  const stray = purpose === "changes" ? cells.findIndex((cell, at) => cell !== "" && !targets[at]) : -1;
+  return stray < 0 ? undefined : `has a value in column ${stray + 1}, which belongs to no field`;
+}

@@ -1,0 +1,107 @@
+import type { FileOptions } from "../../model/file-options.ts";
+import { type Cell, countFilled, type FileRow, isFilled, refuseFile, refuseLine, type Table } from "./table.ts";
+
+/** Where in a file its table is. */
+export interface Layout {
+  table: Table;
+  /** The row that names the columns, if one does. */
+  header?: FileRow;
+  /** The lines above the data. */
+  headerRows: number;
+  /** The first rows of data. */
+  sample: FileRow[];
+}
+
+/** What is known about the table that is looked for. */
+export interface Expectation {
+  isHeading(cell: Cell): boolean;
+  columns?: number;
+}
+
+interface Reading extends Layout {
+  /** How many of the header's cells are known headings. */
+  headings: number;
+  /** A row above the header that may be data. */
+  doubt?: FileRow;
+}
+
+/** Chooses the table whose header names the most fields, or without one the table whose rows are most alike. */
+export async function findLayout(tables: Table[], expected: Expectation, options: FileOptions): Promise<Layout> {
+  const readings: Reading[] = [];
+  for (const table of tables) {
+    const rows = await sampleOf(table);
+    if (rows.length === 0) continue;
+    const reading = readHeader(table, rows, expected, options);
+    // No other separator can do better than one that makes every cell a heading.
+    const isCertain = reading.headings > 1 && reading.headings === reading.header?.cells.length && !reading.doubt;
+    if (isCertain && table.format.format !== "xlsx") return reading;
+    readings.push(reading);
+  }
+  const most = Math.max(...readings.map(({ headings }) => headings));
+  const chosen = most > 0 ? only(readings.filter(({ headings }) => headings === most)) : bestFit(readings, expected);
+  if (chosen.doubt) {
+    const remedy = `If all above the header is a title, set "headerRows" to ${chosen.headerRows}`;
+    refuseLine(chosen.doubt.line, `looks like data, but the header is in line ${chosen.headerRows}. ${remedy}`);
+  }
+  return chosen;
+}
+
+export async function sampleOf(table: Table): Promise<FileRow[]> {
+  for await (const rows of table.rows()) return rows;
+  return [];
+}
+
+function readHeader(table: Table, rows: FileRow[], { isHeading }: Expectation, { headerRows }: FileOptions): Reading {
+  let header: FileRow | undefined;
+  let headings = 0;
+  for (const row of rows) {
+    if (row.line > (headerRows ?? row.line)) break;
+    const count = row.cells.filter(isHeading).length;
+    if (count > headings) [header, headings] = [row, count];
+    if (headings > 1 && headings * 2 > countFilled(header!)) break;
+  }
+  const width = header ? countFilled(header) : 0;
+  const above = headerRows === undefined ? rows.filter(({ line }) => line < (header?.line ?? 0)) : [];
+  const doubt = above.find((row) => countFilled(row) * 2 > width && countFilled(row) > Math.min(2, width - 1));
+  // Below rows of data, a few cells that happen to be field names are data too.
+  if (doubt && headings * 2 <= width) return { table, headerRows: 0, sample: rows, headings: 0 };
+  const skipped = headerRows ?? header?.line ?? Number(/^sep=/i.test(String(rows[0]!.cells[0])));
+  return { table, header, headerRows: skipped, sample: rows.filter(({ line }) => line > skipped), headings, doubt };
+}
+
+/** Separators that find the same header differ only if it has several columns; sheets always do. */
+function only(readings: Reading[]): Reading {
+  const sheets = readings.flatMap(({ table }) => table.format.sheet ?? []);
+  if (sheets.length > 1) refuseFile(`Several sheets fit. Set "sheet" to one of them: ${sheets.join(", ")}.`);
+  return readings.toSorted((left, right) => right.header!.cells.length - left.header!.cells.length)[0]!;
+}
+
+function bestFit(readings: Reading[], { columns }: Expectation): Reading {
+  if (readings.length === 0) refuseFile("The file is empty.");
+  const shapes = readings.map((reading) => ({ reading, ...shapeOf(reading.sample) }));
+  const rank = ({ width, share }: { width: number; share: number }): number =>
+    (width >= (columns ?? 2) ? 2 : 0) + share + (width === columns ? 0.5 : 0);
+  const best = Math.max(...shapes.map(rank));
+  const fitting = shapes.filter((shape) => rank(shape) === best && best >= 2).map(({ reading }) => reading);
+  if (fitting.length > 1 && columns !== 1) {
+    const option = fitting[0]!.table.format.sheet === undefined ? "separator" : "sheet";
+    const choices = fitting.map(({ table }) => JSON.stringify(table.format[option])).join(" or ");
+    refuseFile(`The file can be read in several ways. Set "${option}" to ${choices}.`);
+  }
+  return fitting[0] ?? shapes.toSorted((left, right) => right.width - left.width)[0]!.reading;
+}
+
+/** The most common number of cells, and the share of rows that have it. */
+export function shapeOf(rows: FileRow[]): { width: number; share: number } {
+  const counts = new Map<number, number>();
+  for (const { cells, fault } of rows) if (!fault) counts.set(cells.length, (counts.get(cells.length) ?? 0) + 1);
+  const [width = 0, count = 0] = [...counts].sort((left, right) => right[1] - left[1] || right[0] - left[0])[0] ?? [];
+  return { width, share: count / Math.max(rows.length, 1) };
+}
+
+/** Whether a row has only words where the rows below it have digits. */
+export function looksLikeHeader([first, ...others]: FileRow[]): boolean {
+  const hasDigit = (cell: Cell | undefined): boolean => /\d/.test(String(cell));
+  if (!first || others.length === 0 || first.cells.some(hasDigit)) return false;
+  return first.cells.some((cell, at) => isFilled(cell) && others.every(({ cells }) => hasDigit(cells[at])));
+}

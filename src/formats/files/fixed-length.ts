@@ -1,0 +1,38 @@
+import type { AbapType, Field } from "../../model/field.ts";
+import { isNumeric } from "../../model/field.ts";
+import { refuseFile, type Table } from "./table.ts";
+import { paddedRow, type TextFile } from "./text-rows.ts";
+
+const internalWidths: Partial<Record<AbapType, number>> = { DATS: 8, TIMS: 6, TIMESTAMP: 14 };
+
+export function fixedLengthTable(file: TextFile, widths: number[]): Table {
+  const starts = [0];
+  for (const width of widths) starts.push(starts.at(-1)! + width);
+  const lastStart = starts.at(-2)!;
+
+  return {
+    format: { format: "fixed", encoding: file.encoding, widths },
+    rows: () =>
+      file.rows((text, line, ending) => {
+        const characters = /[\ud800-\udfff]/.test(text) ? Array.from(text) : undefined;
+        // What follows the declared columns is one more cell.
+        const cells = starts.map(
+          (start, cell) => characters?.slice(start, starts[cell + 1]).join("") ?? text.slice(start, starts[cell + 1]),
+        );
+        // Editors strip trailing blanks, so only a line without its end can be told to be short.
+        const isCutOff = ending === "" && (characters ?? text).length <= lastStart;
+        return paddedRow(line, cells, isCutOff ? "is short and has no line end. Is the file cut off?" : undefined);
+      }),
+  };
+}
+
+/** The widths that the fields' own lengths give. A number's depends on how its sign and point are written. */
+export function widthsOf(fields: Field[]): number[] {
+  const needed = 'Set "widths" to the number of characters in each column';
+  if (fields.length === 0) refuseFile(`${needed}.`);
+  return fields.map(
+    (field) =>
+      (isNumeric(field) || field.type === "RAW" ? undefined : (internalWidths[field.type] ?? field.length)) ??
+      refuseFile(`${needed}: the type ${field.type} of ${field.name} does not say how wide it is.`),
+  );
+}

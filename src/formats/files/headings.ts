@@ -1,0 +1,37 @@
+import type { DataSource } from "../../model/datasource.ts";
+import { findTarget, type Target } from "../../model/row-encoder.ts";
+import type { Cell } from "./table.ts";
+
+/** Gives what a column heading may stand for. Only a label that several fields share gives more than one. */
+export type HeadingLookup = (heading: Cell) => Target[];
+
+/** Letter case, blanks and punctuation do not tell headings apart. */
+function essence(heading: string): string {
+  return heading
+    .normalize("NFKC")
+    .toUpperCase()
+    .replace(/[^\p{L}\p{M}\p{N}%#]/gu, "");
+}
+
+export function headingLookup(source: DataSource): HeadingLookup {
+  let loose: Map<string, Target[]>[] | undefined;
+  const indexBy = (spell: (field: { name: string; label?: string }) => string): Map<string, Target[]> => {
+    const index = new Map<string, Target[]>();
+    for (const column of source.columns) index.set(spell(column), [...(index.get(spell(column)) ?? []), column]);
+    index.delete("");
+    return index;
+  };
+
+  return (cell) => {
+    const heading = String(cell).trim();
+    const named = findTarget(source, heading);
+    if (named) return [named];
+    loose ??= [
+      indexBy(({ label = "" }) => label),
+      indexBy(({ label = "" }) => essence(label)),
+      indexBy(({ name }) => essence(name)),
+    ];
+    const key = essence(heading);
+    return loose[0]!.get(heading) ?? loose[1]!.get(key) ?? loose[2]!.get(key) ?? [];
+  };
+}

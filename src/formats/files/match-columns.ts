@@ -1,0 +1,98 @@
+import type { DataSource } from "../../model/datasource.ts";
+import type { FileOptions } from "../../model/file-options.ts";
+import type { Target } from "../../model/row-encoder.ts";
+import type { RowErrors } from "../../model/row-errors.ts";
+import { type Layout, looksLikeHeader, shapeOf } from "./find-layout.ts";
+import type { HeadingLookup } from "./headings.ts";
+import { type FileRow, filledWidth, isFilled } from "./table.ts";
+
+/** A source takes what it declares from a file. Of posted changes, nothing may be passed over. */
+export type Purpose = "changes" | "source";
+
+export interface ColumnMatch {
+  matchBy: NonNullable<FileOptions["matchBy"]>;
+  /** What each of the file's columns feeds. */
+  targets: Target[];
+  /** A row with fewer cells is short. */
+  leastCells: number;
+  /** The columns that feed no field. */
+  ignored: { column: number; heading?: string; reason: "not declared" | "not transferred" }[];
+}
+
+export interface MatchContext extends FileOptions {
+  source: DataSource;
+  purpose: Purpose;
+  lookup: HeadingLookup;
+  errors: RowErrors;
+}
+
+export function matchColumns(layout: Layout, context: MatchContext): ColumnMatch {
+  const { header, table, sample } = layout;
+  const isByName = (context.matchBy ?? (table.format.format === "fixed" ? "position" : "name")) === "name" && header;
+  const declared = isByName ? byName(isByName, context) : byPosition(layout, context);
+  const targets = declared.map((target) =>
+    context.purpose === "source" && typeof target === "object" && !target.transfer ? undefined : target,
+  );
+  const ignored = targets.flatMap((target, cell): ColumnMatch["ignored"] => {
+    const heading = String(header?.cells[cell] ?? "") || undefined;
+    if (target || !(heading || sample.some(({ cells }) => isFilled(cells[cell])))) return [];
+    return [{ column: cell + 1, heading, reason: declared[cell] ? "not transferred" : "not declared" }];
+  });
+  const fed = targets.findLastIndex((target) => target !== undefined) + 1;
+  const used = Math.max(fed, ignored.at(-1)?.column ?? 0);
+  return {
+    matchBy: isByName ? "name" : "position",
+    targets,
+    // A sheet does not store the empty cells at the end of a row.
+    leastCells: table.format.format === "xlsx" ? 0 : isByName ? Math.max(fed, filledWidth(isByName)) : used,
+    ignored,
+  };
+}
+
+function byName({ cells, line }: FileRow, { source, purpose, lookup, errors }: MatchContext): Target[] {
+  const choices = cells.map(lookup);
+  const targets: Target[] = [];
+  for (const [cell, heading] of cells.entries()) {
+    const fitting = choices[cell]!;
+    // Columns with one heading, such as two currencies, take the fields with that label in their order.
+    const target = fitting.find((choice) => !targets.includes(choice));
+    if (fitting.length > 1 && choices.filter((other) => other === fitting).length < fitting.length) {
+      errors.add(line, "is the label of several fields; head the column with the field's name", String(heading));
+    } else if (fitting.length > 0 && !target) errors.add(line, "heads two columns", String(heading));
+    else if (!target && isFilled(heading) && purpose === "changes") {
+      errors.add(line, `is not the name or label of a field of ${source.name}`, String(heading));
+    }
+    targets.push(target);
+  }
+
+  const spare = cells.filter((heading, cell) => isFilled(heading) && !targets[cell]).slice(0, 10);
+  const hint = spare.length > 0 ? `; these columns match no field: ${spare.join(", ").slice(0, 300)}` : "";
+  for (const column of purpose === "source" ? source.transferred : source.keyColumns) {
+    if (!targets.includes(column)) errors.add(line, `has no column with its name or label${hint}`, column.name);
+  }
+  return targets;
+}
+
+function byPosition(
+  { sample, header, table }: Layout,
+  { source, purpose, errors, headerRows }: MatchContext,
+): Target[] {
+  const { columns } = source;
+  const [first] = sample;
+  const isSheet = table.format.format === "xlsx";
+  const width = isSheet ? Math.max(columns.length, ...sample.map(filledWidth)) : shapeOf(sample).width;
+  if (first && !header && headerRows === undefined && looksLikeHeader(sample)) {
+    const remedy = `Rename the columns, or set "headerRows" to ${first.line} to match by position, or to 0 if it is data`;
+    errors.add(first.line, `looks like a header, but has no name or label of a field of ${source.name}. ${remedy}`);
+  } else if (
+    first &&
+    !first.fault &&
+    width < columns.findLastIndex(({ transfer }) => transfer || purpose === "changes") + 1
+  ) {
+    const remedy = 'Add a header with their names, or set "separator" or "widths"';
+    errors.add(first.line, `has ${width} columns for the ${columns.length} fields of ${source.name}. ${remedy}`);
+  }
+  // A key is never empty, so such a column is a margin.
+  const hasMargin = columns[0]!.key && width > columns.length && !sample.some(({ cells }) => isFilled(cells[0]));
+  return Array.from({ length: Math.max(width, columns.length) }, (_, cell) => columns[hasMargin ? cell - 1 : cell]);
+}

@@ -1,0 +1,43 @@
+import type { Cell } from "./table.ts";
+
+/** Gives the cell that a stored number stands for. A workbook has no dates: only a number's format makes it one. */
+export type NumberStyle = (stored: string) => Cell;
+
+const millisecondsPerDay = 86_400_000;
+/** The formats that a workbook may use without spelling them out, from ECMA-376 part 1, 18.8.30. */
+const builtInMoments = [
+  [14, 22],
+  [27, 36],
+  [45, 47],
+  [50, 58],
+] as const;
+
+/** Spreadsheets show 15 digits; further ones are what binary arithmetic left behind, unless a program wrote an integer. */
+export const plainNumber: NumberStyle = (stored) => {
+  if (stored.length > 15 && /^-?\d+$/.test(stored)) return stored;
+  const value = Number(stored);
+  if (!Number.isFinite(value)) return stored;
+  return stored.length > 15 ? Number(value.toPrecision(15)) : value;
+};
+
+export function numberStyle(id: number, code: string | undefined, from1904: boolean): NumberStyle {
+  if (code !== undefined && /^00+$/.test(code)) {
+    return (stored) => (/^\d+$/.test(stored) ? stored.padStart(code.length, "0") : plainNumber(stored));
+  }
+  const placeholders = code?.replace(/"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]/gi, "");
+  const isMoment =
+    placeholders === undefined
+      ? builtInMoments.some(([first, last]) => id >= first && id <= last)
+      : /[ymdhs]/i.test(placeholders) && !/general|standard/i.test(placeholders);
+  return isMoment ? (stored) => moment(Number(stored), from1904) ?? plainNumber(stored) : plainNumber;
+}
+
+/** In ISO 8601, which no setting of the file can make ambiguous. */
+function moment(days: number, from1904: boolean): string | undefined {
+  if (!(days >= 0 && days < 2_958_466)) return undefined;
+  // Spreadsheets count a 29 February 1900.
+  const epoch = from1904 ? Date.UTC(1904, 0, 1) : Date.UTC(1899, 11, days < 60 ? 31 : 30);
+  const iso = new Date(epoch + Math.round(days * millisecondsPerDay)).toISOString().replace(/(?:\.000)?Z$/, "");
+  if (days < 1) return iso.slice(iso.indexOf("T") + 1);
+  return iso.replace(/T00:00:00$/, "");
+}

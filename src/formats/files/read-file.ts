@@ -1,0 +1,91 @@
+import type { DataSource } from "../../model/datasource.ts";
+import type { FileOptions } from "../../model/file-options.ts";
+import { type Posting, postingsPerBatch } from "../../model/posting.ts";
+import { rowEncoder } from "../../model/row-encoder.ts";
+import { RowErrors } from "../../model/row-errors.ts";
+import type { Payload } from "../payload.ts";
+import { candidateTables } from "./candidate-tables.ts";
+import { type Convention, Unsettled } from "./convention.ts";
+import { dataRows, misfit } from "./data-rows.ts";
+import { findLayout } from "./find-layout.ts";
+import { headingLookup } from "./headings.ts";
+import { type ColumnMatch, matchColumns, type Purpose } from "./match-columns.ts";
+import { Spellings } from "./spellings.ts";
+import type { Cell, FileRow } from "./table.ts";
+
+export type ReadOptions = FileOptions & { purpose: Purpose };
+
+export interface OpenFile {
+  /** The options that describe the file. Notation and dates are known once a value has shown them. */
+  format(): FileOptions;
+  ignoredColumns: ColumnMatch["ignored"];
+  /** The rows that are right. If any is not, it throws before it ends. */
+  postings(): AsyncIterable<Posting[]>;
+}
+
+const charactersPerBatch = 4 * 1024 * 1024;
+
+export async function* readFile(payload: Payload, source: DataSource, options: ReadOptions): AsyncIterable<Posting[]> {
+  yield* (await openFile(payload, source, options)).postings();
+}
+
+export async function openFile(payload: Payload, source: DataSource, options: ReadOptions): Promise<OpenFile> {
+  const errors = new RowErrors("line");
+  const lookup = headingLookup(source);
+  const expected = { isHeading: (cell: Cell) => lookup(cell).length > 0, columns: source.columns.length };
+  const layout = await findLayout(await candidateTables(payload, options, source.columns), expected, options);
+  const match = matchColumns(layout, { ...options, source, lookup, errors });
+  const { format } = layout.table;
+  const spellings = new Spellings({ ...options, ...format });
+  const targets = match.targets.map((target) => (typeof target === "object" ? spellings.adapt(target) : target));
+  const encode = rowEncoder(source, targets, errors, options.purpose === "source");
+  const rows = (): AsyncIterable<FileRow[]> => dataRows(layout, match, options.footerRows);
+
+  async function* valuesUnder(convention: Convention): AsyncIterable<Cell[]> {
+    const applies = targets.map(
+      (target) => typeof target === "object" && spellings.conventionOf(target) === convention,
+    );
+    for await (const batch of rows()) yield batch.flatMap(({ cells }) => cells.filter((_, cell) => applies[cell]));
+  }
+
+  const postingOf = (row: FileRow): Posting | undefined => {
+    const fault = misfit(row, match, options.purpose, format.format === "xlsx");
+    if (fault === undefined) return encode(row.cells, row.line);
+    errors.add(row.line, fault);
+    return undefined;
+  };
+
+  async function* postings(): AsyncIterable<Posting[]> {
+    errors.throwIfAny();
+    let batch: Posting[] = [];
+    let characters = 0;
+    for await (const some of rows()) {
+      for (let at = 0; at < some.length; at++) {
+        const errorsBefore = errors.listed.length;
+        try {
+          const posting = postingOf(some[at]!);
+          if (posting) batch.push(posting);
+          characters += posting?.line.length ?? 0;
+        } catch (error) {
+          if (!(error instanceof Unsettled)) throw error;
+          await error.convention.survey(valuesUnder(error.convention));
+          errors.listed.length = errorsBefore;
+          at--;
+        }
+      }
+      if (batch.length + some.length > postingsPerBatch || characters > charactersPerBatch) {
+        if (batch.length > 0) yield batch;
+        batch = [];
+        characters = 0;
+      }
+    }
+    if (batch.length > 0) yield batch;
+    errors.throwIfAny();
+  }
+
+  return {
+    format: () => ({ ...format, headerRows: layout.headerRows, matchBy: match.matchBy, ...spellings.found }),
+    ignoredColumns: match.ignored,
+    postings,
+  };
+}

@@ -1,0 +1,65 @@
+import type { Column } from "../../model/datasource.ts";
+import { type Field, isNullable, isNumeric } from "../../model/field.ts";
+import type { DecimalNotation, FileOptions } from "../../model/file-options.ts";
+import { ValueError } from "../../model/values/codec.ts";
+import type { Convention, Respeller } from "./convention.ts";
+import { type DateOrder, dateConvention, dateFormats, momentRespeller, respellTime } from "./date-spelling.ts";
+import { notationConvention, numberRespeller } from "./number-spelling.ts";
+
+const isoOrPacked = /^\d{4}(?:-\d\d-|\d\d)\d\d$/;
+
+/** How one file writes its numbers and dates. */
+export class Spellings {
+  readonly notation: Convention<DecimalNotation>;
+  readonly dates: Convention<DateOrder>;
+  readonly #options: FileOptions;
+
+  constructor(options: FileOptions) {
+    this.notation = notationConvention(options.decimalNotation);
+    this.dates = dateConvention(options.dateFormat);
+    this.#options = options;
+  }
+
+  get found(): Pick<FileOptions, "decimalNotation" | "dateFormat"> {
+    const { way } = this.dates;
+    return { decimalNotation: this.notation.way, dateFormat: this.#options.dateFormat ?? (way && dateFormats[way]) };
+  }
+
+  conventionOf(field: Field): Convention | undefined {
+    return isNumeric(field) ? this.notation : isNullable(field) ? this.dates : undefined;
+  }
+
+  /** The column as it reads this file's cells. */
+  adapt(column: Column): Column {
+    const { read } = column;
+    const respell = this.#respellerFor(column);
+    const fromNumber = isNumeric(column) ? read : (value: number) => read(digitsOf(value));
+    return {
+      ...column,
+      read: (cell) => {
+        if (typeof cell === "number") return fromNumber(cell);
+        return read(respell && cell ? respell(cell as string) : cell);
+      },
+    };
+  }
+
+  #respellerFor(field: Field): Respeller | undefined {
+    const { separator, dateFormat } = this.#options;
+    if (isNumeric(field)) {
+      const holdsThreeDecimals = field.type === "FLTP" || (field.decimals ?? 0) >= 3;
+      return numberRespeller(this.notation, separator === "," && holdsThreeDecimals);
+    }
+    if (field.type === "TIMS") return (text) => (text.length === 8 && text[5] === ":" ? text : respellTime(text));
+    if (!isNullable(field)) return undefined;
+    const respell = momentRespeller(this.dates, dateFormat);
+    if (field.type !== "DATS") return (text) => respell(text).replace(/^\d{4}-\d\d-\d\d$/, "$&T00:00:00");
+    return (text) =>
+      !dateFormat && isoOrPacked.test(text) ? text : respell(text).replace(/T00:00:00(?:\.0+)?Z?$/, "");
+  }
+}
+
+/** A sheet's number in a field that is not numeric. */
+function digitsOf(value: number): string {
+  if (Math.abs(value) < 1e15) return String(value);
+  throw new ValueError("has lost digits, since a spreadsheet keeps only 15 of a number; format the column as text");
+}

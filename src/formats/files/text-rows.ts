@@ -1,0 +1,98 @@
+import { limits } from "../../model/limits.ts";
+import { rowTooLarge } from "../../model/row-encoder.ts";
+import type { Payload } from "../payload.ts";
+import { type FileRow, refuseFile, refuseLine, rowsPerBatch } from "./table.ts";
+
+export interface TextFile {
+  encoding: string;
+  /** Its first lines, to tell the kind of text by. */
+  head: string[];
+  /** Cuts it into rows, from the start. */
+  rows(cut: Cutter): AsyncIterable<FileRow[]>;
+}
+
+/** Gives the row that a line completes, if any. The last line, which may be empty, has no `ending`. */
+export type Cutter = (text: string, line: number, ending: string) => FileRow | undefined;
+
+const byteOrderMarks = { efbbbf: "utf-8", fffe: "utf-16le", feff: "utf-16be" };
+const headLines = 30;
+
+export async function openText(payload: Payload, start: Buffer, given = "utf-8"): Promise<TextFile> {
+  const marked = Object.entries(byteOrderMarks).find(([mark]) => start.toString("hex", 0, 3).startsWith(mark));
+  const encoding = marked?.[1] ?? given;
+  let head: string[] = [];
+  for await (const text of decode(payload, encoding)) {
+    head = text.split(/\r\n?|\n/, headLines);
+    break;
+  }
+  if (head[0]?.slice(0, 2).includes("\0")) refuseFile(notText(encoding));
+  return { encoding, head, rows: (cut) => cutLines(decode(payload, encoding), cut) };
+}
+
+function notText(encoding: string): string {
+  return `The file is not ${encoding} text. Set "encoding" to the one it was saved in, such as windows-1252 or utf-16le.`;
+}
+
+async function* decode(payload: Payload, encoding: string): AsyncIterable<string> {
+  const decoder = new TextDecoder(encoding, { fatal: true });
+  try {
+    for await (const bytes of payload.read()) yield decoder.decode(bytes, { stream: true });
+    yield decoder.decode();
+  } catch (error) {
+    if ((error as { code?: string }).code === "ERR_ENCODING_INVALID_ENCODED_DATA") refuseFile(notText(encoding));
+    throw error;
+  }
+}
+
+async function* cutLines(texts: AsyncIterable<string>, cut: Cutter): AsyncIterable<FileRow[]> {
+  let rows: FileRow[] = [];
+  let line = 1;
+  let rest = "";
+  const take = (text: string, ending: string): void => {
+    const row = cut(text, line++, ending);
+    if (row) rows.push(row);
+  };
+
+  for await (const piece of texts) {
+    const text = rest + piece;
+    let start = 0;
+    let feed = text.indexOf("\n");
+    let carriage = text.indexOf("\r");
+    for (;;) {
+      if (feed >= 0 && feed < start) feed = text.indexOf("\n", start);
+      if (carriage >= 0 && carriage < start) carriage = text.indexOf("\r", start);
+      const end = carriage >= 0 && (feed < 0 || carriage < feed) ? carriage : feed;
+      // A carriage return at the end of a piece may be half of a line end.
+      if (end < 0 || (end === carriage && end === text.length - 1)) break;
+      const ending = end === feed ? "\n" : feed === end + 1 ? "\r\n" : "\r";
+      take(text.slice(start, end), ending);
+      start = end + ending.length;
+      if (rows.length === rowsPerBatch) {
+        yield rows;
+        rows = [];
+      }
+    }
+    rest = text.slice(start);
+    if (rest.length > limits.rowBytes) refuseLine(line, rowTooLarge);
+  }
+  if (rest.endsWith("\r")) take(rest.slice(0, -1), "\r");
+  take(rest.endsWith("\r") ? "" : rest, "");
+  if (rows.length > 0) yield rows;
+}
+
+const blank = 0x20;
+
+/** Takes off the blanks that pad a cell. Other white space is part of the value. */
+export function unpad(cell: string): string {
+  let start = 0;
+  let end = cell.length;
+  while (start < end && cell.charCodeAt(start) === blank) start++;
+  while (end > start && cell.charCodeAt(end - 1) === blank) end--;
+  return end - start === cell.length ? cell : cell.slice(start, end);
+}
+
+/** A row of padded cells, or none if they are all empty. */
+export function paddedRow(line: number, padded: string[], fault?: string): FileRow | undefined {
+  const cells = padded.map(unpad);
+  return cells.some((cell) => cell !== "") ? { line, cells, fault } : undefined;
+}

@@ -1,0 +1,89 @@
+import { buffer } from "node:stream/consumers";
+import { decode, Parser } from "saxen";
+import { type Entry, fromBufferPromise } from "yauzl";
+import { OdpError } from "../../model/errors.ts";
+import { describeBytes, limits } from "../../model/limits.ts";
+import type { Payload } from "../payload.ts";
+import { refuseFile } from "./table.ts";
+
+/** Element and attribute names come without their namespace prefix. */
+export interface XmlListener {
+  open?(name: string, attribute: (name: string) => string | undefined): void;
+  text?(text: string): void;
+  close?(name: string): void;
+}
+
+/** The zip of XML parts that a workbook is. */
+export interface XmlArchive {
+  /** Parses a part, and pauses after each piece of it. */
+  stream(path: string, listener: XmlListener): AsyncIterable<void>;
+  /** Parses a part that is kept in memory as a whole. */
+  load(path: string, listener: XmlListener): Promise<void>;
+}
+
+const localName = (name: string): string => name.slice(name.indexOf(":") + 1);
+
+export async function openArchive(payload: Payload): Promise<XmlArchive> {
+  refusePast(payload.size, limits.workbookBytes, "is larger than");
+  const zip = await fromBufferPromise(await buffer(payload.read())).catch(refuseDamaged);
+  const entries = new Map<string, Entry>();
+  let unpacked = 0;
+  try {
+    // The sizes can be trusted, since yauzl fails a part that unpacks to more than it states.
+    for await (const entry of zip.eachEntry()) {
+      entries.set(entry.fileName, entry);
+      unpacked += entry.uncompressedSize;
+      refusePast(unpacked, limits.streamedBodyBytes, "unpacks to more than");
+    }
+  } catch (error) {
+    refuseDamaged(error);
+  }
+
+  async function* stream(path: string, { open, text, close }: XmlListener): AsyncIterable<void> {
+    let sinceTag = 0;
+    const parser = new Parser()
+      .on("openTag", (name, attributes) => {
+        sinceTag = 0;
+        open?.(localName(name), (wanted) => attributeOf(attributes(), wanted));
+      })
+      .on("text", (value) => text?.(decode(value)))
+      .on("cdata", (value) => text?.(value))
+      .on("closeTag", (name) => close?.(localName(name)));
+    try {
+      const entry = entries.get(path);
+      if (!entry) throw new Error(`it has no part ${path}`);
+      for await (const piece of (await zip.openReadStreamPromise(entry)).setEncoding("utf8")) {
+        sinceTag += piece.length;
+        refusePast(sinceTag, limits.rowBytes, "has a cell larger than");
+        parser.write(piece);
+        yield;
+      }
+      parser.end();
+    } catch (error) {
+      refuseDamaged(error);
+    }
+  }
+
+  return {
+    stream,
+    async load(path, listener) {
+      refusePast(entries.get(path)?.uncompressedSize ?? 0, limits.workbookBytes, `has a part ${path} larger than`);
+      for await (const _ of stream(path, listener));
+    },
+  };
+}
+
+function attributeOf(attributes: Record<string, string>, wanted: string): string | undefined {
+  for (const name in attributes) if (localName(name) === wanted) return decode(attributes[name]!);
+  return undefined;
+}
+
+function refusePast(bytes: number, limit: number, how: string): void {
+  if (bytes <= limit) return;
+  throw new OdpError("limit-exceeded", `The workbook ${how} the limit of ${describeBytes(limit)}. Save it as CSV.`);
+}
+
+function refuseDamaged(error: unknown): never {
+  if (error instanceof OdpError) throw error;
+  refuseFile(`The file is not a readable xlsx workbook (${(error as Error).message}). Save it again as xlsx or CSV.`);
+}

@@ -1,0 +1,27 @@
+export const fileFormats = ["delimited", "fixed", "xlsx"] as const;
+export const decimalNotations = ["point", "comma"] as const;
+export const columnMatches = ["name", "position"] as const;
+
+/** Only the order of day, month and year counts, and whether the year has two digits: DD/MM/YYYY, MDY, DD.MM.YY. */
+export const dateFormatPattern = /^(?:D{1,2}\W?M{1,3}\W?Y{1,4}|M{1,3}\W?D{1,2}\W?Y{1,4}|Y{1,4}\W?M{1,3}\W?D{1,2})$/i;
+
+export type DecimalNotation = (typeof decimalNotations)[number];
+
+/** How to read a file. Whatever is left out is worked out from the file itself. */
+export interface FileOptions {
+  format?: (typeof fileFormats)[number];
+  encoding?: string;
+  separator?: string;
+  /** The enclosing character, or the empty text for none. */
+  quote?: string;
+  /** The characters in each column of a fixed-length file. */
+  widths?: number[];
+  sheet?: string;
+  /** The lines above the data: titles, empty lines and the header. */
+  headerRows?: number;
+  /** The rows below the data, such as totals. Empty ones do not count. */
+  footerRows?: number;
+  matchBy?: (typeof columnMatches)[number];
+  decimalNotation?: DecimalNotation;
+  dateFormat?: string;
+}
