@@ -13,6 +13,8 @@ export interface Cell {
   convert?: Converter;
   /** Limits `convert` to values that hold one of these bytes. */
   convertOn?: (byte: number) => boolean;
+  /** Extends that to values that start with this byte. */
+  convertOnFirst?: number;
 }
 
 /** How a format spells a row. */
@@ -67,6 +69,7 @@ interface Step {
   /** Marks the bytes at which plain copying stops. */
   stops: Uint8Array;
   alwaysConverts: boolean;
+  convertOnFirst: number;
 }
 
 const stopTables = new WeakMap<(byte: number) => boolean, Uint8Array>();
@@ -95,13 +98,14 @@ export class LineRenderer {
   rows = 0;
 
   constructor({ cells, suffix, separator = "" }: RowLayout) {
-    this.#steps = cells.map(({ prefix, column, convert, convertOn }) => ({
+    this.#steps = cells.map(({ prefix, column, convert, convertOn, convertOnFirst = -1 }) => ({
       prefix: new Literal(prefix),
       slot: column.slot,
       initial: Buffer.from(`${column.initial}\n`),
       convert,
       stops: stopsFor(convertOn ?? never),
       alwaysConverts: convert !== undefined && convertOn === undefined,
+      convertOnFirst,
     }));
     this.#suffixes = new Map(Object.values(images).map((image) => [image, new Literal(suffix(image))]));
     this.#separator = new Literal(separator);
@@ -140,7 +144,7 @@ export class LineRenderer {
       let read = valueStart;
       let written = at;
       let byte = from[read]!;
-      if (!step.alwaysConverts) {
+      if (!step.alwaysConverts && byte !== step.convertOnFirst) {
         for (const stops = step.stops; stops[byte] === 0; byte = from[++read]!) out[written++] = byte;
       }
       if (step.alwaysConverts || byte > newline) {

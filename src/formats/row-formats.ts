@@ -65,7 +65,8 @@ function jsonLayout({ columns, changeColumns }: DocumentOptions, rowEnd: string)
   };
 }
 
-const csvQuoted = viaText((value) => (/[",\r\n]/.test(value) ? `"${value.replaceAll('"', '""')}"` : value));
+// Readers, ours among them, take a leading blank without quotes for padding.
+const csvQuoted = viaText((value) => (/^ |[",\r\n]/.test(value) ? `"${value.replaceAll('"', '""')}"` : value));
 const isCommaOrEscape = (byte: number): boolean => byte === 0x2c || byte === 0x5c;
 
 function csvHeader({ columns, changeColumns }: DocumentOptions): string {
@@ -78,7 +79,7 @@ function csvLayout({ columns, changeColumns }: DocumentOptions): RowLayout {
     cells: columns.map((column, index) => ({
       prefix: index === 0 ? "" : ",",
       column,
-      ...(isText(column) && { convert: csvQuoted, convertOn: isCommaOrEscape }),
+      ...(isText(column) && { convert: csvQuoted, convertOn: isCommaOrEscape, convertOnFirst: 0x20 }),
     })),
     suffix: ({ mode, counter }) => (changeColumns ? `,${mode},${counter}\n` : "\n"),
   };

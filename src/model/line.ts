@@ -7,8 +7,9 @@ import { ValueError } from "./values/codec.ts";
  */
 export type Line = string;
 
-// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what JSON escapes
-const needsEscape = /["\\\u0000-\u001f\ud800-\udfff]/;
+/** What JSON escapes, as the inside of a RegExp's character class. */
+export const escapedCharacters = String.raw`"\\\u0000-\u001f\ud800-\udfff`;
+const needsEscape = new RegExp(`[${escapedCharacters}]`);
 
 export function escapeValue(value: string): string {
   if (!needsEscape.test(value)) return value;

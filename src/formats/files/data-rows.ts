@@ -1,4 +1,4 @@
-import { isNumeric } from "../../model/field.ts";
+import { changeModeColumn, isNumeric } from "../../model/field.ts";
 import type { Layout } from "./find-layout.ts";
 import type { ColumnMatch, Purpose } from "./match-columns.ts";
 import { type FileRow, filledWidth, isFilled } from "./table.ts";
@@ -36,6 +36,7 @@ function headerTest(header: FileRow | undefined): (row: FileRow) => boolean {
 
 /** A word such as "Total", and otherwise only numbers where the row above has more. */
 function looksLikeTotals({ cells }: FileRow, above: FileRow, { targets }: ColumnMatch): boolean {
+  if (targets.includes(changeModeColumn)) return false;
   const isAmount = (cell: number): boolean => {
     const target = targets[cell];
     return typeof target === "object" ? isNumeric(target) : !target && /^[-\d.,\s]+$/.test(String(cells[cell]));

@@ -12,6 +12,7 @@ import { headingLookup } from "./headings.ts";
 import { type ColumnMatch, matchColumns, type Purpose } from "./match-columns.ts";
 import { Spellings } from "./spellings.ts";
 import type { Cell, FileRow } from "./table.ts";
+import { verbatimRows } from "./verbatim-rows.ts";
 
 export type ReadOptions = FileOptions & { purpose: Purpose };
 
@@ -48,7 +49,10 @@ export async function openFile(payload: Payload, source: DataSource, options: Re
     for await (const batch of rows()) yield batch.flatMap(({ cells }) => cells.filter((_, cell) => applies[cell]));
   }
 
+  const takeVerbatim = verbatimRows(source, match.targets, format.separator, spellings.notation);
   const postingOf = (row: FileRow): Posting | undefined => {
+    const verbatim = takeVerbatim?.(row);
+    if (verbatim) return verbatim;
     const fault = misfit(row, match, options.purpose, format.format === "xlsx");
     if (fault === undefined) return encode(row.cells, row.line);
     errors.add(row.line, fault);

@@ -1,6 +1,8 @@
 /** How one field's values are read. Canonical spelling is what REST delivers, with null as the empty text. */
 export interface Codec {
   initial: string;
+  /** A RegExp's source for common values that are stored just as they are written. It need not cover them all. */
+  verbatim?: string;
   /** Gives the canonical spelling of a text that is not empty, or throws a ValueError. */
   fromText(text: string): string;
   /** Likewise for a JSON number. A type without it takes only text. */

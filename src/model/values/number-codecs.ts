@@ -45,7 +45,8 @@ export function plainDecimal(text: string): string {
 export function decimalCodec({ length = 0, decimals = 0 }: Field): Codec {
   const wholeLength = length - decimals;
   const wholePart = wholeLength > 0 ? `(?:0|[1-9]\\d{0,${wholeLength - 1}})` : "0";
-  const canonical = new RegExp(`^(?!-[0.]*$)-?${wholePart}${decimals > 0 ? `\\.\\d{${decimals}}` : ""}$`);
+  const verbatim = `(?:-(?=[0.]*[1-9]))?${wholePart}${decimals > 0 ? `\\.\\d{${decimals}}` : ""}`;
+  const canonical = new RegExp(`^${verbatim}$`);
   const fromText = (text: string): string => {
     if (canonical.test(text)) return text;
     const { sign, whole, fraction } = readDigits(text);
@@ -57,15 +58,17 @@ export function decimalCodec({ length = 0, decimals = 0 }: Field): Codec {
     }
     return `${sign}${whole || "0"}${decimals > 0 ? "." : ""}${fraction.padEnd(decimals, "0")}`;
   };
-  return { initial: fromText("0"), fromText, fromNumber: (value) => fromText(exactDigits(value)) };
+  return { initial: fromText("0"), verbatim, fromText, fromNumber: (value) => fromText(exactDigits(value)) };
 }
 
 export function integerCodec({ type }: Field): Codec {
   const [least, most] = integerRanges[type as keyof typeof integerRanges];
   const [safeLeast, safeMost] = [Math.max(Number(least), -1e15), Math.min(Number(most), 1e15)];
   const fits = (value: number): boolean => Number.isInteger(value) && value >= safeLeast && value <= safeMost;
+  const verbatim = `0|${least < 0 ? "-?" : ""}[1-9]\\d{0,${String(most).length - 2}}`;
+  const surelyFits = new RegExp(`^(?:${verbatim})$`);
   const fromText = (text: string): string => {
-    if (fits(Number(text)) && String(Number(text)) === text) return text;
+    if (surelyFits.test(text)) return text;
     const { sign, whole, fraction } = readDigits(text);
     if (fraction !== "") throw new ValueError("must be a whole number; nothing is rounded");
     const value = whole.length > 19 ? most + 1n : BigInt(sign + (whole || "0"));
@@ -74,6 +77,7 @@ export function integerCodec({ type }: Field): Codec {
   };
   return {
     initial: "0",
+    verbatim,
     fromText,
     fromNumber: (value) => (fits(value) ? String(value) : fromText(exactDigits(value))),
   };

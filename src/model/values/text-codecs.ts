@@ -1,4 +1,5 @@
 import type { Field } from "../field.ts";
+import { escapedCharacters } from "../line.ts";
 import { type Codec, exactDigits, ValueError } from "./codec.ts";
 
 const onlyDigits = /^\d+$/;
@@ -15,7 +16,10 @@ export function textCodec({ length = Number.POSITIVE_INFINITY, conversion }: Fie
     }
     return text;
   };
-  return { initial: "", fromText, fromNumber: (value) => fromText(wholeDigits(value)) };
+  const character = `[^${escapedCharacters}]`;
+  const notShortDigits = conversion === "ALPHA" && length > 1 ? `(?!\\d{1,${length - 1}}(?!${character}))` : "";
+  const verbatim = `(?! )${notShortDigits}${character}{0,${Number.isFinite(length) ? length : ""}}(?<! )`;
+  return { initial: "", verbatim, fromText, fromNumber: (value) => fromText(wholeDigits(value)) };
 }
 
 export function numcCodec({ length = 0 }: Field): Codec {
@@ -25,12 +29,18 @@ export function numcCodec({ length = 0 }: Field): Codec {
     if (trimmed !== "" && !onlyDigits.test(trimmed)) throw new ValueError("must be digits only");
     return padDigits(trimmed, length);
   };
-  return { initial: "0".repeat(length), fromText, fromNumber: (value) => fromText(wholeDigits(value)) };
+  return {
+    initial: "0".repeat(length),
+    verbatim: `\\d{${length}}`,
+    fromText,
+    fromNumber: (value) => fromText(wholeDigits(value)),
+  };
 }
 
 export function rawCodec({ length = Number.POSITIVE_INFINITY }: Field): Codec {
   return {
     initial: "",
+    verbatim: `(?:[\\dA-F]{2}){0,${Math.min(length, 64)}}`,
     fromText(text) {
       if (text.length % 2 === 1 || /[^\da-f]/i.test(text))
         throw new ValueError("must be hex, two digits for each byte");

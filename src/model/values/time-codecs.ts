@@ -1,10 +1,12 @@
 import type { Field } from "../field.ts";
 import { type Codec, exactDigits, ValueError } from "./codec.ts";
 
-// Every month has these days, so most dates need no calendar.
-const surelyADay = /^(?!0000)\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])$/;
+// Every year has these days, so only 29 February needs a calendar.
+const usualDay = String.raw`(?!0000)\d{4}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)`;
+const timeOfDay = String.raw`(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d`;
+const surelyADay = new RegExp(`^${usualDay}$`);
 const anyDate = /^(\d{4})(-?)(\d\d)\2(\d\d)$/;
-const canonicalTime = /^(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d$/;
+const canonicalTime = new RegExp(`^${timeOfDay}$`);
 const isoTimestamp = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d(?::?\d\d)?)?$/;
 const sapTimestamp = /^(\d{8})(\d{6})(?:\.(\d{1,9}))?$/;
 
@@ -14,7 +16,7 @@ function readDate(text: string): string {
   const [, year, , month, day] = anyDate.exec(text.trim()) ?? [];
   if (year === undefined) throw new ValueError("is not a date such as 2027-01-04 or 20270104");
   const date = `${year}-${month}-${day}`;
-  if (year === "0000" || new Date(date).getUTCDate() !== Number(day)) {
+  if (!surelyADay.test(date) && (year === "0000" || new Date(date).getUTCDate() !== Number(day))) {
     throw new ValueError("is not a date: there is no such day");
   }
   return date;
@@ -28,11 +30,16 @@ function readTime(text: string): string {
 }
 
 export function dateCodec(): Codec {
-  return { initial: "", fromText: readDate, fromNumber: (value) => readDate(value === 0 ? "" : String(value)) };
+  return {
+    initial: "",
+    verbatim: `${usualDay}|`,
+    fromText: readDate,
+    fromNumber: (value) => readDate(value === 0 ? "" : String(value)),
+  };
 }
 
 export function timeCodec(): Codec {
-  return { initial: "00:00:00", fromText: readTime };
+  return { initial: "00:00:00", verbatim: timeOfDay, fromText: readTime };
 }
 
 export function timestampCodec({ type }: Field): Codec {
@@ -48,7 +55,8 @@ export function timestampCodec({ type }: Field): Codec {
     const seconds = toUtc(readDate(date), readTime(time), offset);
     return decimals === 0 ? `${seconds}Z` : `${seconds}.${fraction.slice(0, decimals).padEnd(decimals, "0")}Z`;
   };
-  return { initial: "", fromText, fromNumber: (value) => fromText(exactDigits(value)) };
+  const verbatim = `${usualDay}T${timeOfDay}${decimals === 0 ? "" : `\\.\\d{${decimals}}`}Z|`;
+  return { initial: "", verbatim, fromText, fromNumber: (value) => fromText(exactDigits(value)) };
 }
 
 function toUtc(date: string, time: string, offset: string): string {

@@ -40,3 +40,8 @@ export function valueReader(field: Field): ValueReader {
     throw new ValueError(`is ${kind}, which a ${field.type} field cannot hold; send a string`);
   };
 }
+
+/** See `Codec.verbatim`. */
+export function verbatimPattern(field: Field): string | undefined {
+  return codecs[field.type](field).verbatim;
+}
