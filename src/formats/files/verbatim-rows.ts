@@ -43,7 +43,7 @@ export function verbatimRows(
     if (text === undefined || (hasDecimals && notation.way !== "point")) return undefined;
     if (++misses > patience && misses % patience !== 0) return undefined;
     if (separator !== "\t" && text.includes("\t")) return undefined;
-    const line = separator === "\t" ? text : text.replaceAll(separator, "\t");
+    const line = separator === "\t" ? text : text.split(separator).join("\t");
     const keys = pattern.exec(line)?.slice(1);
     if (!keys || (source.keyed && keys.every((value) => value === ""))) return undefined;
     const key = keys.join("\t");
