@@ -24,12 +24,11 @@ export async function candidateTables(payload: Payload, options: FileOptions, fi
   if (options.format === "fixed" || options.widths) return [fixedLengthTable(file, options.widths ?? widthsOf(fields))];
 
   const given = options.separator ?? /^"?sep=(.)"?$/i.exec(file.head[0] ?? "")?.[1];
-  const list = guiListTable(file);
-  if (list && !options.quote && (given === undefined || given === list.format.separator)) return [list];
-  const present = given
-    ? [given]
-    : separators.filter((separator) => file.head.some((text) => text.includes(separator)));
-  return (present.length > 0 ? present : [","]).map((separator) => delimitedTable(file, separator, options.quote));
+  const present = separators.filter((separator) => file.head.some((text) => text.includes(separator)));
+  const list = options.quote ? undefined : guiListTable(file);
+  return (given ? [given] : present.length > 0 ? present : [","]).map((separator) =>
+    separator === list?.format.separator ? list : delimitedTable(file, separator, options.quote),
+  );
 }
 
 async function startOf(payload: Payload): Promise<Buffer> {

@@ -11,6 +11,9 @@ export class Unsettled extends Error {
   }
 }
 
+/** A value could be read either way, and nothing in the file says which. */
+export class AmbiguousValue extends ValueError {}
+
 /** Turns a value as people write it into one that its field can read. */
 export type Respeller = (text: string) => string;
 

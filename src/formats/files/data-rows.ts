@@ -1,14 +1,16 @@
-import { changeModeColumn, isNumeric } from "../../model/field.ts";
+import { changeModeColumn } from "../../model/field.ts";
+import type { Target } from "../../model/row-encoder.ts";
 import type { Layout } from "./find-layout.ts";
 import type { ColumnMatch, Purpose } from "./match-columns.ts";
-import { type FileRow, filledWidth, isFilled } from "./table.ts";
+import { isNumber } from "./number-spelling.ts";
+import { type Cell, type FileRow, filledWidth, isFilled } from "./table.ts";
 
 const totalLabel = /^(?:\*+|(?:grand |sub)?totals?|sum|summe|gesamt(?:summe|ergebnis)?|ergebnis|result):?$/i;
 
 /** The rows between header and footer. Without `footerRows`, a last row that looks like totals gets a fault. */
 export async function* dataRows(
   { table, header, headerRows }: Layout,
-  match: ColumnMatch,
+  targets: Target[],
   footerRows: number | undefined,
 ): AsyncIterable<FileRow[]> {
   const repeatsHeader = headerTest(header);
@@ -22,8 +24,17 @@ export async function* dataRows(
   }
   const [last] = held;
   if (footerRows !== undefined || !last) return;
+  const isDelivered = targets.includes(changeModeColumn);
   const fault = 'looks like a row of totals. Set "footerRows" to 1 to leave it out, or to 0 if it is data';
-  yield [latest && looksLikeTotals(last, latest, match) ? { line: last.line, cells: last.cells, fault } : last];
+  yield [
+    latest && !isDelivered && looksLikeTotals(last, latest) ? { line: last.line, cells: last.cells, fault } : last,
+  ];
+}
+
+/** The cells of some columns, for a survey. */
+export async function* valuesUnder(rows: AsyncIterable<FileRow[]>, columns: boolean[]): AsyncIterable<Cell[]> {
+  if (!columns.includes(true)) return;
+  for await (const batch of rows) yield batch.flatMap(({ cells }) => cells.filter((_, cell) => columns[cell]));
 }
 
 /** Lists repeat their header on each page, and so do files that were joined. */
@@ -34,18 +45,11 @@ function headerTest(header: FileRow | undefined): (row: FileRow) => boolean {
   return (row) => (row.text === undefined || row.text.trimStart().startsWith(start)) && sameCells(row);
 }
 
-/** A word such as "Total", and otherwise only numbers where the row above has more. */
-function looksLikeTotals({ cells }: FileRow, above: FileRow, { targets }: ColumnMatch): boolean {
-  if (targets.includes(changeModeColumn)) return false;
-  const isAmount = (cell: number): boolean => {
-    const target = targets[cell];
-    return typeof target === "object" ? isNumeric(target) : !target && /^[-\d.,\s]+$/.test(String(cells[cell]));
-  };
-  const words = cells.filter((value, cell) => isFilled(value) && !isAmount(cell));
-  const isLabelled = words.length === 1 && totalLabel.test(String(words[0]));
-  return (
-    isLabelled && !above.cells.includes(words[0]!) && cells.some((value, cell) => isFilled(value) && isAmount(cell))
-  );
+/** Only numbers, and a word such as "Total" that the row above does not have. */
+function looksLikeTotals({ cells }: FileRow, above: FileRow): boolean {
+  const filled = cells.filter(isFilled);
+  const [word, ...others] = filled.filter((cell) => !isNumber(String(cell)));
+  return filled.length > 1 && others.length === 0 && totalLabel.test(String(word)) && !above.cells.includes(word!);
 }
 
 /** Says why a row's cells cannot be laid on the columns, if they cannot. */

@@ -1,5 +1,5 @@
 import { ValueError } from "../../model/values/codec.ts";
-import { Convention, type Respeller } from "./convention.ts";
+import { AmbiguousValue, Convention, type Respeller } from "./convention.ts";
 
 export type DateOrder = "DMY" | "MDY" | "YMD";
 
@@ -45,7 +45,7 @@ export function momentRespeller(convention: Convention<DateOrder>, dateFormat: s
     if (proven) return convention.prove(proven);
     const order = Number(first) === Number(second) || Number(first) > 12 ? "DMY" : convention.choose();
     if (order) return order;
-    throw new ValueError(
+    throw new AmbiguousValue(
       'may have the day or the month first, and no other date in the file settles it. Set "dateFormat" to DD/MM/YYYY or MM/DD/YYYY',
     );
   };

@@ -1,5 +1,14 @@
 import type { FileOptions } from "../../model/file-options.ts";
-import { type Cell, countFilled, type FileRow, isFilled, refuseFile, refuseLine, type Table } from "./table.ts";
+import {
+  type Cell,
+  countFilled,
+  type FileRow,
+  filledWidth,
+  isFilled,
+  refuseFile,
+  refuseLine,
+  type Table,
+} from "./table.ts";
 
 /** Where in a file its table is. */
 export interface Layout {
@@ -92,11 +101,16 @@ function bestFit(readings: Reading[], { columns }: Expectation): Reading {
 }
 
 /** The most common number of cells, and the share of rows that have it. */
-export function shapeOf(rows: FileRow[]): { width: number; share: number } {
+function shapeOf(rows: FileRow[]): { width: number; share: number } {
   const counts = new Map<number, number>();
   for (const { cells, fault } of rows) if (!fault) counts.set(cells.length, (counts.get(cells.length) ?? 0) + 1);
   const [width = 0, count = 0] = [...counts].sort((left, right) => right[1] - left[1] || right[0] - left[0])[0] ?? [];
   return { width, share: count / Math.max(rows.length, 1) };
+}
+
+/** The number of columns that the data has. A sheet does not store the empty cells at the end of a row. */
+export function widthOf({ table, sample }: Layout): number {
+  return table.format.format === "xlsx" ? Math.max(0, ...sample.map(filledWidth)) : shapeOf(sample).width;
 }
 
 /** Whether a row has only words where the rows below it have digits. */

@@ -2,7 +2,7 @@ import type { DataSource } from "../../model/datasource.ts";
 import type { FileOptions } from "../../model/file-options.ts";
 import type { Target } from "../../model/row-encoder.ts";
 import type { RowErrors } from "../../model/row-errors.ts";
-import { type Layout, looksLikeHeader, shapeOf } from "./find-layout.ts";
+import { type Layout, looksLikeHeader, widthOf } from "./find-layout.ts";
 import type { HeadingLookup } from "./headings.ts";
 import { type FileRow, filledWidth, isFilled } from "./table.ts";
 
@@ -73,14 +73,11 @@ function byName({ cells, line }: FileRow, { source, purpose, lookup, errors }: M
   return targets;
 }
 
-function byPosition(
-  { sample, header, table }: Layout,
-  { source, purpose, errors, headerRows }: MatchContext,
-): Target[] {
+function byPosition(layout: Layout, { source, purpose, errors, headerRows }: MatchContext): Target[] {
   const { columns } = source;
+  const { sample, header } = layout;
   const [first] = sample;
-  const isSheet = table.format.format === "xlsx";
-  const width = isSheet ? Math.max(columns.length, ...sample.map(filledWidth)) : shapeOf(sample).width;
+  const width = widthOf(layout);
   if (first && !header && headerRows === undefined && looksLikeHeader(sample)) {
     const remedy = `Rename the columns, or set "headerRows" to ${first.line} to match by position, or to 0 if it is data`;
     errors.add(first.line, `looks like a header, but has no name or label of a field of ${source.name}. ${remedy}`);

@@ -1,6 +1,5 @@
 import type { DecimalNotation } from "../../model/file-options.ts";
-import { ValueError } from "../../model/values/codec.ts";
-import { Convention, type Respeller } from "./convention.ts";
+import { AmbiguousValue, Convention, type Respeller } from "./convention.ts";
 
 const spaces = " \u00a0\u2009\u202f'’";
 
@@ -48,7 +47,7 @@ export function numberRespeller(convention: Convention<DecimalNotation>, pointIs
     if (!/[.,]/.test(text)) return "point";
     const way = convention.choose() ?? (pointIsUsual && text.includes(".") ? "point" : undefined);
     if (way) return way;
-    throw new ValueError(
+    throw new AmbiguousValue(
       'may have decimals or a thousands separator, and no other number in the file settles it. Set "decimalNotation" to point or comma',
     );
   };

@@ -6,7 +6,7 @@ import { RowErrors } from "../../model/row-errors.ts";
 import type { Payload } from "../payload.ts";
 import { candidateTables } from "./candidate-tables.ts";
 import { type Convention, Unsettled } from "./convention.ts";
-import { dataRows, misfit } from "./data-rows.ts";
+import { dataRows, misfit, valuesUnder } from "./data-rows.ts";
 import { findLayout } from "./find-layout.ts";
 import { headingLookup } from "./headings.ts";
 import { type ColumnMatch, matchColumns, type Purpose } from "./match-columns.ts";
@@ -40,14 +40,14 @@ export async function openFile(payload: Payload, source: DataSource, options: Re
   const spellings = new Spellings({ ...options, ...format });
   const targets = match.targets.map((target) => (typeof target === "object" ? spellings.adapt(target) : target));
   const encode = rowEncoder(source, targets, errors, options.purpose === "source");
-  const rows = (): AsyncIterable<FileRow[]> => dataRows(layout, match, options.footerRows);
+  const rows = (): AsyncIterable<FileRow[]> => dataRows(layout, targets, options.footerRows);
 
-  async function* valuesUnder(convention: Convention): AsyncIterable<Cell[]> {
+  const survey = (convention: Convention): Promise<void> => {
     const applies = targets.map(
       (target) => typeof target === "object" && spellings.conventionOf(target) === convention,
     );
-    for await (const batch of rows()) yield batch.flatMap(({ cells }) => cells.filter((_, cell) => applies[cell]));
-  }
+    return convention.survey(valuesUnder(rows(), applies));
+  };
 
   const takeVerbatim = verbatimRows(source, match.targets, format.separator, spellings.notation);
   const postingOf = (row: FileRow): Posting | undefined => {
@@ -72,7 +72,7 @@ export async function openFile(payload: Payload, source: DataSource, options: Re
           characters += posting?.line.length ?? 0;
         } catch (error) {
           if (!(error instanceof Unsettled)) throw error;
-          await error.convention.survey(valuesUnder(error.convention));
+          await survey(error.convention);
           errors.listed.length = errorsBefore;
           at--;
         }

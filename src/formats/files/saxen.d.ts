@@ -1,14 +1,9 @@
 /** The part of saxen that is used here. The package has no types of its own. */
 declare module "saxen" {
-  type Decode = (text: string) => string;
-
   export class Parser {
     on(event: "openTag", listener: (name: string, attributes: () => Record<string, string>) => void): this;
-    on(event: "closeTag" | "cdata", listener: (nameOrText: string) => void): this;
-    on(event: "text", listener: (text: string, decode: Decode) => void): this;
+    on(event: "closeTag" | "text" | "cdata", listener: (nameOrText: string) => void): this;
     write(xml: string): this;
     end(): void;
   }
-
-  export const decode: Decode;
 }

@@ -9,6 +9,8 @@ import type { FileRow } from "./table.ts";
 
 /** After this many misses in a row, only every so many rows are tried, since a miss costs time as well. */
 const patience = 16;
+/** The pattern for 1,000 fields stalls the process while it is compiled. */
+const mostFields = 300;
 const linePatterns = new WeakMap<DataSource, RegExp>();
 
 /** Matches most lines that are right as they stand, and no others. It captures the key's values. */
@@ -34,7 +36,7 @@ export function verbatimRows(
 ): ((row: FileRow) => Posting | undefined) | undefined {
   const isStoredOrder =
     targets.length === source.slots.length && source.slots.every((column, at) => targets[at] === column);
-  if (separator === undefined || !isStoredOrder) return undefined;
+  if (separator === undefined || !isStoredOrder || targets.length > mostFields) return undefined;
   const pattern = linePattern(source);
   const hasDecimals = source.slots.some(({ decimals }) => decimals);
   let misses = 0;

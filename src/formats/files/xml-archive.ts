@@ -1,5 +1,7 @@
 import { buffer } from "node:stream/consumers";
-import { decode, Parser } from "saxen";
+// saxen's own decoder cuts character references to 16 bits.
+import { decodeXML } from "entities";
+import { Parser } from "saxen";
 import { type Entry, fromBufferPromise } from "yauzl";
 import { OdpError } from "../../model/errors.ts";
 import { describeBytes, limits } from "../../model/limits.ts";
@@ -46,7 +48,7 @@ export async function openArchive(payload: Payload): Promise<XmlArchive> {
         sinceTag = 0;
         open?.(localName(name), (wanted) => attributeOf(attributes(), wanted));
       })
-      .on("text", (value) => text?.(decode(value)))
+      .on("text", (value) => text?.(decodeXML(value)))
       .on("cdata", (value) => text?.(value))
       .on("closeTag", (name) => close?.(localName(name)));
     try {
@@ -74,7 +76,7 @@ export async function openArchive(payload: Payload): Promise<XmlArchive> {
 }
 
 function attributeOf(attributes: Record<string, string>, wanted: string): string | undefined {
-  for (const name in attributes) if (localName(name) === wanted) return decode(attributes[name]!);
+  for (const name in attributes) if (localName(name) === wanted) return decodeXML(attributes[name]!);
   return undefined;
 }
 

@@ -1,0 +1,63 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { LineRenderer } from "../../src/formats/line-renderer.ts";
+import { rowDocument } from "../../src/formats/row-formats.ts";
+import { images } from "../../src/model/images.ts";
+import { escapeValue } from "../../src/model/line.ts";
+import { amount, day, id, read, sourceOf, text, weight } from "./reading.ts";
+
+const seeded = { seed: 4, numRuns: 200 };
+const spelledWith = (units, maxLength) => fc.string({ unit: fc.constantFrom(...units), maxLength });
+
+test("delivered CSV reads back exactly, wherever its bytes are cut", async () => {
+  const fields = [id, text, weight];
+  const source = sourceOf(fields);
+  const texts = spelledWith([...' ,;|"\t\r\n\\-a1é😀\u00a0', "---", "ID"], 8).map((value) => value.replace(/ +$/, ""));
+  const weights = fc.integer({ min: -9999, max: 999_999 }).map((value) => (value / 1000).toFixed(3));
+  const property = async (values, pieceBytes, changeColumns) => {
+    const rows = values.map((row, at) => [`K${at}`, ...row]);
+    const { opening, layout } = rowDocument("csv", { columns: source.columns, changeColumns });
+    const renderer = new LineRenderer(layout);
+    for (const row of rows) {
+      const line = Buffer.from(`${row.map(escapeValue).join("\t")}\n`);
+      renderer.row(line, 0, line.length - 1, Object.values(images)[0]);
+    }
+    const bytes = Buffer.concat([Buffer.from(opening), ...renderer.take()]);
+    async function* pieces() {
+      for (let at = 0; at < bytes.length; at += pieceBytes) yield bytes.subarray(at, at + pieceBytes);
+    }
+    expect(await read({ size: bytes.length, read: pieces }, fields, { purpose: "changes" })).toEqual(rows);
+  };
+  await fc.assert(
+    fc.asyncProperty(fc.array(fc.tuple(texts, weights)), fc.integer({ min: 4, max: 200 }), fc.boolean(), property),
+    seeded,
+  );
+});
+
+test.each([
+  [{ type: "CHAR", length: 3 }, "a 0\\\té😀"],
+  [{ type: "CHAR", length: 3, conversion: "ALPHA" }, "a 01"],
+  [{ type: "NUMC", length: 3 }, "01 "],
+  [{ type: "INT1" }, "-0259"],
+  [{ type: "INT2" }, "-039"],
+  [{ type: "RAW", length: 2 }, "0aF"],
+  [{ ...amount, length: 4 }, ["-", "0", "1", ".00", ".5"]],
+  [day, ["2026-02-", "2026-04-", "0000-01-", "28", "29", "31"], 2],
+  [{ type: "TIMS" }, ["23:59:", "24:00:", "00", "60"], 2],
+  [{ type: "TIMESTAMPL" }, ["2026-01-31T23:59:59", ".1234567Z", ".1Z", "Z"], 2],
+])("a row checked as a whole gives what its cells give: %j", async (field, units, maxLength = 5) => {
+  const outcome = (row) =>
+    read(`V,ID\n${row}\n`, [{ ...field, name: "V" }, id], { decimalNotation: "point" }).catch((error) => error.message);
+  // A quote anywhere in a row has it cut into cells.
+  const property = async (value) => {
+    expect(await outcome(`${value},K`)).toEqual(await outcome(`${value},"K"`));
+  };
+  await fc.assert(fc.asyncProperty(spelledWith(units, maxLength), property), { ...seeded, numRuns: 100 });
+});
+
+test("reads the widest DataSource", async () => {
+  const fields = Array.from({ length: 1000 }, (_, at) => ({ name: `F${at}`, type: at % 2 ? "STRING" : "DATS" }));
+  const row = fields.map((_, at) => (at % 2 ? "x" : "2026-03-04"));
+  const file = [fields.map(({ name }) => name), row, row.with(999, " x")].join("\n");
+  expect(await read(file, fields)).toEqual([row, row]);
+});
