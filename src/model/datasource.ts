@@ -1,6 +1,7 @@
 import { type Definition, type DeltaProcess, deltaProcesses } from "./definition.ts";
 import { OdpError } from "./errors.ts";
 import type { Field } from "./field.ts";
+import { isSummable } from "./images.ts";
 import { type Line, unescapeValue } from "./line.ts";
 import { type ValueReader, valueReader } from "./values/value-reader.ts";
 
@@ -36,6 +37,8 @@ export class DataSource implements StoredDataSource {
   readonly keyColumns: Column[];
   /** What subscribers can get, in declared order. */
   readonly transferred: Column[];
+  /** The key figures that the delta process negates and subtracts. */
+  readonly summed: Column[];
   readonly #byName: Map<string, Column>;
 
   constructor({ id, name, version, definition, layout }: StoredDataSource) {
@@ -52,6 +55,7 @@ export class DataSource implements StoredDataSource {
     this.slots = this.columns.toSorted((left, right) => left.slot - right.slot);
     this.keyColumns = this.slots.filter((column) => column.key);
     this.transferred = this.columns.filter((column) => column.transfer);
+    this.summed = isSummable(this.process) ? this.transferred.filter((column) => column.keyFigure) : [];
     this.#byName = new Map(this.columns.map((column) => [column.name, column]));
   }
 

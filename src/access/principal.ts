@@ -1,0 +1,63 @@
+import type { DataSource } from "../model/datasource.ts";
+import { OdpError } from "../model/errors.ts";
+import { matchesName } from "../model/pattern.ts";
+
+export const roles = ["admin", "producer", "subscriber"] as const;
+export type Role = (typeof roles)[number];
+
+/** Who is calling. */
+export interface Principal {
+  name: string;
+  roles: Role[];
+  /** Name patterns that limit every role. Null is no limit. */
+  datasources: string[] | null;
+}
+
+/** While no user is defined, every caller is this one. */
+export const anonymous: Principal = { name: "anonymous", roles: ["admin"], datasources: null };
+
+/** What a route asks of its caller. `operator` is an admin without name patterns, for calls that span all DataSources. */
+export type Requirement = Role | "operator" | "login" | "public";
+
+export function hasRole(principal: Principal, role: Role): boolean {
+  return principal.roles.includes(role) || principal.roles.includes("admin");
+}
+
+export function requireRole(principal: Principal, requirement: Requirement): void {
+  if (requirement === "public" || requirement === "login") return;
+  const role = requirement === "operator" ? "admin" : requirement;
+  if (!hasRole(principal, role)) {
+    throw new OdpError(
+      "forbidden",
+      `This call needs the role ${role}, which ${principal.name} lacks. An admin can grant it.`,
+    );
+  }
+  if (requirement === "operator" && principal.datasources) {
+    throw new OdpError("forbidden", `This call concerns all DataSources, and ${principal.name} is limited to some.`);
+  }
+}
+
+export function mayUse({ datasources }: Principal, name: string): boolean {
+  return datasources?.some((pattern) => matchesName(pattern, name)) ?? true;
+}
+
+export function requireUse(principal: Principal, name: string): void {
+  if (mayUse(principal, name)) return;
+  throw new OdpError(
+    "forbidden",
+    `${principal.name} may use only these DataSources: ${principal.datasources?.join(", ")}.`,
+  );
+}
+
+/** A DataSource that is not released is hidden from those who can only subscribe. */
+export function maySee(principal: Principal, source: DataSource): boolean {
+  return mayUse(principal, source.name) && (source.definition.released || hasRole(principal, "producer"));
+}
+
+/** Whether a subscription or request is within reach: an admin's reach is everyone's, a subscriber's only its own. */
+export function mayReach(
+  principal: Principal,
+  { owner, datasource }: { owner: string; datasource: { name: string } },
+): boolean {
+  return mayUse(principal, datasource.name) && (owner === principal.name || hasRole(principal, "admin"));
+}

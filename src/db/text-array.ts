@@ -1,0 +1,18 @@
+import { type RawBuilder, sql } from "kysely";
+
+const textOid = 25;
+
+/** A text[] parameter in Postgres's binary form, which spares both sides the quoting of array literals. */
+export function textArray(values: readonly string[]): RawBuilder<string[]> {
+  let capacity = 20;
+  for (const value of values) capacity += 4 + value.length * 3;
+  const bytes = Buffer.allocUnsafe(capacity);
+  let at = 0;
+  // Dimensions, null flag, element type, length and lower bound.
+  for (const word of [1, 0, textOid, values.length, 1]) at = bytes.writeInt32BE(word, at);
+  for (const value of values) {
+    const length = bytes.write(value, at + 4);
+    at = bytes.writeInt32BE(length, at) + length;
+  }
+  return sql`${bytes.subarray(0, at)}::text[]`;
+}

@@ -1,0 +1,56 @@
+import { randomUUID } from "node:crypto";
+import { type FileHandle, open, unlink } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { type Payload, payloadOf, pieceBytes } from "./payload.ts";
+
+export interface Spool extends Payload {
+  close(): Promise<void>;
+}
+
+const inMemoryBytes = 2 * 1024 * 1024;
+
+/** Takes in a whole stream, so that a slow peer never keeps a database connection or a lock waiting. */
+export async function spool(stream: AsyncIterable<Buffer>): Promise<Spool> {
+  let pending: Buffer[] = [];
+  let size = 0;
+  let written = 0;
+  let file: FileHandle | undefined;
+  const flush = async (): Promise<FileHandle> => {
+    file ??= await openUnlinked();
+    await file.appendFile(Buffer.concat(pending));
+    pending = [];
+    written = size;
+    return file;
+  };
+  try {
+    for await (const piece of stream) {
+      pending.push(piece);
+      size += piece.length;
+      if (size - written > inMemoryBytes) await flush();
+    }
+    if (!file)
+      return { ...payloadOf(pending.length === 1 ? pending[0]! : Buffer.concat(pending)), close: async () => {} };
+    const whole = await flush();
+    return { size, read: () => readPieces(whole, size), close: () => whole.close() };
+  } catch (error) {
+    await file?.close();
+    throw error;
+  }
+}
+
+/** Without a name, the file goes when the process does, however that ends. */
+async function openUnlinked(): Promise<FileHandle> {
+  const path = join(tmpdir(), `odp-spool-${randomUUID()}`);
+  const file = await open(path, "wx+", 0o600);
+  await unlink(path);
+  return file;
+}
+
+async function* readPieces(file: FileHandle, size: number): AsyncGenerator<Buffer> {
+  for (let position = 0; position < size; ) {
+    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(pieceBytes), 0, pieceBytes, position);
+    position += bytesRead;
+    yield buffer.subarray(0, bytesRead);
+  }
+}

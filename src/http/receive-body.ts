@@ -1,0 +1,55 @@
+import { createHash, type Hash } from "node:crypto";
+import { pipeline } from "node:stream";
+import { createGunzip } from "node:zlib";
+import type { FastifyRequest } from "fastify";
+import { type Spool, spool } from "../formats/spool.ts";
+import { OdpError } from "../model/errors.ts";
+import { describeBytes } from "../model/limits.ts";
+
+export interface ReceivedBody extends Spool {
+  /** Set if it was asked for. */
+  sha256: string | undefined;
+}
+
+/** Takes in the body of a `rawBody` route. The caller closes it. */
+export async function receiveBody(request: FastifyRequest, limit: number, hashes = false): Promise<ReceivedBody> {
+  if (Number(request.headers["content-length"]) > limit) throw tooLarge(limit);
+  const hash = hashes ? createHash("sha256") : undefined;
+  const body = await spool(checked(decoded(request), limit, hash));
+  return { ...body, sha256: hash?.digest("hex") };
+}
+
+export function mediaTypeOf(request: FastifyRequest): string {
+  return (request.headers["content-type"] ?? "").split(";")[0]!.trim().toLowerCase();
+}
+
+function decoded({ raw, headers }: FastifyRequest): AsyncIterable<Buffer> {
+  const encoding = headers["content-encoding"]?.toLowerCase() ?? "identity";
+  // A refusal must leave the connection whole, or the caller would never see it.
+  const bytes = raw.iterator({ destroyOnReturn: false });
+  if (encoding === "identity") return bytes;
+  if (encoding === "gzip") return pipeline(bytes, createGunzip({ chunkSize: 64 * 1024 }), () => {});
+  throw new OdpError("unsupported-media-type", "The only Content-Encoding that is understood is gzip.");
+}
+
+async function* checked(pieces: AsyncIterable<Buffer>, limit: number, hash: Hash | undefined): AsyncGenerator<Buffer> {
+  let size = 0;
+  try {
+    for await (const piece of pieces) {
+      size += piece.length;
+      if (size > limit) throw tooLarge(limit);
+      hash?.update(piece);
+      yield piece;
+    }
+  } catch (error) {
+    if (error instanceof OdpError) throw error;
+    throw new OdpError(
+      "malformed-body",
+      `The body did not arrive whole: ${(error as Error).message}. Nothing was stored.`,
+    );
+  }
+}
+
+function tooLarge(limit: number): OdpError {
+  return new OdpError("limit-exceeded", `A body of this type is limited to ${describeBytes(limit)}. Send it in parts.`);
+}

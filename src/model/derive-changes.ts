@@ -1,0 +1,150 @@
+import type { Change } from "./change.ts";
+import type { Column, DataSource } from "./datasource.ts";
+import { subtract } from "./decimal.ts";
+import { limits } from "./limits.ts";
+import type { Line } from "./line.ts";
+import { keepStored, type Posting } from "./posting.ts";
+import { exceeds, rowTooLarge } from "./row-encoder.ts";
+import type { RowErrors } from "./row-errors.ts";
+import { ValueError } from "./values/codec.ts";
+
+export interface Counts {
+  created: number;
+  updated: number;
+  deleted: number;
+  unchanged: number;
+}
+
+export interface Derived {
+  /** What subscribers must learn, in order. */
+  changes: Change[];
+  /** How each changed key ends up; null once it is deleted. */
+  lines: Map<string, Line | null>;
+  counts: Counts;
+}
+
+export function noCounts(): Counts {
+  return { created: 0, updated: 0, deleted: 0, unchanged: 0 };
+}
+
+export function addCounts(total: Counts, more: Counts): void {
+  total.created += more.created;
+  total.updated += more.updated;
+  total.deleted += more.deleted;
+  total.unchanged += more.unchanged;
+}
+
+/** Compares postings with the state, in order. It throws before anything is applied if one cannot be delivered. */
+export function deriveChanges(
+  source: DataSource,
+  postings: Posting[],
+  stored: (key: string) => Line | null,
+  errors: RowErrors,
+): Derived {
+  const derived: Derived = { changes: [], lines: new Map(), counts: noCounts() };
+  const { changes, lines, counts } = derived;
+  if (!source.keyed) {
+    return {
+      changes: postings.map(({ line }) => ({ after: line })),
+      lines,
+      counts: { ...counts, created: postings.length },
+    };
+  }
+  const rules = new ChangeRules(source, errors);
+
+  for (const { action, key, line, at } of postings) {
+    const earlier = lines.get(key);
+    const before = (earlier === undefined ? stored(key) : earlier) ?? undefined;
+    if (action === "delete") {
+      counts[before === undefined ? "unchanged" : "deleted"]++;
+      if (before === undefined) continue;
+      lines.set(key, null);
+      changes.push({ before });
+      continue;
+    }
+    const after = action === "patch" ? rules.merge(before, line, at) : line;
+    if (before !== undefined && rules.same(before, after)) {
+      counts.unchanged++;
+      continue;
+    }
+    counts[before === undefined ? "created" : "updated"]++;
+    lines.set(key, after);
+    if (rules.admit(before, after, at)) changes.push({ before, after });
+  }
+  errors.throwIfAny();
+  return derived;
+}
+
+/** Under ADD an update is one row of differences only while nothing but key figures changed. */
+export function onlyKeyFiguresDiffer(source: DataSource, before: string[], after: string[]): boolean {
+  return source.transferred.every(({ keyFigure, slot }) => keyFigure || before[slot] === after[slot]);
+}
+
+const leastInteger = /-(?:32768|2147483648|9223372036854775808)/;
+
+class ChangeRules {
+  readonly #source: DataSource;
+  readonly #errors: RowErrors;
+  /** The least integer has no negative, and every stored row must be able to come back as a negated image. */
+  readonly #negatedIntegers: Column[];
+
+  constructor(source: DataSource, errors: RowErrors) {
+    this.#source = source;
+    this.#errors = errors;
+    this.#negatedIntegers = source.summed.filter(({ type }) => type.startsWith("INT"));
+  }
+
+  merge(before: Line | undefined, patch: Line, at: number): Line {
+    const source = this.#source;
+    const values = before === undefined ? source.slots.map(({ initial }) => initial) : source.split(before);
+    for (const [slot, value] of patch.split("\t").entries()) if (value !== keepStored) values[slot] = value;
+    const line = values.join("\t");
+    if (exceeds(line, limits.rowBytes)) this.#errors.add(at, rowTooLarge);
+    return line;
+  }
+
+  /** A line from before a field was added is shorter, yet may say the same. */
+  same(before: Line, after: Line): boolean {
+    if (before === after) return true;
+    const [shorter, longer] = before.length < after.length ? [before, after] : [after, before];
+    if (longer[shorter.length] !== "\t" || !longer.startsWith(shorter)) return false;
+    return this.#source.split(before).join("\t") === this.#source.split(after).join("\t");
+  }
+
+  /** Lists what keeps a create or update from being delivered, and tells whether subscribers would see it at all. */
+  admit(before: Line | undefined, after: Line, at: number): boolean {
+    const source = this.#source;
+    if (this.#negatedIntegers.length > 0 && leastInteger.test(after)) this.#checkNegation(after, at);
+    if (before === undefined) return true;
+    if (source.process === "NEWD") {
+      const { deltaProcess } = source.definition;
+      this.#errors.add(at, `changes a stored row, and the delta process ${deltaProcess} delivers only new ones`);
+    }
+    if (source.process !== "ADD" && source.transferred.length === source.slots.length) return true;
+
+    const [old, current] = [source.split(before), source.split(after)];
+    if (source.process === "ADD" && onlyKeyFiguresDiffer(source, old, current)) {
+      for (const column of source.summed) {
+        const difference = subtract(current[column.slot]!, old[column.slot]!, column.decimals ?? 0);
+        this.#checkFits(column, difference, "difference from the stored value", current[column.slot]!, at);
+      }
+    }
+    return source.transferred.some(({ slot }) => old[slot] !== current[slot]);
+  }
+
+  #checkNegation(line: Line, at: number): void {
+    const values = this.#source.split(line);
+    for (const column of this.#negatedIntegers) {
+      this.#checkFits(column, subtract("0", values[column.slot]!, 0), "negative", values[column.slot]!, at);
+    }
+  }
+
+  #checkFits(column: Column, image: string, kind: string, value: string, at: number): void {
+    try {
+      column.read(image);
+    } catch (error) {
+      if (!(error instanceof ValueError)) throw error;
+      this.#errors.add(at, `cannot be delivered: its ${kind} ${error.message}`, column.name, value);
+    }
+  }
+}

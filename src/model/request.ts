@@ -1,0 +1,23 @@
+import type { ErrorCode } from "./errors.ts";
+
+export const requestModes = ["init", "delta", "full"] as const;
+export const requestStatuses = ["running", "ready", "confirmed", "cancelled", "failed", "expired"] as const;
+/** In rising order. */
+export const relevances = ["low", "medium", "critical"] as const;
+
+export type RequestMode = (typeof requestModes)[number];
+export type RequestStatus = (typeof requestStatuses)[number];
+export type Relevance = (typeof relevances)[number];
+
+export interface RequestLogEntry {
+  at: string;
+  level: "info" | "warning" | "error";
+  message: string;
+}
+
+/** Why a request failed. */
+export interface RequestError {
+  code: ErrorCode;
+  detail: string;
+  errors?: unknown;
+}

@@ -1,0 +1,26 @@
+import type { Queues } from "../queue/queues.ts";
+import { reorganize } from "../queue/upkeep/reorganize.ts";
+import { readRetention } from "../queue/upkeep/retention.ts";
+import { type ScheduledJob, Scheduler } from "./scheduler.ts";
+
+/** Everything that the use cases need. Both HTTP faces are built on it. */
+export interface Provider {
+  queues: Queues;
+  scheduler: Scheduler;
+  timeZone: string;
+}
+
+export interface ProviderOptions {
+  queues: Queues;
+  timeZone: string;
+}
+
+export function createProvider({ queues, timeZone }: ProviderOptions): Provider {
+  const scheduler = new Scheduler(queues, timeZone, async () => [await reorganizationJob(queues)]);
+  return { queues, scheduler, timeZone };
+}
+
+async function reorganizationJob(queues: Queues): Promise<ScheduledJob> {
+  const { schedule } = await readRetention(queues.db.sql);
+  return { name: "reorganization", schedule, run: () => reorganize(queues, { trigger: "schedule" }) };
+}

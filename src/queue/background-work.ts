@@ -1,0 +1,48 @@
+import { setMaxListeners } from "node:events";
+import { OdpError } from "../model/errors.ts";
+import type { Logger } from "../model/logger.ts";
+
+/** Work that outlives the call that started it. Shutdown aborts it and waits for it. */
+export class BackgroundWork {
+  readonly #log: Logger;
+  readonly #stopping = new AbortController();
+  readonly #running = new Map<string, { done: Promise<void>; own: AbortController }>();
+
+  constructor(log: Logger) {
+    this.#log = log;
+    setMaxListeners(0, this.signal);
+  }
+
+  /** Aborted when the instance shuts down. */
+  get signal(): AbortSignal {
+    return this.#stopping.signal;
+  }
+
+  /** Starts the work, unless some of that name is running. The promise never rejects. */
+  start(name: string, work: (own: AbortController) => Promise<unknown>): Promise<void> {
+    const running = this.#running.get(name);
+    if (running) return running.done;
+    const own = new AbortController();
+    if (this.signal.aborted) own.abort(this.signal.reason);
+    const done = work(own)
+      .then(
+        () => {},
+        (error) =>
+          own.signal.aborted || this.#log.error({ work: name, cause: error.message }, "background work failed"),
+      )
+      .then(() => void this.#running.delete(name));
+    this.#running.set(name, { done, own });
+    return done;
+  }
+
+  /** Settles when the named work ends, if it runs on this instance. */
+  find(name: string): Promise<void> | undefined {
+    return this.#running.get(name)?.done;
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort(new OdpError("shutting-down", "The service shut down before this was finished. Try again."));
+    for (const { own } of this.#running.values()) own.abort(this.signal.reason);
+    await Promise.all([...this.#running.values()].map(({ done }) => done));
+  }
+}

@@ -1,0 +1,50 @@
+import { sql } from "kysely";
+import type { DataSource } from "../../model/datasource.ts";
+import { OdpError } from "../../model/errors.ts";
+import { origin } from "../../model/pointer.ts";
+import type { LockedQueue } from "../queue-locks.ts";
+import { queueItself } from "../write/pack-units.ts";
+
+export async function hasSubscriptions({ trx, datasourceId }: LockedQueue): Promise<boolean> {
+  const one = trx.selectFrom("subscriptions").select("id").where("datasource_id", "=", datasourceId).limit(1);
+  return (await one.executeTakeFirst()) !== undefined;
+}
+
+export async function hasData({ trx, head, tail }: LockedQueue, source: DataSource): Promise<boolean> {
+  if (!source.keyed) return head.position > tail.position;
+  const one = trx.selectFrom("state").select("key").where("datasource_id", "=", source.id).orderBy("key").limit(1);
+  return (await one.executeTakeFirst()) !== undefined;
+}
+
+/** Ends the subscriptions, requests and holds, with their snapshots. */
+export async function endAllReaders({ trx, datasourceId }: LockedQueue): Promise<void> {
+  for (const table of ["subscriptions", "requests", "holds"] as const) {
+    await trx.deleteFrom(table).where("datasource_id", "=", datasourceId).execute();
+  }
+  await trx
+    .deleteFrom("units")
+    .where("datasource_id", "=", datasourceId)
+    .where("snapshot_id", ">", queueItself)
+    .execute();
+}
+
+/** Empties state and queue. The caller has ended all readers, and raises the version to stop those in flight. */
+export async function dropData(queue: LockedQueue): Promise<void> {
+  const { trx, datasourceId, tsn } = queue;
+  for (const table of ["state", "units", "idempotency_keys"] as const) {
+    await trx.deleteFrom(table).where("datasource_id", "=", datasourceId).execute();
+  }
+  queue.head = queue.tail = origin(tsn);
+  const start = JSON.stringify(queue.head);
+  await sql`update odp.queues set head = ${start}, tail = ${start}, last_tsn = ${tsn} where datasource_id = ${datasourceId}`.execute(
+    trx,
+  );
+}
+
+export async function deleteDataSource(queue: LockedQueue, source: DataSource, force: boolean): Promise<void> {
+  if (!force && (await hasSubscriptions(queue))) {
+    throw new OdpError("has-subscriptions", `${source.name} has subscriptions. End them first, or add ?force=true.`);
+  }
+  await dropData(queue);
+  await queue.trx.deleteFrom("datasources").where("id", "=", source.id).execute();
+}

@@ -1,0 +1,140 @@
+import { sql } from "kysely";
+import type { Sql } from "../../db/database.ts";
+import { compareDefinitions, type DefinitionDifferences, sameJson } from "../../model/compare-definitions.ts";
+import { DataSource } from "../../model/datasource.ts";
+import type { Definition } from "../../model/definition.ts";
+import { hasCode, OdpError } from "../../model/errors.ts";
+import { origin } from "../../model/pointer.ts";
+import { nextTsn } from "../../model/tsn.ts";
+import type { LockedQueue } from "../queue-locks.ts";
+import type { Queues } from "../queues.ts";
+import { dropData, endAllReaders, hasData, hasSubscriptions } from "./clear-queue.ts";
+import { respellRows } from "./respell-rows.ts";
+
+/** What a new definition did to what was stored. */
+export type Redefinition = "created" | "unchanged" | "compatible" | "data-kept" | "data-dropped";
+
+export interface DefineOptions {
+  /** Allows an incompatible change: the subscriptions end, and the data goes if it cannot be carried over. */
+  reset: boolean;
+  /** Runs in the same transaction, before it commits, for whatever else depends on the definition. It may refuse. */
+  onChange?: ((trx: Sql, change: DefinitionChange) => Promise<void>) | undefined;
+}
+
+export interface DefinitionChange {
+  previous: DataSource | undefined;
+  source: DataSource;
+  effect: Redefinition;
+}
+
+export async function defineDataSource(
+  queues: Queues,
+  name: string,
+  definition: Definition,
+  options: DefineOptions,
+): Promise<DefinitionChange> {
+  for (;;) {
+    const previous = await queues.catalog.find(name);
+    if (previous && sameJson(previous.definition, definition))
+      return { previous, source: previous, effect: "unchanged" };
+    try {
+      const change = previous
+        ? await queues.locks.run(previous, (queue) => redefine(queue, previous, definition, options))
+        : await create(queues, name, definition, options);
+      if (change) return change;
+    } catch (error) {
+      if (!hasCode(error, "definition-changed")) throw error;
+    }
+  }
+}
+
+/** Gives nothing if another call created it first. */
+function create(
+  { db, clock }: Queues,
+  name: string,
+  definition: Definition,
+  options: DefineOptions,
+): Promise<DefinitionChange | undefined> {
+  return db.sql.transaction().execute(async (trx) => {
+    const { layout } = DataSource.draft(name, definition);
+    const row = await trx
+      .insertInto("datasources")
+      .values({ name, version: 1, definition: JSON.stringify(definition), layout })
+      .onConflict((conflict) => conflict.doNothing())
+      .returningAll()
+      .executeTakeFirst();
+    if (!row) return undefined;
+    const tsn = nextTsn(0, clock.now());
+    const start = JSON.stringify(origin(tsn));
+    await trx.insertInto("queues").values({ datasource_id: row.id, head: start, tail: start, last_tsn: tsn }).execute();
+    const change = { previous: undefined, source: new DataSource(row), effect: "created" } as const;
+    await options.onChange?.(trx, change);
+    return change;
+  });
+}
+
+async function redefine(
+  queue: LockedQueue,
+  previous: DataSource,
+  definition: Definition,
+  options: DefineOptions,
+): Promise<DefinitionChange> {
+  const differences = compareDefinitions(previous.definition, definition);
+  const names = definition.fields.map((field) => field.name);
+  const layout = [...new Set([...previous.layout.filter((name) => names.includes(name)), ...names])];
+  const source = new DataSource({
+    id: previous.id,
+    name: previous.name,
+    version: previous.version + 1,
+    definition,
+    layout,
+  });
+
+  let effect: Redefinition = "compatible";
+  if (Object.values(differences).flat().length > 0) {
+    if (!options.reset) await refuseIfInUse(queue, previous, differences);
+    await endAllReaders(queue);
+    effect = (await carryOver(queue, previous, source, differences)) ? "data-kept" : "data-dropped";
+  }
+  await queue.trx
+    .updateTable("datasources")
+    .set({ version: source.version, definition: JSON.stringify(definition), layout })
+    .where("id", "=", source.id)
+    .execute();
+  await options.onChange?.(queue.trx, { previous, source, effect });
+  return { previous, source, effect };
+}
+
+async function refuseIfInUse(
+  queue: LockedQueue,
+  source: DataSource,
+  { columns, ...stored }: DefinitionDifferences,
+): Promise<void> {
+  const touchingData = Object.values(stored).flat();
+  const obstacle = (await hasSubscriptions(queue))
+    ? "has subscriptions"
+    : touchingData.length > 0 && (await hasData(queue, source)) && "holds data";
+  if (!obstacle) return;
+  const changes = [...touchingData, ...columns];
+  throw new OdpError(
+    "incompatible-change",
+    `${source.name} ${obstacle}, and ${changes.slice(0, 5).join(", ")}. Add ?reset=true to end its subscriptions; its data is dropped only if it does not fit the new definition.`,
+    { changes },
+  );
+}
+
+async function carryOver(
+  queue: LockedQueue,
+  previous: DataSource,
+  source: DataSource,
+  { key, spelling }: DefinitionDifferences,
+): Promise<boolean> {
+  if (key.length === 0) {
+    if (spelling.length === 0) return true;
+    await sql`savepoint respelling`.execute(queue.trx);
+    if (await respellRows(queue, previous, source)) return true;
+    await sql`rollback to respelling`.execute(queue.trx);
+  }
+  await dropData(queue);
+  return false;
+}

@@ -1,0 +1,75 @@
+import { sql } from "kysely";
+import { createdLines, spellChange } from "../../model/change.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import { hasCode } from "../../model/errors.ts";
+import type { Line } from "../../model/line.ts";
+import { between } from "../../model/pointer.ts";
+import type { Posting } from "../../model/posting.ts";
+import { rowEncoder } from "../../model/row-encoder.ts";
+import { RowErrors } from "../../model/row-errors.ts";
+import type { LockedQueue } from "../queue-locks.ts";
+import { preferKeyOrder, readStateRuns } from "../read/read-state.ts";
+import { deleteOldest } from "../upkeep/delete-units.ts";
+import { queueItself } from "../write/pack-units.ts";
+import { stateWrites } from "../write/state-table.ts";
+
+/** Spells a line of one definition for another, or throws "invalid-rows" if a value or the key does not carry over. */
+export function lineTranslator(previous: DataSource, source: DataSource): (line: Line) => Posting {
+  const errors = new RowErrors("row");
+  const targets = previous.layout.map((name) => source.findColumn(name));
+  const encode = rowEncoder(source, targets, errors, true);
+  return (line) => {
+    const posting = encode(previous.valuesOf(line), 1);
+    if (posting && posting.key !== previous.keyOf(previous.split(line))) errors.add(1, "would get another key");
+    errors.throwIfAny();
+    return posting!;
+  };
+}
+
+/** Rewrites the stored rows for a new definition. Gives false, with the work half done, if one does not fit. */
+export async function respellRows(queue: LockedQueue, previous: DataSource, source: DataSource): Promise<boolean> {
+  try {
+    await (source.keyed ? respellState : respellUnits)(queue, source, lineTranslator(previous, source));
+    return true;
+  } catch (error) {
+    if (hasCode(error, "invalid-rows")) return false;
+    throw error;
+  }
+}
+
+async function respellState(queue: LockedQueue, source: DataSource, translate: (line: Line) => Posting): Promise<void> {
+  await preferKeyOrder(queue.trx);
+  for await (const run of readStateRuns(queue.trx, source)) {
+    const postings = createdLines(run.toString()).map(translate);
+    const lines = new Map(postings.map(({ key, line }) => [key, line]));
+    for (const write of stateWrites(source.id, lines, lines)) await write.execute(queue.trx);
+  }
+  await deleteOldest(queue, { ...between(queue.tail, queue.head), tsn: queue.head.tsn });
+}
+
+async function respellUnits(
+  { trx, tail }: LockedQueue,
+  source: DataSource,
+  translate: (line: Line) => Posting,
+): Promise<void> {
+  const ours = sql<boolean>`datasource_id = ${source.id} and snapshot_id = ${queueItself}`;
+  const units = trx.selectFrom("units").select(["end_position", "data"]).where(ours).orderBy("end_position").limit(1);
+  for (let unit = await units.executeTakeFirst(); unit; ) {
+    const changes = createdLines(unit.data).map((line) => spellChange({ after: translate(line).line }));
+    const data = Buffer.from(changes.join(""));
+    await trx
+      .updateTable("units")
+      .set({ data, bytes: data.length, version: source.version })
+      .where(ours)
+      .where("end_position", "=", unit.end_position)
+      .execute();
+    unit = await units.where("end_position", ">", unit.end_position).executeTakeFirst();
+  }
+  await sql`
+    update odp.queues set head = head || (
+      select jsonb_build_object(
+        'bytes', ${tail.bytes}::bigint + coalesce(sum(bytes), 0),
+        'compressedBytes', ${tail.compressedBytes}::bigint + coalesce(sum(pg_column_size(data)), 0))
+      from odp.units where ${ours})
+    where datasource_id = ${source.id}`.execute(trx);
+}

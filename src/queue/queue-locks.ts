@@ -1,0 +1,99 @@
+import { definitionChanged } from "../catalog/catalog.ts";
+import type { Sql } from "../db/database.ts";
+import type { Clock } from "../model/clock.ts";
+import type { DataSource } from "../model/datasource.ts";
+import { OdpError } from "../model/errors.ts";
+import type { Pointer } from "../model/pointer.ts";
+import { nextTsn, type Tsn } from "../model/tsn.ts";
+import type { QueueSignals } from "./queue-signals.ts";
+
+/** A queue as seen by the one transaction that may change it. */
+export interface LockedQueue {
+  trx: Sql;
+  datasourceId: number;
+  version: number;
+  head: Pointer;
+  tail: Pointer;
+  now: Date;
+  /** The TSN of this transaction. Whoever uses it stores it as the queue's `last_tsn`. */
+  tsn: Tsn;
+}
+
+/** Every change to a queue, its pointers or its holds runs under its lock. That is what makes queue order commit order. */
+export class QueueLocks {
+  readonly #db: Sql;
+  readonly #clock: Clock;
+  readonly #signals: QueueSignals;
+  readonly #turns = new Map<number, Promise<unknown>>();
+
+  constructor(db: Sql, clock: Clock, signals: QueueSignals) {
+    this.#db = db;
+    this.#clock = clock;
+    this.#signals = signals;
+  }
+
+  /** Given a DataSource rather than an id, it also makes sure that this version is still the current one. */
+  run<Result>(target: DataSource | number, work: (queue: LockedQueue) => Promise<Result>): Promise<Result> {
+    const id = typeof target === "number" ? target : target.id;
+    // Callers line up here first, so a busy queue takes one connection from the pool and not all of them.
+    const result = (this.#turns.get(id) ?? Promise.resolve()).then(() =>
+      this.#transact(id, (queue) => {
+        if (typeof target !== "number" && queue.version !== target.version) throw definitionChanged(target);
+        return work(queue);
+      }),
+    );
+    const turn: Promise<unknown> = result
+      .catch(() => {})
+      .then(() => this.#turns.get(id) === turn && this.#turns.delete(id));
+    this.#turns.set(id, turn);
+    return result;
+  }
+
+  async #transact<Result>(id: number, work: (queue: LockedQueue) => Promise<Result>): Promise<Result> {
+    let grownTo: number | undefined;
+    const result = await this.#db.transaction().execute(async (trx) => {
+      const queue = await this.#lock(trx, id);
+      const { position } = queue.head;
+      const outcome = await work(queue);
+      if (queue.head.position > position) grownTo = queue.head.position;
+      return outcome;
+    });
+    if (grownTo !== undefined) this.#signals.announce(id, grownTo);
+    return result;
+  }
+
+  /** Only locked rows are read here: anything else in this statement would be as it was before the wait. */
+  async #lock(trx: Sql, datasourceId: number): Promise<LockedQueue> {
+    const row = await trx
+      .selectFrom("queues")
+      .innerJoin("datasources", "id", "datasource_id")
+      .select(["head", "tail", "last_tsn", "version"])
+      .where("datasource_id", "=", datasourceId)
+      .forNoKeyUpdate()
+      .executeTakeFirst();
+    if (!row) throw new OdpError("not-found", "The DataSource was deleted.");
+    const now = this.#clock.now();
+    return {
+      trx,
+      datasourceId,
+      version: row.version,
+      head: row.head,
+      tail: row.tail,
+      now,
+      tsn: nextTsn(row.last_tsn, now),
+    };
+  }
+}
+
+/** Where a queue stands, without its lock. Fails if `source` is no longer the current version. */
+export async function readQueueEnds(db: Sql, source: DataSource): Promise<{ head: Pointer; tail: Pointer }> {
+  const row = await db
+    .selectFrom("queues")
+    .innerJoin("datasources", "id", "datasource_id")
+    .select(["head", "tail"])
+    .where("id", "=", source.id)
+    .where("version", "=", source.version)
+    .executeTakeFirst();
+  if (!row) throw definitionChanged(source);
+  return row;
+}

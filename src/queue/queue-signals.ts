@@ -1,0 +1,112 @@
+import { sql } from "kysely";
+import type pg from "pg";
+import type { Database } from "../db/database.ts";
+import type { Logger } from "../model/logger.ts";
+
+export const growthChannel = "odp_queue_growth";
+const pollMilliseconds = 500;
+
+/** Notices growth from the moment it is made, so none slips by between a look at the queue and the wait. */
+export interface QueueWatch {
+  /** Resolves to true once the queue has grown beyond the position, and to false if time runs out first. */
+  beyond(position: number, milliseconds: number, signal?: AbortSignal): Promise<boolean>;
+  close(): void;
+}
+
+interface Watcher {
+  datasourceId: number;
+  noticed: number;
+  wake?: (() => void) | undefined;
+}
+
+/** Wakes long polls. NOTIFY makes that quick; one shared poll makes it certain. */
+export class QueueSignals {
+  readonly #db: Database;
+  readonly #log: Logger;
+  readonly #watchers = new Set<Watcher>();
+  readonly #timer = setInterval(() => this.#poll(), pollMilliseconds).unref();
+  #listener: pg.Client | undefined;
+  #polling = false;
+  #closed = false;
+
+  constructor(db: Database, log: Logger) {
+    this.#db = db;
+    this.#log = log;
+  }
+
+  watch(datasourceId: number): QueueWatch {
+    const watcher: Watcher = { datasourceId, noticed: -1 };
+    this.#watchers.add(watcher);
+    this.#listen();
+    return {
+      beyond: (position, milliseconds, signal) =>
+        new Promise((resolve) => {
+          const finish = (): void => {
+            clearTimeout(timer);
+            signal?.removeEventListener("abort", finish);
+            watcher.wake = undefined;
+            resolve(watcher.noticed > position);
+          };
+          const timer = setTimeout(finish, milliseconds);
+          signal?.addEventListener("abort", finish);
+          watcher.wake = () => (watcher.noticed > position || this.#closed || signal?.aborted) && finish();
+          watcher.wake();
+        }),
+      close: () => this.#watchers.delete(watcher),
+    };
+  }
+
+  announce(datasourceId: number, position: number): void {
+    for (const watcher of this.#watchers) {
+      if (watcher.datasourceId !== datasourceId) continue;
+      watcher.noticed = Math.max(watcher.noticed, position);
+      watcher.wake?.();
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    clearInterval(this.#timer);
+    for (const watcher of this.#watchers) watcher.wake?.();
+    await this.#listener?.end();
+  }
+
+  async #poll(): Promise<void> {
+    if (this.#watchers.size === 0 || this.#polling) return;
+    this.#polling = true;
+    this.#listen();
+    const ids = [...new Set([...this.#watchers].map(({ datasourceId }) => datasourceId))];
+    try {
+      const heads = await this.#db.sql
+        .selectFrom("queues")
+        .select(["datasource_id", sql<number>`(head->'position')::bigint`.as("position")])
+        .where("datasource_id", "in", ids)
+        .execute();
+      for (const { datasource_id, position } of heads) this.announce(datasource_id, position);
+    } catch {
+      // The waiting calls meet the failure themselves when their time is up.
+    }
+    this.#polling = false;
+  }
+
+  /** A pool of one means a single backend, whose only writer is this instance. */
+  #listen(): void {
+    if (this.#listener || this.#closed || this.#db.options.poolSize === 1) return;
+    const client = this.#db.newClient();
+    const drop = (error: Error): void => {
+      if (this.#listener !== client || this.#closed) return;
+      this.#log.warn({ cause: error.message }, "not listening for queue growth; polling instead");
+      this.#listener = undefined;
+      client.end().catch(() => {});
+    };
+    this.#listener = client;
+    client.on("error", drop);
+    client.on("notification", ({ payload = "" }) =>
+      this.announce(...(payload.split(" ").map(Number) as [number, number])),
+    );
+    client
+      .connect()
+      .then(() => client.query(`listen ${growthChannel}`))
+      .catch(drop);
+  }
+}

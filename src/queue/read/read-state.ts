@@ -1,0 +1,86 @@
+import { type RawBuilder, sql } from "kysely";
+import type { Sql } from "../../db/database.ts";
+import { spool } from "../../formats/spool.ts";
+import { wholeLines } from "../../formats/whole-lines.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import type { Pointer } from "../../model/pointer.ts";
+import { readQueueEnds } from "../queue-locks.ts";
+import type { Queues } from "../queues.ts";
+import { queueItself, unitBytes, unitChanges } from "../write/pack-units.ts";
+import { dataReorganized, readUnits } from "./read-units.ts";
+
+/** Runs work in one snapshot of the database, together with the queue position that belongs to it. */
+export function inStateSnapshot<Result>(
+  db: Sql,
+  source: DataSource,
+  work: (trx: Sql, head: Pointer) => Promise<Result>,
+): Promise<Result> {
+  return db
+    .transaction()
+    .setIsolationLevel("repeatable read")
+    .execute(async (trx) => {
+      const { head } = await readQueueEnds(trx, source);
+      await preferKeyOrder(trx);
+      return work(trx, head);
+    });
+}
+
+/** Right after a load the planner takes the state for small, and would sort all of it for every batch. */
+export async function preferKeyOrder(trx: Sql): Promise<void> {
+  await sql`select set_config(name, 'off', true) from unnest('{enable_seqscan,enable_bitmapscan,jit}'::text[]) as name`.execute(
+    trx,
+  );
+}
+
+export interface StateRun {
+  changes: number;
+  lastKey: string;
+  /** The lines as creates. */
+  data: string;
+}
+
+/** Selects a unit's worth of the state as one StateRun, or no row at the end. */
+export function stateRunAfter(source: DataSource, key: string | undefined): RawBuilder<StateRun> {
+  return sql`
+    select count(*)::integer as changes, max(key) as "lastKey", string_agg('C' || line || E'\n', '' order by key) as data
+    from (
+      select key, line, sum(octet_length(line)) over (order by key rows unbounded preceding) - octet_length(line) as bytes_before
+      from odp.state
+      where datasource_id = ${source.id} ${key === undefined ? sql`` : sql`and key > ${key}`}
+      order by key limit ${unitChanges}
+    ) as batch
+    where bytes_before < ${unitBytes}
+    having count(*) > 0`;
+}
+
+/** The state in key order, as creates. It is consistent only inside `inStateSnapshot` or the queue's lock. */
+export async function* readStateRuns(trx: Sql, source: DataSource): AsyncGenerator<Buffer> {
+  for (let key: string | undefined; ; ) {
+    const [run] = (await stateRunAfter(source, key).execute(trx)).rows;
+    if (!run) return;
+    key = run.lastKey;
+    yield Buffer.from(run.data);
+  }
+}
+
+/** A consistent picture of all rows, as creates, for a reader that may be slow. It writes nothing to the database. */
+export async function* readCurrentRows({ db }: Queues, source: DataSource): AsyncGenerator<Buffer> {
+  if (!source.keyed) {
+    const { head, tail } = await readQueueEnds(db.sql, source);
+    requireWholeHistory(source, tail);
+    return yield* readUnits(db, source, { snapshotId: queueItself, from: 0, to: head.position });
+  }
+  const copy = await inStateSnapshot(db.sql, source, (trx) => spool(readStateRuns(trx, source)));
+  try {
+    yield* wholeLines(copy.read());
+  } finally {
+    await copy.close();
+  }
+}
+
+/** A keyless source has no state, so its queue is its only copy. */
+export function requireWholeHistory(source: DataSource, tail: Pointer): void {
+  if (tail.position === 0) return;
+  const remedy = 'It has no key and "history": false, so only deltas remain: subscribe with "initialData": false.';
+  throw dataReorganized(`The first ${tail.position} rows of ${source.name}`, remedy);
+}

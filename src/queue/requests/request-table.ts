@@ -1,0 +1,108 @@
+import { type Selectable, sql, type UpdateObject } from "kysely";
+import type { CatalogEntry } from "../../catalog/catalog.ts";
+import type { Sql } from "../../db/database.ts";
+import { staleBefore } from "../../db/heartbeat.ts";
+import type { Tables } from "../../db/tables.ts";
+import { OdpError } from "../../model/errors.ts";
+import { type Page, type PageQuery, toPage } from "../../model/page.ts";
+import type { RequestError, RequestMode, RequestStatus } from "../../model/request.ts";
+import { catalogEntry } from "../subscriptions.ts";
+
+export type RequestRow = Selectable<Tables["requests"]>;
+
+export interface Request extends RequestRow {
+  datasource: CatalogEntry;
+  /** It is running, but the instance that builds it has gone silent. */
+  abandoned: boolean;
+}
+
+const abandoned = sql<boolean>`(status = 'running' and heartbeat_at < ${staleBefore})`;
+
+function selectRequests(db: Sql) {
+  return db
+    .selectFrom("requests as r")
+    .innerJoin("datasources as d", "d.id", "r.datasource_id")
+    .selectAll("r")
+    .select([catalogEntry.as("datasource"), abandoned.as("abandoned")]);
+}
+
+export async function findRequest(db: Sql, id: number): Promise<Request | undefined> {
+  const request = await selectRequests(db).where("r.id", "=", id).executeTakeFirst();
+  if (!request?.abandoned) return request;
+  await failAbandonedRequests(db, id);
+  return findRequest(db, id);
+}
+
+export async function getRequest(db: Sql, id: number): Promise<Request> {
+  const request = await findRequest(db, id);
+  if (!request) throw noSuchRequest(id);
+  return request;
+}
+
+export function noSuchRequest(id: number | string): OdpError {
+  return new OdpError("not-found", `There is no request ${id}. Requests go when their subscription ends.`);
+}
+
+export async function failAbandonedRequests(db: Sql, id?: number): Promise<void> {
+  const error: RequestError = {
+    code: "extraction-failed",
+    detail: "The instance that worked on this request stopped. No pointer moved; open a new request.",
+  };
+  await db
+    .updateTable("requests")
+    .set({ status: "failed", error: JSON.stringify(error) })
+    .where(abandoned)
+    .$if(id !== undefined, (update) => update.where("id", "=", id!))
+    .execute();
+}
+
+/** Changes a request unless its status has moved on, and gives the new row. */
+export function updateRequest(
+  db: Sql,
+  { id, status }: Pick<RequestRow, "id" | "status">,
+  changes: UpdateObject<Tables, "requests">,
+): Promise<RequestRow | undefined> {
+  return db
+    .updateTable("requests")
+    .set(changes)
+    .where("id", "=", id)
+    .where("status", "=", status)
+    .returningAll()
+    .executeTakeFirst();
+}
+
+export interface RequestQuery extends PageQuery {
+  datasourceIds?: number[] | undefined;
+  subscription?: number | undefined;
+  owner?: string | undefined;
+  status?: RequestStatus | undefined;
+  mode?: RequestMode | undefined;
+}
+
+/** Newest first. */
+export async function listRequests(db: Sql, query: RequestQuery): Promise<Page<Request>> {
+  const { datasourceIds, subscription, owner, status, mode, cursor, limit } = query;
+  let select = selectRequests(db).where((where) => where.and({ subscription_id: subscription, owner, status, mode }));
+  if (datasourceIds?.length === 1) select = select.where("datasource_id", "=", datasourceIds[0]!);
+  else if (datasourceIds) select = select.where(sql<boolean>`datasource_id = any(${datasourceIds})`);
+  if (cursor !== undefined) select = select.where("r.id", "<", Number(cursor));
+  const requests = await select
+    .orderBy("r.id", "desc")
+    .limit(limit + 1)
+    .execute();
+  return toPage(requests, limit, ({ id }) => id);
+}
+
+export function isOpen({ status }: Pick<RequestRow, "status">): boolean {
+  return status === "running" || status === "ready";
+}
+
+export function packageCount({ changes, package_size }: RequestRow): number {
+  return Math.ceil(changes / package_size);
+}
+
+/** The offset of the first change that was never sent, or undefined once all were. */
+export function firstUnfetched({ fetched, changes }: RequestRow): number | undefined {
+  const sent = Number(/^\{\[0,(\d+)\)/.exec(fetched)?.[1] ?? 0);
+  return sent < changes ? sent : undefined;
+}

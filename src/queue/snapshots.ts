@@ -1,0 +1,115 @@
+import { sql } from "kysely";
+import type { Sql } from "../db/database.ts";
+import { deliverChanges } from "../formats/deliver-changes.ts";
+import type { ChangeStream } from "../formats/render-changes.ts";
+import type { Change } from "../model/change.ts";
+import type { DataSource } from "../model/datasource.ts";
+import type { Pointer } from "../model/pointer.ts";
+import type { Predicate } from "../model/predicate.ts";
+import type { Tsn } from "../model/tsn.ts";
+import { inStateSnapshot, readStateRuns, stateRunAfter } from "./read/read-state.ts";
+import { packUnits, unitBytes, unitChanges } from "./write/pack-units.ts";
+
+/** A snapshot is a row of units of its own, owned by the request or hold with the same id. */
+export interface SnapshotTarget {
+  source: DataSource;
+  snapshotId: number;
+  /** Only rows that match are stored, so a snapshot's packages are full. */
+  predicate?: Predicate | undefined;
+  signal: AbortSignal;
+  /** Hears how many rows were read since the last call. */
+  onProgress(rows: number): void;
+}
+
+/**
+ * Copies the state, and gives the queue position that the copy belongs to.
+ * The hold on what follows must have been committed before. This transaction only inserts, so it cannot conflict.
+ */
+export function snapshotState(db: Sql, target: SnapshotTarget): Promise<Pointer> {
+  return inStateSnapshot(db, target.source, async (trx, head) => {
+    if (target.predicate) await snapshotRows(trx, target, readStateRuns(trx, target.source), head.tsn);
+    else await copyInDatabase(trx, target, head.tsn);
+    return head;
+  });
+}
+
+async function copyInDatabase(
+  trx: Sql,
+  { source, snapshotId, signal, onProgress }: SnapshotTarget,
+  tsn: Tsn,
+): Promise<void> {
+  for (let position = 0, key: string | undefined; ; ) {
+    signal.throwIfAborted();
+    const { rows } = await sql<{ changes: number; lastKey: string }>`
+      with run as (${stateRunAfter(source, key)}), unit as (
+        insert into odp.units (datasource_id, snapshot_id, end_position, tsn, changes, updates, deletes, bytes, version, data)
+        select ${source.id}, ${snapshotId}, ${position}::bigint + changes, ${tsn}, changes, 0, 0, octet_length(data), ${source.version}, data
+        from run)
+      select changes, "lastKey" from run`.execute(trx);
+    if (!rows[0]) return;
+    position += rows[0].changes;
+    key = rows[0].lastKey;
+    onProgress(rows[0].changes);
+  }
+}
+
+/** Stores rows that come as creates from anywhere: the state, another snapshot or an extractor. */
+export async function snapshotRows(db: Sql, target: SnapshotTarget, rows: ChangeStream, tsn: Tsn): Promise<void> {
+  const { source, snapshotId, predicate, signal, onProgress } = target;
+  let pending: Change[] = [];
+  let [position, bytes] = [0, 0];
+  const collect = deliverChanges(
+    { source, mode: "init", columns: source.transferred, predicate },
+    (line, start, end) => {
+      pending.push({ after: line.toString("utf8", start, end) });
+      bytes += end - start;
+    },
+  );
+  const store = async (): Promise<void> => {
+    await db
+      .insertInto("units")
+      .values(packUnits(source, snapshotId, position, tsn, pending))
+      .execute();
+    onProgress(pending.length);
+    position += pending.length;
+    [pending, bytes] = [[], 0];
+  };
+  for await (const run of rows) {
+    signal.throwIfAborted();
+    collect(run);
+    if (pending.length >= unitChanges || bytes >= unitBytes) await store();
+  }
+  if (pending.length > 0) await store();
+}
+
+export interface SnapshotSize {
+  rows: number;
+  bytes: number;
+  compressedBytes: number;
+}
+
+export async function measureSnapshot(db: Sql, datasourceId: number, snapshotId: number): Promise<SnapshotSize> {
+  const { rows } = await sql<SnapshotSize>`
+    select coalesce(sum(changes), 0) as rows, coalesce(sum(bytes), 0) as bytes,
+           coalesce(sum(pg_column_size(data)), 0) as "compressedBytes"
+    from odp.units where datasource_id = ${datasourceId} and snapshot_id = ${snapshotId}`.execute(db);
+  return rows[0]!;
+}
+
+export async function deleteSnapshot(db: Sql, datasourceId: number, snapshotId: number): Promise<void> {
+  await db
+    .deleteFrom("units")
+    .where("datasource_id", "=", datasourceId)
+    .where("snapshot_id", "=", snapshotId)
+    .execute();
+}
+
+/** Deletes the snapshots that nobody will read again, also those left by an instance that was killed. */
+export async function deleteOrphanSnapshots(db: Sql): Promise<void> {
+  const { rows } = await sql<{ datasource_id: number; snapshot_id: number }>`
+    select datasource_id, snapshot_id from odp.units
+    where snapshot_id > 0 and end_position = changes
+      and not exists (select from odp.requests where id = snapshot_id and status in ('running', 'ready', 'confirmed'))
+      and not exists (select from odp.holds where id = snapshot_id)`.execute(db);
+  for (const orphan of rows) await deleteSnapshot(db, orphan.datasource_id, orphan.snapshot_id);
+}

@@ -1,0 +1,198 @@
+import { type Selectable, sql } from "kysely";
+import { type CatalogEntry, requireReleased } from "../catalog/catalog.ts";
+import type { Sql } from "../db/database.ts";
+import type { Tables } from "../db/tables.ts";
+import { sameJson } from "../model/compare-definitions.ts";
+import type { DataSource } from "../model/datasource.ts";
+import { OdpError } from "../model/errors.ts";
+import { type Page, type PageQuery, toPage } from "../model/page.ts";
+import type { Pointer } from "../model/pointer.ts";
+import { fieldsOf } from "../model/predicate.ts";
+import type { Relevance } from "../model/request.ts";
+import type { Filter } from "../model/selection.ts";
+import type { LockedQueue } from "./queue-locks.ts";
+import type { Queues } from "./queues.ts";
+
+/** A subscription, read together with its DataSource's entry and the ends of its queue. */
+export interface Subscription extends Selectable<Tables["subscriptions"]> {
+  datasource: CatalogEntry;
+  head: Pointer;
+  tail: Pointer;
+  open_request_id: number | null;
+}
+
+/** What names a subscription within its DataSource. */
+export interface SubscriberName {
+  subscriberType: string;
+  subscriber: string;
+  process: string;
+}
+
+export interface NewSubscription extends SubscriberName {
+  owner: string;
+  filter: Filter | null;
+  fields: string[] | null;
+  relevance?: Relevance | undefined;
+  initialData: boolean;
+}
+
+export const catalogEntry = sql<CatalogEntry>`json_build_object('id', d.id, 'name', d.name, 'version', d.version)`;
+
+function selectSubscriptions(db: Sql) {
+  return db
+    .selectFrom("subscriptions as s")
+    .innerJoin("datasources as d", "d.id", "s.datasource_id")
+    .innerJoin("queues as q", "q.datasource_id", "s.datasource_id")
+    .selectAll("s")
+    .select(["q.head", "q.tail", catalogEntry.as("datasource")])
+    .select(
+      sql<number | null>`(
+        select id from odp.requests where subscription_id = s.id and status in ('running', 'ready')
+      )`.as("open_request_id"),
+    );
+}
+
+export async function getSubscription(db: Sql, id: number): Promise<Subscription> {
+  const subscription = await selectSubscriptions(db).where("s.id", "=", id).executeTakeFirst();
+  if (!subscription) throw noSuchSubscription(id);
+  return subscription;
+}
+
+export function noSuchSubscription(id: number | string): OdpError {
+  return new OdpError(
+    "not-found",
+    `There is no subscription ${id}. It may have been ended; POST /v1/subscriptions makes one.`,
+  );
+}
+
+export function findSubscription(
+  db: Sql,
+  datasourceId: number,
+  name: SubscriberName,
+): Promise<Subscription | undefined> {
+  return selectSubscriptions(db)
+    .where("s.datasource_id", "=", datasourceId)
+    .where("subscriber_type", "=", name.subscriberType)
+    .where("subscriber", "=", name.subscriber)
+    .where("process", "=", name.process)
+    .executeTakeFirst();
+}
+
+export interface SubscriptionQuery extends PageQuery {
+  datasourceIds?: number[] | undefined;
+  owner?: string | undefined;
+}
+
+export async function listSubscriptions(db: Sql, query: SubscriptionQuery): Promise<Page<Subscription>> {
+  const { datasourceIds, owner, cursor, limit } = query;
+  const subscriptions = await selectSubscriptions(db)
+    .$if(datasourceIds !== undefined, (select) => select.where(sql<boolean>`s.datasource_id = any(${datasourceIds})`))
+    .$if(owner !== undefined, (select) => select.where("owner", "=", owner!))
+    .where("s.id", ">", Number(cursor ?? 0))
+    .orderBy("s.id")
+    .limit(limit + 1)
+    .execute();
+  return toPage(subscriptions, limit, ({ id }) => id);
+}
+
+/** Reorganization has deleted changes that it never confirmed, which only a low or medium relevance allows. */
+export function isOverrun({ initialized, pointer, tail }: Subscription): boolean {
+  return initialized && pointer.position < tail.position;
+}
+
+export interface Subscribed {
+  subscription: Subscription;
+  created: boolean;
+}
+
+/** The same again gives the same subscription, so a consumer can call this each time it starts. */
+export async function subscribe(queues: Queues, source: DataSource, wanted: NewSubscription): Promise<Subscribed> {
+  return queues.locks.run(source, (queue) => subscribeLocked(queue, source, wanted));
+}
+
+/** The new subscription is a hold: every writer that takes the lock after this commit records its changes. */
+export async function subscribeLocked(
+  queue: LockedQueue,
+  source: DataSource,
+  wanted: NewSubscription,
+): Promise<Subscribed> {
+  requireReleased(source);
+  requireKeySelection(source, wanted.filter);
+  const fields = wanted.fields && source.project(wanted.fields).map(({ name }) => name);
+  const existing = await findSubscription(queue.trx, source.id, wanted);
+  if (existing) {
+    requireSameSettings(existing, { ...wanted, fields });
+    return { subscription: existing, created: false };
+  }
+  const { id } = await queue.trx
+    .insertInto("subscriptions")
+    .values({
+      datasource_id: source.id,
+      subscriber_type: wanted.subscriberType,
+      subscriber: wanted.subscriber,
+      process: wanted.process,
+      owner: wanted.owner,
+      filter: wanted.filter && JSON.stringify(wanted.filter),
+      fields,
+      relevance: wanted.relevance ?? "critical",
+      initialized: !wanted.initialData,
+      pointer: JSON.stringify(queue.head),
+      created_at: queue.now,
+    })
+    .returning("id")
+    .executeTakeFirstOrThrow();
+  return { subscription: await getSubscription(queue.trx, id), created: true };
+}
+
+/** AIM has no deletes, so it could not tell a subscriber that a row has left its selection. */
+function requireKeySelection(source: DataSource, filter: Filter | null): void {
+  if (source.process !== "AIM" || !filter) return;
+  const field = fieldsOf(filter.predicate).find((name) => !source.column(name).key);
+  if (field === undefined) return;
+  const { deltaProcess } = source.definition;
+  throw new OdpError(
+    "invalid-selection",
+    `Under ${deltaProcess} a subscription selects only on key fields, and ${field} is none.`,
+  );
+}
+
+function requireSameSettings(existing: Subscription, wanted: NewSubscription): void {
+  const conflict = (detail: string): OdpError => new OdpError("subscription-conflict", detail);
+  if (existing.owner !== wanted.owner) {
+    throw conflict("Another user has a subscription of this name. Choose another subscriber or process name.");
+  }
+  const remedy = `End it with DELETE /v1/subscriptions/${existing.id}, or choose another process name.`;
+  if (!sameJson(existing.filter?.predicate ?? null, wanted.filter?.predicate ?? null)) {
+    throw conflict(`This subscription exists with another selection, which is fixed at the init. ${remedy}`);
+  }
+  if (!sameJson(existing.fields?.toSorted() ?? null, wanted.fields?.toSorted() ?? null)) {
+    throw conflict(`This subscription exists with another field list, which is fixed at the init. ${remedy}`);
+  }
+}
+
+export function updateSubscription(
+  queues: Queues,
+  { id, datasource_id }: Subscription,
+  changes: { relevance?: Relevance | undefined; owner?: string | undefined },
+): Promise<Subscription> {
+  return queues.locks.run(datasource_id, async ({ trx }) => {
+    const { relevance, owner } = { ...(await getSubscription(trx, id)), ...changes };
+    await trx.updateTable("subscriptions").set({ relevance, owner }).where("id", "=", id).execute();
+    if (changes.owner) await trx.updateTable("requests").set({ owner }).where("subscription_id", "=", id).execute();
+    return getSubscription(trx, id);
+  });
+}
+
+export function endSubscription(queues: Queues, { id, datasource_id }: Subscription): Promise<void> {
+  return queues.locks.run(datasource_id, (queue) => endSubscriptionLocked(queue, id));
+}
+
+/** Its requests go with it. */
+export async function endSubscriptionLocked({ trx, datasourceId }: LockedQueue, id: number): Promise<void> {
+  await sql`
+    with ended as (delete from odp.subscriptions where id = ${id})
+    delete from odp.units
+    where datasource_id = ${datasourceId}
+      and snapshot_id = any(array(select id from odp.requests where subscription_id = ${id} and has_snapshot))
+  `.execute(trx);
+}

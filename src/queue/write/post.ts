@@ -1,0 +1,36 @@
+import type { DataSource } from "../../model/datasource.ts";
+import type { Counts } from "../../model/derive-changes.ts";
+import type { Posting, PostingBatches } from "../../model/posting.ts";
+import type { Queues } from "../queues.ts";
+import { IdempotencyKeys } from "./idempotency-keys.ts";
+import { writeToQueue } from "./queue-writer.ts";
+import { type PostHeader, type PostResult, postResult } from "./shared-commits.ts";
+
+export interface Post extends PostHeader {
+  batches: PostingBatches;
+  /** The size of the input, which decides whether the post is read ahead of the lock and shares a commit. */
+  bytes: number;
+}
+
+const sharedPostBytes = 1024 * 1024;
+
+/** Applies a post atomically. The answer comes after the commit. */
+export async function post(
+  queues: Queues,
+  source: DataSource,
+  { batches, bytes, ...header }: Post,
+): Promise<PostResult> {
+  if (bytes <= sharedPostBytes) {
+    const read: Posting[][] = [];
+    for await (const batch of batches) read.push(batch);
+    return queues.commits.add(source, { ...header, postings: read.length === 1 ? read[0]! : read.flat() });
+  }
+  return queues.locks.run(source, async (queue) => {
+    const keys = await IdempotencyKeys.load<PostResult>(queue, [header.idempotencyKey]);
+    const apply = (): Promise<Counts> =>
+      writeToQueue(queue, source, (writer) => writer.apply(batches, header.numbering));
+    const result = await keys.once(header.idempotencyKey, async () => postResult(queue, await apply()));
+    await keys.save();
+    return result;
+  });
+}

@@ -1,0 +1,122 @@
+import { type RawBuilder, sql } from "kysely";
+import type { Change } from "../../model/change.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import { addCounts, type Counts, deriveChanges, noCounts } from "../../model/derive-changes.ts";
+import type { Line } from "../../model/line.ts";
+import { advance } from "../../model/pointer.ts";
+import type { Posting, PostingBatches } from "../../model/posting.ts";
+import { type Numbering, RowErrors } from "../../model/row-errors.ts";
+import type { LockedQueue } from "../queue-locks.ts";
+import { growthChannel } from "../queue-signals.ts";
+import { packUnits, queueItself } from "./pack-units.ts";
+import { lookUpLines, stateWrites } from "./state-table.ts";
+
+/** Opens the write path inside a queue's lock. Every kind of source changes state and queue through it. */
+export async function writeToQueue<Result>(
+  queue: LockedQueue,
+  source: DataSource,
+  work: (writer: QueueWriter) => Promise<Result>,
+): Promise<Result> {
+  const writer = new QueueWriter(queue, source, !source.keyed || (await isHeld(queue)));
+  const result = await work(writer);
+  await writer.finish();
+  return result;
+}
+
+/** Asked after the lock is taken: a hold that is not seen here starts its snapshot after this commit. */
+async function isHeld({ trx, datasourceId, now }: LockedQueue): Promise<boolean> {
+  const { rows } = await sql<{ held: boolean }>`
+    select exists (select from odp.subscriptions where datasource_id = ${datasourceId})
+        or exists (select from odp.holds where datasource_id = ${datasourceId} and expires_at > ${now}) as held
+  `.execute(trx);
+  return rows[0]!.held;
+}
+
+export class QueueWriter {
+  readonly #queue: LockedQueue;
+  readonly #source: DataSource;
+  readonly #records: boolean;
+  readonly #startPosition: number;
+  #stored = new Map<string, Line>();
+  #lines = new Map<string, Line | null>();
+  #changes: Change[] = [];
+
+  constructor(queue: LockedQueue, source: DataSource, records: boolean) {
+    this.#queue = queue;
+    this.#source = source;
+    this.#records = records;
+    this.#startPosition = queue.head.position;
+  }
+
+  /** Applies postings in order. If it throws, the transaction must not commit. */
+  async apply(batches: PostingBatches, numbering: Numbering): Promise<Counts> {
+    const counts = noCounts();
+    // Postgres writes one batch while the next is being read.
+    let writing: Promise<void> = Promise.resolve();
+    try {
+      for await (const postings of batches) {
+        await writing;
+        await this.lookUp(postings);
+        addCounts(counts, this.stage(postings, numbering));
+        writing = this.flush();
+        writing.catch(() => {});
+      }
+    } finally {
+      await writing;
+    }
+    return counts;
+  }
+
+  /** Reads the state that staging these postings will need. */
+  async lookUp(postings: Posting[]): Promise<void> {
+    if (!this.#source.keyed || postings.length === 0) return;
+    const keys = postings.map(({ key }) => key);
+    this.#stored = await lookUpLines(this.#queue.trx, this.#source.id, keys);
+  }
+
+  /** Takes all of the postings or, if it throws, none. So one post's failure leaves its neighbours whole. */
+  stage(postings: Posting[], numbering: Numbering): Counts {
+    const current = (key: string): Line | null => {
+      const staged = this.#lines.get(key);
+      return staged === undefined ? (this.#stored.get(key) ?? null) : staged;
+    };
+    const { changes, lines, counts } = deriveChanges(this.#source, postings, current, new RowErrors(numbering));
+    if (this.#lines.size === 0) this.#lines = lines;
+    else for (const [key, line] of lines) this.#lines.set(key, line);
+    if (this.#records) for (const change of changes) this.#changes.push(change);
+    return counts;
+  }
+
+  /** Writes what was staged, in one statement. */
+  async flush(): Promise<void> {
+    const queue = this.#queue;
+    const writes: RawBuilder<unknown>[] = stateWrites(this.#source.id, this.#lines, this.#stored);
+    const units = packUnits(this.#source, queueItself, queue.head.position, queue.tsn, this.#changes);
+    this.#lines = new Map();
+    this.#changes = [];
+    for (const { changes, updates, bytes } of units) {
+      queue.head = advance(queue.head, { position: changes, units: 1, updates, bytes, compressedBytes: 0 }, queue.tsn);
+    }
+    if (units.length > 0) writes.push(sql`${queue.trx.insertInto("units").values(units)}`);
+    const last = writes.pop();
+    if (!last) return;
+    const others = writes.map((write, index) => sql`${sql.raw(`write${index}`)} as (${write})`);
+    await (others.length > 0 ? sql`with ${sql.join(others)} ${last}` : last).execute(queue.trx);
+  }
+
+  /** Moves the head. A unit's compressed size is known only once it is stored. */
+  async finish(): Promise<void> {
+    const { trx, datasourceId, head, tsn } = this.#queue;
+    const grown = head.position > this.#startPosition;
+    const { rows } = await sql<{ head: LockedQueue["head"] }>`
+      update odp.queues
+      set last_tsn = ${tsn}, head = ${JSON.stringify({ ...head, tsn })}::jsonb || (
+        select jsonb_build_object('compressedBytes', ${head.compressedBytes}::bigint + coalesce(sum(pg_column_size(data)), 0))
+        from odp.units
+        where datasource_id = ${datasourceId} and snapshot_id = ${queueItself} and end_position > ${this.#startPosition})
+      where datasource_id = ${datasourceId}
+      returning head ${grown ? sql`, pg_notify(${growthChannel}, ${`${datasourceId} ${head.position}`})` : sql``}
+    `.execute(trx);
+    this.#queue.head = rows[0]!.head;
+  }
+}

@@ -1,0 +1,54 @@
+import { type RawBuilder, sql } from "kysely";
+import type { Sql } from "../../db/database.ts";
+import { textArray } from "../../db/text-array.ts";
+import type { Line } from "../../model/line.ts";
+
+/** The stored lines of those keys that have one. */
+export async function lookUpLines(db: Sql, datasourceId: number, keys: string[]): Promise<Map<string, Line>> {
+  // A subquery for each key is planned as an index lookup, whatever the statistics say about a table being loaded.
+  const { rows } = await sql<{ lines: string }>`
+    select string_agg(
+      coalesce('+' || (select line from odp.state where datasource_id = ${datasourceId} and key = wanted collate "C"), ''),
+      E'\n' order by place) as lines
+    from unnest(${textArray(keys)}) with ordinality as keys (wanted, place)`.execute(db);
+  const found = new Map<string, Line>();
+  for (const [place, marked] of (rows[0]?.lines ?? "").split("\n").entries()) {
+    if (marked !== "") found.set(keys[place]!, marked.slice(1));
+  }
+  return found;
+}
+
+/** The statements that bring the state from `stored` to `lines`. They touch different keys, so they can run as one. */
+export function stateWrites(
+  datasourceId: number,
+  lines: Map<string, Line | null>,
+  stored: { has(key: string): boolean },
+): RawBuilder<unknown>[] {
+  const inserts = { keys: [] as string[], lines: [] as Line[] };
+  const updates = { keys: [] as string[], lines: [] as Line[] };
+  const deletes: string[] = [];
+  for (const [key, line] of lines) {
+    if (line === null) {
+      deletes.push(key);
+      continue;
+    }
+    const group = stored.has(key) ? updates : inserts;
+    group.keys.push(key);
+    group.lines.push(line);
+  }
+  const insert = (group: typeof inserts): RawBuilder<unknown> =>
+    sql`insert into odp.state select ${datasourceId}::integer, unnest(${textArray(group.keys)}), unnest(${textArray(group.lines)})`;
+
+  const writes: RawBuilder<unknown>[] = [];
+  if (inserts.keys.length > 0) writes.push(insert(inserts));
+  if (updates.keys.length > 0) {
+    writes.push(sql`${insert(updates)} on conflict (datasource_id, key) do update set line = excluded.line`);
+  }
+  if (deletes.length > 0) {
+    writes.push(sql`
+      delete from odp.state where ctid = any(array(
+        select (select ctid from odp.state where datasource_id = ${datasourceId} and key = gone collate "C")
+        from unnest(${textArray(deletes)}) as gone))`);
+  }
+  return writes;
+}

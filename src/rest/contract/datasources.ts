@@ -1,0 +1,77 @@
+import { z } from "zod";
+import { type DeltaProcessName, deltaProcesses, semanticsNames } from "../../model/definition.ts";
+import { abapTypes } from "../../model/field.ts";
+import { flag, label } from "./common.ts";
+import { source } from "./sources.ts";
+
+export const field = z
+  .object({
+    name: z.string().describe("Case-insensitive, and stored in capitals. It may have a namespace: /BIC/ZFIELD."),
+    type: z.enum(abapTypes),
+    length: z
+      .int()
+      .nonnegative()
+      .optional()
+      .describe("Characters for CHAR and NUMC, digits for decimals, bytes for RAW."),
+    decimals: z.int().nonnegative().optional(),
+    label: label(255).optional(),
+    key: z.boolean(),
+    keyFigure: z.boolean().describe("Negated and summed under ABR and ADD. True by default for CURR and QUAN."),
+    selectable: z.boolean().describe("True by default, except for key figures."),
+    transfer: z.boolean().describe("Whether subscribers get it. True by default."),
+    conversion: z.literal("ALPHA").optional().describe("Pads a value of digits with leading zeros."),
+    unitField: z.string().optional().describe("The field that holds its currency or unit."),
+  })
+  .meta({ id: "Field" });
+
+const fieldInput = z
+  .strictObject(field.shape)
+  .partial({ key: true, keyFigure: true, selectable: true, transfer: true });
+
+const odataName = z.string().regex(/^[A-Za-z_]\w{0,127}$/, "must be letters, digits and underscores");
+
+const definition = z.object({
+  description: label(255),
+  semantics: z.enum(semanticsNames),
+  deltaProcess: z
+    .enum(Object.keys(deltaProcesses) as DeltaProcessName[])
+    .describe("AIMD by default, or NEWD without a key."),
+  released: z.boolean().describe("False hides it from subscribers."),
+  history: z.boolean().describe("Whether a DataSource without a key keeps its queue whole."),
+  source,
+  odata: z.strictObject({ service: odataName.optional(), entitySet: odataName.optional() }).optional(),
+});
+
+export const definitionInput = z
+  .strictObject({
+    ...definition.partial().shape,
+    fields: z.array(fieldInput).min(1),
+    name: z.string().optional().describe("Must match the address. It lets you send back what GET gave."),
+    version: z.int().optional().describe("Ignored."),
+  })
+  .meta({
+    id: "Definition",
+    example: {
+      description: "Sales orders",
+      deltaProcess: "ABR",
+      fields: [
+        { name: "VBELN", type: "CHAR", length: 10, key: true, conversion: "ALPHA" },
+        { name: "ERDAT", type: "DATS", label: "Created on" },
+        { name: "NETWR", type: "CURR", length: 15, decimals: 2, unitField: "WAERK" },
+        { name: "WAERK", type: "CUKY" },
+      ],
+    },
+  });
+
+export const datasource = z
+  .object({ name: z.string(), version: z.int(), ...definition.shape, fields: z.array(field) })
+  .meta({ id: "DataSource" });
+
+export const defineQuery = z.strictObject({
+  reset: flag.describe("Allows an incompatible change. Subscriptions end, and data that does not fit is dropped."),
+});
+export const deleteQuery = z.strictObject({ force: flag.describe("Also ends its subscriptions.") });
+
+export type Field = z.output<typeof field>;
+export type DefinitionInput = z.input<typeof definitionInput>;
+export type DataSource = z.output<typeof datasource>;

@@ -1,0 +1,58 @@
+import { z } from "zod";
+import { count, flag, label, tsn } from "./common.ts";
+
+const value = z.union([z.string(), z.number(), z.null()]);
+
+/** Rows are checked by the DataSource's own fields. This schema only documents them. */
+export const row = z.record(z.string(), value).meta({
+  id: "Row",
+  example: { VBELN: "0000004711", ERDAT: "2027-01-04", NETWR: "8.50", WAERK: "EUR" },
+});
+
+export const rowsBody = {
+  "application/json": z.array(row),
+  "application/x-ndjson": row,
+  "text/csv": z.string().meta({ example: "VBELN,NETWR,WAERK\n4711,8.50,EUR\n" }),
+};
+
+export const postHeaders = z.looseObject({
+  "idempotency-key": label(255)
+    .min(1)
+    .optional()
+    .describe("A post repeated with its key within seven days is applied once."),
+});
+
+export const postResult = z
+  .object({ tsn, created: count, updated: count, deleted: count, unchanged: count })
+  .meta({ id: "PostResult" });
+
+export const formatQuery = z.strictObject({
+  format: z.enum(["json", "ndjson", "csv"]).optional().describe("Beats the Accept header."),
+});
+export const fetchQuery = formatQuery.extend({ peek: flag.describe("Looks without counting as fetched.") });
+
+export const rows = z.object({ rows: z.array(row) });
+export const dataPackage = rows.extend({
+  package: z.int(),
+  next: z.string().nullable().describe("The address of the next package, if there is one."),
+});
+
+/** A response that comes as JSON, NDJSON or CSV. */
+export function inEveryFormat(json: z.ZodType): {
+  description: string;
+  content: Record<string, { schema: z.ZodType }>;
+} {
+  return {
+    description: "The rows, streamed. A failure in mid-stream breaks the connection.",
+    content: {
+      "application/json": { schema: json },
+      "application/x-ndjson": { schema: row },
+      "text/csv": { schema: z.string() },
+    },
+  };
+}
+
+export type Row = z.output<typeof row>;
+export type DeliveredRow = Row & { ODQ_CHANGEMODE: "" | "C" | "U" | "D"; ODQ_ENTITYCNTR: -1 | 0 | 1 };
+export type PostResult = z.output<typeof postResult>;
+export type DataPackage = z.output<typeof dataPackage>;

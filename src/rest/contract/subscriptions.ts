@@ -1,0 +1,61 @@
+import { z } from "zod";
+import { relevances } from "../../model/request.ts";
+import { count, id, label, pageQuery, position, time, tsn } from "./common.ts";
+import { fieldList, selection, shownSelection } from "./selections.ts";
+
+const relevance = z.enum(relevances).describe("How long unconfirmed data waits: a week, a month, or for ever.");
+
+export const newSubscription = z
+  .strictObject({
+    datasource: z.string(),
+    subscriber: label(32).min(1),
+    process: label(64)
+      .default("")
+      .describe("Tells apart several subscriptions of one subscriber, as a DTP's name does."),
+    subscriberType: label(32).min(1).default("REST"),
+    selection: selection.nullish(),
+    fields: fieldList.nullish(),
+    initialData: z.boolean().default(true).describe("False is an init without data: the first request is a delta."),
+    relevance: relevance.optional(),
+  })
+  .meta({ id: "NewSubscription", example: { datasource: "2LIS_11_VAHDR", subscriber: "BW" } });
+
+export const subscriptionChanges = z
+  .strictObject({ relevance: relevance.optional(), owner: label(255).min(1).optional().describe("For admins.") })
+  .meta({ example: { relevance: "low" } });
+
+export const subscriptionsQuery = pageQuery.extend({ datasource: z.string().optional() });
+
+export const subscription = z
+  .object({
+    id,
+    datasource: z.string(),
+    subscriberType: z.string(),
+    subscriber: z.string(),
+    process: z.string(),
+    owner: z.string(),
+    status: z
+      .enum(["new", "active", "expired"])
+      .describe("New until its init is confirmed; expired once reorganization overran it."),
+    relevance,
+    selection: shownSelection,
+    fields: z.array(z.string()).nullable(),
+    pointer: position,
+    pointerTsn: tsn,
+    pendingRows: count.describe("Changes beyond the pointer, before the selection."),
+    openRequest: id.nullable().describe("The request that is not confirmed yet."),
+    lastRequest: id.nullable().describe("The last confirmed init, or delta with rows."),
+    createdAt: time,
+    confirmedAt: time.nullable(),
+    links: z.object({ self: z.string(), requests: z.string() }),
+  })
+  .meta({ id: "Subscription" });
+
+export const rewindBody = z
+  .strictObject({ request: z.union([id, z.string()]).describe("The first request to get again.") })
+  .meta({ example: { request: 2 } });
+export const rewound = subscription.extend({ cancelled: z.array(id).describe("That request and all later ones.") });
+
+export type NewSubscription = z.input<typeof newSubscription>;
+export type Subscription = z.output<typeof subscription>;
+export type Rewound = z.output<typeof rewound>;

@@ -1,0 +1,44 @@
+import swagger from "@fastify/swagger";
+import swaggerUi from "@fastify/swagger-ui";
+import type { FastifyInstance } from "fastify";
+import { jsonSchemaTransform, jsonSchemaTransformObject } from "fastify-type-provider-zod";
+import { problem } from "./contract/common.ts";
+
+const failure = { description: "A problem.", content: { "application/problem+json": { schema: problem } } };
+
+/** Describes the routes that are registered after it, from their zod schemas. */
+export async function serveOpenApi(app: FastifyInstance): Promise<void> {
+  await app.register(swagger, {
+    openapi: {
+      openapi: "3.1.0",
+      info: {
+        title: "odp-provider",
+        version: "1",
+        description:
+          "Post changes, and pull them as a snapshot and then deltas. No change is lost, doubled or reordered.",
+        license: { name: "MIT", identifier: "MIT" },
+      },
+      components: { securitySchemes: { basic: { type: "http", scheme: "basic" } } },
+      security: [{}, { basic: [] }],
+    },
+    transform(input) {
+      const { schema = {}, route } = input;
+      if (!schema.tags) return { url: input.url, schema: { hide: true } };
+      const response = { ...(schema.response as object), default: failure };
+      const described = jsonSchemaTransform({ ...input, schema: { ...schema, response } });
+      const content = Object.entries(route.config?.rawBody ?? {}).map(([type, body]) => {
+        return [type, { schema: jsonSchemaTransform({ ...input, schema: { body } }).schema.body }];
+      });
+      if (content.length > 0) described.schema.body = { content: Object.fromEntries(content) };
+      return described;
+    },
+    transformObject: jsonSchemaTransformObject,
+  });
+  await app.register(async (docs) => {
+    docs.addHook("onRoute", (route) => {
+      route.config = { ...route.config, needs: "login" };
+    });
+    await docs.register(swaggerUi, { routePrefix: "/docs", theme: { title: "odp-provider API" } });
+    docs.get("/openapi.json", () => app.swagger());
+  });
+}

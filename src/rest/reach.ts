@@ -1,0 +1,75 @@
+import type { FastifyRequest } from "fastify";
+import { hasRole, mayReach, maySee, mayUse, requireUse } from "../access/principal.ts";
+import { noSuchDataSource } from "../catalog/catalog.ts";
+import type { DataSource } from "../model/datasource.ts";
+import { type Page, type PageQuery, toPage } from "../model/page.ts";
+import { matchesName } from "../model/pattern.ts";
+import type { Provider } from "../provider/provider.ts";
+import { getRequest, noSuchRequest, type Request } from "../queue/requests/request-table.ts";
+import { getSubscription, noSuchSubscription, type Subscription } from "../queue/subscriptions.ts";
+
+/** Finds what a call names. What the caller may not reach looks as if it were not there. */
+export class Reach {
+  readonly #provider: Provider;
+
+  constructor(provider: Provider) {
+    this.#provider = provider;
+  }
+
+  async datasource({ principal }: FastifyRequest, name: string): Promise<DataSource> {
+    requireUse(principal, name);
+    const source = await this.#provider.queues.catalog.get(name);
+    if (!maySee(principal, source)) throw noSuchDataSource(name);
+    return source;
+  }
+
+  async datasources(
+    { principal }: FastifyRequest,
+    query: PageQuery & { pattern?: string | undefined },
+  ): Promise<Page<DataSource>> {
+    const { pattern = "*", cursor = "", limit } = query;
+    const wanted = (name: string): boolean => name > cursor && matchesName(pattern, name) && mayUse(principal, name);
+    const found = await this.#provider.queues.catalog.list(
+      wanted,
+      hasRole(principal, "producer") ? limit + 1 : undefined,
+    );
+    return toPage(
+      found.filter((source) => maySee(principal, source)),
+      limit,
+      ({ name }) => name,
+    );
+  }
+
+  async subscription({ principal }: FastifyRequest, id: string): Promise<Subscription> {
+    const subscription = await getSubscription(this.#provider.queues.db.sql, parseId(id, noSuchSubscription));
+    if (!mayReach(principal, subscription)) throw noSuchSubscription(id);
+    return subscription;
+  }
+
+  async request({ principal }: FastifyRequest, id: string): Promise<Request> {
+    const request = await getRequest(this.#provider.queues.db.sql, parseId(id, noSuchRequest));
+    if (!mayReach(principal, request)) throw noSuchRequest(id);
+    return request;
+  }
+
+  /** Narrows a list of subscriptions or requests to those within reach, and to one DataSource if it is named. */
+  async scope(
+    { principal }: FastifyRequest,
+    name: string | undefined,
+  ): Promise<{ datasourceIds?: number[]; owner?: string }> {
+    const { catalog } = this.#provider.queues;
+    const owner = hasRole(principal, "admin") ? undefined : principal.name;
+    if (name === undefined && !principal.datasources) return { owner };
+    const sources = name === undefined ? await catalog.list() : [await catalog.find(name)];
+    return {
+      owner,
+      datasourceIds: sources.flatMap((source) => (source && mayUse(principal, source.name) ? [source.id] : [])),
+    };
+  }
+}
+
+/** Anything that is not a number names nothing. */
+export function parseId(text: string | number, missing: (id: string) => Error): number {
+  if (!/^[1-9]\d{0,14}$/.test(String(text))) throw missing(String(text).slice(0, 100));
+  return Number(text);
+}

@@ -1,0 +1,21 @@
+import type { FastifyInstance } from "fastify";
+import type { ZodTypeProvider } from "fastify-type-provider-zod";
+import type { Provider } from "../provider/provider.ts";
+import { changeRoutes } from "./routes/change-routes.ts";
+import { datasourceRoutes } from "./routes/datasource-routes.ts";
+import { packageRoutes } from "./routes/package-routes.ts";
+import { queueRoutes } from "./routes/queue-routes.ts";
+import { reorganizationRoutes } from "./routes/reorganization-routes.ts";
+import { requestRoutes } from "./routes/request-routes.ts";
+import { subscriptionRoutes } from "./routes/subscription-routes.ts";
+
+export function serveRest(app: FastifyInstance, provider: Provider): void {
+  const api = app.withTypeProvider<ZodTypeProvider>();
+  datasourceRoutes(api, provider);
+  changeRoutes(api, provider);
+  subscriptionRoutes(api, provider);
+  requestRoutes(api, provider);
+  packageRoutes(api, provider);
+  queueRoutes(api, provider);
+  reorganizationRoutes(api, provider);
+}

@@ -1,0 +1,76 @@
+import type { FastifyReply } from "fastify";
+import type { z } from "zod";
+import { OdpError } from "../../model/errors.ts";
+import type { Provider } from "../../provider/provider.ts";
+import { type Part, packageOf, readRequest, wholeRequest } from "../../queue/requests/read-request.ts";
+import { packageCount, type Request } from "../../queue/requests/request-table.ts";
+import type { Api } from "../api.ts";
+import { idParams } from "../contract/common.ts";
+import { packageParams } from "../contract/requests.ts";
+import { dataPackage, fetchQuery, inEveryFormat, rows } from "../contract/rows.ts";
+import { parseId, Reach } from "../reach.ts";
+import { type RowsResponse, sendRows } from "../send-rows.ts";
+
+const tags = ["Requests"];
+const config = { needs: "subscriber" } as const;
+
+export function packageRoutes(api: Api, provider: Provider): void {
+  const reach = new Reach(provider);
+
+  async function sendPart(
+    reply: FastifyReply,
+    request: Request,
+    part: Part,
+    { format, peek }: z.output<typeof fetchQuery>,
+    members?: RowsResponse["members"],
+  ): Promise<void> {
+    if (request.status === "cancelled" && (!peek || request.has_snapshot)) {
+      throw new OdpError("wrong-status", `Request ${request.id} was cancelled. Open the next one to get its changes.`);
+    }
+    const { changes, delivery, markFetched } = await readRequest(provider.queues, request, part);
+    const onFlushed = peek || request.status !== "ready" ? undefined : markFetched;
+    await sendRows(reply, { format, changes, delivery, changeColumns: true, members, onFlushed });
+  }
+
+  api.route({
+    method: "GET",
+    url: "/v1/requests/:id/packages/:n",
+    config,
+    schema: {
+      tags,
+      summary: "Fetch a package",
+      description: "In any order and in parallel. A package holds the same rows each time it is read.",
+      params: packageParams,
+      querystring: fetchQuery,
+      response: { 200: inEveryFormat(dataPackage) },
+    },
+    async handler(call, reply) {
+      const request = await reach.request(call, call.params.id);
+      const number = parseId(
+        call.params.n,
+        (n) => new OdpError("not-found", `There is no package ${n}. They count from 1.`),
+      );
+      const part = packageOf(request, number);
+      const next = number < packageCount(request) ? `/v1/requests/${request.id}/packages/${number + 1}` : null;
+      if (next) reply.header("link", `<${next}>; rel="next"`);
+      await sendPart(reply, request, part, call.query, { package: number, next });
+    },
+  });
+
+  api.route({
+    method: "GET",
+    url: "/v1/requests/:id/rows",
+    config,
+    schema: {
+      tags,
+      summary: "Fetch all packages as one stream",
+      params: idParams,
+      querystring: fetchQuery,
+      response: { 200: inEveryFormat(rows) },
+    },
+    async handler(call, reply) {
+      const request = await reach.request(call, call.params.id);
+      await sendPart(reply, request, wholeRequest(request), call.query);
+    },
+  });
+}

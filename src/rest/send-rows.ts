@@ -1,0 +1,48 @@
+import type { FastifyReply } from "fastify";
+import Negotiator from "negotiator";
+import type { Delivery } from "../formats/deliver-changes.ts";
+import { type ChangeStream, renderChanges } from "../formats/render-changes.ts";
+import { mediaTypes, type RowFormat, rowDocument } from "../formats/row-formats.ts";
+import { sendStream } from "../http/send-stream.ts";
+import { OdpError } from "../model/errors.ts";
+
+export interface RowsResponse {
+  format: RowFormat | undefined;
+  changes: ChangeStream;
+  delivery: Delivery;
+  changeColumns: boolean;
+  members?: Record<string, unknown>;
+  /** Runs once the rows are flushed, before the closing bytes. */
+  onFlushed?: (() => Promise<void>) | undefined;
+}
+
+const formatsByType: Record<string, RowFormat> = {
+  [mediaTypes.json]: "json",
+  [mediaTypes.ndjson]: "ndjson",
+  "application/ndjson": "ndjson",
+  [mediaTypes.csv]: "csv",
+};
+
+export function sendRows(reply: FastifyReply, response: RowsResponse): Promise<void> {
+  const { changes, delivery, changeColumns, members, onFlushed } = response;
+  const format = response.format ?? acceptedFormat(reply);
+  const { layout, closing, ...document } = rowDocument(format, { columns: delivery.columns, changeColumns, members });
+  reply.header("cache-control", "no-store");
+  return sendStream(reply, {
+    ...document,
+    rows: renderChanges(changes, delivery, layout),
+    close: async () => {
+      await onFlushed?.();
+      return closing;
+    },
+  });
+}
+
+function acceptedFormat({ request }: FastifyReply): RowFormat {
+  const type = new Negotiator(request).mediaType(Object.keys(formatsByType).map((type) => `${type};charset=utf-8`));
+  if (type) return formatsByType[type.split(";")[0]!]!;
+  throw new OdpError(
+    "not-acceptable",
+    `Rows come as ${Object.values(mediaTypes).join(", ")}. Accept one, or add ?format=.`,
+  );
+}

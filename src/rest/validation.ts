@@ -1,0 +1,60 @@
+import type { FastifyInstance, FastifyRequest } from "fastify";
+import type { z } from "zod";
+import { parseJson } from "../formats/json-rows.ts";
+import { mediaTypeOf, receiveBody } from "../http/receive-body.ts";
+import { OdpError } from "../model/errors.ts";
+import { limits } from "../model/limits.ts";
+
+/** Reads JSON bodies, and checks every part of a call against the contract. */
+export function validateByContract(app: FastifyInstance): void {
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser("*", async (request: FastifyRequest) =>
+    request.routeOptions.config.rawBody || request.is404 ? undefined : readJsonBody(request),
+  );
+  app.setValidatorCompiler<z.ZodType>(({ schema, httpPart }) => (data) => {
+    const result = schema.safeParse(data);
+    return result.success ? { value: result.data } : { error: describe(result.error, httpPart) };
+  });
+  // The compiler has already held each handler's answer against the contract.
+  app.setSerializerCompiler(() => JSON.stringify);
+}
+
+async function readJsonBody(request: FastifyRequest): Promise<unknown> {
+  const body = await receiveBody(request, limits.jsonBodyBytes);
+  try {
+    if (body.size === 0) return undefined;
+    if (mediaTypeOf(request) !== "application/json") throw wrongMediaType(request, "application/json", `-d '{...}'`);
+    return await parseJson(body);
+  } finally {
+    await body.close();
+  }
+}
+
+/** curl sends a form unless told otherwise, so the answer shows the line that works. */
+export function wrongMediaType(request: FastifyRequest, wanted: string, data: string, others = ""): OdpError {
+  const url = `${request.protocol}://${request.host}${request.url}`.replaceAll("'", "%27");
+  const given = mediaTypeOf(request) || "a body without a Content-Type";
+  const line = `curl -X ${request.method} -H 'Content-Type: ${wanted}' ${data} '${url}'`;
+  return new OdpError("unsupported-media-type", `This route takes ${wanted}${others}, not ${given}. Try: ${line}`);
+}
+
+function describe({ issues }: z.ZodError, part = "body"): OdpError {
+  const errors = issues
+    .slice(0, limits.listedRowErrors)
+    .flatMap(closestIssues)
+    .slice(0, limits.listedRowErrors)
+    .map(({ path, message }) => ({ field: path.join(".") || part, message: message.slice(0, 500) }));
+  const detail = errors.slice(0, 3).map(({ field, message }) => `${field}: ${message}.`);
+  return new OdpError("invalid-request", `${detail.join(" ")} See /docs for what this route takes.`, { errors });
+}
+
+/** A union only says "invalid input". The alternative that the caller came closest to says why. */
+function closestIssues(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  if (issue.code !== "invalid_union") return [issue];
+  const closest = issue.errors.find((found) =>
+    found.some(({ code, path }) => code !== "invalid_type" || path.length > 0),
+  );
+  return (
+    closest?.flatMap(closestIssues).map((inner) => ({ ...inner, path: [...issue.path, ...inner.path] })) ?? [issue]
+  );
+}
