@@ -1,4 +1,5 @@
 import type { OutgoingHttpHeaders, ServerResponse } from "node:http";
+import { buffer } from "node:stream/consumers";
 import { constants, createGzip, type Gzip } from "node:zlib";
 import type { FastifyReply } from "fastify";
 import Negotiator from "negotiator";
@@ -38,7 +39,7 @@ export async function sendStream(reply: FastifyReply, body: StreamedBody): Promi
     if (gzip) await write(raw, await compress(gzip, (done) => gzip.flush(constants.Z_SYNC_FLUSH, done)));
     const closing = await body.close();
     raw.setTimeout(0);
-    raw.end(gzip ? await compress(gzip, (done) => gzip.end(closing, done)) : closing);
+    raw.end(gzip ? await buffer(gzip.end(closing)) : closing);
   } catch (error) {
     if (!raw.destroyed) reply.log.warn({ code: toOdpError(error, reply.request).code }, "a response was cut");
     breakConnection(raw);
