@@ -4,9 +4,13 @@ import { readJsonArray, readNdjson } from "../formats/json-rows.ts";
 import type { Payload } from "../formats/payload.ts";
 import { mediaTypeOf } from "../http/receive-body.ts";
 import type { DataSource } from "../model/datasource.ts";
+import { OdpError } from "../model/errors.ts";
+import type { FileOptions } from "../model/file-options.ts";
 import { limits } from "../model/limits.ts";
 import type { PostingBatches } from "../model/posting.ts";
 import type { Numbering } from "../model/row-errors.ts";
+import { fileOptions } from "./contract/file-options.ts";
+import { fileBody } from "./contract/rows.ts";
 import { wrongMediaType } from "./validation.ts";
 
 export interface RowReader {
@@ -21,16 +25,36 @@ const readers: Record<string, RowReader> = {
   "application/json": { limit: limits.jsonBodyBytes, numbering: "row", read: readJsonArray },
   "application/x-ndjson": ndjson,
   "application/ndjson": ndjson,
-  "text/csv": {
-    limit: limits.streamedBodyBytes,
-    numbering: "line",
-    read: (payload, source) => readFile(payload, source, { purpose: "changes" }),
-  },
 };
 
+/** The file itself tells which kind it is. Browsers on Windows send a CSV file as an Excel one. */
+const fileTypes = [...Object.keys(fileBody), "application/vnd.ms-excel", "application/octet-stream"];
+
 /** Chooses how to read a body of rows, by its Content-Type. */
-export function rowReaderFor(request: FastifyRequest): RowReader {
+export function rowReaderFor(request: FastifyRequest, options: FileOptions = {}): RowReader {
   const type = mediaTypeOf(request);
-  if (Object.hasOwn(readers, type)) return readers[type]!;
-  throw wrongMediaType(request, "application/json", "--data-binary @rows.json", ", application/x-ndjson or text/csv");
+  if (fileTypes.includes(type)) {
+    const encoding = options.encoding ?? charsetOf(request);
+    const read: RowReader["read"] = (payload, source) =>
+      readFile(payload, source, { ...options, encoding, purpose: "changes" });
+    return { limit: limits.streamedBodyBytes, numbering: "line", read };
+  }
+  if (!Object.hasOwn(readers, type)) {
+    throw wrongMediaType(
+      request,
+      "application/json",
+      "--data-binary @rows.json",
+      ", application/x-ndjson, text/csv or xlsx",
+    );
+  }
+  const [option] = Object.keys(options);
+  if (option)
+    throw new OdpError("invalid-request", `The option ${option} applies to files, not to ${type}. Leave it out.`);
+  return readers[type]!;
+}
+
+function charsetOf({ headers }: FastifyRequest): string | undefined {
+  const charset = /;\s*charset="?([^";\s]+)/i.exec(headers["content-type"] ?? "")?.[1];
+  if (fileOptions.shape.encoding.safeParse(charset).success) return charset;
+  throw new OdpError("unsupported-media-type", "The charset is not known. Name one such as utf-8 or windows-1252.");
 }

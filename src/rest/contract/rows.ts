@@ -9,10 +9,17 @@ export const row = z.record(z.string(), value).meta({
   example: { VBELN: "0000004711", ERDAT: "2027-01-04", NETWR: "8.50", WAERK: "EUR" },
 });
 
+export const fileBody = {
+  "text/csv": z.string().meta({ example: "VBELN,NETWR,WAERK\n4711,8.50,EUR\n" }),
+  "text/tab-separated-values": z.string(),
+  "text/plain": z.string(),
+  "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": z.file(),
+};
+
 export const rowsBody = {
   "application/json": z.array(row),
   "application/x-ndjson": row,
-  "text/csv": z.string().meta({ example: "VBELN,NETWR,WAERK\n4711,8.50,EUR\n" }),
+  ...fileBody,
 };
 
 export const postHeaders = z.looseObject({

@@ -1,4 +1,3 @@
-import { z } from "zod";
 import { requireUse } from "../../access/principal.ts";
 import { receiveBody } from "../../http/receive-body.ts";
 import { postChanges } from "../../provider/post-changes.ts";
@@ -6,6 +5,7 @@ import type { Provider } from "../../provider/provider.ts";
 import { readCurrentRows } from "../../queue/read/read-state.ts";
 import type { Api } from "../api.ts";
 import { nameParams } from "../contract/common.ts";
+import { fileOptionsQuery } from "../contract/file-options.ts";
 import { formatQuery, inEveryFormat, postHeaders, postResult, rows, rowsBody } from "../contract/rows.ts";
 import { Reach } from "../reach.ts";
 import { rowReaderFor } from "../receive-rows.ts";
@@ -24,16 +24,16 @@ export function changeRoutes(api: Api, provider: Provider): void {
       tags,
       summary: "Post changes",
       description:
-        'Each row is an upsert by key, and a field left out keeps its stored value. `"ODQ_CHANGEMODE": "D"` deletes. One bad row stores nothing.',
+        'Each row is an upsert by key, and a field left out keeps its stored value. `"ODQ_CHANGEMODE": "D"` deletes. One bad row stores nothing. The query parameters apply to files.',
       params: nameParams,
-      querystring: z.strictObject({}),
+      querystring: fileOptionsQuery,
       headers: postHeaders,
       response: { 200: postResult },
     },
     async handler(call) {
       const { principal, params, headers } = call;
       requireUse(principal, params.name);
-      const { limit, numbering, read } = rowReaderFor(call);
+      const { limit, numbering, read } = rowReaderFor(call, call.query);
       const key = headers["idempotency-key"];
       const body = await receiveBody(call, limit, key !== undefined);
       return postChanges(provider, params.name, {
