@@ -133,7 +133,7 @@ function requireFetched(request: RequestRow): void {
   );
 }
 
-function wrongStatus({ id, status }: RequestRow, wanted: string): OdpError {
+export function wrongStatus({ id, status }: RequestRow, wanted: string): OdpError {
   const hint = status === "confirmed" ? " To get its rows again, rewind the subscription." : "";
   return new OdpError("wrong-status", `Request ${id} is ${status}, so it cannot be ${wanted}.${hint}`, {
     requestStatus: status,

@@ -15,10 +15,7 @@ export const nextRequest = z
   .strictObject({
     packageSize,
     wait: z.number().min(0).max(limits.waitSeconds).optional().describe("Seconds to wait for a change."),
-    holder: label(255)
-      .min(1)
-      .optional()
-      .describe("Takes a lease, which keeps other callers away. Call again to renew it."),
+    holder: label(255).min(1).optional().describe("Takes a lease, which keeps other callers away."),
     leaseSeconds: z.number().positive().max(86_400).optional().describe("60 by default."),
   })
   .refine(({ holder, leaseSeconds }) => holder !== undefined || leaseSeconds === undefined, {
@@ -26,6 +23,13 @@ export const nextRequest = z
     message: "is needed with leaseSeconds",
   })
   .meta({ example: { packageSize: 5000, wait: 30 } });
+
+export const renewal = z
+  .strictObject({
+    holder: label(255).min(1),
+    leaseSeconds: z.number().min(0).max(86_400).optional().describe("60 by default. 0 gives the lease up."),
+  })
+  .meta({ example: { holder: "loader-1", leaseSeconds: 60 } });
 
 export const fullRequest = z
   .strictObject({ selection: selection.nullish(), fields: fieldList.nullish(), packageSize })
@@ -90,6 +94,7 @@ export const request = z
 export const confirmed = request.extend({ alreadyConfirmed: z.boolean() });
 
 export type NextRequest = z.input<typeof nextRequest>;
+export type Renewal = z.input<typeof renewal>;
 export type FullRequest = z.input<typeof fullRequest>;
 export type Request = z.output<typeof request>;
 export type Confirmed = z.output<typeof confirmed>;

@@ -4,6 +4,7 @@ import type { Provider } from "../../provider/provider.ts";
 import { requestFull, requestNext } from "../../provider/requests.ts";
 import { awaitRequest } from "../../queue/requests/await-request.ts";
 import { cancelRequest, confirmRequest } from "../../queue/requests/move-pointer.ts";
+import { renewLease } from "../../queue/requests/renew-lease.ts";
 import { listRequests, noSuchRequest, type Request } from "../../queue/requests/request-table.ts";
 import { readRetention } from "../../queue/upkeep/retention.ts";
 import type { Api } from "../api.ts";
@@ -12,6 +13,7 @@ import {
   confirmed,
   fullRequest,
   nextRequest,
+  renewal,
   request,
   requestsQuery,
   type Request as Shown,
@@ -139,6 +141,25 @@ export function requestRoutes(api: Api, provider: Provider): void {
     async handler(call) {
       const { request, alreadyConfirmed } = await confirmRequest(queues, await reach.request(call, call.params.id));
       return { ...(await show(request)), alreadyConfirmed };
+    },
+  });
+
+  api.route({
+    method: "POST",
+    url: "/v1/requests/:id/renew",
+    config,
+    schema: {
+      tags,
+      summary: "Renew the lease on a request, or give it up",
+      description: "409 once the request has gone to another holder, or is no longer open.",
+      params: idParams,
+      body: renewal,
+      response: { 200: request },
+    },
+    async handler(call) {
+      const { holder, leaseSeconds = defaultLeaseSeconds } = call.body;
+      const { id } = await reach.request(call, call.params.id);
+      return show(await renewLease(queues, id, holder, leaseSeconds));
     },
   });
 

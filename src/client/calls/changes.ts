@@ -1,0 +1,43 @@
+import type { PostResult, Row } from "../../rest/contract/rows.ts";
+import { type CallOptions, type RawBody, randomKey, route } from "../transport.ts";
+import { Topic } from "./topic.ts";
+
+export interface PostOptions extends CallOptions {
+  /** Random by default, which covers the client's own retries. Give your own to cover a restart of your program too. */
+  idempotencyKey?: string | undefined;
+}
+
+export interface FileBody {
+  body: RawBody;
+  /** Such as `text/csv` or `application/x-ndjson`. */
+  contentType: string;
+  contentEncoding?: "gzip" | undefined;
+  /** How to read it, such as `separator` or `dateFormat`. */
+  query?: object | undefined;
+}
+
+export function headersOf({ contentType, contentEncoding }: FileBody): Record<string, string> {
+  return { "content-type": contentType, ...(contentEncoding && { "content-encoding": contentEncoding }) };
+}
+
+/** NDJSON has a far higher size limit than a JSON array. */
+export function asNdjson(rows: Iterable<Partial<Row>>): FileBody {
+  return { body: Array.from(rows, (row) => `${JSON.stringify(row)}\n`).join(""), contentType: "application/x-ndjson" };
+}
+
+export class ChangeCalls extends Topic {
+  /** Each row is an upsert by key, or a delete with `ODQ_CHANGEMODE: "D"`. All are stored, once, or none is. */
+  post(name: string, rows: Iterable<Partial<Row>>, options?: PostOptions): Promise<PostResult> {
+    return this.postFile(name, asNdjson(rows), options);
+  }
+
+  postFile(name: string, file: FileBody, { idempotencyKey, ...options }: PostOptions = {}): Promise<PostResult> {
+    return this.http.call("POST", route`/v1/datasources/${name}/changes`, {
+      ...options,
+      query: file.query,
+      body: file.body,
+      headers: { ...headersOf(file), "idempotency-key": idempotencyKey ?? randomKey() },
+      repeatable: true,
+    });
+  }
+}

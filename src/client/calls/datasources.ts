@@ -1,0 +1,51 @@
+import type { Page } from "../../rest/contract/common.ts";
+import type { DataSource, DefinitionInput } from "../../rest/contract/datasources.ts";
+import type { Row } from "../../rest/contract/rows.ts";
+import type { NameQuery } from "../pages.ts";
+import { objectReader, type RowFormat } from "../read-rows.ts";
+import { type CallOptions, readJson, route } from "../transport.ts";
+import { Topic } from "./topic.ts";
+
+export interface Defined extends DataSource {
+  /** What the call did, such as `created` or `unchanged`. */
+  effect: string;
+}
+
+export class DataSourceCalls extends Topic {
+  list(query: NameQuery = {}, options?: CallOptions): Promise<Page<DataSource>> {
+    return this.http.call("GET", "/v1/datasources", { ...options, query });
+  }
+
+  get(name: string, options?: CallOptions): Promise<DataSource> {
+    return this.http.call("GET", route`/v1/datasources/${name}`, options);
+  }
+
+  /** Creates or changes it. `reset` allows a change that ends its subscriptions. */
+  define(
+    name: string,
+    definition: DefinitionInput,
+    { reset, ...options }: CallOptions & { reset?: boolean } = {},
+  ): Promise<Defined> {
+    const call = { ...options, query: { reset }, json: definition };
+    return this.http.exchange("PUT", route`/v1/datasources/${name}`, call, async (response) => ({
+      ...(await readJson<DataSource>(response)),
+      effect: response.headers.get("odp-effect")!,
+    }));
+  }
+
+  /** `force` also ends its subscriptions. */
+  delete(name: string, { force, ...options }: CallOptions & { force?: boolean } = {}): Promise<void> {
+    return this.http.call("DELETE", route`/v1/datasources/${name}`, { ...options, query: { force } });
+  }
+
+  /** The current state, all in memory. */
+  rows(name: string, options?: CallOptions): Promise<Row[]> {
+    const { format, read } = objectReader<Row>();
+    return this.http.exchange("GET", route`/v1/datasources/${name}/rows`, { ...options, query: { format } }, read);
+  }
+
+  /** The current state as a response to stream from. */
+  streamRows(name: string, { format, ...options }: CallOptions & { format?: RowFormat } = {}): Promise<Response> {
+    return this.http.send("GET", route`/v1/datasources/${name}/rows`, { ...options, query: { format } });
+  }
+}

@@ -1,0 +1,125 @@
+import type { ErrorCode, Page, Problem } from "../../rest/contract/common.ts";
+import type { Unit } from "../../rest/contract/queues.ts";
+import type { Confirmed, FullRequest, NextRequest, Renewal, Request } from "../../rest/contract/requests.ts";
+import type { DeliveredRow } from "../../rest/contract/rows.ts";
+import { ProblemError } from "../errors.ts";
+import type { PageQuery } from "../pages.ts";
+import { objectReader, type PackageReader, type RowFormat } from "../read-rows.ts";
+import { type CallOptions, route } from "../transport.ts";
+import { Topic } from "./topic.ts";
+
+export interface RequestQuery extends PageQuery, Partial<Pick<Request, "datasource" | "status" | "mode">> {
+  subscription?: number | undefined;
+}
+
+export interface FetchOptions extends CallOptions {
+  /** Looks without counting as fetched. */
+  peek?: boolean | undefined;
+}
+
+export interface StreamOptions extends FetchOptions {
+  format?: RowFormat | undefined;
+}
+
+export interface SettleOptions extends CallOptions {
+  /** Told about once a second how a running request is doing. */
+  onProgress?: ((request: Request) => void) | undefined;
+}
+
+/** Node's fetch gives up on an answer after 300 s, and opening a request may take some time beyond its wait. */
+const longestWait = 240;
+
+export class RequestCalls extends Topic {
+  /** The unconfirmed request, or else the next: first the init, then deltas. It may still be running; see `settle`. */
+  open(subscription: number, wanted: NextRequest = {}, options?: CallOptions): Promise<Request> {
+    const json = { ...wanted, wait: wanted.wait && Math.min(wanted.wait, longestWait) };
+    const path = route`/v1/subscriptions/${subscription}/requests`;
+    return this.http.call("POST", path, { ...options, json, repeatable: true });
+  }
+
+  /** A full or repair request, which moves no pointer. It may still be running; see `settle`. */
+  openFull(datasource: string, wanted: FullRequest = {}, options?: CallOptions): Promise<Request> {
+    const path = route`/v1/datasources/${datasource}/requests`;
+    return this.http.call("POST", path, { ...options, json: wanted, repeatable: true });
+  }
+
+  /** Waits while a request is running, and throws if it failed. */
+  async settle(opened: Request, { onProgress, ...options }: SettleOptions = {}): Promise<Request> {
+    let request = opened;
+    while (request.status === "running") {
+      onProgress?.(request);
+      request = await this.get(request.id, { ...options, wait: onProgress ? 1 : 30 });
+    }
+    if (request.status === "failed") throw failureOf(request);
+    return request;
+  }
+
+  /** Newest first. */
+  list(query: RequestQuery = {}, options?: CallOptions): Promise<Page<Request>> {
+    return this.http.call("GET", "/v1/requests", { ...options, query });
+  }
+
+  /** `wait` is the seconds to wait while it is running. */
+  get(id: number, { wait, ...options }: CallOptions & { wait?: number } = {}): Promise<Request> {
+    const query = { wait: wait && Math.min(wait, longestWait) };
+    return this.http.call("GET", route`/v1/requests/${id}`, { ...options, query });
+  }
+
+  units(id: number, query: PageQuery = {}, options?: CallOptions): Promise<Page<Unit>> {
+    return this.http.call("GET", route`/v1/requests/${id}/units`, { ...options, query });
+  }
+
+  /** The rows of one package. Packages count from 1. */
+  package(id: number, number: number, options?: FetchOptions): Promise<DeliveredRow[]> {
+    return this.readPackage(id, number, objectReader(), options);
+  }
+
+  /** One package through a reader of your own, which starts anew if the response is cut. */
+  readPackage<Rows>(
+    id: number,
+    number: number,
+    { format, read }: PackageReader<Rows>,
+    { peek, ...options }: FetchOptions = {},
+  ): Promise<Rows> {
+    const call = { ...options, query: { format, peek } };
+    return this.http.exchange("GET", route`/v1/requests/${id}/packages/${number}`, call, read);
+  }
+
+  /** One package as a response to stream from. If it is cut, reading its body throws. */
+  streamPackage(id: number, number: number, { format, peek, ...options }: StreamOptions = {}): Promise<Response> {
+    const call = { ...options, query: { format, peek } };
+    return this.http.send("GET", route`/v1/requests/${id}/packages/${number}`, call);
+  }
+
+  /** All packages as one response to stream from. */
+  streamRows(id: number, { format, peek, ...options }: StreamOptions = {}): Promise<Response> {
+    return this.http.send("GET", route`/v1/requests/${id}/rows`, { ...options, query: { format, peek } });
+  }
+
+  /** Moves the pointer. Call it only once the rows are safe with you. */
+  confirm(id: number, options?: CallOptions): Promise<Confirmed> {
+    return this.http.call("POST", route`/v1/requests/${id}/confirm`, { ...options, repeatable: true });
+  }
+
+  /** Leaves the pointer, so the next request covers the same changes. */
+  cancel(id: number, options?: CallOptions): Promise<Request> {
+    return this.http.call("POST", route`/v1/requests/${id}/cancel`, { ...options, repeatable: true });
+  }
+
+  /** Prolongs a lease, or gives it up with `leaseSeconds: 0`. Unlike `open`, it never opens another request. */
+  renew(id: number, renewal: Renewal, options?: CallOptions): Promise<Request> {
+    return this.http.call("POST", route`/v1/requests/${id}/renew`, { ...options, json: renewal, repeatable: true });
+  }
+}
+
+function failureOf({ id, error }: Request): ProblemError {
+  return new ProblemError({
+    type: `urn:odp:problem:${error!.code}`,
+    title: "The request failed",
+    status: 502,
+    code: error!.code as ErrorCode,
+    detail: `Request ${id} failed: ${error!.detail}`,
+    errors: error!.errors as Problem["errors"],
+    request: id,
+  });
+}

@@ -1,0 +1,77 @@
+import type { FullRequest } from "../rest/contract/requests.ts";
+import type { DeliveredRow } from "../rest/contract/rows.ts";
+import type { NewSubscription, Subscription } from "../rest/contract/subscriptions.ts";
+import { ChangeCalls } from "./calls/changes.ts";
+import { DataSourceCalls } from "./calls/datasources.ts";
+import { QueueCalls } from "./calls/queues.ts";
+import { ReorganizationCalls } from "./calls/reorganizations.ts";
+import { RequestCalls, type SettleOptions } from "./calls/requests.ts";
+import { SubscriptionCalls } from "./calls/subscriptions.ts";
+import { type FollowOptions, followRequests, followWaitSeconds } from "./follow.ts";
+import { type Package, type PackageOptions, readPackages } from "./read-packages.ts";
+import { type CallOptions, Transport } from "./transport.ts";
+
+export { ConnectionError, isProblem, isTransient, ProblemError } from "./errors.ts";
+export { allItems } from "./pages.ts";
+export { readPackages } from "./read-packages.ts";
+export { rowBatches } from "./read-rows.ts";
+export { withRetries } from "./retry.ts";
+export { route } from "./transport.ts";
+export type * from "./types.ts";
+
+/** Calls a provider. `call`, `send` and `exchange` reach any route that has no method of its own. */
+export class OdpClient extends Transport {
+  readonly datasources = new DataSourceCalls(this);
+  readonly changes = new ChangeCalls(this);
+  readonly subscriptions = new SubscriptionCalls(this);
+  readonly requests = new RequestCalls(this);
+  readonly queues = new QueueCalls(this);
+  readonly reorganizations = new ReorganizationCalls(this);
+
+  /**
+   * Gives the init and then every change, package by package, and outlasts outages. A request is confirmed when the loop
+   * comes back for more after its last package. After a break, a throw or an abort, it is delivered again from its start.
+   */
+  async *follow<Rows = DeliveredRow[]>(
+    subscription: NewSubscription | number,
+    options: FollowOptions<Rows> = {},
+  ): AsyncGenerator<Package<Rows>, void> {
+    const { retries = Number.POSITIVE_INFINITY, wait = followWaitSeconds } = options;
+    // The first call does give up, so that a wrong address is an error rather than a silence.
+    const found = await this.#subscribe(subscription, options);
+    yield* followRequests(this.requests, found, { ...options, retries, wait }, true);
+  }
+
+  /** Like `follow`, but ends once it has delivered what was there when it began. */
+  async *pull<Rows = DeliveredRow[]>(
+    subscription: NewSubscription | number,
+    options: FollowOptions<Rows> = {},
+  ): AsyncGenerator<Package<Rows>, void> {
+    yield* followRequests(this.requests, await this.#subscribe(subscription, options), options, false);
+  }
+
+  /** The packages of a full request, which needs no subscription. */
+  async *full<Rows = DeliveredRow[]>(
+    datasource: string,
+    wanted: FullRequest = {},
+    { onProgress, prefetch, reader, ...call }: PackageOptions<Rows> & SettleOptions = {},
+  ): AsyncGenerator<Package<Rows>, void> {
+    const { requests } = this;
+    const opened = await requests.openFull(datasource, { ...wanted, packageSize: wanted.packageSize ?? 10_000 }, call);
+    let finished = false;
+    try {
+      const request = await requests.settle(opened, { ...call, onProgress });
+      yield* readPackages(requests, request, { ...call, prefetch, reader });
+      await requests.confirm(opened.id, call);
+      finished = true;
+    } finally {
+      // Nobody will come back for it, so its snapshot can go.
+      if (!finished) await requests.cancel(opened.id, { retries: 0 }).catch(() => {});
+    }
+  }
+
+  #subscribe(wanted: NewSubscription | number, { retries, onRetry, signal }: CallOptions): Promise<Subscription> {
+    const call = { retries, onRetry, signal };
+    return typeof wanted === "number" ? this.subscriptions.get(wanted, call) : this.subscriptions.create(wanted, call);
+  }
+}

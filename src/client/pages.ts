@@ -1,0 +1,28 @@
+import type { Page } from "../rest/contract/common.ts";
+
+export interface PageQuery {
+  /** The `next` of the page before. */
+  cursor?: string | undefined;
+  /** 100 by default, and at most 1,000. */
+  limit?: number | undefined;
+}
+
+export interface NameQuery extends PageQuery {
+  /** Such as `2LIS*`. */
+  pattern?: string | undefined;
+}
+
+/** Reads a list to its end, or to `most` items: `allItems((page) => client.queues.list(page))`. */
+export async function allItems<Item>(
+  list: (page: PageQuery) => Promise<Page<Item>>,
+  most = Number.POSITIVE_INFINITY,
+): Promise<Item[]> {
+  const items: Item[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await list({ cursor, limit: Math.min(most - items.length, 1000) });
+    items.push(...page.items);
+    cursor = page.next ?? undefined;
+  } while (cursor !== undefined && items.length < most);
+  return items;
+}

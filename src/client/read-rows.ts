@@ -1,0 +1,44 @@
+import type { DeliveredRow, Row } from "../rest/contract/rows.ts";
+import { asConnectionError, ConnectionError } from "./errors.ts";
+
+export type RowFormat = "json" | "ndjson" | "csv";
+
+/** How to read a package. `read` starts anew when a response was cut, so it must only collect. */
+export interface PackageReader<Rows> {
+  format: RowFormat;
+  read(response: Response): Promise<Rows>;
+  /** Lets the total be checked against the request's. */
+  count?(rows: Rows): number;
+}
+
+/** Parses an NDJSON response as it arrives, some rows at a time. */
+export async function* rowBatches<Shape = Row>(response: Response): AsyncGenerator<Shape[]> {
+  const reader = response.body!.getReader();
+  const decoder = new TextDecoder();
+  let rest = "";
+  try {
+    for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
+      const text = rest + decoder.decode(piece.value, { stream: true });
+      const end = text.lastIndexOf("\n");
+      rest = text.slice(end + 1);
+      if (end > 0) yield JSON.parse(`[${text.slice(0, end).replaceAll("\n", ",")}]`);
+    }
+  } catch (error) {
+    throw asConnectionError(error, "The rows were cut");
+  } finally {
+    await reader.cancel().catch(() => {});
+  }
+  if (rest !== "") throw new ConnectionError("The rows were cut in the middle of one.");
+}
+
+export function objectReader<Shape = DeliveredRow>(): PackageReader<Shape[]> {
+  return {
+    format: "ndjson",
+    async read(response) {
+      const rows: Shape[] = [];
+      for await (const batch of rowBatches<Shape>(response)) for (const row of batch) rows.push(row);
+      return rows;
+    },
+    count: (rows) => rows.length,
+  };
+}

@@ -1,0 +1,16 @@
+export type { ErrorCode, Page, Problem } from "../rest/contract/common.ts";
+export type { DataSource, DefinitionInput, Field } from "../rest/contract/datasources.ts";
+export type { NewReorganization, Queue, Reorganization, Retention, Unit } from "../rest/contract/queues.ts";
+export type { Confirmed, FullRequest, NextRequest, Renewal, Request } from "../rest/contract/requests.ts";
+export type { DataPackage, DeliveredRow, PostResult, Row } from "../rest/contract/rows.ts";
+export type { Selection } from "../rest/contract/selections.ts";
+export type { NewSubscription, Rewound, Subscription } from "../rest/contract/subscriptions.ts";
+export type { FileBody, PostOptions } from "./calls/changes.ts";
+export type { Defined } from "./calls/datasources.ts";
+export type { FetchOptions, RequestQuery, SettleOptions, StreamOptions } from "./calls/requests.ts";
+export type { FollowOptions } from "./follow.ts";
+export type { NameQuery, PageQuery } from "./pages.ts";
+export type { Package, PackageOptions } from "./read-packages.ts";
+export type { PackageReader, RowFormat } from "./read-rows.ts";
+export type { RetryOptions } from "./retry.ts";
+export type { Call, CallOptions, ClientOptions, Method, RawBody } from "./transport.ts";
