@@ -1,4 +1,6 @@
 import { pino } from "pino";
+import { installSamples, wantsSamples } from "../content/install-samples.ts";
+import { sampleContent } from "../content/sample-content.ts";
 import { Database } from "../db/database.ts";
 import { type EngineOptions, openEngine } from "../db/engines/open-engine.ts";
 import { migrate } from "../db/migrate.ts";
@@ -13,6 +15,8 @@ export interface ServerOptions extends EngineOptions {
   timeZone?: string;
   logLevel?: string;
   clock?: Clock;
+  /** Whether to install the sample content. By default only a brand-new embedded database gets it. */
+  demo?: boolean;
 }
 
 export interface RunningServer {
@@ -35,11 +39,13 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
     const db = new Database({ connection: engine.connection, poolSize: engine.poolSize, log });
     cleanups.push(() => db.close());
     await migrate(db);
+    const demo = await wantsSamples(db.sql, options.demo, engine.kind !== "external");
 
     const queues = openQueues(db, clock, log);
     const provider = createProvider({ queues, timeZone });
     const app = await buildApp(provider, log);
     cleanups.push(() => Promise.all([closeQueues(queues), app.close()]));
+    if (demo) await installSamples(provider, sampleContent);
     await provider.scheduler.start();
     return { url: await app.listen({ port, host }), database: engine.description, stop };
   } catch (error) {

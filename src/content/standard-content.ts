@@ -1,0 +1,44 @@
+import { objectEncoder } from "../formats/object-rows.ts";
+import type { DataSource } from "../model/datasource.ts";
+import { type Posting, postingsPerBatch } from "../model/posting.ts";
+import { RowErrors } from "../model/row-errors.ts";
+import type { Provider } from "../provider/provider.ts";
+import { hasData } from "../queue/definitions/clear-queue.ts";
+import { writeToQueue } from "../queue/write/queue-writer.ts";
+import { customerAttributes, customerTexts } from "./standard/customers.ts";
+import { materialAttributes, materialTexts } from "./standard/materials.ts";
+import { orderHeaders, orderItems } from "./standard/sales-orders.ts";
+import type { StandardSource } from "./standard/standard-source.ts";
+
+/** By name. */
+export const standardContent: StandardSource[] = [
+  customerAttributes,
+  customerTexts,
+  materialAttributes,
+  materialTexts,
+  orderHeaders,
+  orderItems,
+];
+
+/** Posts rows into a DataSource that has none, so that doing it again changes nothing. */
+export function seedRows({ queues }: Provider, source: DataSource, rows: Iterable<object>): Promise<void> {
+  return queues.locks.run(source, async (queue) => {
+    if (await hasData(queue, source)) return;
+    await writeToQueue(queue, source, (writer) => writer.apply(encodeRows(source, rows), "row"));
+  });
+}
+
+function* encodeRows(source: DataSource, rows: Iterable<object>): Generator<Posting[]> {
+  const errors = new RowErrors("row");
+  const encode = objectEncoder(source, errors, true);
+  let batch: Posting[] = [];
+  let at = 0;
+  for (const row of rows) {
+    const posting = encode(row, ++at);
+    errors.throwIfAny();
+    if (batch.push(posting!) < postingsPerBatch) continue;
+    yield batch;
+    batch = [];
+  }
+  yield batch;
+}
