@@ -1,0 +1,53 @@
+import { ConnectionError, ProblemError } from "../client/errors.ts";
+import type { Problem } from "../client/types.ts";
+import { CommandError, exitCodes } from "./exit-codes.ts";
+import { remark } from "./terminal/output.ts";
+import { table } from "./terminal/table.ts";
+
+const byStatus: Record<number, number> = {
+  400: exitCodes.invalid,
+  401: exitCodes.denied,
+  403: exitCodes.denied,
+  404: exitCodes.notFound,
+  409: exitCodes.conflict,
+  410: exitCodes.gone,
+  413: exitCodes.invalid,
+  415: exitCodes.invalid,
+  422: exitCodes.invalid,
+  429: exitCodes.denied,
+  503: exitCodes.unavailable,
+};
+
+/** Tells why a command failed, on standard error, and gives its exit code. */
+export function reportFailure(error: Error, json: boolean): number {
+  const problem = error instanceof ProblemError ? error.problem : { detail: error.message };
+  const isBug = error instanceof TypeError || error instanceof ReferenceError;
+  if (json) remark(JSON.stringify(problem));
+  else remark([`error: ${isBug ? error.stack : error.message}`, adviceFor(error)].filter(Boolean).join("\n"));
+  return exitCodeOf(error);
+}
+
+function exitCodeOf(error: Error): number {
+  if (error instanceof CommandError) return error.exitCode;
+  if (error instanceof ConnectionError) return exitCodes.unavailable;
+  // The provider's errors have a status whether they came over HTTP or from a rule applied here.
+  return byStatus[(error as { status?: number }).status ?? 0] ?? exitCodes.failed;
+}
+
+function adviceFor(error: Error): string | undefined {
+  if (error instanceof ConnectionError) return "Is the provider running there? --url or ODP_URL says where it is.";
+  if (!(error instanceof ProblemError)) return undefined;
+  if (error.status === 401) return "Set ODP_USER and ODP_PASSWORD, or pass --user to be asked for the password.";
+  const flag = /\?(reset|force)=true/.exec(error.message)?.[1];
+  return flag ? `With odp, that is --${flag}.` : rowErrors(error.problem);
+}
+
+function rowErrors({ errors = [] }: Problem): string | undefined {
+  if (errors.length < 2 || !errors.some(({ row, line }) => row ?? line)) return undefined;
+  return table(errors, {
+    [errors[0]!.line === undefined ? "row" : "line"]: ({ row, line }) => line ?? row,
+    field: ({ field }) => field,
+    value: ({ value }) => JSON.stringify(value),
+    problem: ({ message }) => message,
+  });
+}
