@@ -1,20 +1,84 @@
 import { Command, Option } from "commander";
-import type { ServerOptions } from "../server/start-server.ts";
+import type { RunningServer, ServerOptions } from "../server/start-server.ts";
+import { hostNames, timeZone, wholeNumber } from "./argument-parsers.ts";
+import { readEnvironment } from "./environment.ts";
+
+const environmentHelp = `
+Each flag has a variable, such as ODP_DATA_DIR for --data-dir. There are two more:
+  DATABASE_URL         stands in for ODP_DATABASE_URL
+  ODP_ADMIN_PASSWORD   makes the user admin, and so turns logins on`;
+
+/** What the database gets after the calls' grace period, before the process ends regardless. */
+const lastSeconds = 15;
+
+interface ServeOptions extends ServerOptions {
+  json?: boolean;
+  shutdownGrace: number;
+}
 
 export function serveCommand(): Command {
+  const engine = new Option("--engine <name>", "the engine for a new folder (default: postgres, if installed)");
+  const logLevel = new Option("--log-level <level>", "the log is JSON, on standard error (default: info)");
   return new Command("serve")
     .description("Run the service")
-    .addOption(new Option("--port <number>", "0 takes a free one").env("ODP_PORT").argParser(Number))
-    .addOption(new Option("--database-url <url>", "a Postgres server to use").env("DATABASE_URL"))
-    .addOption(new Option("--ephemeral", "use a throwaway database").env("ODP_EPHEMERAL"))
-    .addOption(new Option("--demo", "install the sample content (default: in a new embedded database)").env("ODP_DEMO"))
-    .addOption(new Option("--no-demo", "install no sample content").env("ODP_NO_DEMO"))
-    .action(async (options: ServerOptions) => {
-      const { startServer } = await import("../server/start-server.ts");
-      const server = await startServer(options);
-      console.log(
-        `odp-provider is at ${server.url}\nDatabase: ${server.database}\nTry: curl ${server.url}/v1/datasources`,
-      );
-      for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, server.stop);
-    });
+    .optionsGroup("Address:")
+    .option("--port <number>", "0 takes a free one (default: 8000)", wholeNumber(0, 65535))
+    .option("--host <address>", "any but loopback needs a user (default: 127.0.0.1)")
+    .option("--public-url <url>", "the address to use in links behind a proxy")
+    .option("--trust-proxy <addresses>", "proxies whose X-Forwarded-* headers count, such as 10.0.0.0/8")
+    .option("--tls-cert <file>", "serve HTTPS with this PEM certificate")
+    .option("--tls-key <file>", "the certificate's key")
+    .option("--tls-self-signed [names]", "serve HTTPS with a kept certificate for localhost and these names", hostNames)
+    .optionsGroup("Database:")
+    .option("--database-url <url>", "a Postgres server to use instead of the embedded one")
+    .option("--data-dir <dir>", "where the embedded database lives (default: .odp)")
+    .option("--ephemeral", "use a throwaway database, even if a URL is set")
+    .addOption(engine.choices(["postgres", "pglite"]))
+    .optionsGroup("Content:")
+    .option("--demo", "add the sample content (default: only to a brand-new embedded database)")
+    .option("--no-demo", "add no sample content")
+    .option("--time-zone <zone>", "the system time zone, such as Europe/Berlin (default: UTC)", timeZone)
+    .optionsGroup("Process:")
+    .option("--json", "print the address as one line of JSON, for scripts")
+    .addOption(logLevel.choices(["debug", "info", "warn", "error", "silent"]))
+    .option("--shutdown-grace <seconds>", "how long calls in flight may take to finish", wholeNumber(0, 3600), 10)
+    .addHelpText("after", environmentHelp)
+    .hook("preAction", readEnvironment)
+    .action(serve);
+}
+
+async function serve({ json, ...options }: ServeOptions): Promise<void> {
+  const { startServer } = await import("../server/start-server.ts");
+  const server = await startServer({
+    databaseUrl: process.env.DATABASE_URL,
+    adminPassword: process.env.ODP_ADMIN_PASSWORD,
+    ...options,
+  });
+  // Repeats are ignored, since npm forwards the Ctrl-C that the terminal has sent already.
+  const signalled = new Promise((resolve) => process.on("SIGINT", resolve).on("SIGTERM", resolve));
+  const { url, database, logins, certificate } = server;
+  console.log(json ? JSON.stringify({ url, database, logins, certificate, pid: process.pid }) : greeting(server));
+
+  await signalled;
+  setTimeout(() => process.exit(1), (options.shutdownGrace + lastSeconds) * 1000).unref();
+  await server.stop();
+  // A user's extractor may have left a timer or socket open.
+  process.exit();
+}
+
+function greeting({ url, database, logins, certificate }: RunningServer): string {
+  const trust = certificate ? `--cacert ${shellWord(certificate)} ` : "";
+  return [
+    `odp-provider is at ${url}`,
+    `  Database     ${database}`,
+    `  Logins       ${logins ? "on" : "off, so only this machine is served (ODP_ADMIN_PASSWORD turns them on)"}`,
+    ...(certificate ? [`  Certificate  ${certificate}`] : []),
+    `  API docs     ${url}/docs`,
+    "",
+    `Try: curl ${trust}${logins ? "-u admin " : ""}${shellWord(`${url}/v1/datasources`)}`,
+  ].join("\n");
+}
+
+function shellWord(text: string): string {
+  return /^[\w./:@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -4,11 +4,15 @@ import type { Principal, Requirement } from "../access/principal.ts";
 declare module "fastify" {
   interface FastifyRequest {
     principal: Principal;
+    /** Where the caller reaches the service, without a final slash: --public-url, or else what the call says. */
+    readonly baseUrl: string;
   }
 
   interface FastifyContextConfig {
     /** A route that does not state it is closed to all but operators. */
     needs?: Requirement;
+    /** Asks for a login even while no user is defined. Any name and password then pass, and the name is the principal's. */
+    alwaysChallenges?: boolean;
     /** The route reads the body itself, as a stream. These schemas, by media type, only document it. */
     rawBody?: Record<string, ZodType>;
   }

@@ -6,7 +6,7 @@ import { describeBytes, limits } from "../model/limits.ts";
 /** Whatever was thrown, as an error of the catalogue. What nobody foresaw is logged and not shown. */
 export function toOdpError(error: unknown, request: FastifyRequest): OdpError {
   if (error instanceof OdpError) return error;
-  const { statusCode = 500, message, stack } = error as Error & { statusCode?: number };
+  const { statusCode = 500, message } = error as Error & { statusCode?: number };
   if (statusCode === 413) {
     return new OdpError("limit-exceeded", `A JSON body is limited to ${describeBytes(limits.jsonBodyBytes)}.`);
   }
@@ -14,7 +14,7 @@ export function toOdpError(error: unknown, request: FastifyRequest): OdpError {
   if (statusCode < 500 || request.raw.socket.destroyed) return new OdpError("invalid-request", message);
   const known = translateDatabaseError(error);
   if (known) return known;
-  request.log.error({ cause: stack }, "a call failed");
+  request.log.error({ err: error }, "a call failed");
   return new OdpError(
     "internal-error",
     `The call failed unexpectedly. The service's log has the cause, under ${request.id}.`,

@@ -7,7 +7,7 @@ import { problem } from "./contract/common.ts";
 const failure = { description: "A problem.", content: { "application/problem+json": { schema: problem } } };
 
 /** Describes the routes that are registered after it, from their zod schemas. */
-export async function serveOpenApi(app: FastifyInstance): Promise<void> {
+export async function serveOpenApi(app: FastifyInstance, publicUrl: string | undefined): Promise<void> {
   await app.register(swagger, {
     openapi: {
       openapi: "3.1.0",
@@ -18,6 +18,7 @@ export async function serveOpenApi(app: FastifyInstance): Promise<void> {
           "Post changes, and pull them as a snapshot and then deltas. No change is lost, doubled or reordered.",
         license: { name: "MIT", identifier: "MIT" },
       },
+      ...(publicUrl && { servers: [{ url: publicUrl }] }),
       components: { securitySchemes: { basic: { type: "http", scheme: "basic" } } },
       security: [{}, { basic: [] }],
     },

@@ -1,5 +1,6 @@
 import type { FastifyInstance } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
+import type { Users } from "../access/users.ts";
 import type { Provider } from "../provider/provider.ts";
 import { changeRoutes } from "./routes/change-routes.ts";
 import { datasourceRoutes } from "./routes/datasource-routes.ts";
@@ -8,8 +9,9 @@ import { queueRoutes } from "./routes/queue-routes.ts";
 import { reorganizationRoutes } from "./routes/reorganization-routes.ts";
 import { requestRoutes } from "./routes/request-routes.ts";
 import { subscriptionRoutes } from "./routes/subscription-routes.ts";
+import { userRoutes } from "./routes/user-routes.ts";
 
-export function serveRest(app: FastifyInstance, provider: Provider): void {
+export function serveRest(app: FastifyInstance, provider: Provider, users: Users): void {
   const api = app.withTypeProvider<ZodTypeProvider>();
   datasourceRoutes(api, provider);
   changeRoutes(api, provider);
@@ -18,4 +20,5 @@ export function serveRest(app: FastifyInstance, provider: Provider): void {
   packageRoutes(api, provider);
   queueRoutes(api, provider);
   reorganizationRoutes(api, provider);
+  userRoutes(api, users);
 }

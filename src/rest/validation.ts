@@ -32,7 +32,7 @@ async function readJsonBody(request: FastifyRequest): Promise<unknown> {
 
 /** curl sends a form unless told otherwise, so the answer shows the line that works. */
 export function wrongMediaType(request: FastifyRequest, wanted: string, data: string, others = ""): OdpError {
-  const url = `${request.protocol}://${request.host}${request.url}`.replaceAll("'", "%27");
+  const url = `${request.baseUrl}${request.url}`.replaceAll("'", "%27");
   const given = mediaTypeOf(request) || "a body without a Content-Type";
   const line = `curl -X ${request.method} -H 'Content-Type: ${wanted}' ${data} '${url}'`;
   return new OdpError("unsupported-media-type", `This route takes ${wanted}${others}, not ${given}. Try: ${line}`);

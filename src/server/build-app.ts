@@ -1,17 +1,37 @@
-import Fastify, { type FastifyInstance } from "fastify";
+import Fastify, { type FastifyInstance, LogController } from "fastify";
 import type { Logger } from "pino";
-import { anonymous, requireRole } from "../access/principal.ts";
+import type { Users } from "../access/users.ts";
 import type {} from "../http/fastify-extensions.ts";
 import type { Provider } from "../provider/provider.ts";
 import { serveOpenApi } from "../rest/openapi.ts";
 import { refuseUnknownRoute, sendProblem } from "../rest/problems.ts";
 import { serveRest } from "../rest/rest-face.ts";
 import { validateByContract } from "../rest/validation.ts";
+import { drainOnClose } from "./drain.ts";
+import { guardRoutes } from "./guard-routes.ts";
+import { createDatabaseProbe, serveHealth } from "./health.ts";
+import { logCalls } from "./log-calls.ts";
+import { serveMetrics } from "./metrics.ts";
+import type { Network } from "./network.ts";
+
+export interface AppParts {
+  provider: Provider;
+  users: Users;
+  network: Network;
+  log: Logger;
+}
 
 /** Builds the HTTP application apart from listening. */
-export async function buildApp(provider: Provider, log: Logger): Promise<FastifyInstance> {
+export async function buildApp({ provider, users, network, log }: AppParts): Promise<FastifyInstance> {
+  const { certificate, publicUrl, trustProxy } = network;
   const app: FastifyInstance = Fastify({
+    ...(certificate && { https: { cert: certificate.cert, key: certificate.key } }),
+    trustProxy,
     loggerInstance: log as FastifyInstance["log"],
+    logController: new LogController({ disableRequestLogging: true }),
+    // drainOnClose sees to both.
+    return503OnClosing: false,
+    forceCloseConnections: false,
     // A HEAD call would run the handler, and so count as fetching.
     exposeHeadRoutes: false,
     frameworkErrors: sendProblem,
@@ -21,14 +41,19 @@ export async function buildApp(provider: Provider, log: Logger): Promise<Fastify
   app.setNotFoundHandler((request, reply) => refuseUnknownRoute(app, request, reply));
   validateByContract(app);
 
-  app.decorateRequest("principal");
-  app.addHook("onRequest", async (request) => {
-    request.principal = anonymous;
-    // A route that forgets to say what it needs is closed to all but operators.
-    requireRole(request.principal, request.is404 ? "login" : (request.routeOptions.config.needs ?? "operator"));
+  app.decorateRequest("baseUrl", {
+    getter(): string {
+      return publicUrl ?? `${this.protocol}://${this.host}`;
+    },
   });
+  logCalls(app);
+  drainOnClose(app, network.shutdownGrace);
+  guardRoutes(app, users, network);
 
-  await serveOpenApi(app);
-  serveRest(app, provider);
+  await serveOpenApi(app, publicUrl);
+  const databaseAnswers = createDatabaseProbe(provider.queues.db);
+  serveHealth(app, databaseAnswers);
+  serveMetrics(app, provider.queues, databaseAnswers);
+  serveRest(app, provider, users);
   return app;
 }

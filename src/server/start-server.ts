@@ -1,17 +1,23 @@
-import { pino } from "pino";
+import { resolve } from "node:path";
+import { Users } from "../access/users.ts";
 import { installSamples, wantsSamples } from "../content/install-samples.ts";
 import { sampleContent } from "../content/sample-content.ts";
 import { Database } from "../db/database.ts";
-import { type EngineOptions, openEngine } from "../db/engines/open-engine.ts";
-import { migrate } from "../db/migrate.ts";
+import { defaultDataDir, type EngineOptions, openEngine } from "../db/engines/open-engine.ts";
+import { startPgliteUpkeep } from "../db/pglite-upkeep.ts";
 import { type Clock, systemClock } from "../model/clock.ts";
+import { undoInReverse } from "../model/undo-in-reverse.ts";
 import { createProvider } from "../provider/provider.ts";
 import { closeQueues, openQueues } from "../queue/queues.ts";
 import { buildApp } from "./build-app.ts";
+import { createLogger } from "./logger.ts";
+import { listen, type NetworkOptions, prepareNetwork } from "./network.ts";
+import { prepareDatabase } from "./prepare-database.ts";
+import { prepareUsers } from "./prepare-users.ts";
 
-export interface ServerOptions extends EngineOptions {
-  port?: number;
-  host?: string;
+export interface ServerOptions extends EngineOptions, NetworkOptions {
+  /** Makes the user `admin`, and so turns logins on. */
+  adminPassword?: string;
   timeZone?: string;
   logLevel?: string;
   clock?: Clock;
@@ -23,31 +29,40 @@ export interface RunningServer {
   url: string;
   /** The database in use, for people to read. */
   database: string;
+  /** Whether logins were on at the start. */
+  logins: boolean;
+  /** The path of the certificate, under HTTPS. */
+  certificate: string | undefined;
   stop(): Promise<void>;
 }
 
 export async function startServer(options: ServerOptions = {}): Promise<RunningServer> {
-  const { port = 8000, host = "127.0.0.1", timeZone = "UTC", logLevel = "info", clock = systemClock } = options;
-  const log = pino({ level: logLevel }, process.stderr);
-  const cleanups: (() => Promise<unknown>)[] = [];
-  const stop = async (): Promise<void> => {
-    while (cleanups.length > 0) await cleanups.pop()!();
-  };
+  const { timeZone = "UTC", logLevel = "info", clock = systemClock } = options;
+  const log = createLogger(logLevel);
+  const cleanups: (() => unknown)[] = [];
+  const stop = undoInReverse(cleanups);
   try {
     const engine = await openEngine(options);
     cleanups.push(engine.stop);
+    const certificateFolder = resolve(options.dataDir ?? engine.folder ?? defaultDataDir);
+    const network = await prepareNetwork(options, certificateFolder);
     const db = new Database({ connection: engine.connection, poolSize: engine.poolSize, log });
     cleanups.push(() => db.close());
-    await migrate(db);
+    await prepareDatabase(db, engine.description);
+    if (engine.kind === "pglite") cleanups.push(startPgliteUpkeep(db));
+    const users = new Users(db, clock);
+    const logins = await prepareUsers(users, options.adminPassword, network.host);
     const demo = await wantsSamples(db.sql, options.demo, engine.kind !== "external");
 
     const queues = openQueues(db, clock, log);
     const provider = createProvider({ queues, timeZone });
-    const app = await buildApp(provider, log);
+    const app = await buildApp({ provider, users, network, log });
     cleanups.push(() => Promise.all([closeQueues(queues), app.close()]));
     if (demo) await installSamples(provider, sampleContent);
     await provider.scheduler.start();
-    return { url: await app.listen({ port, host }), database: engine.description, stop };
+    const url = await listen(app, network);
+    cleanups.push(() => log.info({}, "shutting down"));
+    return { url, database: engine.description, logins, certificate: network.certificate?.path, stop };
   } catch (error) {
     await stop();
     throw error;

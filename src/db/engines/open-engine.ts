@@ -1,6 +1,7 @@
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { undoInReverse } from "../../model/undo-in-reverse.ts";
 import { recordedKind } from "./cluster-folder.ts";
 import type { EmbeddedEngine, EmbeddedKind, EmbeddedServer, Engine, Site } from "./engine.ts";
 import { openExternalEngine } from "./external-engine.ts";
@@ -39,9 +40,7 @@ async function openEmbeddedEngine({ dataDir, ephemeral = false, engine }: Engine
   const folder = ephemeral ? socketFolder : resolve(dataDir ?? defaultDataDir);
   const site = { folder, socketFolder, ephemeral };
   const cleanups = [(): Promise<void> => rm(socketFolder, { recursive: true, force: true })];
-  const stop = async (): Promise<void> => {
-    while (cleanups.length > 0) await cleanups.pop()!();
-  };
+  const stop = undoInReverse(cleanups);
   try {
     await mkdir(folder, { recursive: true, mode: 0o700 });
     if (!ephemeral) cleanups.push(await lockFolder(site));

@@ -1,0 +1,117 @@
+import type { Database } from "../db/database.ts";
+import { translateDatabaseError } from "../db/database-errors.ts";
+import type { Clock } from "../model/clock.ts";
+import { OdpError } from "../model/errors.ts";
+import { hashPassword, matchesHash } from "./password-hash.ts";
+import type { Role } from "./principal.ts";
+import {
+  changeUsers,
+  managesUsers,
+  readUsers,
+  type StoredUser,
+  type User,
+  type UsersByName,
+  writeUser,
+} from "./user-table.ts";
+
+/** A change made on another instance takes effect here within this time. */
+const freshnessMs = 1000;
+export const longestUserName = 100;
+
+export interface UserSettings {
+  /** May be left out to keep the present one. */
+  password?: string | undefined;
+  roles: Role[];
+  datasources?: string[] | null | undefined;
+}
+
+/** Who may log in. Every call asks, so the whole table is kept in memory and read again when it is a second old. */
+export class Users {
+  readonly #db: Database;
+  readonly #clock: Clock;
+  #reading: { users: Promise<UsersByName>; staleAt: number } | undefined;
+  #lastKnown: UsersByName | undefined;
+  #loginsOn = false;
+
+  constructor(db: Database, clock: Clock) {
+    this.#db = db;
+    this.#clock = clock;
+  }
+
+  /** Logins are on from the first user. They stay on if the table is emptied behind the service's back. */
+  async loginsOn(): Promise<boolean> {
+    if (!this.#loginsOn && (await this.#recent()).size > 0) this.#loginsOn = true;
+    return this.#loginsOn;
+  }
+
+  /** An unknown name is looked up again, so that a user made on another instance can log in at once. */
+  async find(name: string): Promise<StoredUser | undefined> {
+    return (await this.#recent()).get(name) ?? (await this.#reread()).get(name);
+  }
+
+  /** Those whose names sort after the given one. */
+  async list(after = ""): Promise<User[]> {
+    return [...(await readUsers(this.#db.sql, after)).values()].map(withoutHash);
+  }
+
+  async put(name: string, { password, roles, datasources }: UserSettings): Promise<{ user: User; created: boolean }> {
+    const newHash = password === undefined ? undefined : await hashPassword(password);
+    const result = await changeUsers(this.#db.sql, async (trx, before) => {
+      const passwordHash = newHash ?? before.get(name)?.passwordHash;
+      if (!passwordHash) throw new OdpError("invalid-request", `${name} is a new user, so "password" is required.`);
+      const user = {
+        name,
+        roles: [...new Set(roles)],
+        datasources: datasources?.map((pattern) => pattern.toUpperCase()) ?? null,
+        changedAt: this.#clock.now(),
+      };
+      await writeUser(trx, { ...user, passwordHash });
+      return { user, created: !before.has(name) };
+    });
+    await this.#reread();
+    return result;
+  }
+
+  async delete(name: string): Promise<void> {
+    await changeUsers(this.#db.sql, async (trx, before) => {
+      if (!before.has(name)) throw noSuchUser(name);
+      await trx.deleteFrom("users").where("name", "=", name).execute();
+    });
+    await this.#reread();
+  }
+
+  /** Makes or restores the user `admin`, which is also the way back in after a lost password. */
+  async ensureAdmin(password: string): Promise<void> {
+    const admin = (await this.#reread()).get("admin");
+    if (admin && managesUsers(admin) && (await matchesHash(password, admin.passwordHash))) return;
+    await this.put("admin", { password, roles: ["admin"] });
+  }
+
+  #recent(): Promise<UsersByName> {
+    return this.#reading && performance.now() < this.#reading.staleAt ? this.#reading.users : this.#reread();
+  }
+
+  #reread(): Promise<UsersByName> {
+    const reading = { users: this.#read(), staleAt: performance.now() + freshnessMs };
+    this.#reading = reading;
+    return reading.users;
+  }
+
+  /** During an outage no data can be reached anyway, and the last known users keep /metrics readable. */
+  async #read(): Promise<UsersByName> {
+    try {
+      this.#lastKnown = await readUsers(this.#db.sql);
+    } catch (error) {
+      if (!this.#lastKnown || !translateDatabaseError(error)) throw error;
+    }
+    return this.#lastKnown;
+  }
+}
+
+export function noSuchUser(name: string): OdpError {
+  return new OdpError("not-found", `There is no user ${name}. GET /v1/users lists them; letter case matters.`);
+}
+
+function withoutHash({ passwordHash: _, ...user }: StoredUser): User {
+  return user;
+}

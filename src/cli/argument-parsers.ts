@@ -1,0 +1,25 @@
+import { isIP } from "node:net";
+import { InvalidArgumentError } from "commander";
+
+const hostName = /^[a-z0-9_]([a-z0-9._-]*[a-z0-9])?$/;
+
+export function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+  };
+}
+
+export function hostNames(text: string): string[] {
+  const names = text.split(",").map((name) => name.trim().toLowerCase());
+  if (names.every((name) => hostName.test(name) || isIP(name))) return names;
+  throw new InvalidArgumentError("It must be host names or IP addresses, separated by commas.");
+}
+
+export function timeZone(text: string): string {
+  try {
+    return new Intl.DateTimeFormat("en", { timeZone: text }).resolvedOptions().timeZone;
+  } catch {
+    throw new InvalidArgumentError("It must be the name of a time zone, such as Europe/Berlin.");
+  }
+}

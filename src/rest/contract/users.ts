@@ -1,0 +1,48 @@
+import { z } from "zod";
+import { roles } from "../../access/principal.ts";
+import { longestUserName } from "../../access/users.ts";
+import { label, time } from "./common.ts";
+
+const name = z.string().meta({ example: "bw" });
+const roleList = z
+  .array(z.enum(roles))
+  .min(1)
+  .max(roles.length)
+  .meta({ description: "An admin can do all that the other two can.", example: ["subscriber"] });
+const patterns = z
+  .array(label(100).min(1))
+  .min(1, "must hold a pattern; leave it out to allow every DataSource")
+  .max(1000)
+  .nullable()
+  .meta({ description: "Name patterns that limit every role. Null is no limit.", example: ["2LIS*"] });
+
+export const userParams = z.object({
+  name: name
+    .max(longestUserName)
+    .regex(/^[\p{L}\p{N}._@+-]+$/u, "may hold only letters, digits and . _ @ + -")
+    .refine((given) => given !== "anonymous", "is reserved for calls made while no user was defined"),
+});
+
+export const userSettings = z.strictObject({
+  password: label(1024)
+    .min(1)
+    .optional()
+    .meta({ description: "Required for a new user. Left out, it stays as it is." }),
+  roles: roleList,
+  datasources: patterns.optional(),
+});
+
+export const user = z.object({ name, roles: roleList, datasources: patterns, changedAt: time }).meta({ id: "User" });
+
+export const me = z
+  .object({
+    name,
+    roles: roleList,
+    datasources: patterns,
+    logins: z.boolean().describe("False while no user is defined, when every caller is an admin."),
+  })
+  .meta({ id: "Me" });
+
+export type UserSettings = z.input<typeof userSettings>;
+export type User = z.output<typeof user>;
+export type Me = z.output<typeof me>;

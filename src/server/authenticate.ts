@@ -1,0 +1,34 @@
+import type { FastifyReply, FastifyRequest } from "fastify";
+import type { Credentials, Logins } from "../access/logins.ts";
+import { anonymous, type Principal } from "../access/principal.ts";
+import { longestUserName } from "../access/users.ts";
+import { hasCode, OdpError } from "../model/errors.ts";
+
+const challenge = 'Basic realm="odp-provider", charset="UTF-8"';
+const basicHeader = /^Basic +([A-Za-z0-9+/]+=*)$/i;
+const nameAndPassword = new RegExp(`^([^:\\p{Cc}]{1,${longestUserName}}):(.*)$`, "su");
+
+/** Finds out who is calling, by HTTP Basic. Without `logins`, no user is defined and everybody may do everything. */
+export async function authenticate(
+  request: FastifyRequest,
+  reply: FastifyReply,
+  logins: Logins | undefined,
+): Promise<Principal> {
+  if (!logins && !request.routeOptions.config.alwaysChallenges) return anonymous;
+  try {
+    const credentials = readCredentials(request, logins !== undefined);
+    return logins ? await logins.verify(credentials, request.ip) : { ...anonymous, name: credentials.name };
+  } catch (error) {
+    if (hasCode(error, "unauthorized")) reply.header("www-authenticate", challenge);
+    if (hasCode(error, "too-many-attempts")) reply.header("retry-after", error.extensions.retryAfterSeconds);
+    throw error;
+  }
+}
+
+function readCredentials({ headers }: FastifyRequest, loginsOn: boolean): Credentials {
+  const encoded = basicHeader.exec(headers.authorization ?? "")?.[1] ?? "";
+  const [, name, password] = nameAndPassword.exec(Buffer.from(encoded, "base64").toString()) ?? [];
+  if (name !== undefined && password !== undefined) return { name, password };
+  const hint = loginsOn ? "" : " No user is defined, so any will do.";
+  throw new OdpError("unauthorized", `Log in with HTTP Basic, as in: curl -u NAME:PASSWORD.${hint}`);
+}

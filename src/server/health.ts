@@ -1,0 +1,50 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { FastifyInstance } from "fastify";
+import { z } from "zod";
+import type { Database } from "../db/database.ts";
+import { OdpError } from "../model/errors.ts";
+
+const patienceMs = 3000;
+const tags = ["Operations"];
+const config = { needs: "public" } as const;
+
+/** Whether the database answers in good time. */
+export type DatabaseProbe = () => Promise<boolean>;
+
+/** Callers share the query in flight, so that a route open to all cannot fill the pool's queue. */
+export function createDatabaseProbe({ pool }: Database): DatabaseProbe {
+  let inFlight: Promise<boolean> | undefined;
+  return () => {
+    inFlight ??= pool
+      .query("select 1")
+      .then(Boolean, () => false)
+      .finally(() => {
+        inFlight = undefined;
+      });
+    return Promise.race([inFlight, sleep(patienceMs, false, { ref: false })]);
+  };
+}
+
+export function serveHealth(app: FastifyInstance, databaseAnswers: DatabaseProbe): void {
+  const response = { 200: z.object({ status: z.literal("ok") }) };
+  const schema = { tags, security: [], response };
+
+  app.route({
+    method: ["GET", "HEAD"],
+    url: "/health/live",
+    config,
+    schema: { ...schema, summary: "Tell whether the process runs" },
+    handler: async () => ({ status: "ok" }),
+  });
+
+  app.route({
+    method: ["GET", "HEAD"],
+    url: "/health/ready",
+    config,
+    schema: { ...schema, summary: "Tell whether calls can be served", description: "503 while the database is down." },
+    async handler() {
+      if (await databaseAnswers()) return { status: "ok" };
+      throw new OdpError("database-unavailable", "The database does not answer. The service recovers once it does.");
+    },
+  });
+}

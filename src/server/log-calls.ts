@@ -1,0 +1,25 @@
+import type { FastifyInstance, FastifyRequest } from "fastify";
+import { OdpError } from "../model/errors.ts";
+
+/** One line for each call. It names the route and not the URL, whose query or keys may hold row values. */
+export function logCalls(app: FastifyInstance): void {
+  const errorCodes = new WeakMap<FastifyRequest, string>();
+  app.addHook("onError", async (request, _reply, error) => {
+    if (error instanceof OdpError) errorCodes.set(request, error.code);
+  });
+  app.addHook("onResponse", async (request, { statusCode: status, elapsedTime }) => {
+    const { method, routeOptions, principal, params, ip, log } = request;
+    const { name, id } = (params ?? {}) as { name?: string; id?: string };
+    const outcome = { status, code: errorCodes.get(request), ms: Math.round(elapsedTime) };
+    log[levelOf(method, status)](
+      { method, route: routeOptions.url, name, id, ...outcome, user: principal?.name, ip },
+      "call",
+    );
+  });
+}
+
+/** Probes and the monitor read all day, which would drown the rest. */
+function levelOf(method: string, status: number): "debug" | "info" | "warn" {
+  if (status >= 500) return "warn";
+  return status < 400 && (method === "GET" || method === "HEAD") ? "debug" : "info";
+}

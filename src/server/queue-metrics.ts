@@ -1,0 +1,68 @@
+import { sql } from "kysely";
+import { Gauge, Registry } from "prom-client";
+import { between, type Pointer } from "../model/pointer.ts";
+import type { Queues } from "../queue/queues.ts";
+import { queueItself } from "../queue/write/pack-units.ts";
+
+interface QueueEnds {
+  datasource: string;
+  head: Pointer;
+  tail: Pointer;
+}
+
+interface Lag {
+  datasource: string;
+  subscription: number;
+  subscriber: string;
+  process: string;
+  rows: number;
+  /** Of the oldest change that waits. */
+  oldestTsn: number | null;
+}
+
+/** Built anew for each scrape, so that ended subscriptions leave no series behind. Every instance reports the same. */
+export async function readQueueMetrics({ db, clock }: Queues): Promise<Registry> {
+  const { rows: queues } = await sql<QueueEnds>`
+    select name as datasource, head, tail from odp.datasources join odp.queues on datasource_id = id
+  `.execute(db.sql);
+  const { rows: lags } = await sql<Lag>`
+    select d.name as datasource, s.id as subscription, subscriber, process,
+      (head->'position')::bigint - (pointer->'position')::bigint as rows,
+      (select tsn from odp.units
+       where datasource_id = s.datasource_id and snapshot_id = ${queueItself} and end_position > (pointer->'position')::bigint
+       order by end_position limit 1) as "oldestTsn"
+    from odp.subscriptions as s join odp.queues using (datasource_id) join odp.datasources as d on d.id = s.datasource_id
+  `.execute(db.sql);
+
+  const registry = new Registry();
+  const gauge = (name: string, help: string, labelNames: string[]): Gauge =>
+    new Gauge({ name, help, labelNames, registers: [registry] });
+
+  const position = gauge("odp_queue_position", "Changes ever written to the queue.", ["datasource"]);
+  const storedRows = gauge("odp_queue_rows", "Changes that the queue holds.", ["datasource"]);
+  const storedBytes = gauge("odp_queue_compressed_bytes", "Size of the changes that the queue holds.", ["datasource"]);
+  for (const { datasource, head, tail } of queues) {
+    const stored = between(tail, head);
+    position.set({ datasource }, head.position);
+    storedRows.set({ datasource }, stored.position);
+    storedBytes.set({ datasource }, stored.compressedBytes);
+  }
+
+  const subscriptionLabels = ["datasource", "subscription", "subscriber", "process"];
+  const lagRows = gauge(
+    "odp_subscription_lag_rows",
+    "Changes not yet confirmed, before selection.",
+    subscriptionLabels,
+  );
+  const lagSeconds = gauge(
+    "odp_subscription_lag_seconds",
+    "Age of the oldest change not yet confirmed.",
+    subscriptionLabels,
+  );
+  const now = clock.now().getTime();
+  for (const { rows, oldestTsn, ...labels } of lags) {
+    lagRows.set(labels, rows);
+    lagSeconds.set(labels, oldestTsn === null ? 0 : Math.max(0, now - Math.floor(oldestTsn / 1000)) / 1000);
+  }
+  return registry;
+}
