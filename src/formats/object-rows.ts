@@ -13,7 +13,12 @@ interface Shape {
 const rememberedShapes = 64;
 
 /** Encodes rows given as objects. Rows mostly share their keys, so those are looked up once per shape. */
-export function objectEncoder(source: DataSource, errors: RowErrors, whole = false): ObjectEncoder {
+export function objectEncoder(
+  source: DataSource,
+  errors: RowErrors,
+  whole = false,
+  initialKeys = false,
+): ObjectEncoder {
   const shapes = new Map<string, Shape>();
   let latest: Shape | undefined;
 
@@ -21,7 +26,7 @@ export function objectEncoder(source: DataSource, errors: RowErrors, whole = fal
     if (latest && sameNames(latest.names, names)) return latest;
     const id = JSON.stringify(names);
     if (shapes.size > rememberedShapes) shapes.clear();
-    latest = shapes.get(id) ?? { names, encode: encoderFor(source, names, errors, whole) };
+    latest = shapes.get(id) ?? { names, encode: encoderFor(source, names, errors, whole, initialKeys) };
     shapes.set(id, latest);
     return latest;
   };
@@ -35,9 +40,15 @@ export function objectEncoder(source: DataSource, errors: RowErrors, whole = fal
   };
 }
 
-function encoderFor(source: DataSource, names: string[], errors: RowErrors, whole: boolean): RowEncoder {
+function encoderFor(
+  source: DataSource,
+  names: string[],
+  errors: RowErrors,
+  whole: boolean,
+  initialKeys: boolean,
+): RowEncoder {
   const targets = names.map((name) => findTarget(source, name));
-  const encode = rowEncoder(source, targets, errors, whole);
+  const encode = rowEncoder(source, targets, errors, whole, initialKeys);
   if (new Set([undefined, ...targets]).size === names.length + 1) return encode;
   return (cells, at) => {
     targets.forEach((target, cell) => {

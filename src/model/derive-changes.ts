@@ -1,6 +1,7 @@
 import type { Change } from "./change.ts";
 import type { Column, DataSource } from "./datasource.ts";
 import { subtract } from "./decimal.ts";
+import { carriesDeletes } from "./images.ts";
 import { limits } from "./limits.ts";
 import type { Line } from "./line.ts";
 import { keepStored, type Posting } from "./posting.ts";
@@ -59,7 +60,8 @@ export function deriveChanges(
       counts[before === undefined ? "unchanged" : "deleted"]++;
       if (before === undefined) continue;
       lines.set(key, null);
-      changes.push({ before });
+      // A post cannot ask for this, but a pulled source may lose rows under any process.
+      if (carriesDeletes(source.process)) changes.push({ before });
       continue;
     }
     const after = action === "patch" ? rules.merge(before, line, at) : line;

@@ -17,5 +17,9 @@ export function isSummable(process: DeltaProcess): boolean {
   return process === "ABR" || process === "ADD";
 }
 
+export function carriesDeletes(process: DeltaProcess): boolean {
+  return process !== "AIM" && process !== "NEWD";
+}
+
 /** Under ABR, a field of this name is X on a before image and R on a reverse image, as in SAP's logistics. */
 export const cancellationField = "ROCANCEL";

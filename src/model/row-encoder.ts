@@ -1,5 +1,6 @@
 import type { Column, DataSource } from "./datasource.ts";
 import { changeModeColumn, entityCounterColumn, isText } from "./field.ts";
+import { carriesDeletes } from "./images.ts";
 import { describeBytes, limits } from "./limits.ts";
 import { escapeValue } from "./line.ts";
 import { keepStored, type Posting } from "./posting.ts";
@@ -21,8 +22,15 @@ export function findTarget(source: DataSource, name: string): Target {
 /**
  * The one place where input becomes lines, whatever its format.
  * A field that no cell feeds keeps its stored value, unless `whole` says that each row stands alone.
+ * An empty key is mostly a mistake, but a table may hold a row under the initial key, and `initialKeys` lets it pass.
  */
-export function rowEncoder(source: DataSource, targets: Target[], errors: RowErrors, whole = false): RowEncoder {
+export function rowEncoder(
+  source: DataSource,
+  targets: Target[],
+  errors: RowErrors,
+  whole = false,
+  initialKeys = false,
+): RowEncoder {
   const feeds = targets.flatMap((target, cell) =>
     typeof target === "object" ? [{ cell, column: target, slot: target.slot, read: storedForm(target) }] : [],
   );
@@ -50,7 +58,7 @@ export function rowEncoder(source: DataSource, targets: Target[], errors: RowErr
     if (errors.listed.length > errorsBefore) return undefined;
 
     const key = source.keyed ? source.keyOf(values) : "";
-    if (source.keyed && keyFeeds.every(({ cell, slot }) => isBlank(cells[cell], values[slot]))) {
+    if (source.keyed && !initialKeys && keyFeeds.every(({ cell, slot }) => isBlank(cells[cell], values[slot]))) {
       errors.add(at, "is empty, and a row needs its key", source.keyColumns[0]?.name);
     }
     if (exceeds(key, limits.keyBytes)) errors.add(at, `has a key over the limit of ${describeBytes(limits.keyBytes)}`);
@@ -80,7 +88,7 @@ function isDelete(source: DataSource, cell: unknown, errors: RowErrors, at: numb
   const mode = typeof cell === "string" ? cell.trim().toUpperCase() : (cell ?? "");
   if (mode !== "D" && mode !== "C" && mode !== "U" && mode !== "") {
     errors.add(at, 'must be "D" for a delete, or "C", "U" or empty for an upsert', changeModeColumn, cell);
-  } else if (mode === "D" && (source.process === "AIM" || source.process === "NEWD")) {
+  } else if (mode === "D" && !carriesDeletes(source.process)) {
     const { deltaProcess } = source.definition;
     errors.add(at, `asks for a delete, which the delta process ${deltaProcess} cannot deliver`, changeModeColumn, cell);
   }

@@ -1,9 +1,12 @@
+import { extractorFeed } from "../extractors/extractor-feed.ts";
 import type { DataSource } from "../model/datasource.ts";
 import type { RequestMode } from "../model/request.ts";
 import type { Feed } from "../queue/requests/feed.ts";
+import { extractorFor } from "./extractors.ts";
 import type { Provider } from "./provider.ts";
 
 /** What a DataSource's kind of source adds to a request. Rows of a push source are already in the queue. */
-export function feedFor(_provider: Provider, _source: DataSource, _mode: RequestMode): Feed {
-  return {};
+export function feedFor(provider: Provider, source: DataSource, mode: RequestMode): Feed {
+  const extractor = extractorFor(provider, source);
+  return extractor ? extractorFeed(provider.queues, source, extractor, mode) : {};
 }

@@ -4,6 +4,7 @@ import type { Users } from "../access/users.ts";
 import type { Provider } from "../provider/provider.ts";
 import { changeRoutes } from "./routes/change-routes.ts";
 import { datasourceRoutes } from "./routes/datasource-routes.ts";
+import { directAccessRoutes } from "./routes/direct-access-routes.ts";
 import { packageRoutes } from "./routes/package-routes.ts";
 import { queueRoutes } from "./routes/queue-routes.ts";
 import { reorganizationRoutes } from "./routes/reorganization-routes.ts";
@@ -15,6 +16,7 @@ export function serveRest(app: FastifyInstance, provider: Provider, users: Users
   const api = app.withTypeProvider<ZodTypeProvider>();
   datasourceRoutes(api, provider);
   changeRoutes(api, provider);
+  directAccessRoutes(api, provider);
   subscriptionRoutes(api, provider);
   requestRoutes(api, provider);
   packageRoutes(api, provider);

@@ -31,7 +31,7 @@ export async function endAllReaders({ trx, datasourceId }: LockedQueue): Promise
 /** Empties state and queue. The caller has ended all readers, and raises the version to stop those in flight. */
 export async function dropData(queue: LockedQueue): Promise<void> {
   const { trx, datasourceId, tsn } = queue;
-  for (const table of ["state", "units", "idempotency_keys"] as const) {
+  for (const table of ["state", "units", "idempotency_keys", "extractions", "extracted_rows"] as const) {
     await trx.deleteFrom(table).where("datasource_id", "=", datasourceId).execute();
   }
   queue.head = queue.tail = origin(tsn);

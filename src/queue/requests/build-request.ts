@@ -5,7 +5,7 @@ import { countRows } from "../../formats/render-changes.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import { between, type Pointer } from "../../model/pointer.ts";
-import type { RequestError, RequestLogEntry } from "../../model/request.ts";
+import type { RequestError } from "../../model/request.ts";
 import type { Queues } from "../queues.ts";
 import { dataReorganized, readUnits } from "../read/read-units.ts";
 import { deleteSnapshot, measureSnapshot, snapshotState } from "../snapshots.ts";
@@ -13,6 +13,7 @@ import { queueItself } from "../write/pack-units.ts";
 import type { Feed, RequestJob } from "./feed.ts";
 import { confirmLocked } from "./move-pointer.ts";
 import { deliveryOf } from "./read-request.ts";
+import { requestLog } from "./request-log.ts";
 import { type RequestRow, updateRequest } from "./request-table.ts";
 
 export type Extent = Pick<RequestRow, "changes" | "rows" | "bytes" | "compressed_bytes">;
@@ -24,9 +25,6 @@ export interface Build {
   /** Lets a long poll drop a delta that turned out empty, and go on waiting. */
   discardsEmpty(): boolean;
 }
-
-const keptLogEntries = 1000;
-const keptMessageLength = 2000;
 
 /** The size of a range of the queue, if its totals tell it. Otherwise the rows must be counted. */
 export function extentByTotals(
@@ -51,7 +49,7 @@ export const buildName = (requestId: number): string => `request ${requestId}`;
 export function startBuild(queues: Queues, build: Build): Promise<void> {
   const { source, request, feed } = build;
   return queues.background.start(buildName(request.id), async (abort) => {
-    const log: RequestLogEntry[] = [];
+    const { entries, log } = requestLog(queues.clock);
     let progress = 0;
     const job: RequestJob = {
       source,
@@ -61,13 +59,9 @@ export function startBuild(queues: Queues, build: Build): Promise<void> {
       signal: abort.signal,
       details: { ...feed.details },
       onProgress: (rows) => (progress += rows),
-      log(level, message) {
-        // The start tells what was asked and the end what went wrong, so the middle gives way.
-        if (log.length >= keptLogEntries) log.splice(keptLogEntries / 2, 1);
-        log.push({ at: queues.clock.now().toISOString(), level, message: message.slice(0, keptMessageLength) });
-      },
+      log,
     };
-    const report = (): Report => ({ progress, log: JSON.stringify(log), details: JSON.stringify(job.details) });
+    const report = (): Report => ({ progress, log: JSON.stringify(entries), details: JSON.stringify(job.details) });
     const beat = async (): Promise<void> => {
       const alive = await updateRequest(queues.db.sql, request, { heartbeat_at: databaseNow, ...report() });
       if (!alive) abort.abort(new OdpError("wrong-status", `Request ${request.id} was cancelled.`));

@@ -1,8 +1,9 @@
 import { requireUse } from "../../access/principal.ts";
+import { callerSignal } from "../../http/caller-signal.ts";
 import { receiveBody } from "../../http/receive-body.ts";
 import { postChanges } from "../../provider/post-changes.ts";
 import type { Provider } from "../../provider/provider.ts";
-import { readCurrentRows } from "../../queue/read/read-state.ts";
+import { readRows } from "../../provider/read-rows.ts";
 import type { Api } from "../api.ts";
 import { nameParams } from "../contract/common.ts";
 import { fileOptionsQuery } from "../contract/file-options.ts";
@@ -61,7 +62,7 @@ export function changeRoutes(api: Api, provider: Provider): void {
       const source = await reach.datasource(call, call.params.name);
       await sendRows(reply, {
         format: call.query.format,
-        changes: readCurrentRows(provider.queues, source),
+        changes: readRows(provider, source, { signal: callerSignal(reply) }),
         delivery: { source, mode: "full", columns: source.transferred },
         changeColumns: false,
       });

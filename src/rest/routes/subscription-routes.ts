@@ -1,9 +1,11 @@
 import { requireRole } from "../../access/principal.ts";
+import { callerSignal } from "../../http/caller-signal.ts";
 import { compileSelection } from "../../model/selection.ts";
 import type { Provider } from "../../provider/provider.ts";
+import { subscribeTo } from "../../provider/subscriptions.ts";
 import { rewind } from "../../queue/requests/move-pointer.ts";
 import { noSuchRequest } from "../../queue/requests/request-table.ts";
-import { endSubscription, listSubscriptions, subscribe, updateSubscription } from "../../queue/subscriptions.ts";
+import { endSubscription, listSubscriptions, updateSubscription } from "../../queue/subscriptions.ts";
 import type { Api } from "../api.ts";
 import { idParams, noContent, pageOf } from "../contract/common.ts";
 import {
@@ -39,12 +41,17 @@ export function subscriptionRoutes(api: Api, provider: Provider): void {
       const { datasource, selection, fields = null, ...wanted } = call.body;
       const { name } = await reach.datasource(call, datasource);
       const { subscription, created } = await queues.catalog.withCurrent(name, (source) =>
-        subscribe(queues, source, {
-          ...wanted,
-          fields,
-          filter: compileSelection(source, selection),
-          owner: call.principal.name,
-        }),
+        subscribeTo(
+          provider,
+          source,
+          {
+            ...wanted,
+            fields,
+            filter: compileSelection(source, selection),
+            owner: call.principal.name,
+          },
+          callerSignal(reply),
+        ),
       );
       const shown = showSubscription(subscription);
       return reply

@@ -1,0 +1,97 @@
+import { setTimeout } from "node:timers/promises";
+import { type Selectable, sql } from "kysely";
+import type { Sql } from "../db/database.ts";
+import { databaseNow, staleBefore } from "../db/heartbeat.ts";
+import type { Tables } from "../db/tables.ts";
+import type { DataSource } from "../model/datasource.ts";
+import { OdpError } from "../model/errors.ts";
+
+export type Lease = Selectable<Tables["extractions"]>;
+export type Purpose = Lease["purpose"];
+
+const pollMilliseconds = { first: 5, longest: 200 };
+
+/** Gives nothing while another holder is alive, or if a lease from `unlessApplied` on has been applied. */
+export function takeLease(
+  db: Sql,
+  source: DataSource,
+  purpose: Purpose,
+  unlessApplied?: number,
+): Promise<Lease | undefined> {
+  const lease = sql<number>`nextval('odp.extraction_leases')`;
+  const taken = { lease, purpose, heartbeat_at: databaseNow, started_at: databaseNow };
+  return db
+    .insertInto("extractions")
+    .values({ datasource_id: source.id, ...taken })
+    .onConflict((conflict) =>
+      conflict
+        .column("datasource_id")
+        .doUpdateSet(taken)
+        .where(sql<boolean>`coalesce(extractions.heartbeat_at < ${staleBefore}, true)`)
+        .where("extractions.applied_lease", "<", unlessApplied ?? Number.MAX_SAFE_INTEGER),
+    )
+    .returningAll()
+    .executeTakeFirst();
+}
+
+/** Waits for the lease, or until somebody else has applied an extraction whose purpose `serves` this caller too. */
+export async function leaseOrShare(
+  db: Sql,
+  source: DataSource,
+  { purpose, serves, signal }: { purpose: Purpose; serves(other: Purpose): boolean; signal: AbortSignal },
+): Promise<{ lease: Lease; shared: boolean }> {
+  let awaited: number | undefined;
+  let running: number | undefined;
+  for (let pause = pollMilliseconds.first; ; pause = Math.min(pause * 1.5, pollMilliseconds.longest)) {
+    signal.throwIfAborted();
+    const own = await takeLease(db, source, purpose, awaited);
+    if (own) return { lease: own, shared: false };
+    const other = await db
+      .selectFrom("extractions")
+      .selectAll()
+      .where("datasource_id", "=", source.id)
+      .executeTakeFirst();
+    if (!other) continue;
+    if (other.lease !== running) awaited = serves(other.purpose) ? (awaited ?? other.lease) : undefined;
+    running = other.lease;
+    if (awaited !== undefined && other.applied_lease >= awaited) {
+      if (other.version === source.version) return { lease: other, shared: true };
+      awaited = undefined;
+    }
+    await setTimeout(pause);
+  }
+}
+
+/** Tells whether the lease is still the caller's. */
+export function renewLease(db: Sql, lease: Lease): Promise<boolean> {
+  return updateOwn(db, lease, { heartbeat_at: databaseNow });
+}
+
+export async function releaseLease(db: Sql, lease: Lease): Promise<void> {
+  await updateOwn(db, lease, { heartbeat_at: null });
+}
+
+/** Belongs in the writing transaction, so that an instance that stalled and was taken over cannot apply old data last. */
+export async function commitLease(
+  trx: Sql,
+  lease: Lease,
+  { version, cursor, details }: Pick<Lease, "version" | "cursor" | "details">,
+): Promise<void> {
+  const result = { version, cursor: JSON.stringify(cursor ?? null), details: JSON.stringify(details) };
+  if (!(await updateOwn(trx, lease, { heartbeat_at: null, applied_lease: lease.lease, ...result }))) throw leaseLost();
+}
+
+export function leaseLost(): OdpError {
+  return new OdpError("extraction-failed", "The extraction was taken over or reset, and stored nothing. Try again.");
+}
+
+async function updateOwn(db: Sql, { datasource_id, lease }: Lease, values: object): Promise<boolean> {
+  const { numUpdatedRows } = await db
+    .updateTable("extractions")
+    .set(values)
+    .where("datasource_id", "=", datasource_id)
+    .where("lease", "=", lease)
+    .where("heartbeat_at", "is not", null)
+    .executeTakeFirst();
+  return numUpdatedRows > 0n;
+}

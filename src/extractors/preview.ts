@@ -1,0 +1,87 @@
+import type { DataSource } from "../model/datasource.ts";
+import { hasCode, OdpError } from "../model/errors.ts";
+import type { Posting } from "../model/posting.ts";
+import type { RequestLogEntry } from "../model/request.ts";
+import type { RowError } from "../model/row-errors.ts";
+import type { Queues } from "../queue/queues.ts";
+import { requestLog } from "../queue/requests/request-log.ts";
+import { type Extractor, quietCaller } from "./extractor.ts";
+import { asCreates, type RowQuery, selectedRows } from "./read-source.ts";
+import { withoutRepeats } from "./repeated-keys.ts";
+import { spoolPostings } from "./spool-postings.ts";
+
+export interface PreviewOptions extends Pick<RowQuery, "predicate" | "columns"> {
+  packageSize: number;
+  calls: number;
+  signal: AbortSignal;
+}
+
+export interface PreviewReport {
+  calls: { rows: number; milliseconds: number }[];
+  /** False if the source may have more rows than the calls fetched. */
+  complete: boolean;
+  milliseconds: number;
+  log: RequestLogEntry[];
+  errors: RowError[];
+}
+
+/** The extractor checker. It takes no lease and stores nothing. Bad rows are listed, and any other failure is thrown with the log. */
+export async function preview(
+  { db, clock }: Queues,
+  source: DataSource,
+  extractor: Extractor,
+  { signal, calls: mostCalls, ...query }: PreviewOptions,
+): Promise<{ rows: Buffer; report: PreviewReport }> {
+  const { entries, log } = requestLog(clock);
+  const caller = { ...quietCaller(signal), log };
+  const report: PreviewReport = { calls: [], complete: true, milliseconds: 0, log: entries, errors: [] };
+  const started = performance.now();
+  let shown: Posting[] = [];
+
+  async function* called(): AsyncGenerator<Posting[]> {
+    const batches = selectedRows({ source, extractor, caller }, query);
+    let since = started;
+    for await (const postings of extractor.hasOwnPackages ? batches : inPackages(batches, query.packageSize)) {
+      if (report.calls.length === mostCalls) report.complete = false;
+      else {
+        report.calls.push({ rows: postings.length, milliseconds: elapsed(since) });
+        shown = shown.concat(postings);
+      }
+      yield postings;
+      since = performance.now();
+      if (report.calls.length < mostCalls || extractor.checksAtEnd) continue;
+      report.complete = false;
+      return;
+    }
+  }
+
+  try {
+    const spooled = await spoolPostings(called(), caller);
+    await withoutRepeats(db.sql, source, spooled, extractor).finally(spooled.close);
+    if (source.keyed) shown = [...new Map(shown.map((posting) => [posting.key, posting])).values()];
+  } catch (error) {
+    if (hasCode(error, "invalid-rows")) report.errors = error.extensions.errors as RowError[];
+    else if (!(error instanceof OdpError)) throw error;
+    else throw new OdpError(error.code, error.message, { ...error.extensions, log: entries, calls: report.calls });
+  }
+  return { rows: asCreates(shown), report: { ...caller.details, ...report, milliseconds: elapsed(started) } };
+}
+
+function elapsed(since: number): number {
+  return Math.round((performance.now() - since) * 10) / 10;
+}
+
+async function* inPackages(batches: AsyncIterable<Posting[]>, size: number): AsyncGenerator<Posting[]> {
+  let pending: Posting[] = [];
+  try {
+    for await (const postings of batches) {
+      pending = pending.concat(postings);
+      while (pending.length >= size) yield pending.splice(0, size);
+    }
+  } catch (error) {
+    // The rows that are right are shown beside the errors.
+    if (pending.length > 0 && hasCode(error, "invalid-rows")) yield pending;
+    throw error;
+  }
+  if (pending.length > 0) yield pending;
+}

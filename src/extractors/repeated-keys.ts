@@ -1,0 +1,66 @@
+import { type RawBuilder, sql } from "kysely";
+import type { Sql } from "../db/database.ts";
+import type { DataSource } from "../model/datasource.ts";
+import { limits } from "../model/limits.ts";
+import { unescapeValue } from "../model/line.ts";
+import { RowErrors } from "../model/row-errors.ts";
+import type { Extractor } from "./extractor.ts";
+import { inBatches, keysRead } from "./keys-read.ts";
+import type { SpooledPostings } from "./spool-postings.ts";
+
+type Rules = Pick<Extractor, "numbering" | "foldsRepeats">;
+
+/** Refuses two rows with one key, or leaves out the later ones where they are identical and may fold. */
+export async function withoutRepeats(
+  db: Sql,
+  source: DataSource,
+  read: SpooledPostings,
+  rules: Rules,
+): Promise<SpooledPostings> {
+  if (!source.keyed || read.ascending) return read;
+  const folded = new Uint8Array(rules.foldsRepeats ? Math.ceil(read.count / 8) : 0);
+  let { count } = read;
+  await db.transaction().execute(async (trx) => {
+    const keys = await keysRead(trx, read, rules.foldsRepeats);
+    const repeats = sql`(
+      select keys_read.*, first_value(place) over same_key as first_place, first_value(at) over same_key as first_at,
+             digest = first_value(digest) over same_key as identical
+      from ${keys} window same_key as (partition by key order by place)) as ranked where place > first_place`;
+    await refuseConflicts(trx, source, repeats, rules);
+    if (!rules.foldsRepeats) return;
+    for await (const rows of inBatches(trx, sql<{ place: number }>`select place from ${repeats}`)) {
+      for (const { place } of rows) folded[place >>> 3]! |= 1 << (place & 7);
+      count -= rows.length;
+    }
+  });
+  if (count === read.count) return read;
+  return {
+    ...read,
+    count,
+    async *batches() {
+      let place = 0;
+      for await (const postings of read.batches()) {
+        yield postings.filter(() => !(folded[place >>> 3]! & (1 << (place++ & 7))));
+      }
+    },
+  };
+}
+
+async function refuseConflicts(
+  trx: Sql,
+  source: DataSource,
+  repeats: RawBuilder<unknown>,
+  rules: Rules,
+): Promise<void> {
+  const { rows } = await sql<{ key: string; at: number; first_at: number }>`
+    select key, at, first_at from ${repeats} and identical is not true order by place limit ${limits.listedRowErrors}
+  `.execute(trx);
+  const errors = new RowErrors(rules.numbering);
+  const field = source.keyColumns.map(({ name }) => name).join(", ");
+  const remedy = "Remove one of them, or add a field to the key";
+  for (const { key, at, first_at } of rows) {
+    const message = `repeats the key of ${rules.numbering} ${first_at}${rules.foldsRepeats ? " with other values" : ""}`;
+    errors.add(at, `${message}. ${remedy}`, field, key.split("\t").map(unescapeValue).join(", "));
+  }
+  errors.throwIfAny();
+}

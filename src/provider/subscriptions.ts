@@ -1,0 +1,25 @@
+import { quietCaller } from "../extractors/extractor.ts";
+import { requireDelta } from "../extractors/extractor-feed.ts";
+import { refresh } from "../extractors/refresh.ts";
+import type { DataSource } from "../model/datasource.ts";
+import { findSubscription, type NewSubscription, type Subscribed, subscribe } from "../queue/subscriptions.ts";
+import { extractorFor } from "./extractors.ts";
+import type { Provider } from "./provider.ts";
+
+/** An init without data reads a pulled source first, or the first delta would bring every row that is there already. */
+export async function subscribeTo(
+  provider: Provider,
+  source: DataSource,
+  wanted: NewSubscription,
+  signal: AbortSignal,
+): Promise<Subscribed> {
+  const { queues } = provider;
+  const extractor = extractorFor(provider, source);
+  if (extractor) {
+    requireDelta(source);
+    if (!wanted.initialData && !(await findSubscription(queues.db.sql, source.id, wanted))) {
+      await refresh(queues, { source, extractor, caller: quietCaller(signal) }, "init");
+    }
+  }
+  return subscribe(queues, source, wanted);
+}

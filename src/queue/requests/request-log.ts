@@ -1,0 +1,22 @@
+import type { Clock } from "../../model/clock.ts";
+import type { RequestLogEntry } from "../../model/request.ts";
+
+export interface RequestLog {
+  entries: RequestLogEntry[];
+  log(level: RequestLogEntry["level"], message: string): void;
+}
+
+const keptEntries = 1000;
+const keptMessageLength = 2000;
+
+export function requestLog(clock: Clock): RequestLog {
+  const entries: RequestLogEntry[] = [];
+  return {
+    entries,
+    log(level, message) {
+      // The start tells what was asked and the end what went wrong, so the middle gives way.
+      if (entries.length >= keptEntries) entries.splice(keptEntries / 2, 1);
+      entries.push({ at: clock.now().toISOString(), level, message: message.slice(0, keptMessageLength) });
+    },
+  };
+}
