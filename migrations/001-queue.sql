@@ -66,11 +66,8 @@ create table subscriptions (
   unique (datasource_id, subscriber_type, subscriber, process)
 ) with (fillfactor = 50);
 
--- Requests and holds can both own a snapshot, so they share their ids.
-create sequence snapshot_owner_ids;
-
 create table requests (
-  id bigint primary key default nextval('snapshot_owner_ids'),
+  id bigint generated always as identity primary key,
   datasource_id integer not null references datasources on delete cascade,
   subscription_id bigint references subscriptions on delete cascade,
   previous_id bigint,
@@ -112,7 +109,8 @@ create index requests_in_recovery on requests (datasource_id, confirmed_at)
 
 -- Holds other than subscriptions and requests. A snapshot of the same id is kept as long as the row.
 create table holds (
-  id bigint primary key default nextval('snapshot_owner_ids'),
+  -- Requests own snapshots by their ids too, so these start where those never reach.
+  id bigint generated always as identity (start with 1000000000000000) primary key,
   datasource_id integer not null references datasources on delete cascade,
   name text not null,
   position bigint not null,

@@ -1,0 +1,43 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import { createInterface } from "node:readline";
+import { Http } from "./http.ts";
+
+export interface Server {
+  url: string;
+  databaseUrl: string;
+  http: Http;
+  /** The process's peak resident memory while the work runs, in MB. */
+  peakRss(work: () => Promise<unknown>): Promise<number>;
+  stop(): Promise<void>;
+}
+
+/** Starts a Node program whose first line of output is JSON with its `url`. */
+export async function startProcess(args: string[], env: Record<string, string>, login?: string): Promise<Server> {
+  const profiling = process.env.BENCH_NODE_OPTIONS?.split(" ") ?? [];
+  const child = spawn(process.execPath, [...profiling, ...args], { env: { ...process.env, ...env } });
+  const exited = once(child, "exit");
+  let lastWords = "";
+  child.stderr.on("data", (text) => (lastWords = String(text)));
+  const failed = exited.then(() => Promise.reject(new Error(`${args.join(" ")} ended: ${lastWords}`)));
+  const [line] = await Promise.race([once(createInterface(child.stdout), "line"), failed]);
+  const { url } = JSON.parse(line);
+  const http = new Http(url, login);
+  return {
+    url,
+    http,
+    databaseUrl: env.DATABASE_URL!,
+    async peakRss(work) {
+      // Linux starts the peak anew on this.
+      writeFileSync(`/proc/${child.pid}/clear_refs`, "5");
+      await work();
+      return (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))![1]) * 1024) / 1e6;
+    },
+    async stop() {
+      http.close();
+      child.kill();
+      await exited;
+    },
+  };
+}
