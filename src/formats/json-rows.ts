@@ -64,8 +64,21 @@ function decode(bytes: Buffer): string {
 
 function parseText(text: string, subject: string): unknown {
   try {
-    return JSON.parse(text);
+    const value = JSON.parse(text);
+    return mayHoldLongNumber.test(text) ? JSON.parse(text.replace(stringOrNumber, markLongNumber)) : value;
   } catch (error) {
     throw new OdpError("malformed-body", `${subject} is not valid JSON: ${(error as Error).message}.`);
   }
+}
+
+const mayHoldLongNumber = /:\s*-?\d(?:[\d.]{15}|[\d.]*[eE]-\d{3})/;
+const stringOrNumber = /"[^"\\]*(?:\\.[^"\\]*)*"|-?(\d[\d.]*)(?:[eE][+-]?\d+)?/g;
+
+/** Once parsed, a number that lost its last digits cannot be told from a short one. So the text is looked at. */
+function markLongNumber(token: string, mantissa: string | undefined): string {
+  if (mantissa === undefined) return token;
+  const digits = /[1-9](?:\d*[1-9])?/.exec(mantissa.replace(".", ""))?.[0].length ?? 0;
+  const value = Number(token);
+  const looksShort = Number(value.toPrecision(15)) === value;
+  return looksShort && (digits > 15 || (digits > 0 && value === 0)) ? `{"longNumber":"${token}"}` : token;
 }

@@ -121,7 +121,7 @@ describe("values are exact", () => {
     const ndjson = await api.ok("GET", path, undefined, { accept: "application/x-ndjson" });
     expect(ndjson.trim().split("\n").map(JSON.parse)).toEqual(texts.map((text) => ({ "/BIC/T": text, D: null })));
     expect(await api.get(`${path}?format=csv`)).toBe(
-      '/BIC/T,D\n=1+1,\n"a,""b""",\n"line\r\nbreak",\n back\\slash\t.,\n',
+      '/BIC/T,D\n=1+1,\n"a,""b""",\n"line\r\nbreak",\n" back\\slash\t.",\n',
     );
     expect((await api.call("GET", path, undefined, { accept: "image/png" })).status).toBe(406);
   });

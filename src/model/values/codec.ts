@@ -12,11 +12,19 @@ export interface Codec {
 /** A value does not fit its field. The message leaves out the value, which the caller lists beside it. */
 export class ValueError extends Error {}
 
+export const tooManyDigits =
+  "has more than 15 significant digits, which a JSON number cannot carry; send it as a string";
+
+/** Stands in for a JSON number that a float would change into a shorter one, such as 1.00000000000000000001. */
+export function isLongNumber(value: unknown): value is { longNumber: string } {
+  return typeof (value as { longNumber?: unknown } | null)?.longNumber === "string";
+}
+
 /** A float holds 15 digits exactly; with more, JSON.parse may already have changed what the sender wrote. */
 export function exactDigits(value: number): string {
   const text = String(value);
   if (text.length > 15 && Number(value.toPrecision(15)) !== value) {
-    throw new ValueError("has more than 15 significant digits, which a JSON number cannot carry; send it as a string");
+    throw new ValueError(tooManyDigits);
   }
   return text;
 }
