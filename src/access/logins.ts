@@ -23,6 +23,7 @@ export class Logins {
   readonly #perAddress: LoginThrottle;
   /** scrypt is slow on purpose, and Basic sends the password with every call. Calls that arrive together share one check. */
   readonly #checks = new LRUCache<string, Promise<boolean>>({ max: 10_000, ttl: verifiedForMs });
+  readonly #lastInLine = new Map<string, Promise<unknown>>();
   readonly #secret = randomBytes(32);
 
   constructor(users: Users, clock: Clock) {
@@ -46,15 +47,29 @@ export class Logins {
       .digest("base64");
     let check = this.#checks.get(key);
     if (!check) {
-      const refunds = [this.#perName.charge(caller), this.#perAddress.charge(address)];
-      check = matchesHash(password, hash).then((matches) => {
-        if (matches) for (const refund of refunds) refund();
-        else this.#checks.delete(key);
-        return matches;
-      });
+      const refund = this.#perName.charge(caller);
+      check = this.#matchInTurn(password, hash, address);
+      const forget = (): boolean => this.#checks.delete(key);
+      check.then((matches) => (matches ? refund() : forget()), forget);
       this.#checks.set(key, check);
     }
     if (!(await check) || !user) throw new OdpError("unauthorized", "The name or the password is wrong.");
     return { name, roles: user.roles, datasources: user.datasources };
+  }
+
+  /** An address gets one scrypt at a time, so it cannot take every thread, and many users behind it do not look like guesses. */
+  #matchInTurn(password: string, hash: string, address: string): Promise<boolean> {
+    const check: Promise<boolean> = Promise.allSettled([this.#lastInLine.get(address)]).then(async () => {
+      try {
+        const refund = this.#perAddress.charge(address);
+        const matches = await matchesHash(password, hash);
+        if (matches) refund();
+        return matches;
+      } finally {
+        if (this.#lastInLine.get(address) === check) this.#lastInLine.delete(address);
+      }
+    });
+    this.#lastInLine.set(address, check);
+    return check;
   }
 }

@@ -1,11 +1,13 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
+import { translateDatabaseError } from "../db/database-errors.ts";
 import { OdpError } from "../model/errors.ts";
 
 /** One line for each call. It names the route and not the URL, whose query or keys may hold row values. */
 export function logCalls(app: FastifyInstance): void {
   const errorCodes = new WeakMap<FastifyRequest, string>();
   app.addHook("onError", async (request, _reply, error) => {
-    if (error instanceof OdpError) errorCodes.set(request, error.code);
+    const known = error instanceof OdpError ? error : translateDatabaseError(error);
+    if (known) errorCodes.set(request, known.code);
   });
   app.addHook("onResponse", async (request, { statusCode: status, elapsedTime }) => {
     const { method, routeOptions, principal, params, ip, log } = request;

@@ -98,15 +98,16 @@ describe("with ODP_ADMIN_PASSWORD", () => {
     onTestFinished(other.stop);
     const there = (password: string) => new Api(other.url).as("roamer", password);
     await addUser("roamer", ["subscriber"]);
+    const leaver = new Api(other.url, (await addUser("leaver", ["subscriber"])).headers);
+    expect(await statusOf(leaver)).toBe(200);
     expect(await statusOf(there("roamer pass"))).toBe(200);
 
+    await admin().ok("DELETE", "/v1/users/leaver");
     await admin().ok("PUT", "/v1/users/roamer", { password: "second", roles: ["producer"] });
     expect(await statusOf(provider.as("roamer", "roamer pass"))).toBe(401);
     await expect.poll(() => statusOf(there("roamer pass")), patiently).toBe(401);
     expect((await there("second").get("/v1/me")).roles).toEqual(["producer"]);
-
-    await admin().ok("DELETE", "/v1/users/roamer");
-    await expect.poll(() => statusOf(there("second")), patiently).toBe(401);
+    expect(await statusOf(leaver)).toBe(401);
   });
 
   test("another ODP_ADMIN_PASSWORD at the next start replaces a lost one", async () => {
