@@ -3,6 +3,7 @@ import type { DeliveredRow } from "../rest/contract/rows.ts";
 import type { NewSubscription, Subscription } from "../rest/contract/subscriptions.ts";
 import { ChangeCalls } from "./calls/changes.ts";
 import { DataSourceCalls } from "./calls/datasources.ts";
+import { MonitoringCalls } from "./calls/monitoring.ts";
 import { QueueCalls } from "./calls/queues.ts";
 import { ReorganizationCalls } from "./calls/reorganizations.ts";
 import { RequestCalls, type SettleOptions } from "./calls/requests.ts";
@@ -26,6 +27,7 @@ export class OdpClient extends Transport {
   readonly subscriptions = new SubscriptionCalls(this);
   readonly requests = new RequestCalls(this);
   readonly queues = new QueueCalls(this);
+  readonly monitoring = new MonitoringCalls(this);
   readonly reorganizations = new ReorganizationCalls(this);
 
   /**

@@ -12,6 +12,17 @@ export interface NameQuery extends PageQuery {
   pattern?: string | undefined;
 }
 
+export interface UnitQuery extends PageQuery {
+  /** Oldest first by default. */
+  sort?: "from" | "-from" | undefined;
+}
+
+/** Positions, such as those of a unit. */
+export interface Bounds {
+  from?: number | undefined;
+  to?: number | undefined;
+}
+
 /** Reads a list to its end, or to `most` items: `allItems((page) => client.queues.list(page))`. */
 export async function allItems<Item>(
   list: (page: PageQuery) => Promise<Page<Item>>,

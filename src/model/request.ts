@@ -5,6 +5,12 @@ export const requestStatuses = ["running", "ready", "confirmed", "cancelled", "f
 /** In rising order. */
 export const relevances = ["low", "medium", "critical"] as const;
 
+/** What an operator should look at in a subscription. */
+export const flags = ["stalled", "unconfirmed", "expired"] as const;
+export const historyRanges = ["hour", "day", "week", "month"] as const;
+
+export type Flag = (typeof flags)[number];
+export type HistoryRange = (typeof historyRanges)[number];
 export type RequestMode = (typeof requestModes)[number];
 export type RequestStatus = (typeof requestStatuses)[number];
 export type Relevance = (typeof relevances)[number];

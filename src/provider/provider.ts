@@ -1,4 +1,5 @@
 import type { Queues } from "../queue/queues.ts";
+import { sampleQueues, thinSamples } from "../queue/status/history.ts";
 import { reorganize } from "../queue/upkeep/reorganize.ts";
 import { readRetention } from "../queue/upkeep/retention.ts";
 import { type ScheduledJob, Scheduler } from "./scheduler.ts";
@@ -16,8 +17,18 @@ export interface ProviderOptions {
 }
 
 export function createProvider({ queues, timeZone }: ProviderOptions): Provider {
-  const scheduler = new Scheduler(queues, timeZone, async () => [await reorganizationJob(queues)]);
+  const scheduler = new Scheduler(queues, timeZone, async () => [
+    await reorganizationJob(queues),
+    ...historyJobs(queues),
+  ]);
   return { queues, scheduler, timeZone };
+}
+
+function historyJobs(queues: Queues): ScheduledJob[] {
+  return [
+    { name: "sample queues", schedule: "* * * * *", run: () => sampleQueues(queues) },
+    { name: "thin samples", schedule: "17 3 * * *", run: () => thinSamples(queues) },
+  ];
 }
 
 async function reorganizationJob(queues: Queues): Promise<ScheduledJob> {

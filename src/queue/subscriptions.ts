@@ -5,7 +5,6 @@ import type { Tables } from "../db/tables.ts";
 import { sameJson } from "../model/compare-definitions.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { OdpError } from "../model/errors.ts";
-import { type Page, type PageQuery, toPage } from "../model/page.ts";
 import type { Pointer } from "../model/pointer.ts";
 import { fieldsOf } from "../model/predicate.ts";
 import type { Relevance } from "../model/request.ts";
@@ -38,7 +37,7 @@ export interface NewSubscription extends SubscriberName {
 
 export const catalogEntry = sql<CatalogEntry>`json_build_object('id', d.id, 'name', d.name, 'version', d.version)`;
 
-function selectSubscriptions(db: Sql) {
+export function selectSubscriptions(db: Sql) {
   return db
     .selectFrom("subscriptions as s")
     .innerJoin("datasources as d", "d.id", "s.datasource_id")
@@ -76,23 +75,6 @@ export function findSubscription(
     .where("subscriber", "=", name.subscriber)
     .where("process", "=", name.process)
     .executeTakeFirst();
-}
-
-export interface SubscriptionQuery extends PageQuery {
-  datasourceIds?: number[] | undefined;
-  owner?: string | undefined;
-}
-
-export async function listSubscriptions(db: Sql, query: SubscriptionQuery): Promise<Page<Subscription>> {
-  const { datasourceIds, owner, cursor, limit } = query;
-  const subscriptions = await selectSubscriptions(db)
-    .$if(datasourceIds !== undefined, (select) => select.where(sql<boolean>`s.datasource_id = any(${datasourceIds})`))
-    .$if(owner !== undefined, (select) => select.where("owner", "=", owner!))
-    .where("s.id", ">", Number(cursor ?? 0))
-    .orderBy("s.id")
-    .limit(limit + 1)
-    .execute();
-  return toPage(subscriptions, limit, ({ id }) => id);
 }
 
 /** Reorganization has deleted changes that it never confirmed, which only a low or medium relevance allows. */

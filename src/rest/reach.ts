@@ -1,6 +1,7 @@
 import type { FastifyRequest } from "fastify";
 import { hasRole, mayReach, maySee, mayUse, requireUse } from "../access/principal.ts";
 import { noSuchDataSource } from "../catalog/catalog.ts";
+import type { NamePatterns } from "../catalog/name-patterns.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { type Page, type PageQuery, toPage } from "../model/page.ts";
 import { matchesName } from "../model/pattern.ts";
@@ -66,6 +67,11 @@ export class Reach {
       datasourceIds: sources.flatMap((source) => (source && mayUse(principal, source.name) ? [source.id] : [])),
     };
   }
+}
+
+/** Narrows a list to the DataSources that the caller may use, and to a pattern if one is given. */
+export function namePatterns({ principal }: FastifyRequest, pattern?: string): NamePatterns {
+  return [principal.datasources, pattern === undefined ? null : [pattern]].filter((patterns) => patterns !== null);
 }
 
 /** Anything that is not a number names nothing. */

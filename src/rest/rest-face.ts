@@ -5,7 +5,9 @@ import type { Provider } from "../provider/provider.ts";
 import { changeRoutes } from "./routes/change-routes.ts";
 import { datasourceRoutes } from "./routes/datasource-routes.ts";
 import { directAccessRoutes } from "./routes/direct-access-routes.ts";
+import { monitoringRoutes } from "./routes/monitoring-routes.ts";
 import { packageRoutes } from "./routes/package-routes.ts";
+import { peekRoutes } from "./routes/peek-routes.ts";
 import { queueRoutes } from "./routes/queue-routes.ts";
 import { reorganizationRoutes } from "./routes/reorganization-routes.ts";
 import { requestRoutes } from "./routes/request-routes.ts";
@@ -21,6 +23,8 @@ export function serveRest(app: FastifyInstance, provider: Provider, users: Users
   requestRoutes(api, provider);
   packageRoutes(api, provider);
   queueRoutes(api, provider);
+  peekRoutes(api, provider);
+  monitoringRoutes(api, provider);
   reorganizationRoutes(api, provider);
   userRoutes(api, users);
 }

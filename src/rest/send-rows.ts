@@ -3,11 +3,12 @@ import Negotiator from "negotiator";
 import type { Delivery } from "../formats/deliver-changes.ts";
 import { type ChangeStream, renderChanges } from "../formats/render-changes.ts";
 import { mediaTypes, type RowFormat, rowDocument } from "../formats/row-formats.ts";
-import { sendStream } from "../http/send-stream.ts";
+import { renderWorkbook, workbookType } from "../formats/xlsx/render-workbook.ts";
+import { type StreamedBody, sendStream } from "../http/send-stream.ts";
 import { OdpError } from "../model/errors.ts";
 
 export interface RowsResponse {
-  format: RowFormat | undefined;
+  format: RowFormat | "xlsx" | undefined;
   changes: ChangeStream;
   delivery: Delivery;
   changeColumns: boolean;
@@ -24,18 +25,33 @@ const formatsByType: Record<string, RowFormat> = {
 };
 
 export function sendRows(reply: FastifyReply, response: RowsResponse): Promise<void> {
-  const { changes, delivery, changeColumns, members, onFlushed } = response;
+  const { onFlushed } = response;
   const format = response.format ?? acceptedFormat(reply);
-  const { layout, closing, ...document } = rowDocument(format, { columns: delivery.columns, changeColumns, members });
   reply.header("cache-control", "no-store");
+  const { closing, ...document } = format === "xlsx" ? asWorkbook(response) : asText(format, response);
   return sendStream(reply, {
     ...document,
-    rows: renderChanges(changes, delivery, layout),
     close: async () => {
       await onFlushed?.();
       return closing;
     },
   });
+}
+
+type Document = Omit<StreamedBody, "close"> & { closing: string };
+
+function asText(format: RowFormat, { changes, delivery, changeColumns, members }: RowsResponse): Document {
+  const { layout, ...document } = rowDocument(format, { columns: delivery.columns, changeColumns, members });
+  return { ...document, rows: renderChanges(changes, delivery, layout) };
+}
+
+function asWorkbook({ changes, delivery, changeColumns }: RowsResponse): Document {
+  return {
+    contentType: workbookType,
+    opening: "",
+    rows: renderWorkbook(changes, delivery, changeColumns),
+    closing: "",
+  };
 }
 
 function acceptedFormat({ request }: FastifyReply): RowFormat {

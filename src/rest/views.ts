@@ -2,8 +2,10 @@ import { addHours } from "../model/clock.ts";
 import type { DataSource } from "../model/datasource.ts";
 import type { Page } from "../model/page.ts";
 import { between } from "../model/pointer.ts";
+import { flags } from "../model/request.ts";
 import { formatTsn } from "../model/tsn.ts";
 import { firstUnfetched, packageCount, type Request } from "../queue/requests/request-table.ts";
+import type { SubscriptionStatus } from "../queue/status/subscription-status.ts";
 import { isOverrun, type Subscription } from "../queue/subscriptions.ts";
 import type { QueueStatus, UnitSummary } from "../queue/upkeep/queue-status.ts";
 import type { Retention } from "../queue/upkeep/retention.ts";
@@ -42,6 +44,11 @@ export function showSubscription(subscription: Subscription): subscriptions.Subs
     confirmedAt: subscription.confirmed_at?.toISOString() ?? null,
     links: { self: `/v1/subscriptions/${id}`, requests: `/v1/subscriptions/${id}/requests` },
   };
+}
+
+export function showSubscriptionStatus(status: SubscriptionStatus): subscriptions.SubscriptionStatus {
+  const pendingSince = status.pendingTsn === null ? null : new Date(status.pendingTsn / 1000).toISOString();
+  return { ...showSubscription(status), pendingSince, flags: status.flags };
 }
 
 /** Only a confirmed request needs the retention. */
@@ -90,13 +97,13 @@ export function showRequest(request: Request, retention: Retention | undefined):
 }
 
 export function showQueue(queue: QueueStatus): queues.Queue {
-  const { source, head, tail, lowerTsn } = queue;
+  const { source, head, tail, lowerTsn, subscribers } = queue;
   const stored = between(tail, head);
   return {
     name: source.name,
     description: source.definition.description,
     deltaProcess: source.definition.deltaProcess,
-    subscriptions: queue.subscriptions,
+    subscriptions: subscribers.length,
     requests: queue.requests,
     units: stored.units,
     rows: stored.position,
@@ -110,6 +117,9 @@ export function showQueue(queue: QueueStatus): queues.Queue {
       return { kind, name, subscription, position, rows, until: until?.toISOString() ?? null };
     }),
     unheldRows: queue.unheldUpTo - tail.position,
+    deletableRows: queue.deletableUpTo - tail.position,
+    pendingRows: subscribers.reduce((most, { pendingRows }) => Math.max(most, pendingRows), 0),
+    flags: flags.filter((flag) => subscribers.some((subscriber) => subscriber.flags.includes(flag))),
   };
 }
 
@@ -127,7 +137,7 @@ export function showUnit({
   return { tsn: formatTsn(tsn), from: end - changes, to: end, ...counts, ...sizes(bytes, compressedBytes), version };
 }
 
-function sizes(
+export function sizes(
   bytes: number,
   compressedBytes: number,
 ): Pick<queues.Unit, "bytes" | "compressedBytes" | "compressionRate"> {

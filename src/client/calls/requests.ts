@@ -1,15 +1,24 @@
 import type { ErrorCode, Page, Problem } from "../../rest/contract/common.ts";
+import type { Change } from "../../rest/contract/monitoring.ts";
 import type { Unit } from "../../rest/contract/queues.ts";
-import type { Confirmed, FullRequest, NextRequest, Renewal, Request } from "../../rest/contract/requests.ts";
+import type {
+  Confirmed,
+  FullRequest,
+  NextRequest,
+  Renewal,
+  Request,
+  RequestSort,
+} from "../../rest/contract/requests.ts";
 import type { DeliveredRow } from "../../rest/contract/rows.ts";
 import { ProblemError } from "../errors.ts";
-import type { PageQuery } from "../pages.ts";
+import type { Bounds, PageQuery, UnitQuery } from "../pages.ts";
 import { objectReader, type PackageReader, type RowFormat } from "../read-rows.ts";
 import { type CallOptions, route } from "../transport.ts";
 import { Topic } from "./topic.ts";
 
 export interface RequestQuery extends PageQuery, Partial<Pick<Request, "datasource" | "status" | "mode">> {
   subscription?: number | undefined;
+  sort?: RequestSort | undefined;
 }
 
 export interface FetchOptions extends CallOptions {
@@ -54,7 +63,7 @@ export class RequestCalls extends Topic {
     return request;
   }
 
-  /** Newest first. */
+  /** Newest first by default. */
   list(query: RequestQuery = {}, options?: CallOptions): Promise<Page<Request>> {
     return this.http.call("GET", "/v1/requests", { ...options, query });
   }
@@ -65,7 +74,12 @@ export class RequestCalls extends Topic {
     return this.http.call("GET", route`/v1/requests/${id}`, { ...options, query });
   }
 
-  units(id: number, query: PageQuery = {}, options?: CallOptions): Promise<Page<Unit>> {
+  /** Its changes with their before and after images. Looking does not count as fetching. */
+  changes(id: number, query: PageQuery & Bounds = {}, options?: CallOptions): Promise<Page<Change>> {
+    return this.http.call("GET", route`/v1/requests/${id}/changes`, { ...options, query });
+  }
+
+  units(id: number, query: UnitQuery = {}, options?: CallOptions): Promise<Page<Unit>> {
     return this.http.call("GET", route`/v1/requests/${id}/units`, { ...options, query });
   }
 

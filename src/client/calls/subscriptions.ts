@@ -1,8 +1,22 @@
 import type { Page } from "../../rest/contract/common.ts";
-import type { NewSubscription, Rewound, Subscription } from "../../rest/contract/subscriptions.ts";
-import type { PageQuery } from "../pages.ts";
+import type {
+  NewSubscription,
+  Rewound,
+  Subscription,
+  SubscriptionSort,
+  SubscriptionStatus,
+} from "../../rest/contract/subscriptions.ts";
+import type { NameQuery } from "../pages.ts";
 import { type CallOptions, route } from "../transport.ts";
 import { Topic } from "./topic.ts";
+
+export interface SubscriptionQuery extends NameQuery {
+  datasource?: string | undefined;
+  /** Part of its name, in any letter case. */
+  subscriber?: string | undefined;
+  flagged?: boolean | undefined;
+  sort?: SubscriptionSort | undefined;
+}
 
 export class SubscriptionCalls extends Topic {
   /** Subscribes, or gives the subscription that the same call made before. */
@@ -10,11 +24,11 @@ export class SubscriptionCalls extends Topic {
     return this.http.call("POST", "/v1/subscriptions", { ...options, json: subscription, repeatable: true });
   }
 
-  list(query: PageQuery & { datasource?: string } = {}, options?: CallOptions): Promise<Page<Subscription>> {
+  list(query: SubscriptionQuery = {}, options?: CallOptions): Promise<Page<SubscriptionStatus>> {
     return this.http.call("GET", "/v1/subscriptions", { ...options, query });
   }
 
-  get(id: number, options?: CallOptions): Promise<Subscription> {
+  get(id: number, options?: CallOptions): Promise<SubscriptionStatus> {
     return this.http.call("GET", route`/v1/subscriptions/${id}`, options);
   }
 

@@ -71,6 +71,16 @@ export function deliveryOf(
   };
 }
 
+/** A cancelled delta is still a range of the queue, but a snapshot goes when its request is cancelled. */
+export function requirePeekable(request: RequestRow): void {
+  requireReadable(request);
+  if (request.status === "cancelled" && request.has_snapshot) throw wasCancelled(request);
+}
+
+export function wasCancelled({ id }: RequestRow): OdpError {
+  return new OdpError("wrong-status", `Request ${id} was cancelled. Open the next one to get its changes.`);
+}
+
 function requireReadable({ id, status, error }: RequestRow): void {
   if (status === "expired") throw dataReorganized(`The rows of request ${id}`, "Open a new request.");
   if (status === "failed") throw new OdpError("wrong-status", `Request ${id} failed: ${error?.detail}`);

@@ -2,9 +2,10 @@ import { type Selectable, sql, type UpdateObject } from "kysely";
 import type { CatalogEntry } from "../../catalog/catalog.ts";
 import type { Sql } from "../../db/database.ts";
 import { staleBefore } from "../../db/heartbeat.ts";
+import { type SortedQuery, sortedPage } from "../../db/sorted-page.ts";
 import type { Tables } from "../../db/tables.ts";
 import { OdpError } from "../../model/errors.ts";
-import { type Page, type PageQuery, toPage } from "../../model/page.ts";
+import type { Page } from "../../model/page.ts";
 import type { RequestError, RequestMode, RequestStatus } from "../../model/request.ts";
 import { catalogEntry } from "../subscriptions.ts";
 
@@ -71,7 +72,10 @@ export function updateRequest(
     .executeTakeFirst();
 }
 
-export interface RequestQuery extends PageQuery {
+/** Each has an index. */
+const sortKeys = { id: { number: sql`r.id` }, rows: { number: sql`r.rows` }, bytes: { number: sql`r.bytes` } };
+
+export interface RequestQuery extends SortedQuery<keyof typeof sortKeys> {
   datasourceIds?: number[] | undefined;
   subscription?: number | undefined;
   owner?: string | undefined;
@@ -79,18 +83,12 @@ export interface RequestQuery extends PageQuery {
   mode?: RequestMode | undefined;
 }
 
-/** Newest first. */
-export async function listRequests(db: Sql, query: RequestQuery): Promise<Page<Request>> {
-  const { datasourceIds, subscription, owner, status, mode, cursor, limit } = query;
+export function listRequests(db: Sql, query: RequestQuery): Promise<Page<Request>> {
+  const { datasourceIds, subscription, owner, status, mode } = query;
   let select = selectRequests(db).where((where) => where.and({ subscription_id: subscription, owner, status, mode }));
   if (datasourceIds?.length === 1) select = select.where("datasource_id", "=", datasourceIds[0]!);
   else if (datasourceIds) select = select.where(sql<boolean>`datasource_id = any(${datasourceIds})`);
-  if (cursor !== undefined) select = select.where("r.id", "<", Number(cursor));
-  const requests = await select
-    .orderBy("r.id", "desc")
-    .limit(limit + 1)
-    .execute();
-  return toPage(requests, limit, ({ id }) => id);
+  return sortedPage(select, sortKeys, sql`r.id`, query);
 }
 
 export function isOpen({ status }: Pick<RequestRow, "status">): boolean {

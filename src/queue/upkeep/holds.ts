@@ -1,4 +1,4 @@
-import { sql } from "kysely";
+import { type RawBuilder, sql } from "kysely";
 import type { Sql } from "../../db/database.ts";
 import { addHours } from "../../model/clock.ts";
 import type { DataSource } from "../../model/datasource.ts";
@@ -27,12 +27,37 @@ export interface QueueEnds {
   tail: Pointer;
 }
 
+/** For each subscription, and for the full requests, the lowest position and the last time confirmed since then. */
+type RecoveryQuery = (ids: number[], since: Date) => RawBuilder<unknown>;
+
+const inRecovery = (since: Date): RawBuilder<boolean> =>
+  sql`status = 'confirmed' and holds_from is not null and confirmed_at > ${since}`;
+
+const scanRecovery: RecoveryQuery = (ids, since) => sql`
+  select datasource_id, subscription_id, min(holds_from) as position, max(confirmed_at) as last
+  from odp.requests where datasource_id = any(${ids}) and ${inRecovery(since)} group by datasource_id, subscription_id`;
+
+/**
+ * Reads only the first and the last request of each, so it costs the same however many there are. The first is the
+ * furthest back unless a clock or a delta token went back. That is good enough to show, but not to delete by.
+ */
+export const probeRecovery: RecoveryQuery = (ids, since) => {
+  const theirs = sql`odp.requests
+    where datasource_id = reader.datasource_id and coalesce(subscription_id, 0) = reader.id and ${inRecovery(since)}`;
+  return sql`
+    select datasource_id, nullif(id, 0) as subscription_id, first.holds_from as position, (select max(confirmed_at) from ${theirs}) as last
+    from (select datasource_id, id from odp.subscriptions where datasource_id = any(${ids})
+          union all select unnest(${ids}::integer[]), 0) as reader,
+    lateral (select holds_from from ${theirs} order by confirmed_at, holds_from limit 1) as first`;
+};
+
 /** The holds on each of the queues, the furthest back first. */
 export async function listHolds(
   db: Sql,
   queues: QueueEnds[],
   { recoveryHours }: Retention,
   now: Date,
+  recovery = scanRecovery,
 ): Promise<Hold[][]> {
   const ids = queues.map(({ source }) => source.id);
   const { rows } = await sql<Hold & { queue: number }>`
@@ -47,11 +72,8 @@ export async function listHolds(
       and touched_at > ${addHours(now, -abandonedAfterHours)}
     union all
     select datasource_id, 'recovery', coalesce((select subscriber from odp.subscriptions where id = subscription_id), 'full requests'),
-           subscription_id, null, min(holds_from), max(confirmed_at) + ${recoveryHours}::float8 * interval '1 hour'
-    from odp.requests
-    where datasource_id = any(${ids}) and status = 'confirmed' and holds_from is not null
-      and confirmed_at > ${addHours(now, -recoveryHours)} and ${recoveryHours}::float8 > 0
-    group by datasource_id, subscription_id
+           subscription_id, null, position, last + ${recoveryHours}::float8 * interval '1 hour'
+    from (${recovery(ids, addHours(now, -recoveryHours))}) as recovery where ${recoveryHours}::float8 > 0
     union all
     select datasource_id, 'setup', name, null, null, position, expires_at
     from odp.holds where datasource_id = any(${ids}) and expires_at > ${now}

@@ -2,70 +2,96 @@ import { sql } from "kysely";
 import type { Sql } from "../../db/database.ts";
 import { addHours } from "../../model/clock.ts";
 import type { DataSource } from "../../model/datasource.ts";
-import type { Pointer } from "../../model/pointer.ts";
+import type { Flag } from "../../model/request.ts";
+import type { Tsn } from "../../model/tsn.ts";
 import type { Queues } from "../queues.ts";
 import type { Span } from "../read/read-units.ts";
+import { flagTests, pendingRows, pendingTsn, raisedFlags } from "../status/flags.ts";
 import { queueItself } from "../write/pack-units.ts";
-import { deletionBounds, type Hold, listHolds, patienceDays, type QueueEnds } from "./holds.ts";
+import { deletionBounds, type Hold, listHolds, patienceDays, probeRecovery, type QueueEnds } from "./holds.ts";
 import { readRetention } from "./retention.ts";
 
 export interface QueueStatus extends QueueEnds {
-  subscriptions: number;
+  subscribers: Subscriber[];
   requests: number;
   /** Of the oldest unit. */
-  lowerTsn: number | null;
+  lowerTsn: Tsn | null;
   /** Those that keep at least one row. */
   holds: Hold[];
   /** The position up to which nothing holds the queue. */
   unheldUpTo: number;
+  /** The position up to which reorganization would delete now. */
+  deletableUpTo: number;
 }
 
-interface QueueRow extends Pick<QueueStatus, "subscriptions" | "requests" | "lowerTsn"> {
+interface Subscriber {
   id: number;
-  head: Pointer;
-  tail: Pointer;
+  pendingRows: number;
+  pendingTsn: Tsn | null;
+  flags: Flag[];
 }
 
-/** Reads totals and indexes only, so it costs the same however many rows are queued. */
-export async function readQueueStatuses({ db, clock }: Queues, sources: DataSource[]): Promise<QueueStatus[]> {
+type QueueRow = Pick<QueueStatus, "subscribers" | "requests" | "lowerTsn" | "head" | "tail"> & { id: number };
+
+/** Reads totals and indexes only, so it costs the same however many rows and requests there are. */
+export async function readQueueStatuses(queues: Queues, sources: DataSource[]): Promise<QueueStatus[]> {
+  const { db, clock } = queues;
   const byId = new Map(sources.map((source) => [source.id, source]));
   const { rows } = await sql<QueueRow>`
-    select datasource_id as id, head, tail,
-      (select count(*) from odp.subscriptions where datasource_id = queue.datasource_id) as subscriptions,
-      (select count(*) from odp.requests where datasource_id = queue.datasource_id) as requests,
+    select datasource_id as id, head, tail, requests,
+      (select coalesce(json_agg(json_build_object(
+         'id', s.id, 'pendingRows', ${pendingRows}, 'pendingTsn', ${pendingTsn}, 'flags', ${raisedFlags(await flagTests(queues))})), '[]')
+       from odp.subscriptions as s where s.datasource_id = q.datasource_id) as subscribers,
       (select tsn from odp.units
-       where datasource_id = queue.datasource_id and snapshot_id = ${queueItself} and end_position > (tail->'position')::bigint
+       where datasource_id = q.datasource_id and snapshot_id = ${queueItself} and end_position > (tail->'position')::bigint
        order by end_position limit 1) as "lowerTsn"
     from unnest(${[...byId.keys()]}::integer[]) with ordinality as wanted (datasource_id, place)
-    join odp.queues as queue using (datasource_id)
+    join odp.queues as q using (datasource_id)
     order by place`.execute(db.sql);
 
   const [retention, now] = [await readRetention(db.sql), clock.now()];
-  const queues = rows.map(({ id, ...row }) => ({ ...row, source: byId.get(id)! }));
-  const holdsByQueue = await listHolds(db.sql, queues, retention, now);
+  const found = rows.map(({ id, ...row }) => ({ ...row, source: byId.get(id)! }));
+  const holdsByQueue = await listHolds(db.sql, found, retention, now, probeRecovery);
   const statuses: QueueStatus[] = [];
-  for (const [place, queue] of queues.entries()) {
+  for (const [place, queue] of found.entries()) {
     const all = holdsByQueue[place]!;
-    const { firm, confirmed } = deletionBounds(queue, all, retention, now);
+    const { firm, confirmed, overdueBefore, postedBefore } = deletionBounds(queue, all, retention, now);
     const holds = all.filter(({ position }) => position < queue.head.position);
     const days = patienceDays(all, retention);
     for (const hold of holds) {
-      if (hold.kind === "subscription" && days !== undefined)
-        hold.until = await overdueAt(db.sql, queue.source, hold, days);
+      const oldest = queue.subscribers.find(({ id }) => id === hold.subscription)?.pendingTsn;
+      if (hold.kind === "subscription" && days !== undefined && oldest)
+        hold.until = addHours(new Date(oldest / 1000), days * 24);
     }
-    statuses.push({ ...queue, holds, unheldUpTo: Math.max(queue.tail.position, Math.min(firm, confirmed)) });
+    const overdue = await positionAt(db.sql, queue, overdueBefore);
+    const deletableUpTo = Math.min(firm, Math.max(confirmed, overdue), await positionAt(db.sql, queue, postedBefore));
+    const stored = (position: number): number => Math.max(queue.tail.position, position);
+    statuses.push({
+      ...queue,
+      holds,
+      unheldUpTo: stored(Math.min(firm, confirmed)),
+      deletableUpTo: stored(deletableUpTo),
+    });
   }
   return statuses;
 }
 
-async function overdueAt(db: Sql, source: DataSource, { position }: Hold, days: number): Promise<Date | null> {
-  const [unit] = await listUnits(
-    db,
-    source.id,
-    { snapshotId: queueItself, from: position, to: Number.MAX_SAFE_INTEGER },
-    1,
-  );
-  return unit ? addHours(new Date(unit.tsn / 1000), days * 24) : null;
+/** Where the queue's head stood before a time. TSNs have no index, but they rise with positions, so bisection finds it. */
+async function positionAt(db: Sql, queue: QueueEnds & { lowerTsn: Tsn | null }, tsn: Tsn): Promise<number> {
+  const { source, head, tail, lowerTsn } = queue;
+  if (lowerTsn === null || tsn <= lowerTsn) return tail.position;
+  if (tsn > head.tsn) return head.position;
+  const { rows } = await sql<{ position: number }>`
+    with recursive search (low, high) as (
+      select ${tail.position}::bigint, ${head.position}::bigint
+      union all
+      select case when tsn < ${tsn} then end_position else low end, case when tsn < ${tsn} then high else end_position - changes end
+      from search, lateral (
+        select * from odp.units where datasource_id = ${source.id} and snapshot_id = ${queueItself} and end_position > (low + high) / 2
+        order by end_position limit 1) as middle
+      where low < high)
+    select max(low) as position from search`.execute(db);
+  return rows[0]!.position;
 }
 
 export interface UnitSummary {
@@ -84,6 +110,7 @@ export function listUnits(
   datasourceId: number,
   { snapshotId, from, to }: Span,
   limit: number,
+  direction: "asc" | "desc",
 ): Promise<UnitSummary[]> {
   return db
     .selectFrom("units")
@@ -93,7 +120,7 @@ export function listUnits(
     .where("snapshot_id", "=", snapshotId)
     .where("end_position", ">", from)
     .where("end_position", "<=", to)
-    .orderBy("end_position")
+    .orderBy("end_position", direction)
     .limit(limit)
     .execute();
 }

@@ -40,11 +40,26 @@ export const pageQuery = z.strictObject({
     .describe(cursorNote),
   limit,
 });
+export const namePattern = label(100)
+  .optional()
+  .meta({ description: "`*` is any run of characters.", example: "2LIS*" });
 export const namePageQuery = z.strictObject({
-  pattern: label(100).optional().meta({ description: "`*` is any run of characters.", example: "2LIS*" }),
+  pattern: namePattern,
   cursor: label(200).optional().describe(cursorNote),
   limit,
 });
+
+/** The page of a list that can be sorted. */
+export function sortedQuery<const Key extends string>(keys: Key[], byDefault: Key | `-${Key}`) {
+  return z.strictObject({
+    sort: z
+      .enum(keys.flatMap((key) => [key, `-${key}` as const]))
+      .default(byDefault as never)
+      .describe("A minus sorts in descending order."),
+    cursor: label(400).optional().describe(cursorNote),
+    limit,
+  });
+}
 
 export function pageOf<Item extends z.ZodType>(
   item: Item,

@@ -1,5 +1,27 @@
 import { z } from "zod";
-import { compressionRate, count, id, label, position, time, tsn } from "./common.ts";
+import { flags } from "../../model/request.ts";
+import {
+  compressionRate,
+  count,
+  flag,
+  id,
+  label,
+  namePattern,
+  pageQuery,
+  position,
+  sortedQuery,
+  time,
+  tsn,
+} from "./common.ts";
+
+export const queuesQuery = sortedQuery(
+  ["name", "subscriptions", "requests", "units", "rows", "bytes", "compressedBytes", "pendingRows"],
+  "name",
+).extend({ pattern: namePattern, flagged: flag.describe("Only queues with a flagged subscription.") });
+
+export const unitsQuery = pageQuery.extend({
+  sort: z.enum(["from", "-from"]).default("from").describe("Oldest first, or newest first."),
+});
 
 const hold = z.object({
   kind: z.enum(["subscription", "request", "recovery", "setup", "history"]),
@@ -27,7 +49,10 @@ export const queue = z
     lowerTsn: tsn.nullable(),
     upperTsn: tsn.nullable(),
     heldBy: z.array(hold).describe("Who keeps how many rows until when, the furthest back first."),
-    unheldRows: count.describe("The changes that nobody holds, which reorganization will delete."),
+    unheldRows: count.describe("The changes that nobody holds."),
+    deletableRows: count.describe("The oldest changes, which reorganization would delete now."),
+    pendingRows: count.describe("Of the subscription that is furthest behind."),
+    flags: z.array(z.enum(flags)).describe("Those of its subscriptions."),
   })
   .meta({ id: "Queue" });
 
@@ -86,6 +111,7 @@ export const reorganization = z
   })
   .meta({ id: "Reorganization" });
 
+export type QueueSort = z.output<typeof queuesQuery>["sort"];
 export type Queue = z.output<typeof queue>;
 export type Unit = z.output<typeof unit>;
 export type Retention = z.output<typeof retention>;

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { defaultPackageSize, limits } from "../../model/limits.ts";
 import { requestModes, requestStatuses } from "../../model/request.ts";
-import { compressionRate, count, id, idParams, label, pageQuery, position, time, tsn } from "./common.ts";
+import { compressionRate, count, id, idParams, label, position, sortedQuery, time, tsn } from "./common.ts";
 import { fieldList, selection, shownSelection } from "./selections.ts";
 
 const packageSize = z
@@ -35,7 +35,7 @@ export const fullRequest = z
   .strictObject({ selection: selection.nullish(), fields: fieldList.nullish(), packageSize })
   .meta({ example: { selection: [{ field: "VBELN", option: "BT", low: "1", high: "100" }] } });
 
-export const requestsQuery = pageQuery.extend({
+export const requestsQuery = sortedQuery(["id", "rows", "bytes"], "-id").extend({
   datasource: z.string().optional(),
   subscription: z.coerce.number().int().optional(),
   status: z.enum(requestStatuses).optional(),
@@ -96,5 +96,6 @@ export const confirmed = request.extend({ alreadyConfirmed: z.boolean() });
 export type NextRequest = z.input<typeof nextRequest>;
 export type Renewal = z.input<typeof renewal>;
 export type FullRequest = z.input<typeof fullRequest>;
+export type RequestSort = z.output<typeof requestsQuery>["sort"];
 export type Request = z.output<typeof request>;
 export type Confirmed = z.output<typeof confirmed>;

@@ -34,7 +34,10 @@ export const postResult = z
   .meta({ id: "PostResult" });
 
 export const formatQuery = z.strictObject({
-  format: z.enum(["json", "ndjson", "csv"]).optional().describe("Beats the Accept header."),
+  format: z
+    .enum(["json", "ndjson", "csv", "xlsx"])
+    .optional()
+    .describe("Beats the Accept header, and is the only way to get xlsx."),
 });
 export const fetchQuery = formatQuery.extend({ peek: flag.describe("Looks without counting as fetched.") });
 
@@ -44,7 +47,7 @@ export const dataPackage = rows.extend({
   next: z.string().nullable().describe("The address of the next package, if there is one."),
 });
 
-/** A response that comes as JSON, NDJSON or CSV. */
+/** A response that comes as JSON, NDJSON, CSV or xlsx. */
 export function inEveryFormat(json: z.ZodType): {
   description: string;
   content: Record<string, { schema: z.ZodType }>;
@@ -55,6 +58,7 @@ export function inEveryFormat(json: z.ZodType): {
       "application/json": { schema: json },
       "application/x-ndjson": { schema: row },
       "text/csv": { schema: z.string() },
+      "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": { schema: z.file() },
     },
   };
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { relevances } from "../../model/request.ts";
-import { count, id, label, pageQuery, position, time, tsn } from "./common.ts";
+import { flags, relevances } from "../../model/request.ts";
+import { count, flag, id, label, namePattern, position, sortedQuery, time, tsn } from "./common.ts";
 import { fieldList, selection, shownSelection } from "./selections.ts";
 
 const relevance = z.enum(relevances).describe("How long unconfirmed data waits: a week, a month, or for ever.");
@@ -24,7 +24,15 @@ export const subscriptionChanges = z
   .strictObject({ relevance: relevance.optional(), owner: label(255).min(1).optional().describe("For admins.") })
   .meta({ example: { relevance: "low" } });
 
-export const subscriptionsQuery = pageQuery.extend({ datasource: z.string().optional() });
+export const subscriptionsQuery = sortedQuery(
+  ["id", "datasource", "subscriber", "pendingRows", "confirmedAt"],
+  "id",
+).extend({
+  datasource: z.string().optional(),
+  pattern: namePattern,
+  subscriber: label(255).optional().describe("Part of its name, in any letter case."),
+  flagged: flag.describe("Only those with a flag."),
+});
 
 export const subscription = z
   .object({
@@ -51,6 +59,13 @@ export const subscription = z
   })
   .meta({ id: "Subscription" });
 
+export const subscriptionStatus = subscription
+  .extend({
+    pendingSince: time.nullable().describe("When the oldest change beyond the pointer was posted."),
+    flags: z.array(z.enum(flags)).describe("What an operator should look at. See /v1/settings/flags."),
+  })
+  .meta({ id: "SubscriptionStatus" });
+
 export const rewindBody = z
   .strictObject({ request: z.union([id, z.string()]).describe("The first request to get again.") })
   .meta({ example: { request: 2 } });
@@ -58,4 +73,6 @@ export const rewound = subscription.extend({ cancelled: z.array(id).describe("Th
 
 export type NewSubscription = z.input<typeof newSubscription>;
 export type Subscription = z.output<typeof subscription>;
+export type SubscriptionStatus = z.output<typeof subscriptionStatus>;
+export type SubscriptionSort = z.output<typeof subscriptionsQuery>["sort"];
 export type Rewound = z.output<typeof rewound>;

@@ -2,7 +2,14 @@ import type { FastifyReply } from "fastify";
 import type { z } from "zod";
 import { OdpError } from "../../model/errors.ts";
 import type { Provider } from "../../provider/provider.ts";
-import { type Part, packageOf, readRequest, wholeRequest } from "../../queue/requests/read-request.ts";
+import {
+  type Part,
+  packageOf,
+  readRequest,
+  requirePeekable,
+  wasCancelled,
+  wholeRequest,
+} from "../../queue/requests/read-request.ts";
 import { packageCount, type Request } from "../../queue/requests/request-table.ts";
 import type { Api } from "../api.ts";
 import { idParams } from "../contract/common.ts";
@@ -24,9 +31,8 @@ export function packageRoutes(api: Api, provider: Provider): void {
     { format, peek }: z.output<typeof fetchQuery>,
     members?: RowsResponse["members"],
   ): Promise<void> {
-    if (request.status === "cancelled" && (!peek || request.has_snapshot)) {
-      throw new OdpError("wrong-status", `Request ${request.id} was cancelled. Open the next one to get its changes.`);
-    }
+    if (peek) requirePeekable(request);
+    else if (request.status === "cancelled") throw wasCancelled(request);
     const { changes, delivery, markFetched } = await readRequest(provider.queues, request, part);
     const onFlushed = peek || request.status !== "ready" ? undefined : markFetched;
     await sendRows(reply, { format, changes, delivery, changeColumns: true, members, onFlushed });

@@ -1,15 +1,17 @@
+import type { z } from "zod";
 import { noSuchDataSource } from "../../catalog/catalog.ts";
-import { type Page, type PageQuery, toPage } from "../../model/page.ts";
+import { type Page, toPage } from "../../model/page.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { Span } from "../../queue/read/read-units.ts";
 import { spanOf, wholeRequest } from "../../queue/requests/read-request.ts";
+import { listQueues } from "../../queue/status/list-queues.ts";
 import { listUnits, readQueueStatuses } from "../../queue/upkeep/queue-status.ts";
 import { queueItself } from "../../queue/write/pack-units.ts";
 import type { Api } from "../api.ts";
-import { idParams, namePageQuery, nameParams, pageOf, pageQuery } from "../contract/common.ts";
-import { queue, type Unit, unit } from "../contract/queues.ts";
-import { Reach } from "../reach.ts";
-import { showQueue, showUnit } from "../views.ts";
+import { idParams, nameParams, pageOf } from "../contract/common.ts";
+import { queue, queuesQuery, type Unit, unit, unitsQuery } from "../contract/queues.ts";
+import { namePatterns, Reach } from "../reach.ts";
+import { showPage, showQueue, showUnit } from "../views.ts";
 
 const tags = ["Queues"];
 const config = { needs: "admin" } as const;
@@ -18,20 +20,30 @@ export function queueRoutes(api: Api, provider: Provider): void {
   const { queues } = provider;
   const reach = new Reach(provider);
 
-  async function unitsIn(datasourceId: number, span: Span, { cursor, limit }: PageQuery): Promise<Page<Unit>> {
-    const from = Math.max(span.from, Number(cursor ?? 0));
-    const units = await listUnits(queues.db.sql, datasourceId, { ...span, from }, limit + 1);
-    return toPage(units.map(showUnit), limit, ({ to }) => to);
+  async function unitsIn(datasourceId: number, span: Span, query: z.output<typeof unitsQuery>): Promise<Page<Unit>> {
+    const { sort, cursor, limit } = query;
+    const rising = sort === "from";
+    const rest = rising
+      ? { from: Math.max(span.from, Number(cursor ?? 0)) }
+      : { to: Math.min(span.to, Number(cursor ?? span.to)) };
+    const units = await listUnits(
+      queues.db.sql,
+      datasourceId,
+      { ...span, ...rest },
+      limit + 1,
+      rising ? "asc" : "desc",
+    );
+    return toPage(units.map(showUnit), limit, ({ from, to }) => (rising ? to : from));
   }
 
   api.route({
     method: "GET",
     url: "/v1/queues",
     config,
-    schema: { tags, summary: "List queues", querystring: namePageQuery, response: { 200: pageOf(queue) } },
+    schema: { tags, summary: "List queues", querystring: queuesQuery, response: { 200: pageOf(queue) } },
     async handler(call) {
-      const { items, next } = await reach.datasources(call, call.query);
-      return { items: (await readQueueStatuses(queues, items)).map(showQueue), next };
+      const patterns = namePatterns(call, call.query.pattern);
+      return showPage(await listQueues(queues, { ...call.query, patterns }), showQueue);
     },
   });
 
@@ -53,9 +65,9 @@ export function queueRoutes(api: Api, provider: Provider): void {
     config,
     schema: {
       tags,
-      summary: "List a queue's units, oldest first",
+      summary: "List a queue's units",
       params: nameParams,
-      querystring: pageQuery,
+      querystring: unitsQuery,
       response: { 200: pageOf(unit) },
     },
     async handler(call) {
@@ -72,7 +84,7 @@ export function queueRoutes(api: Api, provider: Provider): void {
       tags: ["Requests"],
       summary: "List a request's units",
       params: idParams,
-      querystring: pageQuery,
+      querystring: unitsQuery,
       response: { 200: pageOf(unit) },
     },
     async handler(call) {

@@ -5,7 +5,8 @@ import type { Provider } from "../../provider/provider.ts";
 import { subscribeTo } from "../../provider/subscriptions.ts";
 import { rewind } from "../../queue/requests/move-pointer.ts";
 import { noSuchRequest } from "../../queue/requests/request-table.ts";
-import { endSubscription, listSubscriptions, updateSubscription } from "../../queue/subscriptions.ts";
+import { getSubscriptionStatus, listSubscriptions } from "../../queue/status/subscription-status.ts";
+import { endSubscription, updateSubscription } from "../../queue/subscriptions.ts";
 import type { Api } from "../api.ts";
 import { idParams, noContent, pageOf } from "../contract/common.ts";
 import {
@@ -14,10 +15,11 @@ import {
   rewound,
   subscription,
   subscriptionChanges,
+  subscriptionStatus,
   subscriptionsQuery,
 } from "../contract/subscriptions.ts";
-import { parseId, Reach } from "../reach.ts";
-import { showPage, showSubscription } from "../views.ts";
+import { namePatterns, parseId, Reach } from "../reach.ts";
+import { showPage, showSubscription, showSubscriptionStatus } from "../views.ts";
 
 const tags = ["Subscriptions"];
 const config = { needs: "subscriber" } as const;
@@ -69,11 +71,12 @@ export function subscriptionRoutes(api: Api, provider: Provider): void {
       tags,
       summary: "List subscriptions",
       querystring: subscriptionsQuery,
-      response: { 200: pageOf(subscription) },
+      response: { 200: pageOf(subscriptionStatus) },
     },
     async handler(call) {
       const scope = await reach.scope(call, call.query.datasource);
-      return showPage(await listSubscriptions(queues.db.sql, { ...call.query, ...scope }), showSubscription);
+      const patterns = namePatterns(call, call.query.pattern);
+      return showPage(await listSubscriptions(queues, { ...call.query, ...scope, patterns }), showSubscriptionStatus);
     },
   });
 
@@ -81,8 +84,11 @@ export function subscriptionRoutes(api: Api, provider: Provider): void {
     method: "GET",
     url: "/v1/subscriptions/:id",
     config,
-    schema: { tags, summary: "Show a subscription", params: idParams, response: { 200: subscription } },
-    handler: async (call) => showSubscription(await reach.subscription(call, call.params.id)),
+    schema: { tags, summary: "Show a subscription", params: idParams, response: { 200: subscriptionStatus } },
+    async handler(call) {
+      const { id } = await reach.subscription(call, call.params.id);
+      return showSubscriptionStatus(await getSubscriptionStatus(queues, id));
+    },
   });
 
   api.route({

@@ -1,0 +1,60 @@
+import { marks, skipChanges } from "../model/change.ts";
+import { images } from "../model/images.ts";
+import type { Page } from "../model/page.ts";
+import { type Delivery, deliverChanges } from "./deliver-changes.ts";
+import { LineRenderer } from "./line-renderer.ts";
+import type { ChangeStream } from "./render-changes.ts";
+import { rowDocument } from "./row-formats.ts";
+
+type Row = Record<string, string | number | null>;
+
+/** One stored change, with the rows that a reader gets for it. */
+export interface InspectedChange {
+  position: number;
+  before: Row | null;
+  after: Row | null;
+  delivered: Row[];
+}
+
+const pageBytes = 2 * 1024 * 1024;
+
+/** A page of the changes from `span.from` to `span.to`. Those that the reader does not get are left out. */
+export async function inspectChanges(
+  changes: ChangeStream,
+  delivery: Delivery,
+  span: { from: number; to: number },
+  limit: number,
+): Promise<Page<InspectedChange>> {
+  const rendererOf = (changeColumns: boolean): LineRenderer =>
+    new LineRenderer(rowDocument("ndjson", { columns: delivery.columns, changeColumns }).layout);
+  const [stored, delivered] = [rendererOf(false), rendererOf(true)];
+  const deliver = deliverChanges(delivery, delivered.row);
+  const imageAt = (change: Buffer, mark: number): Row => {
+    stored.row(change, mark + 1, change.indexOf("\n", mark), images.full);
+    return takeRows(stored)[0]!;
+  };
+
+  const items: InspectedChange[] = [];
+  let [position, bytes] = [span.from, 0];
+  for await (const run of changes) {
+    for (let at = 0; at < run.length; position++) {
+      if (items.length === limit || bytes >= pageBytes) return { items, next: String(position) };
+      const change = run.subarray(at, skipChanges(run, at, 1));
+      at += change.length;
+      deliver(change);
+      const rows = takeRows(delivered);
+      if (rows.length === 0) continue;
+      bytes += change.length;
+      const [mark, first] = [change[0], imageAt(change, 0)];
+      const second = mark === marks.before ? imageAt(change, change.indexOf("\n") + 1) : null;
+      const [before, after] = mark === marks.create ? [null, first] : [first, second];
+      items.push({ position, before, after, delivered: rows });
+    }
+  }
+  return { items, next: position < span.to ? String(position) : null };
+}
+
+function takeRows(renderer: LineRenderer): Row[] {
+  const lines = Buffer.concat(renderer.take()).toString().split("\n");
+  return lines.slice(0, -1).map((line) => JSON.parse(line));
+}

@@ -1,0 +1,52 @@
+import { sql } from "kysely";
+import { fitsPatterns, type NamePatterns } from "../../catalog/name-patterns.ts";
+import { type SortedQuery, sortedPage } from "../../db/sorted-page.ts";
+import type { Page } from "../../model/page.ts";
+import type { Flag } from "../../model/request.ts";
+import type { Tsn } from "../../model/tsn.ts";
+import type { Queues } from "../queues.ts";
+import { noSuchSubscription, type Subscription, selectSubscriptions } from "../subscriptions.ts";
+import { type FlagTests, flagTests, isFlagged, pendingRows, pendingTsn, raisedFlags } from "./flags.ts";
+
+/** A subscription with what an operator asks about it, which opening a request has no time to find out. */
+export interface SubscriptionStatus extends Subscription {
+  pendingTsn: Tsn | null;
+  flags: Flag[];
+}
+
+const sortKeys = {
+  id: { number: sql`s.id` },
+  datasource: { text: sql`d.name` },
+  subscriber: { text: sql`s.subscriber` },
+  pendingRows: { number: pendingRows },
+  confirmedAt: { number: sql`coalesce(extract(epoch from s.confirmed_at) * 1000, 0)::bigint` },
+};
+
+export interface SubscriptionQuery extends SortedQuery<keyof typeof sortKeys> {
+  datasourceIds?: number[] | undefined;
+  patterns: NamePatterns;
+  owner?: string | undefined;
+  /** Part of the subscriber's name, in any letter case. */
+  subscriber?: string | undefined;
+  flagged: boolean;
+}
+
+function selectStatuses({ db }: Queues, tests: FlagTests) {
+  return selectSubscriptions(db.sql).select([pendingTsn.as("pendingTsn"), raisedFlags(tests).as("flags")]);
+}
+
+export async function getSubscriptionStatus(queues: Queues, id: number): Promise<SubscriptionStatus> {
+  const select = selectStatuses(queues, await flagTests(queues));
+  return (await select.where("s.id", "=", id).executeTakeFirst()) ?? Promise.reject(noSuchSubscription(id));
+}
+
+export async function listSubscriptions(queues: Queues, query: SubscriptionQuery): Promise<Page<SubscriptionStatus>> {
+  const { datasourceIds, patterns, owner, subscriber, flagged } = query;
+  const tests = await flagTests(queues);
+  let select = selectStatuses(queues, tests).where(fitsPatterns("d.name", patterns));
+  if (datasourceIds) select = select.where(sql<boolean>`s.datasource_id = any(${datasourceIds})`);
+  if (owner !== undefined) select = select.where("owner", "=", owner);
+  if (subscriber) select = select.where(sql<boolean>`strpos(upper(s.subscriber), upper(${subscriber})) > 0`);
+  if (flagged) select = select.where(isFlagged(tests));
+  return sortedPage(select, sortKeys, sql`s.id`, query);
+}
