@@ -37,6 +37,7 @@ export function serveCommand(): Command {
     .optionsGroup("Content:")
     .option("--demo", "add the sample content (default: only to a brand-new embedded database)")
     .option("--no-demo", "add no sample content")
+    .option("--files <dir>", "the folder that file sources may read")
     .option("--time-zone <zone>", "the system time zone, such as Europe/Berlin (default: UTC)", timeZone)
     .optionsGroup("Process:")
     .option("--json", "print the address as one line of JSON, for scripts")

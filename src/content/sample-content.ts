@@ -1,6 +1,7 @@
 import { putDataSource } from "../provider/datasources.ts";
 import type { Sample } from "./install-samples.ts";
 import { seedRows, standardContent } from "./standard-content.ts";
+import { ticketSamples } from "./tickets.ts";
 
 /** What `--demo` installs, in this order. */
 export const sampleContent: Sample[] = [
@@ -13,4 +14,5 @@ export const sampleContent: Sample[] = [
       },
     }),
   ),
+  ...ticketSamples,
 ];

@@ -35,6 +35,8 @@ export interface Outcome<Cursor> {
 export interface Extractor<Cursor = unknown> {
   /** What a posting's `at` counts. */
   numbering: Numbering;
+  /** Where `at` counts on through several files, this gives the file and the place in it. */
+  locate?(at: number): { at: number; file?: string };
   /** Rows that share a key and are identical count as one. Otherwise any repeat of a key is refused. */
   foldsRepeats?: boolean;
   /** It reports bad rows only when its input ends, so even a preview reads to the end. */

@@ -8,7 +8,7 @@ import type { Extractor } from "./extractor.ts";
 import { inBatches, keysRead } from "./keys-read.ts";
 import type { SpooledPostings } from "./spool-postings.ts";
 
-type Rules = Pick<Extractor, "numbering" | "foldsRepeats">;
+type Rules = Pick<Extractor, "numbering" | "foldsRepeats" | "locate">;
 
 /** Refuses two rows with one key, or leaves out the later ones where they are identical and may fold. */
 export async function withoutRepeats(
@@ -57,10 +57,14 @@ async function refuseConflicts(
   `.execute(trx);
   const errors = new RowErrors(rules.numbering);
   const field = source.keyColumns.map(({ name }) => name).join(", ");
+  const locate: NonNullable<Rules["locate"]> = rules.locate ?? ((at) => ({ at }));
   const remedy = "Remove one of them, or add a field to the key";
   for (const { key, at, first_at } of rows) {
-    const message = `repeats the key of ${rules.numbering} ${first_at}${rules.foldsRepeats ? " with other values" : ""}`;
-    errors.add(at, `${message}. ${remedy}`, field, key.split("\t").map(unescapeValue).join(", "));
+    const [repeat, first] = [locate(at), locate(first_at)];
+    const [here, there] = repeat.file ? [`in ${repeat.file} `, ` in ${first.file}`] : ["", ""];
+    const how = rules.foldsRepeats ? " with other values" : "";
+    const message = `${here}repeats the key of ${rules.numbering} ${first.at}${there}${how}`;
+    errors.add(repeat.at, `${message}. ${remedy}`, field, key.split("\t").map(unescapeValue).join(", "));
   }
   errors.throwIfAny();
 }

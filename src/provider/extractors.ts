@@ -1,11 +1,15 @@
 import type { Extractor } from "../extractors/extractor.ts";
+import { fileExtractor } from "../extractors/files/file-extractor.ts";
 import type { DataSource } from "../model/datasource.ts";
 import type { Provider } from "./provider.ts";
 
 /** How a pulled source is read. A push source has no extractor. */
-export function extractorFor(_provider: Provider, source: DataSource): Extractor | undefined {
-  switch (source.definition.source.kind) {
+export function extractorFor(provider: Provider, source: DataSource): Extractor | undefined {
+  const origin = source.definition.source;
+  switch (origin.kind) {
     case "push":
       return undefined;
+    case "file":
+      return fileExtractor(provider.queues.db, provider.filesFolder, source, origin);
   }
 }

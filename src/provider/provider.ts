@@ -9,19 +9,22 @@ export interface Provider {
   queues: Queues;
   scheduler: Scheduler;
   timeZone: string;
+  /** The only folder that file sources may read. */
+  filesFolder?: string;
 }
 
 export interface ProviderOptions {
   queues: Queues;
   timeZone: string;
+  filesFolder?: string;
 }
 
-export function createProvider({ queues, timeZone }: ProviderOptions): Provider {
+export function createProvider({ queues, timeZone, filesFolder }: ProviderOptions): Provider {
   const scheduler = new Scheduler(queues, timeZone, async () => [
     await reorganizationJob(queues),
     ...historyJobs(queues),
   ]);
-  return { queues, scheduler, timeZone };
+  return { queues, scheduler, timeZone, filesFolder };
 }
 
 function historyJobs(queues: Queues): ScheduledJob[] {

@@ -5,6 +5,7 @@ import type { Provider } from "../provider/provider.ts";
 import { changeRoutes } from "./routes/change-routes.ts";
 import { datasourceRoutes } from "./routes/datasource-routes.ts";
 import { directAccessRoutes } from "./routes/direct-access-routes.ts";
+import { fileRoutes } from "./routes/file-routes.ts";
 import { monitoringRoutes } from "./routes/monitoring-routes.ts";
 import { packageRoutes } from "./routes/package-routes.ts";
 import { peekRoutes } from "./routes/peek-routes.ts";
@@ -19,6 +20,7 @@ export function serveRest(app: FastifyInstance, provider: Provider, users: Users
   datasourceRoutes(api, provider);
   changeRoutes(api, provider);
   directAccessRoutes(api, provider);
+  fileRoutes(api, provider);
   subscriptionRoutes(api, provider);
   requestRoutes(api, provider);
   packageRoutes(api, provider);

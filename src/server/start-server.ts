@@ -5,6 +5,7 @@ import { sampleContent } from "../content/sample-content.ts";
 import { Database } from "../db/database.ts";
 import { defaultDataDir, type EngineOptions, openEngine } from "../db/engines/open-engine.ts";
 import { startPgliteUpkeep } from "../db/pglite-upkeep.ts";
+import { requireFolder } from "../extractors/files/file-folder.ts";
 import { type Clock, systemClock } from "../model/clock.ts";
 import { undoInReverse } from "../model/undo-in-reverse.ts";
 import { createProvider } from "../provider/provider.ts";
@@ -23,6 +24,8 @@ export interface ServerOptions extends EngineOptions, NetworkOptions {
   clock?: Clock;
   /** Whether to install the sample content. By default only a brand-new embedded database gets it. */
   demo?: boolean;
+  /** The folder that file sources may read. */
+  files?: string;
 }
 
 export interface RunningServer {
@@ -42,6 +45,7 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
   const cleanups: (() => unknown)[] = [];
   const stop = undoInReverse(cleanups);
   try {
+    const filesFolder = options.files === undefined ? undefined : await requireFolder(options.files);
     const engine = await openEngine(options);
     cleanups.push(engine.stop);
     const certificateFolder = resolve(options.dataDir ?? engine.folder ?? defaultDataDir);
@@ -55,7 +59,7 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
     const demo = await wantsSamples(db.sql, options.demo, engine.kind !== "external");
 
     const queues = openQueues(db, clock, log);
-    const provider = createProvider({ queues, timeZone });
+    const provider = createProvider({ queues, timeZone, filesFolder });
     const app = await buildApp({ provider, users, network, log });
     cleanups.push(() => Promise.all([closeQueues(queues), app.close()]));
     if (demo) await installSamples(provider, sampleContent);

@@ -54,8 +54,10 @@ export async function openFile(payload: Payload, source: DataSource, options: Re
     const verbatim = takeVerbatim?.(row);
     if (verbatim) return verbatim;
     const fault = misfit(row, match, options.purpose, format.format === "xlsx");
-    if (fault === undefined) return encode(row.cells, row.line);
-    errors.add(row.line, fault);
+    if (fault !== undefined) return void errors.add(row.line, fault);
+    const posting = encode(row.cells, row.line);
+    if (posting?.action !== "delete" || options.purpose === "changes") return posting;
+    errors.add(row.line, "asks for a delete, but a file source holds rows as they are. Post this file as changes");
     return undefined;
   };
 

@@ -81,6 +81,7 @@ export const noContent = z.undefined().describe("Done.");
 
 export const rowError = z.object({
   row: z.int().optional(),
+  file: z.string().optional(),
   line: z.int().optional(),
   field: z.string().optional(),
   value: z.unknown().optional(),

@@ -1,5 +1,6 @@
 import { z } from "zod";
+import { fileSource } from "./files.ts";
 
 const pushSource = z.strictObject({ kind: z.literal("push") });
 
-export const source = z.discriminatedUnion("kind", [pushSource]).meta({ id: "Source" });
+export const source = z.discriminatedUnion("kind", [pushSource, fileSource]).meta({ id: "Source" });

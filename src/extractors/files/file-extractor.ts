@@ -1,0 +1,76 @@
+import { hash } from "node:crypto";
+import type { Database } from "../../db/database.ts";
+import { openFile } from "../../formats/files/read-file.ts";
+import { spool } from "../../formats/spool.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import { OdpError } from "../../model/errors.ts";
+import type { Posting } from "../../model/posting.ts";
+import type { RowError } from "../../model/row-errors.ts";
+import type { FileSource } from "../../model/source.ts";
+import type { Caller, Extractor } from "../extractor.ts";
+import type { FoundFile } from "./file-folder.ts";
+import { findFiles } from "./find-files.ts";
+
+/** The files of a pattern are one table: a key is unique across them, and all are read when one has changed. */
+export function fileExtractor(
+  db: Database,
+  folder: string | undefined,
+  source: DataSource,
+  { file: wanted, snapshot = false, ...options }: FileSource,
+): Extractor<string> {
+  /** Postings count their lines on through all files. These are the lines before each. */
+  let starts: { file: string; before: number }[] = [];
+
+  async function* readAll(files: FoundFile[], caller: Caller): AsyncGenerator<Posting[]> {
+    starts = [];
+    let lines = 0;
+    for (const { name, read } of files) {
+      const before = lines;
+      starts.push({ file: name, before });
+      // The copy cannot change between the reader's passes.
+      const copy = await spool(read());
+      try {
+        const opened = await openFile(copy, source, { ...options, purpose: "source" });
+        try {
+          for await (const postings of opened.postings()) {
+            for (const posting of postings) posting.at += before;
+            lines = postings.at(-1)!.at;
+            yield postings;
+          }
+        } finally {
+          Object.assign(caller.details, { file: name, format: opened.format(), ignoredColumns: opened.ignoredColumns });
+        }
+        caller.log("info", `Read ${name}.`);
+      } catch (error) {
+        throw error instanceof OdpError ? inFile(name, error) : error;
+      } finally {
+        await copy.close();
+      }
+    }
+  }
+
+  return {
+    numbering: "line",
+    foldsRepeats: source.definition.semantics !== "transaction",
+    checksAtEnd: true,
+    locate(at) {
+      const { file, before } = starts.findLast(({ before }) => before < at)!;
+      return { file: starts.length > 1 ? file : undefined, at: at - before };
+    },
+    async *read(_, caller) {
+      yield* readAll(await findFiles(db, folder, wanted), caller);
+    },
+    async *extract(lastRead, caller) {
+      const files = await findFiles(db, folder, wanted);
+      const cursor = hash("sha256", JSON.stringify(files.map(({ name, version }) => [name, version])));
+      if (cursor === lastRead) caller.log("info", `${wanted} has not changed, and was not read again.`);
+      else yield* readAll(files, caller);
+      return { cursor, complete: snapshot && cursor !== lastRead };
+    },
+  };
+}
+
+function inFile(file: string, { code, message, extensions }: OdpError): OdpError {
+  const errors = (extensions.errors as RowError[] | undefined)?.map((error) => ({ file, ...error }));
+  return new OdpError(code, `${file}: ${message}`, { ...extensions, errors });
+}

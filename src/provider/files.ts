@@ -1,0 +1,28 @@
+import { findFiles } from "../extractors/files/find-files.ts";
+import { proposeDefinition } from "../formats/files/propose-definition.ts";
+import { spool } from "../formats/spool.ts";
+import type { DefinitionInput } from "../model/definition.ts";
+import type { FileOptions } from "../model/file-options.ts";
+import type { Provider } from "./provider.ts";
+
+/** A definition that reads the file. Of a pattern's files, the first one counts. */
+export async function proposeFromFile(
+  { queues, filesFolder }: Provider,
+  file: string,
+  given: FileOptions,
+): Promise<DefinitionInput> {
+  const [first] = await findFiles(queues.db, filesFolder, file);
+  const copy = await spool(first!.read());
+  const { options, fields } = await proposeDefinition(copy, given).finally(copy.close);
+  return { description: `Rows of ${file}`, source: { kind: "file", file, ...options }, fields };
+}
+
+/** The names of the DataSources that read each file. */
+export async function readersByFile({ queues }: Provider): Promise<Map<string, string[]>> {
+  const readers = new Map<string, string[]>();
+  for (const { name, definition } of await queues.catalog.list()) {
+    const { source } = definition;
+    if (source.kind === "file") readers.set(source.file, [...(readers.get(source.file) ?? []), name]);
+  }
+  return readers;
+}

@@ -1,0 +1,33 @@
+import { z } from "zod";
+import { count, label, time } from "./common.ts";
+import { fileOptions } from "./file-options.ts";
+
+const fileName = label(200).refine(
+  (name) => !name.includes("\\") && name.split("/").every((part) => !/^\.{0,2}$/.test(part)) && !/[*?].*\//.test(name),
+  "must be a name or path inside the files folder, such as in/tickets.csv, with * or ? only in its last part",
+);
+
+export const fileSource = z.strictObject({
+  kind: z.literal("file"),
+  file: fileName.meta({ description: "An upload, or a name or pattern in the files folder.", example: "tickets.csv" }),
+  snapshot: z.boolean().optional().describe("The file has all rows there are, so one that is missing is deleted."),
+  ...fileOptions.shape,
+});
+
+export const fileParams = z.object({ name: fileName.meta({ example: "tickets.csv" }) });
+export const uploadParams = z.object({
+  name: fileName.regex(/^[^/*?]*$/, "must not hold /, * or ?").meta({ example: "tickets.csv" }),
+});
+
+export const upload = z
+  .object({
+    name: z.string(),
+    bytes: count,
+    sha256: z.string(),
+    uploadedAt: time,
+    datasources: z.array(z.string()).describe("Those that read it."),
+  })
+  .meta({ id: "Upload" });
+
+export type Upload = z.output<typeof upload>;
+export type FileOptions = z.input<typeof fileOptions>;

@@ -1,0 +1,142 @@
+import type { FastifyRequest } from "fastify";
+import { z } from "zod";
+import { mayUse, type Principal } from "../../access/principal.ts";
+import {
+  deleteUpload,
+  findUpload,
+  listUploads,
+  noSuchUpload,
+  readUpload,
+  storeUpload,
+  type Upload,
+} from "../../extractors/files/uploads.ts";
+import { receiveBody } from "../../http/receive-body.ts";
+import { sendStream } from "../../http/send-stream.ts";
+import { OdpError } from "../../model/errors.ts";
+import { limits } from "../../model/limits.ts";
+import { toPage } from "../../model/page.ts";
+import { matchesName } from "../../model/pattern.ts";
+import { proposeFromFile, readersByFile } from "../../provider/files.ts";
+import type { Provider } from "../../provider/provider.ts";
+import type { Api } from "../api.ts";
+import { namePageQuery, noContent, optionalBody, pageOf } from "../contract/common.ts";
+import { definitionInput } from "../contract/datasources.ts";
+import { fileOptions } from "../contract/file-options.ts";
+import { fileParams, upload, uploadParams } from "../contract/files.ts";
+
+const tags = ["Files"];
+const anyBytes = "application/octet-stream";
+
+/** Whoever writes a file writes the DataSources that read it. A file that none reads goes by its own name. */
+function mayUseFile(principal: Principal, name: string, readers: string[] = [name]): boolean {
+  return readers.every((reader) => mayUse(principal, reader));
+}
+
+function showUpload({ name, bytes, sha256, uploadedAt }: Upload, datasources: string[] = []): z.output<typeof upload> {
+  return { name, bytes, sha256, uploadedAt: uploadedAt.toISOString(), datasources };
+}
+
+export function fileRoutes(api: Api, provider: Provider): void {
+  const { db, clock } = provider.queues;
+
+  /** Gives the DataSources that read the file. */
+  async function requireFile({ principal }: FastifyRequest, name: string): Promise<string[] | undefined> {
+    const readers = (await readersByFile(provider)).get(name);
+    if (mayUseFile(principal, name, readers)) return readers;
+    throw new OdpError(
+      "forbidden",
+      `${principal.name} may use only files that feed no other DataSources than ${principal.datasources?.join(", ")}, or feed none and are named like them.`,
+    );
+  }
+
+  api.route({
+    method: "GET",
+    url: "/v1/files",
+    config: { needs: "producer" },
+    schema: { tags, summary: "List uploads", querystring: namePageQuery, response: { 200: pageOf(upload) } },
+    async handler({ principal, query: { pattern = "*", cursor, limit } }) {
+      const readers = await readersByFile(provider);
+      const items = (await listUploads(db.sql, cursor))
+        .filter(({ name }) => matchesName(pattern, name) && mayUseFile(principal, name, readers.get(name)))
+        .map((found) => showUpload(found, readers.get(found.name)));
+      return toPage(items, limit, ({ name }) => name);
+    },
+  });
+
+  api.route({
+    method: "PUT",
+    url: "/v1/files/:name",
+    config: { needs: "producer", rawBody: { [anyBytes]: z.file() } },
+    schema: {
+      tags,
+      summary: "Upload a file",
+      description: "It replaces one of the same name. DataSources read it at their next request.",
+      params: uploadParams,
+      querystring: z.strictObject({}),
+      response: { 200: upload, 201: upload },
+    },
+    async handler(call, reply) {
+      const { name } = call.params;
+      const readers = await requireFile(call, name);
+      const body = await receiveBody(call, limits.streamedBodyBytes, true);
+      const stored = await storeUpload(db.sql, clock, name, { ...body, sha256: body.sha256! }).finally(body.close);
+      return reply.code(stored.replaced ? 200 : 201).send(showUpload(stored.upload, readers));
+    },
+  });
+
+  api.route({
+    method: "GET",
+    url: "/v1/files/:name",
+    config: { needs: "producer" },
+    schema: {
+      tags,
+      summary: "Download an upload",
+      params: uploadParams,
+      response: { 200: { description: "The bytes as they came.", content: { [anyBytes]: { schema: z.file() } } } },
+    },
+    async handler(call, reply) {
+      await requireFile(call, call.params.name);
+      const found = await findUpload(db.sql, call.params.name);
+      if (!found) throw noSuchUpload(call.params.name);
+      reply.headers({ "content-disposition": "attachment", "x-content-type-options": "nosniff" });
+      await sendStream(reply, { contentType: anyBytes, opening: "", rows: readUpload(db, found), close: () => "" });
+    },
+  });
+
+  api.route({
+    method: "DELETE",
+    url: "/v1/files/:name",
+    config: { needs: "producer" },
+    schema: {
+      tags,
+      summary: "Delete an upload",
+      description: "DataSources that read it keep their rows. Their requests fail until it is there again.",
+      params: uploadParams,
+      response: { 204: noContent },
+    },
+    async handler(call, reply) {
+      await requireFile(call, call.params.name);
+      if (!(await deleteUpload(db.sql, call.params.name))) throw noSuchUpload(call.params.name);
+      return reply.code(204).send();
+    },
+  });
+
+  api.route({
+    method: "POST",
+    url: "/v1/files/:name/proposal",
+    config: { needs: "admin" },
+    schema: {
+      tags,
+      summary: "Propose a definition from a file",
+      description: "For an upload or a file in the files folder. The answer can be saved as it is; nothing is stored.",
+      params: fileParams,
+      querystring: z.strictObject({}),
+      body: optionalBody(fileOptions),
+      response: { 200: definitionInput },
+    },
+    async handler(call) {
+      await requireFile(call, call.params.name);
+      return proposeFromFile(provider, call.params.name, call.body);
+    },
+  });
+}
