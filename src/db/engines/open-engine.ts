@@ -1,19 +1,16 @@
-import { mkdir, mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { mkdir, rm } from "node:fs/promises";
+import { resolve } from "node:path";
+import { makeSocketFolder, tryLockFolder } from "../../formats/folder-lock.ts";
 import { undoInReverse } from "../../model/undo-in-reverse.ts";
 import { recordedKind } from "./cluster-folder.ts";
 import type { EmbeddedEngine, EmbeddedKind, EmbeddedServer, Engine, Site } from "./engine.ts";
 import { openExternalEngine } from "./external-engine.ts";
-import { lockFolder } from "./folder-lock.ts";
 import { startPostgres } from "./postgres-engine.ts";
 import { findInstallation } from "./postgres-installation.ts";
 
 export type { Engine } from "./engine.ts";
 
 export const defaultDataDir = ".odp";
-/** Leaves room for the names inside, since a socket's whole path is limited to about 100 bytes. */
-const longestTemporaryPath = 55;
 
 export interface EngineOptions {
   databaseUrl?: string;
@@ -34,16 +31,14 @@ export async function openEngine(options: EngineOptions = {}): Promise<Engine> {
 }
 
 async function openEmbeddedEngine({ dataDir, ephemeral = false, engine }: EngineOptions): Promise<EmbeddedEngine> {
-  const socketFolder = await mkdtemp(
-    join(Buffer.byteLength(tmpdir()) > longestTemporaryPath ? "/tmp" : tmpdir(), "odp-"),
-  );
+  const socketFolder = await makeSocketFolder();
   const folder = ephemeral ? socketFolder : resolve(dataDir ?? defaultDataDir);
   const site = { folder, socketFolder, ephemeral };
   const cleanups = [(): Promise<void> => rm(socketFolder, { recursive: true, force: true })];
   const stop = undoInReverse(cleanups);
   try {
     await mkdir(folder, { recursive: true, mode: 0o700 });
-    if (!ephemeral) cleanups.push(await lockFolder(site));
+    if (!ephemeral) cleanups.push(await lockDataFolder(folder));
     const kind = await chooseKind(folder, engine);
     const server = await start(kind, site);
     cleanups.push(server.stop);
@@ -53,6 +48,12 @@ async function openEmbeddedEngine({ dataDir, ephemeral = false, engine }: Engine
     await stop();
     throw error;
   }
+}
+
+async function lockDataFolder(folder: string): Promise<() => Promise<void>> {
+  const release = await tryLockFolder(folder);
+  if (release) return release;
+  throw new Error(`${folder} is in use by another odp process. Stop that one, or choose another --data-dir.`);
 }
 
 async function chooseKind(folder: string, wanted: EmbeddedKind | undefined): Promise<EmbeddedKind> {
