@@ -7,7 +7,7 @@ export type Converter = (from: Buffer, start: number, end: number, to: Buffer, a
 
 /** One value of a row, with the fixed text that goes before it. A column may appear in several cells. */
 export interface Cell {
-  prefix: string;
+  prefix: string | ((image: Image) => string);
   column: Column;
   /** Without one, the stored bytes are copied. */
   convert?: Converter;
@@ -60,8 +60,16 @@ class Literal {
   }
 }
 
+function forEachImage(spell: (image: Image) => string): Map<Image, Literal> {
+  return new Map(Object.values(images).map((image) => [image, new Literal(spell(image))]));
+}
+
+function longest(texts: Literal | Map<Image, Literal>): number {
+  return texts instanceof Literal ? texts.length : Math.max(...Array.from(texts.values(), longest));
+}
+
 interface Step {
-  prefix: Literal;
+  prefix: Literal | Map<Image, Literal>;
   slot: number;
   /** The initial value as a line of its own, for lines older than the field. */
   initial: Buffer;
@@ -99,7 +107,7 @@ export class LineRenderer {
 
   constructor({ cells, suffix, separator = "" }: RowLayout) {
     this.#steps = cells.map(({ prefix, column, convert, convertOn, convertOnFirst = -1 }) => ({
-      prefix: new Literal(prefix),
+      prefix: typeof prefix === "string" ? new Literal(prefix) : forEachImage(prefix),
       slot: column.slot,
       initial: Buffer.from(`${column.initial}\n`),
       convert,
@@ -107,12 +115,12 @@ export class LineRenderer {
       alwaysConverts: convert !== undefined && convertOn === undefined,
       convertOnFirst,
     }));
-    this.#suffixes = new Map(Object.values(images).map((image) => [image, new Literal(suffix(image))]));
+    this.#suffixes = forEachImage(suffix);
     this.#separator = new Literal(separator);
     const uses = new Map<number, number>();
-    let fixedBytes = this.#separator.length + Math.max(...[...this.#suffixes.values()].map(({ length }) => length)) + 4;
+    let fixedBytes = this.#separator.length + longest(this.#suffixes) + 4;
     for (const { prefix, slot, initial } of this.#steps) {
-      fixedBytes += prefix.length + initial.length * growth + spareBytesPerCell;
+      fixedBytes += longest(prefix) + initial.length * growth + spareBytesPerCell;
       uses.set(slot, (uses.get(slot) ?? 0) + 1);
     }
     this.#fixedBytes = fixedBytes;
@@ -130,7 +138,7 @@ export class LineRenderer {
 
     for (let index = 0; index < steps.length; index++) {
       const step = steps[index]!;
-      at = step.prefix.writeTo(view, at);
+      at = (step.prefix instanceof Literal ? step.prefix : step.prefix.get(image)!).writeTo(view, at);
       if (step.slot !== nextSlot) {
         if (step.slot < nextSlot) {
           next = start;

@@ -22,6 +22,10 @@ export type DeltaProcess = (typeof deltaProcesses)[DeltaProcessName];
 export interface ODataNames {
   service?: string;
   entitySet?: string;
+  /** The key that $metadata shows, if it is wider than the stored one or in another order. */
+  key?: string[];
+  /** Property names by field, where they differ. */
+  properties?: Record<string, string>;
 }
 
 /** A DataSource as its owner defined it, with every default filled in. */

@@ -1,5 +1,6 @@
 import type { DataSource } from "../model/datasource.ts";
 import type { Filter } from "../model/selection.ts";
+import type { Feed } from "../queue/requests/feed.ts";
 import {
   type Opened,
   type OpenOptions,
@@ -29,6 +30,8 @@ export interface FullRequestOptions extends Patience {
   /** Called again if the definition changes before the request is stored. */
   filterFor(source: DataSource): Filter | null;
   packageSize: number;
+  /** For rows that were read already. By default they come from the source. */
+  feed?: Feed | undefined;
 }
 
 export function requestFull(
@@ -40,7 +43,7 @@ export function requestFull(
     openFullRequest(provider.queues, source, {
       ...options,
       filter: filterFor(source),
-      feed: feedFor(provider, source, "full"),
+      feed: options.feed ?? feedFor(provider, source, "full"),
     }),
   );
 }

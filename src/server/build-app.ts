@@ -2,6 +2,7 @@ import Fastify, { type FastifyInstance, LogController } from "fastify";
 import type { Logger } from "pino";
 import type { Users } from "../access/users.ts";
 import type {} from "../http/fastify-extensions.ts";
+import { isODataCall, sendGatewayError, serveOData } from "../odata/odata-face.ts";
 import type { Provider } from "../provider/provider.ts";
 import { serveOpenApi } from "../rest/openapi.ts";
 import { refuseUnknownRoute, sendProblem } from "../rest/problems.ts";
@@ -34,7 +35,8 @@ export async function buildApp({ provider, users, network, log }: AppParts): Pro
     forceCloseConnections: false,
     // A HEAD call would run the handler, and so count as fetching.
     exposeHeadRoutes: false,
-    frameworkErrors: sendProblem,
+    frameworkErrors: (error, request, reply) =>
+      isODataCall(request) ? sendGatewayError(provider, error, request, reply) : sendProblem(error, request, reply),
     routerOptions: { maxParamLength: 8192 },
   });
   app.setErrorHandler(sendProblem);
@@ -55,5 +57,6 @@ export async function buildApp({ provider, users, network, log }: AppParts): Pro
   serveHealth(app, databaseAnswers);
   serveMetrics(app, provider.queues, databaseAnswers);
   serveRest(app, provider, users);
+  await serveOData(app, provider);
   return app;
 }

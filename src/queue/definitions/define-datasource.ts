@@ -1,4 +1,5 @@
 import { sql } from "kysely";
+import { claimEntitySet } from "../../catalog/entity-sets.ts";
 import type { Sql } from "../../db/database.ts";
 import { compareDefinitions, type DefinitionDifferences, sameJson } from "../../model/compare-definitions.ts";
 import { DataSource } from "../../model/datasource.ts";
@@ -68,6 +69,7 @@ function create(
     const start = JSON.stringify(origin(tsn));
     await trx.insertInto("queues").values({ datasource_id: row.id, head: start, tail: start, last_tsn: tsn }).execute();
     const change = { previous: undefined, source: new DataSource(row), effect: "created" } as const;
+    await claimEntitySet(trx, change.source);
     await options.onChange?.(trx, change);
     return change;
   });
@@ -101,6 +103,7 @@ async function redefine(
     .set({ version: source.version, definition: JSON.stringify(definition), layout })
     .where("id", "=", source.id)
     .execute();
+  await claimEntitySet(queue.trx, source);
   await options.onChange?.(queue.trx, { previous, source, effect });
   return { previous, source, effect };
 }

@@ -54,8 +54,8 @@ export function stateRunAfter(source: DataSource, key: string | undefined): RawB
 }
 
 /** The state in key order, as creates. It is consistent only inside `inStateSnapshot` or the queue's lock. */
-export async function* readStateRuns(trx: Sql, source: DataSource): AsyncGenerator<Buffer> {
-  for (let key: string | undefined; ; ) {
+export async function* readStateRuns(trx: Sql, source: DataSource, after?: string): AsyncGenerator<Buffer> {
+  for (let key = after; ; ) {
     const [run] = (await stateRunAfter(source, key).execute(trx)).rows;
     if (!run) return;
     key = run.lastKey;

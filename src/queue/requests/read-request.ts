@@ -16,8 +16,8 @@ export interface Part {
 export interface PartReader {
   delivery: Delivery;
   changes: AsyncIterable<Buffer>;
-  /** Call once the rows are flushed to the client, and before the closing bytes are sent. */
-  markFetched(): Promise<void>;
+  /** Call once the rows are flushed to the client, and before the closing bytes are sent. A reader that stopped early says where. */
+  markFetched(end?: number): Promise<void>;
 }
 
 export function wholeRequest({ changes }: RequestRow): Part {
@@ -40,11 +40,11 @@ export async function readRequest(queues: Queues, request: Request, part: Part):
   return {
     delivery: deliveryOf(source, request),
     changes: readUnits(queues.db, source, spanOf(request, part)),
-    async markFetched() {
+    async markFetched(end = part.end) {
       await queues.db.sql
         .updateTable("requests")
         .set({
-          fetched: sql`fetched + int8multirange(int8range(${part.start}, ${part.end}))`,
+          fetched: sql`fetched + int8multirange(int8range(${part.start}, ${end}))`,
           touched_at: queues.clock.now(),
         })
         .where("id", "=", request.id)

@@ -28,7 +28,16 @@ const fieldInput = z
   .strictObject(field.shape)
   .partial({ key: true, keyFigure: true, selectable: true, transfer: true });
 
-const odataName = z.string().regex(/^[A-Za-z_]\w{0,127}$/, "must be letters, digits and underscores");
+export const odataName = z.string().regex(/^[A-Za-z_]\w{0,127}$/, "must be letters, digits and underscores");
+
+const odataNames = z
+  .strictObject({
+    service: odataName.describe("Z_<NAME>_SRV by default. Several DataSources may share one."),
+    entitySet: odataName.describe("EntityOf<NAME> by default."),
+    key: z.array(z.string()).min(1).describe("The key that $metadata shows. It holds at least the key fields."),
+    properties: z.record(z.string(), odataName).describe("Property names by field, where they differ."),
+  })
+  .partial();
 
 const definition = z.object({
   description: label(255),
@@ -39,7 +48,7 @@ const definition = z.object({
   released: z.boolean().describe("False hides it from subscribers."),
   history: z.boolean().describe("Whether a DataSource without a key keeps its queue whole."),
   source,
-  odata: z.strictObject({ service: odataName.optional(), entitySet: odataName.optional() }).optional(),
+  odata: odataNames.optional(),
 });
 
 export const definitionInput = z

@@ -1,0 +1,38 @@
+import type { Sql } from "../db/database.ts";
+import type { DataSource } from "../model/datasource.ts";
+import { OdpError } from "../model/errors.ts";
+import { checkODataNames, odataAddress } from "../model/odata-names.ts";
+import type { CatalogEntry } from "./catalog.ts";
+
+/** Reserves a DataSource's OData address, in the transaction that stores its definition. */
+export async function claimEntitySet(trx: Sql, source: DataSource): Promise<void> {
+  checkODataNames(source);
+  const { service, entitySet } = odataAddress(source);
+  const address = { service: service.toUpperCase(), entity_set: entitySet.toUpperCase() };
+  await trx.deleteFrom("entity_sets").where("datasource_id", "=", source.id).execute();
+  const claimed = await trx
+    .insertInto("entity_sets")
+    .values({ ...address, datasource_id: source.id })
+    .onConflict((conflict) => conflict.doNothing())
+    .returning("datasource_id")
+    .executeTakeFirst();
+  if (claimed) return;
+  const owner = await selectEntries(trx, service).where("entity_set", "=", address.entity_set).executeTakeFirst();
+  throw new OdpError(
+    "incompatible-change",
+    `${owner?.name ?? "Another DataSource"} is already served as ${service}/${entitySet}. Give ${source.name} another "odata": {"service", "entitySet"}.`,
+  );
+}
+
+/** The DataSources that share a service, the oldest first. */
+export function entriesOfService(db: Sql, service: string): Promise<CatalogEntry[]> {
+  return selectEntries(db, service).orderBy("id").execute();
+}
+
+function selectEntries(db: Sql, service: string) {
+  return db
+    .selectFrom("entity_sets")
+    .innerJoin("datasources", "id", "datasource_id")
+    .select(["id", "name", "version"])
+    .where("service", "=", service.toUpperCase());
+}

@@ -1,0 +1,3 @@
+export interface ODataTables {
+  entity_sets: { service: string; entity_set: string; datasource_id: number };
+}

@@ -1,0 +1,55 @@
+import { marks } from "../model/change.ts";
+import { type Delivery, deliverChanges } from "./deliver-changes.ts";
+import { LineRenderer, type RowLayout } from "./line-renderer.ts";
+import type { ChangeStream } from "./render-changes.ts";
+
+export interface RenderedPage {
+  rows: AsyncIterable<Buffer>;
+  /** How many changes the page has used up, once its rows have been read. */
+  changesTaken(): number;
+}
+
+const newline = 10;
+const mostRowsPerChange = 2;
+
+/**
+ * Renders changes until the page holds `size` rows, however many of them a selection hides.
+ * An update's two images stay together, so they are the only rows that can overfill a page of one.
+ */
+export function renderPage(changes: ChangeStream, delivery: Delivery, layout: RowLayout, size: number): RenderedPage {
+  const renderer = new LineRenderer(layout);
+  const deliver = deliverChanges(delivery, renderer.row);
+  let [taken, counted] = [0, 0];
+  const count = deliverChanges(delivery, () => counted++);
+
+  const overfills = (change: Buffer): boolean => {
+    counted = 0;
+    count(change);
+    return renderer.rows > 0 && counted > 0 && renderer.rows + counted > size;
+  };
+
+  /** Tells whether the whole run found room. */
+  const fill = (run: Buffer): boolean => {
+    for (let start = 0, end = 0; start < run.length; start = end) {
+      const surelyFit = Math.floor((size - renderer.rows) / mostRowsPerChange);
+      let tried = 0;
+      for (; end < run.length && tried < Math.max(surelyFit, 1); end = run.indexOf(newline, end) + 1) {
+        if (run[end] !== marks.before) tried++;
+      }
+      const some = run.subarray(start, end);
+      if (surelyFit < 1 && overfills(some)) return false;
+      deliver(some);
+      taken += tried;
+    }
+    return true;
+  };
+
+  async function* render(): AsyncGenerator<Buffer> {
+    for await (const run of changes) {
+      const hasRoom = fill(run);
+      yield* renderer.take();
+      if (!hasRoom) return;
+    }
+  }
+  return { rows: render(), changesTaken: () => taken };
+}

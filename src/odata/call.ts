@@ -1,0 +1,69 @@
+import type { FastifyReply, FastifyRequest } from "fastify";
+import Negotiator from "negotiator";
+import type { Principal } from "../access/principal.ts";
+import { sendStream } from "../http/send-stream.ts";
+import type { DataSource } from "../model/datasource.ts";
+import type { Provider } from "../provider/provider.ts";
+import { type Address, parseAddress } from "./address.ts";
+import type { Format, Wire, WireDocument } from "./documents/format.ts";
+import type { EntityType } from "./entity-type.ts";
+import { badRequest } from "./gateway-error.ts";
+import { QueryOptions } from "./query-options.ts";
+
+/** One call to a service, taken apart. */
+export interface Call extends Wire {
+  provider: Provider;
+  principal: Principal;
+  address: Address;
+  options: QueryOptions;
+  reply: FastifyReply;
+}
+
+/** A call that concerns one DataSource. */
+export interface SetCall extends Call {
+  /** The service's name as defined, which is the schema's namespace. */
+  namespace: string;
+  source: DataSource;
+  type: EntityType;
+}
+
+export function readCall(provider: Provider, request: FastifyRequest, reply: FastifyReply): Call {
+  const [address, options] = [parseAddress(request.url), new QueryOptions(request.url)];
+  const format = options.get("$format");
+  if (format !== undefined && !/^(?:application\/)?(?:json|atom(?:\+xml)?|xml)(?:;|$)/i.test(format)) {
+    throw badRequest(`$format=${format.slice(0, 200)} is not supported. Use json, atom or xml.`);
+  }
+  const wire = {
+    format: formatOf(request),
+    root: request.baseUrl + address.rootPath,
+    now: provider.queues.clock.now(),
+  };
+  return { ...wire, provider, principal: request.principal, address, options, reply };
+}
+
+const offered = ["application/atom+xml", "application/atomsvc+xml", "application/xml", "application/json"];
+
+/** $format beats Accept, and Atom is the default. It never throws, since errors need a format too. */
+export function formatOf({ query, headers }: FastifyRequest): Format {
+  const stated = String((query as Record<string, unknown> | undefined)?.$format ?? "");
+  // Parameters such as odata=verbose would keep a type from matching.
+  const accept = headers.accept?.replace(/;\s*(?!q=)[\w.]+=[^;,]*/gi, "");
+  const wanted = stated || new Negotiator({ headers: { accept } }).mediaType(offered);
+  return /json/i.test(wanted ?? "") ? "json" : "atom";
+}
+
+export function withCharset(type: string): string {
+  return `${type}; charset=utf-8`;
+}
+
+/** It goes the way of the feeds, to be compressed like them. */
+export function sendDocument({ reply }: Call, { type, body }: WireDocument): Promise<void> {
+  if (reply.request.method === "HEAD") return Promise.resolve(void reply.type(withCharset(type)).send());
+  return sendStream(reply, { contentType: withCharset(type), opening: body, rows: noRows(), close: () => "" });
+}
+
+async function* noRows(): AsyncGenerator<Buffer> {}
+
+export function sendCount(call: Call, count: number): Promise<void> {
+  return sendDocument(call, { type: "text/plain", body: String(count) });
+}

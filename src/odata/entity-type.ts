@@ -1,0 +1,163 @@
+import type { Column, DataSource } from "../model/datasource.ts";
+import { type AbapType, changeModeColumn, entityCounterColumn } from "../model/field.ts";
+import type { Image } from "../model/images.ts";
+import { advertisedKey, odataAddress, propertyName } from "../model/odata-names.ts";
+import type { Attributes } from "./documents/xml.ts";
+import { badRequest } from "./gateway-error.ts";
+
+export type EdmType = "String" | "Boolean" | "DateTime" | "Time" | "Decimal" | "Int32" | "Int64" | "Double";
+
+interface Declared {
+  name: string;
+  type: EdmType;
+  /** What $metadata says besides name and type. */
+  facets: Attributes;
+}
+
+export interface FieldProperty extends Declared {
+  column: Column;
+}
+
+/** ODQ_CHANGEMODE or ODQ_ENTITYCNTR, whose value is not stored but follows from the row's image. */
+export interface ChangeProperty extends Declared {
+  ofImage(image: Image): string;
+}
+
+export type Property = FieldProperty | ChangeProperty;
+
+export interface Navigation {
+  name: string;
+  association: string;
+  /** The set that it leads to, one to many. */
+  target: string;
+}
+
+/** A type has the name of its one set. */
+export interface EntityType {
+  name: string;
+  label?: string | undefined;
+  properties: Property[];
+  key: Property[];
+  navigations: Navigation[];
+  /** What $metadata says about the set. */
+  capabilities: Attributes;
+}
+
+export const maxPageSize = 2_000_000_000;
+
+const edmTypes: Partial<Record<AbapType, EdmType>> = {
+  DATS: "DateTime",
+  TIMS: "Time",
+  DEC: "Decimal",
+  CURR: "Decimal",
+  QUAN: "Decimal",
+  TIMESTAMP: "Decimal",
+  TIMESTAMPL: "Decimal",
+  INT1: "Int32",
+  INT2: "Int32",
+  INT4: "Int32",
+  INT8: "Int64",
+  FLTP: "Double",
+};
+
+const fixedFacets: Partial<Record<AbapType, Attributes>> = {
+  NUMC: { "sap:display-format": "NonNegative" },
+  CUKY: { "sap:semantics": "currency-code" },
+  UNIT: { "sap:semantics": "unit-of-measure" },
+  DATS: { Precision: 0, "sap:display-format": "Date" },
+  TIMS: { Precision: 0 },
+  TIMESTAMP: { Precision: 15, Scale: 0 },
+  TIMESTAMPL: { Precision: 21, Scale: 7 },
+};
+
+const changeProperties: ChangeProperty[] = [
+  {
+    name: changeModeColumn,
+    type: "String",
+    facets: { MaxLength: 1, "sap:label": "Change Mode", "sap:semantics": "change-mode", "sap:filterable": false },
+    ofImage: ({ mode }) => mode,
+  },
+  {
+    name: entityCounterColumn,
+    type: "Decimal",
+    facets: {
+      Precision: 37,
+      Scale: 0,
+      "sap:label": "Entity Counter",
+      "sap:semantics": "entity-counter",
+      "sap:filterable": false,
+    },
+    ofImage: ({ counter }) => String(counter),
+  },
+];
+
+const known = new WeakMap<DataSource, EntityType>();
+
+export function entityTypeOf(source: DataSource): EntityType {
+  const type = known.get(source) ?? describeSource(source);
+  known.set(source, type);
+  return type;
+}
+
+function describeSource(source: DataSource): EntityType {
+  const properties = [...source.transferred.map((column) => describeColumn(source, column)), ...changeProperties];
+  const byField = new Map(properties.map((property) => [fieldOf(property), property]));
+  return {
+    name: odataAddress(source).entitySet,
+    label: source.definition.description || undefined,
+    properties,
+    key: advertisedKey(source).map((name) => byField.get(name)!),
+    navigations: [],
+    capabilities: { "sap:change-tracking": tracksChanges(source) || undefined, "sap:maxpagesize": maxPageSize },
+  };
+}
+
+/** The changes of a pulled source are found by its key. */
+export function tracksChanges({ keyed, definition }: DataSource): boolean {
+  return keyed || definition.source.kind === "push";
+}
+
+function describeColumn(source: DataSource, column: Column): FieldProperty {
+  const { length, decimals, unitField } = column;
+  const type = edmTypes[column.type] ?? "String";
+  const unit =
+    unitField !== undefined && source.column(unitField).transfer ? propertyName(source, unitField) : undefined;
+  const facets = {
+    ...(type === "String" && { MaxLength: length && length * (column.type === "RAW" ? 2 : 1) }),
+    ...(type === "Decimal" && { Precision: length, Scale: decimals }),
+    ...fixedFacets[column.type],
+    "sap:aggregation-role": column.keyFigure ? "measure" : "dimension",
+    "sap:unit": unit,
+    "sap:label": column.label ?? column.name,
+    "sap:filterable": column.selectable && undefined,
+    "sap:sortable": false,
+  };
+  return { name: propertyName(source, column.name), type, facets, column };
+}
+
+function fieldOf(property: Property): string {
+  return "column" in property ? property.column.name : property.name;
+}
+
+/** Names are case-sensitive. */
+export function findProperty(type: EntityType, name: string): Property {
+  const property = type.properties.find((candidate) => candidate.name === name);
+  if (property) return property;
+  const similar = type.properties.find((candidate) => candidate.name.toUpperCase() === name.toUpperCase());
+  const hint = similar ? `It is spelled ${similar.name}.` : "$metadata lists its properties.";
+  throw badRequest(`Property ${name.slice(0, 200)} not found in type ${type.name}. ${hint}`);
+}
+
+/** What a $select names, in declared order. */
+export function selectProperties(type: EntityType, select: string | undefined): Property[] {
+  const names = select?.split(",").map((name) => name.trim()) ?? ["*"];
+  const own = names.filter((name) => name !== "*" && !type.navigations.some((navigation) => navigation.name === name));
+  const wanted = new Set(own.map((name) => findProperty(type, name)));
+  return names.includes("*") ? type.properties : type.properties.filter((property) => wanted.has(property));
+}
+
+/** The field list that a request or subscription needs for some properties. Null is all fields, also future ones. */
+export function fieldsFor(type: EntityType, properties: Property[]): string[] | null {
+  if (properties === type.properties) return null;
+  return properties.flatMap((property) => ("column" in property ? [property.column.name] : []));
+}

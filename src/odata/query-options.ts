@@ -1,0 +1,65 @@
+import { decode } from "./address.ts";
+import { badRequest } from "./gateway-error.ts";
+
+/** The other spellings that clients use. */
+const aliases = new Map([
+  ["!skiptoken", "$skiptoken"],
+  ["$deltatoken", "!deltatoken"],
+]);
+
+/** A call's query. Options that start with neither $ nor !, such as sap-client, are only handed on in links. */
+export class QueryOptions {
+  readonly #values = new Map<string, string>();
+
+  constructor(url: string) {
+    const query = url.includes("?") ? url.slice(url.indexOf("?") + 1) : "";
+    for (const pair of query.split("&").filter(Boolean)) {
+      const [given = "", ...rest] = pair.replaceAll("+", " ").split("=").map(decode);
+      const [name, value] = [aliases.get(given) ?? given, rest.join("=")];
+      if (isSystemOption(name) && (this.#values.get(name) ?? value) !== value) {
+        throw badRequest(`${name} is given twice, with different values.`);
+      }
+      this.#values.set(name, value);
+    }
+  }
+
+  /** An empty option counts as none, except for a token: without one, a call would start an initial load. */
+  get(name: string): string | undefined {
+    const value = this.#values.get(name);
+    return value === "" && !name.endsWith("token") ? undefined : value;
+  }
+
+  /** Refuses every system option but these and $format. */
+  allow(where: string, ...names: string[]): void {
+    const allowed = ["$format", ...names];
+    const other = [...this.#values.keys()].find((name) => isSystemOption(name) && !allowed.includes(name));
+    if (other)
+      throw badRequest(`${other.slice(0, 200)} is not supported ${where}. The options here are ${allowed.join(", ")}.`);
+  }
+
+  wholeNumber(name: string): number | undefined {
+    const text = this.get(name);
+    if (text !== undefined && !/^\d{1,15}$/.test(text)) throw badRequest(`${name} must be a whole number, 0 or more.`);
+    return text === undefined ? undefined : Number(text);
+  }
+
+  get countsInline(): boolean {
+    const value = this.get("$inlinecount") ?? "none";
+    if (value !== "allpages" && value !== "none") throw badRequest("$inlinecount must be allpages or none.");
+    return value === "allpages";
+  }
+
+  /** The same query with some options replaced or, where undefined, dropped. Those come last, in their order. */
+  with(changes: Record<string, string | undefined>): string {
+    const kept = [...this.#values].filter(([name]) => !Object.hasOwn(changes, name));
+    const encode = (text: string): string => encodeURIComponent(text).replaceAll("'", "%27").replace(/^%24/, "$");
+    return [
+      ...kept.map(([name, value]) => `${encode(name)}=${encode(value)}`),
+      ...Object.entries(changes).flatMap(([name, value]) => (value === undefined ? [] : [`${name}=${value}`])),
+    ].join("&");
+  }
+}
+
+function isSystemOption(name: string): boolean {
+  return name.startsWith("$") || name.startsWith("!");
+}

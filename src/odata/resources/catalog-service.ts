@@ -1,0 +1,80 @@
+import type { DataSource } from "../../model/datasource.ts";
+import { odataAddress } from "../../model/odata-names.ts";
+import { type Address, basePath } from "../address.ts";
+import type { Call } from "../call.ts";
+import { type ListedRow, listedType, serveListed } from "./listed-set.ts";
+import { isServed, schemaOf } from "./odp-service.ts";
+import { describeService } from "./service-root.ts";
+
+const namespace = "CATALOGSERVICE";
+const technicalName = { TechnicalServiceName: "String", TechnicalServiceVersion: "Int32" } as const;
+
+const sets = listedType("EntitySetCollection", ["ID", "SrvIdentifier"], {
+  ID: "String",
+  SrvIdentifier: "String",
+  Description: "String",
+  ...technicalName,
+});
+
+const services = listedType(
+  "ServiceCollection",
+  ["ID"],
+  {
+    ID: "String",
+    Description: "String",
+    Title: "String",
+    Author: "String",
+    ...technicalName,
+    MetadataUrl: "String",
+    ServiceUrl: "String",
+    UpdatedDate: "DateTime",
+  },
+  [{ name: "EntitySets", association: "Service_EntitySets", target: sets.name }],
+);
+
+export function isCatalog(address: Address): boolean {
+  return address.namespace === "IWFND" && address.service === namespace;
+}
+
+export async function serveCatalog(call: Call): Promise<void> {
+  const { resource } = call.address;
+  if (resource !== services.name && resource !== sets.name) {
+    return describeService(call, { namespace, types: [services, sets], functions: [] });
+  }
+  const rows = await listServices(call);
+  if (resource === services.name) return serveListed(call, { namespace, type: services, rows });
+  return serveListed(call, { namespace, type: sets, rows: rows.flatMap(({ related }) => related!.EntitySets!.rows) });
+}
+
+async function listServices(call: Call): Promise<ListedRow[]> {
+  const sources = (await call.provider.queues.catalog.list()).filter((source) => isServed(call.principal, source));
+  const byService = new Map<string, DataSource[]>();
+  for (const source of sources.sort((left, right) => left.id - right.id)) {
+    const service = odataAddress(source).service.toUpperCase();
+    byService.get(service)?.push(source) ?? byService.set(service, [source]);
+  }
+  return [...byService.keys()].sort().map((service) => serviceRow(call, byService.get(service)!));
+}
+
+function serviceRow({ reply, now }: Call, sources: DataSource[]): ListedRow {
+  const { namespace: name, types } = schemaOf(sources);
+  const [ID, ServiceUrl] = [`${name}_0001`, `${reply.request.baseUrl}${basePath}sap/${name}`];
+  const technical = { TechnicalServiceName: name, TechnicalServiceVersion: 1 };
+  const Description = sources.map((source) => source.definition.description || source.name).join(", ");
+  const rows = types.map((type) => ({
+    values: { ID: type.name.toUpperCase(), SrvIdentifier: ID, Description: type.name, ...technical },
+  }));
+  return {
+    values: {
+      ID,
+      Description,
+      Title: name,
+      Author: "ODP",
+      ...technical,
+      MetadataUrl: `${ServiceUrl}/$metadata`,
+      ServiceUrl,
+      UpdatedDate: now,
+    },
+    related: { EntitySets: { namespace, type: sets, rows } },
+  };
+}

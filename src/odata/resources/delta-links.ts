@@ -1,0 +1,33 @@
+import { companions } from "../../model/odata-names.ts";
+import { listResumePoints } from "../../queue/requests/resume-points.ts";
+import type { SetCall } from "../call.ts";
+import { formatToken } from "../tokens.ts";
+import { serveChangesAfter } from "./entity-set.ts";
+import { type ListedType, listedType, serveListed } from "./listed-set.ts";
+import { findOwnSubscription } from "./tracked-read.ts";
+
+const changesAfter = "ChangesAfter";
+
+export function deltaLinksType(set: string): ListedType {
+  const association = set[0]!.toLowerCase() + set.slice(1);
+  return listedType(
+    companions.deltaLinks + set,
+    ["DeltaToken"],
+    { DeltaToken: "String", CreatedAt: "DateTime", IsInitialLoad: "Boolean" },
+    // Types and associations share one namespace.
+    [{ name: changesAfter, association: association === set ? `${set}_Changes` : association, target: set }],
+  );
+}
+
+export async function serveDeltaLinks(call: SetCall): Promise<void> {
+  const { address, provider, namespace, type } = call;
+  if (address.key !== undefined && address.suffix === changesAfter) {
+    return serveChangesAfter(call, address.key.replace(/^DeltaToken=/, ""));
+  }
+  const subscription = await findOwnSubscription(call);
+  const points = subscription ? await listResumePoints(provider.queues.db.sql, subscription) : [];
+  const rows = points.map(({ tsn, createdAt, isInit }) => ({
+    values: { DeltaToken: formatToken(tsn), CreatedAt: createdAt, IsInitialLoad: isInit },
+  }));
+  return serveListed(call, { namespace, type: deltaLinksType(type.name), rows });
+}

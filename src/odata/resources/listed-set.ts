@@ -1,0 +1,166 @@
+import { DataSource } from "../../model/datasource.ts";
+import type { FieldInput } from "../../model/definition.ts";
+import { normalizeDefinition } from "../../model/normalize-definition.ts";
+import { compilePredicate, type Predicate } from "../../model/predicate.ts";
+import { type Call, sendCount, sendDocument } from "../call.ts";
+import { encodeLiteral } from "../documents/converters.ts";
+import { entryPieces } from "../documents/entry.ts";
+import { entryEnvelope, type FeedHead, feedEnvelope } from "../documents/envelope.ts";
+import type { WireDocument } from "../documents/format.ts";
+import { escapeXml } from "../documents/xml.ts";
+import {
+  type EntityType,
+  type FieldProperty,
+  type Navigation,
+  type Property,
+  selectProperties,
+} from "../entity-type.ts";
+import { parseFilter } from "../filter/parse-filter.ts";
+import { parseKey } from "../filter/parse-key.ts";
+import { badRequest, noSuchResource } from "../gateway-error.ts";
+
+type Value = string | number | boolean | Date;
+
+export interface ListedRow {
+  values: Record<string, Value>;
+  /** What each navigation leads to, if it can be expanded. */
+  related?: Record<string, Listed>;
+}
+
+/** A type whose rows are few and come from memory. Its fields let $filter and keys work as they do on a DataSource. */
+export interface ListedType extends EntityType {
+  fields: DataSource;
+}
+
+export interface Listed {
+  namespace: string;
+  type: ListedType;
+  rows: ListedRow[];
+}
+
+const fieldTypes = {
+  String: { type: "STRING" },
+  Boolean: { type: "CHAR", length: 1 },
+  DateTime: { type: "TIMESTAMP" },
+  Int32: { type: "INT4" },
+} as const satisfies Record<string, Omit<FieldInput, "name">>;
+
+export function listedType(
+  name: string,
+  key: string[],
+  declared: Record<string, keyof typeof fieldTypes>,
+  navigations: Navigation[] = [],
+): ListedType {
+  const entries = Object.entries(declared);
+  const fields = DataSource.draft(
+    name,
+    normalizeDefinition({ fields: entries.map(([name, type]) => ({ name, ...fieldTypes[type] })) }),
+  );
+  const properties = entries.map(([name, type]): FieldProperty => {
+    const facets = { Precision: type === "DateTime" ? 0 : undefined, "sap:label": name, "sap:sortable": false };
+    return { name, type, facets, column: fields.column(name) };
+  });
+  return {
+    name,
+    fields,
+    properties,
+    key: properties.filter(({ name }) => key.includes(name)),
+    navigations,
+    capabilities: {},
+  };
+}
+
+/** Serves a feed, which is never paged, its count, one entry, or what an entry leads to. */
+export function serveListed(
+  call: Call,
+  listed: Listed,
+  { key, suffix }: Pick<Call["address"], "key" | "suffix"> = call.address,
+): Promise<void> {
+  const { options } = call;
+  const { type } = listed;
+  if (key !== undefined) {
+    const [row] = matching(listed, parseKey(type, key));
+    if (!row) throw noSuchResource(`${type.name}(${key})`, "No entry has this key.");
+    if (suffix !== undefined) {
+      if (!row.related || !Object.hasOwn(row.related, suffix)) throw noSuchResource(suffix);
+      return serveListed(call, row.related[suffix]!, { key: undefined, suffix: undefined });
+    }
+    options.allow("on a read by key", "$select", "$expand");
+    const envelope = entryEnvelope(call);
+    const entry = spellEntry(call, listed, row, { ...shapeOf(call, listed), standsAlone: true });
+    return sendDocument(call, { type: envelope.type, body: envelope.opening + entry + envelope.closing({}) });
+  }
+  if (suffix !== undefined && suffix !== "$count") throw noSuchResource(suffix);
+  options.allow(
+    `on ${type.name}`,
+    "$filter",
+    "$top",
+    "$skip",
+    ...(suffix ? [] : ["$select", "$expand", "$inlinecount"]),
+  );
+  const all = matching(listed, parseFilter(type, options.get("$filter"))?.predicate);
+  const rows = all.slice(options.wholeNumber("$skip")).slice(0, options.wholeNumber("$top"));
+  if (suffix) return sendCount(call, rows.length);
+  return sendDocument(
+    call,
+    spellFeed(call, { ...listed, rows }, shapeOf(call, listed), {
+      count: options.countsInline ? all.length : undefined,
+    }),
+  );
+}
+
+function matching({ type, rows }: Listed, predicate: Predicate | undefined): ListedRow[] {
+  if (!predicate) return rows;
+  const test = compilePredicate(type.fields, predicate);
+  return rows.filter(({ values }) => test(({ slot }) => canonical(values[type.properties[slot]!.name]!)));
+}
+
+function canonical(value: Value): string {
+  if (typeof value === "boolean") return value ? "X" : "";
+  return value instanceof Date ? `${value.toISOString().slice(0, 19)}Z` : String(value);
+}
+
+interface Shape {
+  properties: Property[];
+  expand?: string | undefined;
+  standsAlone?: boolean;
+}
+
+function shapeOf({ options }: Call, { type, rows }: Listed): Shape {
+  const expand = options.get("$expand");
+  const expands = type.navigations.some(({ name }) => name === expand) && rows.every(({ related }) => related);
+  if (expand !== undefined && !expands)
+    throw badRequest(`$expand=${expand.slice(0, 200)} is not supported on ${type.name}.`);
+  return { properties: selectProperties(type, options.get("$select")), expand };
+}
+
+function spellFeed(call: Call, listed: Listed, shape: Shape, head: Omit<FeedHead, "set">): WireDocument {
+  const { type, opening, closing } = feedEnvelope(call, { ...head, set: listed.type.name });
+  const entries = listed.rows.map((row) => spellEntry(call, listed, row, shape));
+  return { type, body: opening + entries.join(call.format === "json" ? "," : "") + closing({}) };
+}
+
+function spellEntry(
+  call: Call,
+  { namespace, type }: Listed,
+  { values, related }: ListedRow,
+  { expand, ...shape }: Shape,
+): string {
+  const inner = expand === undefined ? undefined : related?.[expand];
+  return entryPieces(call, {
+    ...shape,
+    namespace,
+    type,
+    literal: ({ name }) => [`'${encodeLiteral(String(values[name]))}'`],
+    value: ({ name }) => [(call.format === "json" ? jsonValue : atomValue)(values[name]!)],
+    expanded: inner && { [expand!]: spellFeed(call, inner, inner.type, { inline: true }).body },
+  }).join("");
+}
+
+function jsonValue(value: Value): string {
+  return JSON.stringify(value instanceof Date ? `/Date(${value.getTime()})/` : value);
+}
+
+function atomValue(value: Value): string {
+  return `>${value instanceof Date ? value.toISOString().slice(0, 19) : escapeXml(String(value))}`;
+}

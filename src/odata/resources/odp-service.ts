@@ -1,0 +1,64 @@
+import { mayUse, type Principal } from "../../access/principal.ts";
+import { entriesOfService } from "../../catalog/entity-sets.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import { companions, odataAddress } from "../../model/odata-names.ts";
+import { endSubscription } from "../../queue/subscriptions.ts";
+import { type Call, type SetCall, sendDocument } from "../call.ts";
+import { type FunctionImport, functionResult, type Schema } from "../documents/metadata.ts";
+import { entityTypeOf, tracksChanges } from "../entity-type.ts";
+import { noSuchService } from "../gateway-error.ts";
+import { deltaLinksType, serveDeltaLinks } from "./delta-links.ts";
+import { serveEntitySet } from "./entity-set.ts";
+import { describeService, requireBare } from "./service-root.ts";
+import { findOwnSubscription } from "./tracked-read.ts";
+
+export async function serveService(call: Call): Promise<void> {
+  const { address, provider, principal } = call;
+  const { db, catalog } = provider.queues;
+  const entries = address.namespace === "SAP" ? await entriesOfService(db.sql, address.service) : [];
+  const sources = (await catalog.load(entries)).filter((source) => isServed(principal, source));
+  if (!sources[0]) throw noSuchService(address.service);
+  const namespace = odataAddress(sources[0]).service;
+
+  for (const source of sources) {
+    const type = entityTypeOf(source);
+    const setCall = { ...call, namespace, source, type };
+    if (address.resource === type.name) return serveEntitySet(setCall);
+    if (!tracksChanges(source)) continue;
+    if (address.resource === companions.deltaLinks + type.name) return serveDeltaLinks(setCall);
+    const called = functionsOf(source).find(({ name }) => name === address.resource);
+    if (called) return serveFunction(setCall, called);
+  }
+  return describeService(call, schemaOf(sources));
+}
+
+export function isServed(principal: Principal, source: DataSource): boolean {
+  return source.definition.released && mayUse(principal, source.name);
+}
+
+/** Of the DataSources that share a service. */
+export function schemaOf(sources: DataSource[]): Schema {
+  const tracked = sources.filter(tracksChanges);
+  return {
+    namespace: odataAddress(sources[0]!).service,
+    types: [...sources.map(entityTypeOf), ...tracked.map((source) => deltaLinksType(odataAddress(source).entitySet))],
+    functions: tracked.flatMap(functionsOf),
+  };
+}
+
+function functionsOf(source: DataSource): FunctionImport[] {
+  const { entitySet } = odataAddress(source);
+  return [
+    { name: companions.subscribed + entitySet, returns: "ChangeTrackingDetails", flag: "SubscribedFlag" },
+    { name: companions.terminate + entitySet, returns: "SubscriptionTerminationDetails", flag: "ResultFlag" },
+  ];
+}
+
+/** Both functions tell whether there was a subscription. */
+async function serveFunction(call: SetCall, called: FunctionImport): Promise<void> {
+  requireBare(call);
+  const subscription = await findOwnSubscription(call);
+  if (subscription && called.name.startsWith(companions.terminate))
+    await endSubscription(call.provider.queues, subscription);
+  return sendDocument(call, functionResult(call, call.namespace, called, subscription !== undefined));
+}

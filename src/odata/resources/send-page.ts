@@ -1,0 +1,130 @@
+import { renderPage } from "../../formats/render-page.ts";
+import { sendStream } from "../../http/send-stream.ts";
+import { sameJson } from "../../model/compare-definitions.ts";
+import { hasCode, type OdpError } from "../../model/errors.ts";
+import { defaultPackageSize, limits } from "../../model/limits.ts";
+import type { Tsn } from "../../model/tsn.ts";
+import { confirmRequest } from "../../queue/requests/move-pointer.ts";
+import { type Part, readRequest } from "../../queue/requests/read-request.ts";
+import type { Request } from "../../queue/requests/request-table.ts";
+import { type SetCall, withCharset } from "../call.ts";
+import { type FeedLinks, feedEnvelope } from "../documents/envelope.ts";
+import { rowLayout } from "../documents/row-layout.ts";
+import { fieldsFor, type Property, selectProperties } from "../entity-type.ts";
+import { parseFilter } from "../filter/parse-filter.ts";
+import { badRequest, cannotFetch, cannotOpen } from "../gateway-error.ts";
+import { pageSizeOption, spellPreferences } from "../preferences.ts";
+import { formatSkiptoken, formatToken, type PageStart } from "../tokens.ts";
+
+export interface FeedPage {
+  request: Request;
+  start: PageStart;
+  /** The TSN of the token that was read, which an empty delta repeats. */
+  after?: Tsn;
+  /** For $inlinecount. */
+  count: number | undefined;
+}
+
+export function firstPage(size: number | undefined): PageStart {
+  return { number: 1, offset: 0, size };
+}
+
+/** What the REST routes show for a request that is read in pages of this size. */
+export function packageSizeFor(pageSize: number | undefined): number {
+  return Math.min(pageSize ?? defaultPackageSize, limits.packageSize);
+}
+
+export async function sendPage(call: SetCall, page: FeedPage): Promise<void> {
+  const { provider, type, reply } = call;
+  const { request, start, count } = page;
+  applyPreferences(call, request.mode !== "full", start.size);
+  try {
+    const { changes, delivery, markFetched } = await readRequest(provider.queues, request, reachOf(call, page));
+    const layout = rowLayout(call, { ...call, properties: deliveredProperties(call, request) });
+    const { rows, changesTaken } = renderPage(changes, delivery, layout, start.size ?? Infinity);
+    const envelope = feedEnvelope(call, { set: type.name, count });
+    const close = async (): Promise<string> => {
+      const end = start.offset + changesTaken();
+      if (end > start.offset) await markFetched(end);
+      if (end === request.changes && request.mode === "full") await confirmFullRead(call, request);
+      return envelope.closing(linksAfter(call, page, end));
+    };
+    await sendStream(reply, { contentType: withCharset(envelope.type), opening: envelope.opening, rows, close });
+  } catch (error) {
+    if (!hasCode(error, "data-reorganized") && !hasCode(error, "wrong-status")) throw error;
+    const remedy = request.mode === "delta" ? "Read the last delta link again." : "Start the load again.";
+    throw cannotFetch(`the rows of request ${request.id} are no longer stored. ${remedy}`);
+  }
+}
+
+export function applyPreferences({ reply }: SetCall, trackChanges: boolean, pageSize: number | undefined): void {
+  const applied = spellPreferences({ trackChanges, pageSize });
+  if (applied !== "") reply.header("preference-applied", applied);
+}
+
+/** The changes that a page may need. Each gives at least one row, unless a filter or a field list hides it. */
+function reachOf({ source }: SetCall, { request, start: { offset, size = Infinity } }: FeedPage): Part {
+  if (offset > request.changes)
+    throw cannotFetch(`request ${request.id} has no such page. Follow the next links as they are.`);
+  const mayHide =
+    !request.has_snapshot && (request.filter !== null || request.fields.length < source.transferred.length);
+  return { start: offset, end: Math.min(mayHide ? Infinity : offset + size, request.changes) };
+}
+
+/** Nobody could apply a delta without the key and the change columns, so a tracked read has them whatever it selects. */
+function deliveredProperties({ type, options }: SetCall, { mode, fields }: Request): Property[] {
+  const stored = new Set(fields);
+  const wanted = mode === "full" ? selectProperties(type, options.get("$select")) : type.properties;
+  return wanted.filter((property) => !("column" in property) || stored.has(property.column.name));
+}
+
+/** Links carry all that the next call needs, since it may come from another process, with no headers. */
+function linksAfter({ type, options, format }: SetCall, { request, start, after }: FeedPage, end: number): FeedLinks {
+  const link = (last: Record<string, string | undefined>): string => {
+    const dropped = { $skiptoken: undefined, "!deltatoken": undefined };
+    const $format = format === "json" ? "json" : options.get("$format") && "atom";
+    return `${type.name}?${options.with({ $format, [pageSizeOption]: undefined, ...dropped, ...last })}`;
+  };
+  if (end < request.changes) {
+    return {
+      next: link({ $skiptoken: formatSkiptoken(request.tsn, { ...start, number: start.number + 1, offset: end }) }),
+    };
+  }
+  if (request.mode === "full") return {};
+  const token = formatToken(request.rows === 0 ? (after ?? request.tsn) : request.tsn);
+  return { delta: link({ [pageSizeOption]: start.size?.toString(), "!deltatoken": `'${token}'` }) };
+}
+
+/** Lets reorganization clear it. One whose earlier pages were left out, or that was cancelled, goes by its age. */
+async function confirmFullRead({ provider }: SetCall, request: Request): Promise<void> {
+  if (request.status !== "ready") return;
+  await confirmRequest(provider.queues, request).catch((error) => {
+    if (!hasCode(error, "not-fetched") && !hasCode(error, "wrong-status")) throw error;
+  });
+}
+
+type Settings = Pick<Request, "filter"> & { fields: string[] | null; details?: Request["details"] };
+
+/** A call with a token may repeat the options that the load began with, and cannot change them. */
+export function requireSameQuery({ type, source, options }: SetCall, { filter, fields, details }: Settings): void {
+  const fieldNames = (names: string[] | null): string[] => source.project(names).map(({ name }) => name);
+  const differs: Record<string, (text: string) => boolean> = {
+    $filter: (text) => !sameJson(parseFilter(type, text)?.predicate ?? null, filter?.predicate ?? null),
+    $select(text) {
+      const selected = fieldsFor(type, selectProperties(type, text));
+      return selected !== null && !sameJson(fieldNames(selected), fieldNames(fields));
+    },
+    $top: () => options.wholeNumber("$top") !== details?.top,
+    $skip: () => options.wholeNumber("$skip") !== (details?.skip ?? 0),
+  };
+  for (const [name, isDifferent] of Object.entries(differs)) {
+    const text = options.get(name);
+    if (text !== undefined && isDifferent(text)) {
+      throw badRequest(`${name} is not the one that this load began with. Leave it out, or start a new load with it.`);
+    }
+  }
+}
+
+export function deadToken(token: string, reason = "is unknown, or its subscription has ended"): OdpError {
+  return cannotOpen(`the token ${token.slice(0, 100)} ${reason}. Start a new initial load.`);
+}

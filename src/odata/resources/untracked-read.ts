@@ -1,0 +1,106 @@
+import type { RowLayout } from "../../formats/line-renderer.ts";
+import { renderChanges } from "../../formats/render-changes.ts";
+import { callerSignal } from "../../http/caller-signal.ts";
+import { sendStream } from "../../http/send-stream.ts";
+import { readWindow, type Window, type WindowRows } from "../../provider/read-window.ts";
+import { requestFull } from "../../provider/requests.ts";
+import type { Feed } from "../../queue/requests/feed.ts";
+import { wasNeverReady } from "../../queue/requests/resume-points.ts";
+import { snapshotRows } from "../../queue/snapshots.ts";
+import { type SetCall, sendCount, withCharset } from "../call.ts";
+import { type Envelope, entryEnvelope, feedEnvelope } from "../documents/envelope.ts";
+import { rowLayout } from "../documents/row-layout.ts";
+import { entityTypeOf, fieldsFor, selectProperties } from "../entity-type.ts";
+import { parseFilter } from "../filter/parse-filter.ts";
+import { parseKey } from "../filter/parse-key.ts";
+import { cannotOpen, noSuchResource } from "../gateway-error.ts";
+import { applyPreferences, firstPage, packageSizeFor, sendPage } from "./send-page.ts";
+import { requireBuilt, untilBuilt } from "./tracked-read.ts";
+
+/** A full request, unless $top or $skip cut out so little that one response holds it. */
+export async function serveFullRead(call: SetCall, pageSize: number | undefined): Promise<void> {
+  const { provider, principal, source, type, options } = call;
+  const [top, skip = 0, counts] = [options.wholeNumber("$top"), options.wholeNumber("$skip"), options.countsInline];
+  const properties = selectProperties(type, options.get("$select"));
+
+  const sendAsRequest = async (feed?: Feed, count?: number): Promise<void> => {
+    const request = await requestFull(provider, source.name, {
+      owner: principal.name,
+      fields: fieldsFor(type, properties),
+      filterFor: (current) => parseFilter(entityTypeOf(current), options.get("$filter")),
+      packageSize: packageSizeFor(pageSize),
+      feed,
+      ...untilBuilt(call),
+    });
+    if (wasNeverReady(request)) throw cannotOpen(`request ${request.id} was cancelled. Start the load again.`);
+    return sendPage(call, {
+      request: requireBuilt(request),
+      start: firstPage(pageSize),
+      count: counts ? (count ?? request.rows) : undefined,
+    });
+  };
+  if (top === undefined && skip === 0) return sendAsRequest();
+
+  const predicate = parseFilter(type, options.get("$filter"))?.predicate;
+  return readPart(call, { predicate, skip, top: top ?? Infinity, counts }, (found) => {
+    const { rows, count, changes } = found;
+    if (rows <= (pageSize ?? Infinity)) {
+      applyPreferences(call, false, pageSize);
+      return sendFound(
+        call,
+        found,
+        feedEnvelope(call, { set: type.name, count }),
+        rowLayout(call, { ...call, properties }),
+      );
+    }
+    const snapshot: Feed["snapshot"] = async (job) => {
+      await snapshotRows(provider.queues.db.sql, job, changes, job.request.tsn);
+      return job.request.to_pointer;
+    };
+    return sendAsRequest({ snapshot, details: { top, skip, count } }, count);
+  });
+}
+
+export async function serveCount(call: SetCall): Promise<void> {
+  const { type, options } = call;
+  options.allow("on $count", "$filter", "$top", "$skip");
+  const [top = Infinity, skip = 0] = [options.wholeNumber("$top"), options.wholeNumber("$skip")];
+  const window = { predicate: parseFilter(type, options.get("$filter"))?.predicate, skip: 0, top: 0, counts: true };
+  return readPart(call, window, ({ count = 0 }) => sendCount(call, Math.min(Math.max(count - skip, 0), top)));
+}
+
+export async function serveEntity(call: SetCall, key: string): Promise<void> {
+  const { type, options } = call;
+  options.allow("on a read by key", "$select");
+  const layout = rowLayout(call, {
+    ...call,
+    properties: selectProperties(type, options.get("$select")),
+    standsAlone: true,
+  });
+  return readPart(call, { predicate: parseKey(type, key), skip: 0, top: 1, counts: false }, (found) => {
+    if (found.rows === 0) throw noSuchResource(`${type.name}(${key})`, "No row has this key.");
+    return sendFound(call, found, entryEnvelope(call), layout);
+  });
+}
+
+function readPart(
+  { provider, source, reply }: SetCall,
+  window: Omit<Window, "signal">,
+  send: (found: WindowRows) => Promise<void>,
+): Promise<void> {
+  return readWindow(provider, source, { ...window, signal: callerSignal(reply) }, send);
+}
+
+function sendFound(
+  { source, reply }: SetCall,
+  { changes }: WindowRows,
+  envelope: Envelope,
+  layout: RowLayout,
+): Promise<void> {
+  return sendStream(reply, {
+    contentType: withCharset(envelope.type),
+    opening: envelope.opening,
+    rows: renderChanges(changes, { source, mode: "full", columns: source.transferred }, layout),
+    close: () => envelope.closing({}),
+  });
+}

@@ -1,0 +1,46 @@
+import { sql } from "kysely";
+import type { Sql } from "../../db/database.ts";
+import type { Tsn } from "../../model/tsn.ts";
+import type { Subscription } from "../subscriptions.ts";
+import { findRequest, type Request, type RequestRow } from "./request-table.ts";
+
+/** A request that was sent whole, so that a consumer can ask for what came after it. See `resumeAfter`. */
+export interface ResumePoint {
+  tsn: Tsn;
+  isInit: boolean;
+  /** To the second, and at least one later than that of the point before. */
+  createdAt: Date;
+}
+
+/** Oldest first. Superseded and rewound requests are left out, and so are those that reorganization has passed. */
+export async function listResumePoints(db: Sql, subscription: Subscription): Promise<ResumePoint[]> {
+  // Times are spread before anything is left out, so that they stay the same from one call to the next.
+  const { rows } = await sql<ResumePoint>`
+    select tsn, mode = 'init' as "isInit", to_timestamp(second) as "createdAt"
+    from (
+      select *, max(tsn / 1000000 - place) over (order by id) + place as second
+      from (
+        select id, tsn, mode, status, changes, fetched, to_pointer, row_number() over (order by id) as place
+        from odp.requests where subscription_id = ${subscription.id} and (mode = 'init' or rows > 0)
+      ) as numbered
+    ) as spread
+    where status in ('ready', 'confirmed', 'expired') and fetched @> int8range(0, changes)
+      and (id = ${subscription.last_request_id} or (to_pointer->'position')::bigint >= ${subscription.tail.position})
+    order by id`.execute(db);
+  return rows;
+}
+
+export async function findRequestByTsn(db: Sql, datasourceId: number, tsn: Tsn): Promise<Request | undefined> {
+  const found = await db
+    .selectFrom("requests")
+    .select("id")
+    .where("datasource_id", "=", datasourceId)
+    .where("tsn", "=", tsn)
+    .executeTakeFirst();
+  return found && findRequest(db, found.id);
+}
+
+/** It was cancelled while it ran, so its range says nothing about what anybody got. */
+export function wasNeverReady({ status, rows }: RequestRow): boolean {
+  return status === "cancelled" && rows === 0;
+}
