@@ -5,9 +5,11 @@ import { ChangeCalls } from "./calls/changes.ts";
 import { DataSourceCalls } from "./calls/datasources.ts";
 import { MonitoringCalls } from "./calls/monitoring.ts";
 import { QueueCalls } from "./calls/queues.ts";
+import { ReconciliationCalls } from "./calls/reconciliations.ts";
 import { ReorganizationCalls } from "./calls/reorganizations.ts";
 import { RequestCalls, type SettleOptions } from "./calls/requests.ts";
 import { SubscriptionCalls } from "./calls/subscriptions.ts";
+import { UserCalls } from "./calls/users.ts";
 import { type FollowOptions, followRequests, followWaitSeconds } from "./follow.ts";
 import { type Package, type PackageOptions, readPackages } from "./read-packages.ts";
 import { type CallOptions, Transport } from "./transport.ts";
@@ -28,6 +30,8 @@ export class OdpClient extends Transport {
   readonly requests = new RequestCalls(this);
   readonly queues = new QueueCalls(this);
   readonly monitoring = new MonitoringCalls(this);
+  readonly reconciliations = new ReconciliationCalls(this);
+  readonly users = new UserCalls(this);
   readonly reorganizations = new ReorganizationCalls(this);
 
   /**

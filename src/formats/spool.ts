@@ -40,7 +40,7 @@ export async function spool(stream: AsyncIterable<Buffer>): Promise<Spool> {
 }
 
 /** Without a name, the file goes when the process does, however that ends. */
-async function openUnlinked(): Promise<FileHandle> {
+export async function openUnlinked(): Promise<FileHandle> {
   const path = join(tmpdir(), `odp-spool-${randomUUID()}`);
   const file = await open(path, "wx+", 0o600);
   await unlink(path);

@@ -10,6 +10,7 @@ import { monitoringRoutes } from "./routes/monitoring-routes.ts";
 import { packageRoutes } from "./routes/package-routes.ts";
 import { peekRoutes } from "./routes/peek-routes.ts";
 import { queueRoutes } from "./routes/queue-routes.ts";
+import { reconciliationRoutes } from "./routes/reconciliation-routes.ts";
 import { reorganizationRoutes } from "./routes/reorganization-routes.ts";
 import { requestRoutes } from "./routes/request-routes.ts";
 import { subscriptionRoutes } from "./routes/subscription-routes.ts";
@@ -21,6 +22,7 @@ export function serveRest(app: FastifyInstance, provider: Provider, users: Users
   changeRoutes(api, provider);
   directAccessRoutes(api, provider);
   fileRoutes(api, provider);
+  reconciliationRoutes(api, provider);
   subscriptionRoutes(api, provider);
   requestRoutes(api, provider);
   packageRoutes(api, provider);

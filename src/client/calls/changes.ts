@@ -22,7 +22,14 @@ export function headersOf({ contentType, contentEncoding }: FileBody): Record<st
 
 /** NDJSON has a far higher size limit than a JSON array. */
 export function asNdjson(rows: Iterable<Partial<Row>>): FileBody {
-  return { body: Array.from(rows, (row) => `${JSON.stringify(row)}\n`).join(""), contentType: "application/x-ndjson" };
+  return { body: Array.from(rows, (row) => `${spell(row)}\n`).join(""), contentType: "application/x-ndjson" };
+}
+
+/** JSON would write NaN and Infinity as null, which posts the initial value. As text they are refused. */
+function spell(row: Partial<Row>): string {
+  const text = JSON.stringify(row);
+  if (!text.includes(":null")) return text;
+  return JSON.stringify(row, (_, value) => (typeof value === "number" && !Number.isFinite(value) ? `${value}` : value));
 }
 
 export class ChangeCalls extends Topic {

@@ -1,0 +1,24 @@
+import type { Reconciliation, ReconciliationScope } from "../../rest/contract/reconciliations.ts";
+import type { Row } from "../../rest/contract/rows.ts";
+import { type CallOptions, route } from "../transport.ts";
+import { asNdjson, type FileBody, headersOf } from "./changes.ts";
+import { Topic } from "./topic.ts";
+
+export class ReconciliationCalls extends Topic {
+  /** Tells which of a consumer's rows are missing, extra or different. Nothing is stored. */
+  run(
+    name: string,
+    rows: Iterable<Partial<Row>> | FileBody,
+    { selection, fields, ...scope }: ReconciliationScope = {},
+    options?: CallOptions,
+  ): Promise<Reconciliation> {
+    const file = "contentType" in rows ? rows : asNdjson(rows);
+    return this.http.call("POST", route`/v1/datasources/${name}/reconciliations`, {
+      ...options,
+      query: { ...file.query, ...scope, selection: JSON.stringify(selection), fields: fields?.join(",") },
+      body: file.body,
+      headers: headersOf(file),
+      repeatable: true,
+    });
+  }
+}

@@ -1,0 +1,123 @@
+import { setImmediate } from "node:timers/promises";
+import { createdLines } from "../../model/change.ts";
+import type { Column, DataSource } from "../../model/datasource.ts";
+import { OdpError } from "../../model/errors.ts";
+import { changeModeColumn } from "../../model/field.ts";
+import { keepStored, type PostingBatches } from "../../model/posting.ts";
+import { type Numbering, RowErrors } from "../../model/row-errors.ts";
+import { type Differences, Findings } from "./findings.ts";
+import { Partitions, partitionCount } from "./partitions.ts";
+
+export interface Comparison {
+  source: DataSource;
+  /** The source's rows, as runs of creates. */
+  current: AsyncIterable<Buffer>;
+  consumer: PostingBatches;
+  numbering: Numbering;
+  columns: Column[];
+  /** Leaves out, on both sides, rows whose key figures are all zero. A target that sums keeps those of deleted rows. */
+  ignoreZeroRows: boolean;
+  signal: AbortSignal;
+}
+
+export interface Reconciliation extends Differences {
+  equal: boolean;
+  sourceRows: number;
+  consumerRows: number;
+  uncomparedFields: string[];
+}
+
+/** Ends the key in a partition's line. No stored value holds a control character. */
+const keyEnd = "\u0002";
+
+/** Compares as a hash join does: both sides are spread over partitions by key, and one of those is in memory at a time. */
+export async function reconcile(comparison: Comparison): Promise<Reconciliation> {
+  const { source, columns, signal } = comparison;
+  // Without a key, a row is known by all its values.
+  const keyColumns = columns.filter(({ key }) => key || !source.keyed);
+  const restColumns = columns.filter((column) => !keyColumns.includes(column));
+  const figures = comparison.ignoreZeroRows ? requireKeyFigures(comparison) : undefined;
+  const spreadInto = (partitions: Partitions) => (values: string[]) => {
+    if (figures?.every(({ slot, initial }) => values[slot] === initial)) return;
+    const key = keyColumns.map(({ slot }) => values[slot]).join("\t");
+    partitions.add(key, key + keyEnd + restColumns.map(({ slot }) => values[slot]).join("\t"));
+  };
+
+  const [ours, theirs] = [new Partitions(), new Partitions()];
+  try {
+    const uncomparedFields = await readConsumer(comparison, spreadInto(theirs), theirs);
+    await readSource(comparison, spreadInto(ours), ours);
+    const findings = new Findings(keyColumns, restColumns);
+    for (let partition = 0; partition < partitionCount; partition++) {
+      await join(ours.read(partition), theirs.read(partition), findings);
+      await setImmediate();
+      signal.throwIfAborted();
+    }
+    const { differences } = findings;
+    const { matching, missing, extra, different } = differences;
+    const rows = { sourceRows: matching + different + missing, consumerRows: matching + different + extra };
+    return { equal: missing + extra + different === 0, ...rows, ...differences, uncomparedFields };
+  } finally {
+    await Promise.all([ours.close(), theirs.close()]);
+  }
+}
+
+type Spread = (values: string[]) => void;
+
+/** Gives the names of the fields that some row left out. */
+async function readConsumer(comparison: Comparison, spread: Spread, partitions: Partitions): Promise<string[]> {
+  const { source, consumer, columns, numbering, signal } = comparison;
+  const errors = new RowErrors(numbering);
+  const leftOut = new Set<Column>();
+  for await (const batch of consumer) {
+    signal.throwIfAborted();
+    for (const { action, line, at } of batch) {
+      if (action === "delete")
+        errors.add(at, "marks a delete; send the rows that the consumer holds", changeModeColumn);
+      const values = source.split(line);
+      if (action === "patch") for (const column of columns) if (values[column.slot] === keepStored) leftOut.add(column);
+      spread(values);
+    }
+    await partitions.spillIfFull();
+  }
+  errors.throwIfAny();
+  return columns.filter((column) => leftOut.has(column)).map(({ name }) => name);
+}
+
+async function readSource(comparison: Comparison, spread: Spread, partitions: Partitions): Promise<void> {
+  const { source, current, signal } = comparison;
+  for await (const run of current) {
+    signal.throwIfAborted();
+    for (const line of createdLines(run.toString())) spread(source.split(line));
+    await partitions.spillIfFull();
+  }
+}
+
+async function join(ours: AsyncIterable<string[]>, theirs: AsyncIterable<string[]>, findings: Findings): Promise<void> {
+  const held = new Map<string, { rest: string; copies: number; unpaired: number }>();
+  for await (const lines of theirs) {
+    for (const line of lines) {
+      const [key, rest] = line.split(keyEnd) as [string, string];
+      const row = held.get(key) ?? { rest, copies: 0, unpaired: 0 };
+      row.unpaired = ++row.copies;
+      held.set(key, row);
+    }
+  }
+  for await (const lines of ours) {
+    for (const line of lines) {
+      const [key, rest] = line.split(keyEnd) as [string, string];
+      const row = held.get(key);
+      if (row && row.unpaired > 0) {
+        row.unpaired--;
+        findings.pair(key, rest, row.rest);
+      } else findings.missing(key);
+    }
+  }
+  for (const [key, { copies, unpaired }] of held) if (unpaired > 0) findings.extra(key, unpaired, copies > 1);
+}
+
+function requireKeyFigures({ source, columns }: Comparison): Column[] {
+  const figures = columns.filter(({ keyFigure }) => keyFigure);
+  if (figures.length > 0) return figures;
+  throw new OdpError("invalid-request", `No key figure of ${source.name} is compared, so leave out ignoreZeroRows.`);
+}

@@ -1,0 +1,59 @@
+import { callerSignal } from "../../http/caller-signal.ts";
+import { receiveBody } from "../../http/receive-body.ts";
+import { OdpError } from "../../model/errors.ts";
+import { compileSelection } from "../../model/selection.ts";
+import type { Provider } from "../../provider/provider.ts";
+import { readRows } from "../../provider/read-rows.ts";
+import { reconcile } from "../../provider/reconciliation/reconcile.ts";
+import type { Api } from "../api.ts";
+import { nameParams } from "../contract/common.ts";
+import { reconciliation, reconciliationQuery } from "../contract/reconciliations.ts";
+import { rowsBody } from "../contract/rows.ts";
+import { Reach } from "../reach.ts";
+import { rowReaderFor } from "../receive-rows.ts";
+import { showSubscription } from "../views.ts";
+
+export function reconciliationRoutes(api: Api, provider: Provider): void {
+  const reach = new Reach(provider);
+
+  api.route({
+    method: "POST",
+    url: "/v1/datasources/:name/reconciliations",
+    config: { needs: "subscriber", rawBody: rowsBody },
+    schema: {
+      tags: ["Changes"],
+      summary: "Compare a consumer's rows with the source's",
+      description: "Rows come in any order, in any form that can be posted. Nothing is stored, and no pointer moves.",
+      params: nameParams,
+      querystring: reconciliationQuery,
+      response: { 200: reconciliation },
+    },
+    async handler(call, reply) {
+      const { subscription: id, selection, fields, ignoreZeroRows, ...fileOptions } = call.query;
+      const source = await reach.datasource(call, call.params.name);
+      const subscription = id === undefined ? undefined : await reach.subscription(call, id);
+      if (subscription && subscription.datasource_id !== source.id) {
+        throw new OdpError(
+          "invalid-request",
+          `Subscription ${id} is to ${subscription.datasource.name}, not ${source.name}.`,
+        );
+      }
+      const columns = source.project(subscription ? subscription.fields : fields);
+      const filter = subscription ? subscription.filter : compileSelection(source, selection);
+      const { limit, numbering, read } = rowReaderFor(call, fileOptions);
+      const body = await receiveBody(call, limit);
+      const signal = callerSignal(reply);
+      const found = await reconcile({
+        source,
+        current: readRows(provider, source, { predicate: filter?.predicate, signal }),
+        consumer: read(body, source),
+        numbering,
+        columns,
+        ignoreZeroRows,
+        signal,
+      }).finally(body.close);
+      if (id === undefined) return found;
+      return { ...found, pendingRows: showSubscription(await reach.subscription(call, id)).pendingRows };
+    },
+  });
+}
