@@ -1,6 +1,9 @@
 import { Command } from "commander";
 import type { OdpClient } from "../client/client.ts";
+import { wholeNumber } from "./argument-parsers.ts";
 import type { OutputOptions } from "./terminal/output.ts";
+
+export const parseId = wholeNumber(1, Number.MAX_SAFE_INTEGER);
 
 export interface ConnectionOptions extends OutputOptions {
   url?: string | undefined;
@@ -24,6 +27,13 @@ export function clientCommand(usage: string, description: string, examples: stri
     .option("--password-file <file>", "holds the password (default: ODP_PASSWORD, else you are asked)")
     .optionsGroup("Options:")
     .addHelpText("after", `\nExamples:\n${examples.map((example) => `  ${example}`).join("\n")}`);
+}
+
+/** Commands under one name. The first runs when none is named. */
+export function commandGroup(name: string, description: string, commands: Command[]): Command {
+  const group = new Command(name).description(description);
+  for (const command of commands) group.addCommand(command, { isDefault: command === commands[0] });
+  return group;
 }
 
 export async function connect(options: ConnectionOptions): Promise<OdpClient> {

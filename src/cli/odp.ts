@@ -1,10 +1,40 @@
 #!/usr/bin/env node
 import { Command } from "commander";
+import { applyCommand } from "./commands/apply.ts";
+import { deleteCommand, describeCommand, listCommand } from "./commands/datasources.ts";
+import { postCommand } from "./commands/post.ts";
+import { followCommand, pullCommand } from "./commands/pull.ts";
+import { queueCommand, queuesCommand } from "./commands/queues.ts";
+import { reorganizeCommand, retentionCommand } from "./commands/reorganize.ts";
+import { cancelCommand, requestCommand, requestsCommand } from "./commands/requests.ts";
+import { rowsCommand } from "./commands/rows.ts";
+import { rewindCommand, subscribeCommand, subscriptionsCommand, unsubscribeCommand } from "./commands/subscriptions.ts";
+import { usersCommand } from "./commands/users.ts";
+import { verifyCommand } from "./commands/verify.ts";
 import { exitCodes } from "./exit-codes.ts";
 import { serveCommand } from "./serve.ts";
 
 const sections: Record<string, Command[]> = {
-  "Running:": [serveCommand()],
+  "Running:": [serveCommand(), usersCommand()],
+  "DataSources:": [listCommand(), describeCommand(), applyCommand(), deleteCommand(), postCommand(), rowsCommand()],
+  "Consuming:": [
+    pullCommand(),
+    followCommand(),
+    verifyCommand(),
+    subscribeCommand(),
+    unsubscribeCommand(),
+    rewindCommand(),
+  ],
+  "Queues:": [
+    queuesCommand(),
+    queueCommand(),
+    subscriptionsCommand(),
+    requestsCommand(),
+    requestCommand(),
+    cancelCommand(),
+    reorganizeCommand(),
+    retentionCommand(),
+  ],
 };
 
 const program = new Command("odp").description("Operational Data Provisioning without an SAP system");

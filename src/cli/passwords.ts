@@ -23,3 +23,11 @@ export async function askPassword(prompt: string, remedy: string): Promise<strin
     process.stderr.write("\n");
   }
 }
+
+export async function newPassword(user: string, file: string | undefined): Promise<string> {
+  if (file !== undefined) return readPassword(file);
+  const remedy = "Pass --new-password-file.";
+  const password = await askPassword(`New password of ${user}`, remedy);
+  if (password === (await askPassword("Once more", remedy))) return password;
+  throw new CommandError("The two passwords differ. Nothing was changed.", exitCodes.usage);
+}

@@ -20,6 +20,12 @@ export function table<Item>(items: Item[], columns: Columns<Item>): string {
   return Array.from({ length: items.length + 1 }, (_, row) => lineAt(row).trimEnd()).join("\n");
 }
 
+/** Rows of a DataSource, under their field names. */
+export function rowTable(rows: Record<string, Cell>[]): string {
+  const names = Object.keys(rows[0] ?? {});
+  return table(rows, Object.fromEntries(names.map((name) => [name, (row: Record<string, Cell>) => row[name]])));
+}
+
 /** A line for each fact that has a value. */
 export function facts(values: Record<string, Cell>): string {
   const given = Object.entries(values).filter(([, value]) => textOf(value) !== "");

@@ -1,0 +1,28 @@
+import type { Command } from "commander";
+import { type ConnectionOptions, clientCommand, connect } from "../client-command.ts";
+import { withFileOptions } from "../file-options.ts";
+import { count } from "../terminal/amounts.ts";
+import { report } from "../terminal/output.ts";
+import { showProgress } from "../terminal/progress.ts";
+
+export function postCommand(): Command {
+  const command = clientCommand("post <datasource> <file>", "Post a file of changes: JSON, NDJSON, CSV, text or xlsx", [
+    "odp post ZORDERS orders.csv",
+    "odp post ZORDERS export.txt --decimal-notation comma --date-format DD.MM.YYYY",
+    `echo '{"VBELN": "4711", "ODQ_CHANGEMODE": "D"}' | odp post ZORDERS -`,
+  ]).option("--idempotency-key <key>", "a post repeated with its key within seven days is applied once");
+
+  return withFileOptions(command).action(
+    async (name: string, path: string, options: ConnectionOptions & { idempotencyKey?: string }) => {
+      const { openRows } = await import("../input-file.ts");
+      const client = await connect(options);
+      const file = await openRows(path, options);
+      showProgress(`Posting ${path} to ${name}`);
+      const result = await client.changes.postFile(name, file, { idempotencyKey: options.idempotencyKey });
+      report(options, result, () => {
+        const counts = Object.entries(result).filter(([, value]) => typeof value === "number");
+        return counts.map(([kind, rows]) => `${count(rows as number)} ${kind}`).join(", ");
+      });
+    },
+  );
+}

@@ -1,0 +1,77 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { allItems } from "../../client/pages.ts";
+import type { NewReorganization, Reorganization, Retention } from "../../client/types.ts";
+import { type ConnectionOptions, clientCommand, connect } from "../client-command.ts";
+import { count, counted, moment, size } from "../terminal/amounts.ts";
+import { report, reportList } from "../terminal/output.ts";
+import { showProgress } from "../terminal/progress.ts";
+import { type Columns, facts, table } from "../terminal/table.ts";
+
+const shownRuns = 50;
+
+const freedColumns: Columns<Omit<Reorganization["queues"][number], "datasource">> = {
+  rows: ({ deletedRows }) => count(deletedRows),
+  size: ({ freedBytes }) => size(freedBytes),
+  "expired requests": ({ expiredRequests }) => count(expiredRequests),
+};
+
+const runColumns: Columns<Reorganization> = {
+  started: ({ startedAt }) => moment(startedAt),
+  trigger: ({ trigger }) => trigger,
+  "dry run": ({ dryRun }) => dryRun,
+  ...freedColumns,
+};
+
+export function reorganizeCommand(): Command {
+  return clientCommand("reorganize", "Delete the queued data that nobody needs any more", [
+    "odp reorganize --dry-run",
+    "odp reorganize --recovery-hours 0   # also what was confirmed a moment ago",
+  ])
+    .option("--dry-run", "only say what would be deleted")
+    .option("--recovery-hours <hours>", "how long confirmed data stays, for this run only", amount)
+    .addOption(new Option("--history", "list past runs instead").conflicts(["dryRun", "recoveryHours"]))
+    .action(async (options: ConnectionOptions & NewReorganization & { history?: boolean }) => {
+      const { reorganizations } = await connect(options);
+      if (options.history) {
+        const runs = await allItems((page) => reorganizations.list(page), shownRuns);
+        return reportList(options, runs, runColumns, "There was no run yet.");
+      }
+      showProgress("Reorganizing");
+      const run = await reorganizations.run({ dryRun: options.dryRun, recoveryHours: options.recoveryHours });
+      report(options, run, ({ dryRun, deletedRows, freedBytes, queues }) => [
+        queues.length > 0 && table(queues, { queue: ({ datasource }) => datasource, ...freedColumns }),
+        `${dryRun ? "Would delete" : "Deleted"} ${counted(deletedRows, "row")} (${size(freedBytes)}).`,
+      ]);
+    });
+}
+
+export function retentionCommand(): Command {
+  return clientCommand("retention", "Show or change how long queued data is kept", [
+    "odp retention",
+    "odp retention --recovery-hours 72",
+  ])
+    .option("--recovery-hours <hours>", "how long data stays after it was confirmed", amount)
+    .option("--low-relevance-days <days>", "how long unconfirmed data of low relevance stays", amount)
+    .option("--medium-relevance-days <days>", "likewise for medium relevance", amount)
+    .option("--schedule <cron>", "when reorganization runs, as a cron pattern with seconds")
+    .action(async (options: ConnectionOptions & Partial<Retention>) => {
+      const { recoveryHours, lowRelevanceDays, mediumRelevanceDays, schedule } = options;
+      const changes = { recoveryHours, lowRelevanceDays, mediumRelevanceDays, schedule };
+      const { reorganizations } = await connect(options);
+      const changed = Object.values(changes).some((value) => value !== undefined);
+      const retention = await (changed ? reorganizations.changeRetention(changes) : reorganizations.retention());
+      report(options, retention, () =>
+        facts({
+          "Recovery period": counted(retention.recoveryHours, "hour"),
+          "Low relevance": counted(retention.lowRelevanceDays, "day"),
+          "Medium relevance": counted(retention.mediumRelevanceDays, "day"),
+          Schedule: retention.schedule,
+        }),
+      );
+    });
+}
+
+function amount(text: string): number {
+  if (/^\d+(\.\d+)?$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("It must be a number, such as 24 or 0.5.");
+}
