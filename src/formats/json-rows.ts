@@ -6,79 +6,100 @@ import { limits } from "../model/limits.ts";
 import { type Posting, postingsPerBatch } from "../model/posting.ts";
 import { rowTooLarge } from "../model/row-encoder.ts";
 import { RowErrors } from "../model/row-errors.ts";
+import { JsonObjectScanner } from "./json-object-scanner.ts";
 import { objectEncoder } from "./object-rows.ts";
-import type { Payload } from "./payload.ts";
+import { type Payload, readWhole } from "./payload.ts";
 import { wholeLines } from "./whole-lines.ts";
 
 /** Escapes and field names make a row's JSON larger than the row. */
 const longestJsonLine = 8 * limits.rowBytes;
+const charactersPerBatch = 2 * 1024 * 1024;
 
 export async function parseJson(payload: Payload): Promise<unknown> {
-  const pieces: Buffer[] = [];
-  for await (const piece of payload.read()) pieces.push(piece);
-  return parseText(decode(pieces.length === 1 ? pieces[0]! : Buffer.concat(pieces)), "The body");
+  return parseText(byteText(await readWhole(payload)), "The body");
 }
 
 export async function* readJsonArray(payload: Payload, source: DataSource): AsyncGenerator<Posting[]> {
-  const rows = await parseJson(payload);
-  if (!Array.isArray(rows))
-    throw new OdpError(
-      "malformed-body",
-      "The body must be a JSON array of rows: [{...}, {...}]. One object on each line is application/x-ndjson.",
-    );
+  const text = byteText(await readWhole(payload));
   const errors = new RowErrors("row");
-  const encode = objectEncoder(source, errors);
-  for (let start = 0; start < rows.length; start += postingsPerBatch) {
-    if (start > 0) await setImmediate();
-    const batch = rows.slice(start, start + postingsPerBatch).map((row, index) => encode(row, start + index + 1));
-    if (!errors.any) yield batch as Posting[];
+  const scanner = new JsonObjectScanner(source, errors);
+  let at = skipSpace(text, 0);
+  let [batch, batchStart, rows]: [Posting[], number, number] = [[], 0, 0];
+  while (text[at] === (rows === 0 ? "[" : ",")) {
+    const posting = scanner.read(text, skipSpace(text, at + 1), rows + 1);
+    if (posting === null) break;
+    if (posting) batch.push(posting);
+    at = skipSpace(text, scanner.end);
+    if (++rows % postingsPerBatch === 0 || at - batchStart > charactersPerBatch) {
+      if (!errors.any) yield batch;
+      [batch, batchStart] = [[], at];
+      await setImmediate();
+    }
+  }
+  if (rows === 0 || text[at] !== "]" || skipSpace(text, at + 1) < text.length) {
+    batch = batch.concat(readOtherRows(text, rows, source, errors));
   }
   errors.throwIfAny();
+  yield batch;
+}
+
+/** Whatever the scanner does not take is nearly always a mistake, which JSON.parse and the encoder then name. */
+function readOtherRows(text: string, taken: number, source: DataSource, errors: RowErrors): Posting[] {
+  const rows = parseText(text, "The body");
+  if (!Array.isArray(rows)) {
+    const detail =
+      "The body must be a JSON array of rows: [{...}, {...}]. One object on each line is application/x-ndjson.";
+    throw new OdpError("malformed-body", detail);
+  }
+  const encode = objectEncoder(source, errors);
+  return rows.slice(taken).flatMap((row, index) => encode(row, taken + index + 1) ?? []);
 }
 
 export async function* readNdjson(payload: Payload, source: DataSource): AsyncGenerator<Posting[]> {
   const errors = new RowErrors("row");
-  const encode = objectEncoder(source, errors);
-  let at = 0;
+  const [scanner, encodeOther] = [new JsonObjectScanner(source, errors), objectEncoder(source, errors)];
+  let row = 0;
   const refuseEndlessLine = (bytes: number): void => {
-    if (bytes > longestJsonLine) throw new OdpError("limit-exceeded", `Row ${at + 1} ${rowTooLarge}.`);
+    if (bytes > longestJsonLine) throw new OdpError("limit-exceeded", `Row ${row + 1} ${rowTooLarge}.`);
   };
+  let [batch, bytes]: [Posting[], number] = [[], 0];
   for await (const piece of wholeLines(payload.read(), refuseEndlessLine)) {
-    const batch: Posting[] = [];
-    for (const text of decode(piece).slice(0, -1).split("\n")) {
-      at++;
-      if (text.trim() === "") continue;
-      const posting = encode(parseText(text, `Row ${at}`), at);
+    for (const line of byteText(piece).slice(0, -1).split("\n")) {
+      row++;
+      const start = skipSpace(line, 0);
+      if (start === line.length) continue;
+      let posting = scanner.read(line, start, row);
+      if (posting === null || skipSpace(line, scanner.end) < line.length) {
+        posting = encodeOther(parseText(line, `Row ${row}`), row);
+      }
       if (posting) batch.push(posting);
     }
+    bytes += piece.length;
+    if (batch.length < postingsPerBatch && bytes < charactersPerBatch) continue;
     if (!errors.any) yield batch;
+    [batch, bytes] = [[], 0];
   }
   errors.throwIfAny();
+  yield batch;
 }
 
-function decode(bytes: Buffer): string {
+function skipSpace(text: string, from: number): number {
+  let at = from;
+  while (text[at] === " " || text[at] === "\n" || text[at] === "\r" || text[at] === "\t") at++;
+  return at;
+}
+
+/** One character for each byte, without a byte-order mark. */
+function byteText(bytes: Buffer): string {
   if (!isUtf8(bytes))
     throw new OdpError("malformed-body", "The body is not UTF-8, which JSON must be. Save it as UTF-8.");
-  return new TextDecoder().decode(bytes);
+  return bytes.toString("latin1", bytes.toString("hex", 0, 3) === "efbbbf" ? 3 : 0);
 }
 
 function parseText(text: string, subject: string): unknown {
   try {
-    const value = JSON.parse(text);
-    return mayHoldLongNumber.test(text) ? JSON.parse(text.replace(stringOrNumber, markLongNumber)) : value;
+    return JSON.parse(Buffer.from(text, "latin1").toString());
   } catch (error) {
     throw new OdpError("malformed-body", `${subject} is not valid JSON: ${(error as Error).message}.`);
   }
-}
-
-const mayHoldLongNumber = /:\s*-?\d(?:[\d.]{15}|[\d.]*[eE]-\d{3})/;
-const stringOrNumber = /"[^"\\]*(?:\\.[^"\\]*)*"|-?(\d[\d.]*)(?:[eE][+-]?\d+)?/g;
-
-/** Once parsed, a number that lost its last digits cannot be told from a short one. So the text is looked at. */
-function markLongNumber(token: string, mantissa: string | undefined): string {
-  if (mantissa === undefined) return token;
-  const digits = /[1-9](?:\d*[1-9])?/.exec(mantissa.replace(".", ""))?.[0].length ?? 0;
-  const value = Number(token);
-  const looksShort = Number(value.toPrecision(15)) === value;
-  return looksShort && (digits > 15 || (digits > 0 && value === 0)) ? `{"longNumber":"${token}"}` : token;
 }

@@ -26,7 +26,7 @@ export function objectEncoder(
     if (latest && sameNames(latest.names, names)) return latest;
     const id = JSON.stringify(names);
     if (shapes.size > rememberedShapes) shapes.clear();
-    latest = shapes.get(id) ?? { names, encode: encoderFor(source, names, errors, whole, initialKeys) };
+    latest = shapes.get(id) ?? { names, encode: namedCellsEncoder(source, names, errors, whole, initialKeys) };
     shapes.set(id, latest);
     return latest;
   };
@@ -40,12 +40,13 @@ export function objectEncoder(
   };
 }
 
-function encoderFor(
+/** An encoder for cells under these names. A name that is unknown or repeated is an error in every row. */
+export function namedCellsEncoder(
   source: DataSource,
   names: string[],
   errors: RowErrors,
-  whole: boolean,
-  initialKeys: boolean,
+  whole = false,
+  initialKeys = false,
 ): RowEncoder {
   const targets = names.map((name) => findTarget(source, name));
   const encode = rowEncoder(source, targets, errors, whole, initialKeys);

@@ -20,3 +20,9 @@ export function payloadOf(bytes: Buffer): Payload {
     },
   };
 }
+
+export async function readWhole(payload: Payload): Promise<Buffer> {
+  const pieces: Buffer[] = [];
+  for await (const piece of payload.read()) pieces.push(piece);
+  return pieces.length === 1 ? pieces[0]! : Buffer.concat(pieces);
+}

@@ -1,6 +1,6 @@
 import { OdpError } from "./errors.ts";
 import { limits } from "./limits.ts";
-import { isLongNumber } from "./values/codec.ts";
+import { LongNumber } from "./values/codec.ts";
 
 /** JSON input is counted in rows, and files in lines. */
 export type Numbering = "row" | "line";
@@ -47,7 +47,7 @@ export class RowErrors {
 }
 
 function abridge(value: unknown): unknown {
-  if (isLongNumber(value)) return abridge(value.longNumber);
+  if (value instanceof LongNumber) return abridge(value.text);
   if (typeof value === "object" && value !== null) return Array.isArray(value) ? "[…]" : "{…}";
   if (typeof value === "bigint") return String(value);
   return typeof value === "string" && value.length > shownCharacters ? `${value.slice(0, shownCharacters)}…` : value;

@@ -15,9 +15,21 @@ export class ValueError extends Error {}
 export const tooManyDigits =
   "has more than 15 significant digits, which a JSON number cannot carry; send it as a string";
 
-/** Stands in for a JSON number that a float would change into a shorter one, such as 1.00000000000000000001. */
-export function isLongNumber(value: unknown): value is { longNumber: string } {
-  return typeof (value as { longNumber?: unknown } | null)?.longNumber === "string";
+/** A JSON number that a float would change into a shorter one, such as 1.00000000000000000001. */
+export class LongNumber {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
+export function readJsonNumber(token: string): number | LongNumber {
+  const value = Number(token);
+  if (token.length <= 15 && value !== 0) return value;
+  const digits = /[1-9](?:\d*[1-9])?/.exec(token.replace(/\.|[eE].*/g, ""))?.[0].length ?? 0;
+  const looksShort = Number(value.toPrecision(15)) === value;
+  return looksShort && (digits > 15 || (digits > 0 && value === 0)) ? new LongNumber(token) : value;
 }
 
 /** A float holds 15 digits exactly; with more, JSON.parse may already have changed what the sender wrote. */

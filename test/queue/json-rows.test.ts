@@ -1,0 +1,97 @@
+import fc from "fast-check";
+import { describe, expect, it } from "vitest";
+import { readJsonArray, readNdjson } from "../../src/formats/json-rows.ts";
+import { objectEncoder } from "../../src/formats/object-rows.ts";
+import { payloadOf } from "../../src/formats/payload.ts";
+import { DataSource } from "../../src/model/datasource.ts";
+import { normalizeDefinition } from "../../src/model/normalize-definition.ts";
+import { RowErrors } from "../../src/model/row-errors.ts";
+
+const source = DataSource.draft(
+  "Z",
+  normalizeDefinition({
+    fields: [
+      { name: "ID", type: "CHAR", length: 4, key: true, conversion: "ALPHA" },
+      { name: "/A/TEXT", type: "CHAR", length: 5 },
+      { name: "DAY", type: "DATS" },
+      { name: "SUM", type: "DEC", length: 20, decimals: 1 },
+      { name: "COUNT", type: "INT8" },
+    ],
+  }),
+);
+
+const row = fc.record(
+  {
+    ID: fc.constantFrom("0001", "7", 12, "A B"),
+    "/A/TEXT": fc.oneof(fc.constantFrom("", " a ", 'q"}', "\\", "ü😀", null), fc.string({ maxLength: 5 })),
+    DAY: fc.constantFrom("2027-01-31", "20240229", "", null),
+    SUM: fc.constantFrom("1.5", 1.5, -0.5, 2, "-0.0", 1e15, 1e-1),
+    COUNT: fc.constantFrom(0, 10, -3, "123456789012345678", 1e17),
+    ODQ_CHANGEMODE: fc.constantFrom("", "D"),
+  },
+  { requiredKeys: ["ID", "SUM"], noNullPrototype: true },
+);
+const rows = fc
+  .array(fc.tuple(row, fc.integer({ min: 1, max: 4 })), { maxLength: 5 })
+  .map((runs) => runs.flatMap(([one, times]) => Array(times).fill(one)));
+
+async function outcome(read, text) {
+  const postings = [];
+  try {
+    for await (const batch of read(payloadOf(Buffer.from(text)), source)) postings.push(...batch);
+    return postings;
+  } catch (error) {
+    return error.status < 500 ? "refused" : error;
+  }
+}
+
+function byJsonParse(text) {
+  const errors = new RowErrors("row");
+  try {
+    const encode = objectEncoder(source, errors);
+    const postings = JSON.parse(text).map((one, index) => encode(one, index + 1));
+    return errors.any ? "refused" : postings;
+  } catch {
+    return "refused";
+  }
+}
+
+describe("the reader of JSON rows", () => {
+  it("gives what JSON.parse gives, however the text is laid out", async () => {
+    const property = fc.asyncProperty(rows, fc.constantFrom(0, 2, "\t"), async (given, indent) => {
+      const expected = byJsonParse(JSON.stringify(given));
+      expect(expected).toHaveLength(given.length);
+      expect(await outcome(readJsonArray, JSON.stringify(given, null, indent))).toEqual(expected);
+      expect(await outcome(readNdjson, given.map((one) => JSON.stringify(one)).join("\r\n"))).toEqual(expected);
+    });
+    await fc.assert(property, { seed: 1, numRuns: 300 });
+  });
+
+  it("accepts no damaged text that JSON.parse refuses or reads otherwise", async () => {
+    const damage = fc.constantFrom(
+      "",
+      ",",
+      '"',
+      "\\",
+      "}",
+      "{",
+      "]",
+      "0",
+      ".",
+      "-",
+      "e",
+      " ",
+      "\n",
+      "\u0001",
+      ":",
+      "null",
+    );
+    const property = fc.asyncProperty(rows, fc.nat(), fc.nat(1), damage, async (given, place, removed, inserted) => {
+      const whole = JSON.stringify(given);
+      const at = whole.length - (place % whole.length);
+      const text = (whole.slice(0, at) + inserted + whole.slice(at + removed)).toWellFormed();
+      expect(await outcome(readJsonArray, text)).toEqual(byJsonParse(text));
+    });
+    await fc.assert(property, { seed: 2, numRuns: 3000 });
+  });
+});
