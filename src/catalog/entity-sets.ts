@@ -19,7 +19,7 @@ export async function claimEntitySet(trx: Sql, source: DataSource): Promise<void
   if (claimed) return;
   const owner = await selectEntries(trx, service).where("entity_set", "=", address.entity_set).executeTakeFirst();
   throw new OdpError(
-    "incompatible-change",
+    "name-taken",
     `${owner?.name ?? "Another DataSource"} is already served as ${service}/${entitySet}. Give ${source.name} another "odata": {"service", "entitySet"}.`,
   );
 }

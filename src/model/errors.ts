@@ -12,6 +12,7 @@ export const errorCatalogue = {
   "not-acceptable": { status: 406, title: "No acceptable format" },
   "incompatible-change": { status: 409, title: "The change does not fit what is stored" },
   "definition-changed": { status: 409, title: "The definition changed meanwhile" },
+  "name-taken": { status: 409, title: "Another DataSource has the name" },
   "has-subscriptions": { status: 409, title: "The DataSource has subscriptions" },
   "not-released": { status: 409, title: "The DataSource is not released" },
   "wrong-source-kind": { status: 409, title: "This kind of source does not support the call" },

@@ -53,10 +53,7 @@ export function normalizeDefinition(input: DefinitionInput): Definition {
     complain("deltaProcess", `${deltaProcess} needs a key: mark the key fields with "key": true, or use NEWD`);
   }
   if (keyed && input.history === false) complain("history", "applies only to a DataSource without a key");
-  if (errors.length > 0) {
-    const detail = errors.slice(0, 3).map(({ field, message }) => `${field} ${message}.`);
-    throw new OdpError("invalid-definition", detail.join(" "), { errors: errors.slice(0, limits.listedRowErrors) });
-  }
+  if (errors.length > 0) refuseDefinition(errors);
   return {
     description: input.description ?? "",
     semantics: input.semantics ?? "transaction",
@@ -67,6 +64,11 @@ export function normalizeDefinition(input: DefinitionInput): Definition {
     ...(input.odata && { odata: input.odata }),
     fields,
   };
+}
+
+export function refuseDefinition(errors: { field: string; message: string }[]): never {
+  const detail = errors.slice(0, 3).map(({ field, message }) => `${field} ${message}.`);
+  throw new OdpError("invalid-definition", detail.join(" "), { errors: errors.slice(0, limits.listedRowErrors) });
 }
 
 function normalizeField(input: FieldInput, sums: boolean, complain: Complain): Field {

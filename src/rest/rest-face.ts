@@ -6,6 +6,7 @@ import { changeRoutes } from "./routes/change-routes.ts";
 import { datasourceRoutes } from "./routes/datasource-routes.ts";
 import { directAccessRoutes } from "./routes/direct-access-routes.ts";
 import { fileRoutes } from "./routes/file-routes.ts";
+import { importRoutes } from "./routes/import-routes.ts";
 import { monitoringRoutes } from "./routes/monitoring-routes.ts";
 import { packageRoutes } from "./routes/package-routes.ts";
 import { peekRoutes } from "./routes/peek-routes.ts";
@@ -19,6 +20,7 @@ import { userRoutes } from "./routes/user-routes.ts";
 export function serveRest(app: FastifyInstance, provider: Provider, users: Users): void {
   const api = app.withTypeProvider<ZodTypeProvider>();
   datasourceRoutes(api, provider);
+  importRoutes(api, provider);
   changeRoutes(api, provider);
   directAccessRoutes(api, provider);
   fileRoutes(api, provider);

@@ -83,3 +83,39 @@ export class Gateway {
   deltaLinks = async (): Promise<Json[]> => (await this.json(`DeltaLinksOf${this.set}`)).results;
   subscribed = async () => (await this.json(`SubscribedTo${this.set}`))[`SubscribedTo${this.set}`].SubscribedFlag;
 }
+
+export const everyType = [
+  { name: "ID", type: "CHAR", length: 10, key: true, label: "Document" },
+  { name: "POSNR", type: "NUMC", length: 6, key: true },
+  { name: "DAY", type: "DATS" },
+  { name: "TIME", type: "TIMS" },
+  { name: "AMOUNT", type: "CURR", length: 15, decimals: 2, unitField: "WAERS" },
+  { name: "WAERS", type: "CUKY" },
+  { name: "WEIGHT", type: "QUAN", length: 13, decimals: 3, unitField: "MEINS", selectable: true },
+  { name: "MEINS", type: "UNIT" },
+  { name: "SHORT", type: "TIMESTAMP" },
+  { name: "LONG", type: "TIMESTAMPL" },
+  { name: "COUNT", type: "INT4" },
+  { name: "BIG", type: "INT8" },
+  { name: "RATIO", type: "FLTP" },
+  { name: "GUID", type: "RAW", length: 4 },
+  { name: "/BIC/NOTE", type: "STRING" },
+];
+
+export const filledRow = {
+  ID: "A",
+  POSNR: 4711,
+  DAY: "2027-01-01",
+  TIME: "08:05:09",
+  AMOUNT: "8.5",
+  WAERS: "EUR",
+  WEIGHT: "-1.5",
+  MEINS: "KG",
+  SHORT: "2027-01-04T10:15:00Z",
+  LONG: "2027-01-04T10:15:00.123456Z",
+  COUNT: -7,
+  BIG: "9007199254740993",
+  RATIO: 1e21,
+  GUID: "00ff",
+  "/BIC/NOTE": "a note",
+};

@@ -1,19 +1,10 @@
 import { buffer } from "node:stream/consumers";
-// saxen's own decoder cuts character references to 16 bits.
-import { decodeXML } from "entities";
-import { Parser } from "saxen";
 import { type Entry, fromBufferPromise } from "yauzl";
 import { OdpError } from "../../model/errors.ts";
 import { describeBytes, limits } from "../../model/limits.ts";
 import type { Payload } from "../payload.ts";
+import { type XmlListener, xmlParser } from "../xml-parser.ts";
 import { refuseFile } from "./table.ts";
-
-/** Element and attribute names come without their namespace prefix. */
-export interface XmlListener {
-  open?(name: string, attribute: (name: string) => string | undefined): void;
-  text?(text: string): void;
-  close?(name: string): void;
-}
 
 /** The zip of XML parts that a workbook is. */
 export interface XmlArchive {
@@ -22,8 +13,6 @@ export interface XmlArchive {
   /** Parses a part that is kept in memory as a whole. */
   load(path: string, listener: XmlListener): Promise<void>;
 }
-
-const localName = (name: string): string => name.slice(name.indexOf(":") + 1);
 
 export async function openArchive(payload: Payload): Promise<XmlArchive> {
   refusePast(payload.size, limits.workbookBytes, "is larger than");
@@ -41,16 +30,15 @@ export async function openArchive(payload: Payload): Promise<XmlArchive> {
     refuseDamaged(error);
   }
 
-  async function* stream(path: string, { open, text, close }: XmlListener): AsyncIterable<void> {
+  async function* stream(path: string, listener: XmlListener): AsyncIterable<void> {
     let sinceTag = 0;
-    const parser = new Parser()
-      .on("openTag", (name, attributes) => {
+    const parser = xmlParser({
+      ...listener,
+      open(name, attribute) {
         sinceTag = 0;
-        open?.(localName(name), (wanted) => attributeOf(attributes(), wanted));
-      })
-      .on("text", (value) => text?.(decodeXML(value)))
-      .on("cdata", (value) => text?.(value))
-      .on("closeTag", (name) => close?.(localName(name)));
+        listener.open?.(name, attribute);
+      },
+    });
     try {
       const entry = entries.get(path);
       if (!entry) throw new Error(`it has no part ${path}`);
@@ -73,11 +61,6 @@ export async function openArchive(payload: Payload): Promise<XmlArchive> {
       for await (const _ of stream(path, listener));
     },
   };
-}
-
-function attributeOf(attributes: Record<string, string>, wanted: string): string | undefined {
-  for (const name in attributes) if (localName(name) === wanted) return decodeXML(attributes[name]!);
-  return undefined;
 }
 
 function refusePast(bytes: number, limit: number, how: string): void {

@@ -1,8 +1,9 @@
 import type { RowLayout } from "../../formats/line-renderer.ts";
 import { renderChanges } from "../../formats/render-changes.ts";
+import type { Window } from "../../formats/select-rows.ts";
 import { callerSignal } from "../../http/caller-signal.ts";
 import { sendStream } from "../../http/send-stream.ts";
-import { readWindow, type Window, type WindowRows } from "../../provider/read-window.ts";
+import { readWindow, type WindowRows } from "../../provider/read-window.ts";
 import { requestFull } from "../../provider/requests.ts";
 import type { Feed } from "../../queue/requests/feed.ts";
 import { wasNeverReady } from "../../queue/requests/resume-points.ts";
@@ -42,9 +43,9 @@ export async function serveFullRead(call: SetCall, pageSize: number | undefined)
   if (top === undefined && skip === 0) return sendAsRequest();
 
   const predicate = parseFilter(type, options.get("$filter"))?.predicate;
-  return readPart(call, { predicate, skip, top: top ?? Infinity, counts }, (found) => {
-    const { rows, count, changes } = found;
-    if (rows <= (pageSize ?? Infinity)) {
+  return readPart(call, { predicate, skip, limit: top, counts }, (found) => {
+    const count = counts ? found.matched : undefined;
+    if (found.kept <= (pageSize ?? Infinity)) {
       applyPreferences(call, false, pageSize);
       return sendFound(
         call,
@@ -54,7 +55,7 @@ export async function serveFullRead(call: SetCall, pageSize: number | undefined)
       );
     }
     const snapshot: Feed["snapshot"] = async (job) => {
-      await snapshotRows(provider.queues.db.sql, job, changes, job.request.tsn);
+      await snapshotRows(provider.queues.db.sql, job, found.changes, job.request.tsn);
       return job.request.to_pointer;
     };
     return sendAsRequest({ snapshot, details: { top, skip, count } }, count);
@@ -65,8 +66,8 @@ export async function serveCount(call: SetCall): Promise<void> {
   const { type, options } = call;
   options.allow("on $count", "$filter", "$top", "$skip");
   const [top = Infinity, skip = 0] = [options.wholeNumber("$top"), options.wholeNumber("$skip")];
-  const window = { predicate: parseFilter(type, options.get("$filter"))?.predicate, skip: 0, top: 0, counts: true };
-  return readPart(call, window, ({ count = 0 }) => sendCount(call, Math.min(Math.max(count - skip, 0), top)));
+  const window = { predicate: parseFilter(type, options.get("$filter"))?.predicate, limit: 0, counts: true };
+  return readPart(call, window, ({ matched }) => sendCount(call, Math.min(Math.max(matched - skip, 0), top)));
 }
 
 export async function serveEntity(call: SetCall, key: string): Promise<void> {
@@ -77,8 +78,8 @@ export async function serveEntity(call: SetCall, key: string): Promise<void> {
     properties: selectProperties(type, options.get("$select")),
     standsAlone: true,
   });
-  return readPart(call, { predicate: parseKey(type, key), skip: 0, top: 1, counts: false }, (found) => {
-    if (found.rows === 0) throw noSuchResource(`${type.name}(${key})`, "No row has this key.");
+  return readPart(call, { predicate: parseKey(type, key), limit: 1 }, (found) => {
+    if (found.kept === 0) throw noSuchResource(`${type.name}(${key})`, "No row has this key.");
     return sendFound(call, found, entryEnvelope(call), layout);
   });
 }

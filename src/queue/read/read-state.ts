@@ -63,6 +63,24 @@ export async function* readStateRuns(trx: Sql, source: DataSource, after?: strin
   }
 }
 
+/** The same without the first rows, which only the index is read for. */
+export async function* readStateFrom(trx: Sql, source: DataSource, skip: number): AsyncGenerator<Buffer> {
+  if (skip === 0) return yield* readStateRuns(trx, source);
+  const keys = trx.selectFrom("state").select("key").where("datasource_id", "=", source.id).orderBy("key");
+  const lastSkipped = await keys
+    .offset(skip - 1)
+    .limit(1)
+    .executeTakeFirst();
+  if (lastSkipped) yield* readStateRuns(trx, source, lastSkipped.key);
+}
+
+export async function countState(db: Sql, source: DataSource): Promise<number> {
+  const { rows } = await sql<{
+    count: number;
+  }>`select count(*) from odp.state where datasource_id = ${source.id}`.execute(db);
+  return rows[0]!.count;
+}
+
 /** A consistent picture of all rows, as creates, for a reader that may be slow. It writes nothing to the database. */
 export async function* readCurrentRows({ db }: Queues, source: DataSource): AsyncGenerator<Buffer> {
   if (!source.keyed) {
