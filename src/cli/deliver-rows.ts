@@ -23,7 +23,7 @@ type Packages = (client: OdpClient, options: FollowOptions<Buffer>) => AsyncIter
 export async function deliverRows(loop: Loop, datasource: string | undefined, options: PullOptions): Promise<void> {
   const packages = packagesFor(loop, datasource, options);
   const client = await connect(options);
-  const output = await RowOutput.open(options, !options.full);
+  const output = await RowOutput.open(options, options.full === true);
   const tell = options.json ? () => {} : remark;
   const stop = new AbortController();
   const interrupted = interruption();
@@ -52,7 +52,7 @@ export async function deliverRows(loop: Loop, datasource: string | undefined, op
       delivered = true;
       showProgress(`Request ${request.id}, package ${number} of ${request.packages}`);
       await output.writePackage(rows);
-      if (last) await output.commit();
+      if (last) output.commit();
     }
     if (!delivered) tell("No changes.");
   } catch (error) {

@@ -1,29 +1,32 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import type { FileOptions } from "../client/types.ts";
+import { wholeNumber } from "./argument-parsers.ts";
 
-const flags = {
-  "--format <format>": "json, ndjson, delimited, fixed or xlsx",
-  "--encoding <name>": "such as windows-1252 (default: utf-8)",
-  "--separator <character>": "or the word tab",
-  "--quote <character>": "empty for none",
-  "--widths <list>": "of the columns of a fixed-length file, such as 15,60,3",
-  "--sheet <name>": "of a workbook",
-  "--header-rows <count>": "lines above the data; 0 if there is no header",
-  "--footer-rows <count>": "rows below the data, such as totals",
-  "--match-by <way>": "name or position",
-  "--decimal-notation <mark>": "point (1,234.56) or comma (1.234,56)",
-  "--date-format <pattern>": "such as DD/MM/YYYY",
-};
+const rowCount = wholeNumber(0, 100);
 
-const names = Object.keys(flags).map((flag) =>
-  flag.slice(2, flag.indexOf(" ")).replace(/-(.)/g, (_, letter: string) => letter.toUpperCase()),
-);
+const options = [
+  new Option("--format <format>", "delimited, fixed or xlsx; for rows also json or ndjson"),
+  new Option("--encoding <name>", "such as windows-1252 (default: utf-8)"),
+  new Option("--separator <character>", "or the word tab"),
+  new Option("--quote <character>", "empty for none"),
+  new Option("--widths <list>", "of a fixed-length file, such as 15,60,3").argParser((list) =>
+    list.split(",").map(Number),
+  ),
+  new Option("--sheet <name>", "of a workbook"),
+  new Option("--header-rows <count>", "lines above the data; 0 if there is no header").argParser(rowCount),
+  new Option("--footer-rows <count>", "rows below the data, such as totals").argParser(rowCount),
+  new Option("--match-by <way>", "name or position"),
+  new Option("--decimal-notation <mark>", "point (1,234.56) or comma (1.234,56)"),
+  new Option("--date-format <pattern>", "such as DD/MM/YYYY"),
+];
 
 export function withFileOptions(command: Command): Command {
-  command.optionsGroup("Reading the file (worked out from it, unless given):");
-  for (const [flag, description] of Object.entries(flags)) command.option(flag, description);
-  return command.optionsGroup("Options:");
+  for (const option of options)
+    command.addOption(option.helpGroup("Reading the file (worked out from it, unless given):"));
+  return command;
 }
 
-export function fileOptionsOf(options: object): Record<string, string | undefined> {
-  return Object.fromEntries(Object.entries(options).filter(([name]) => names.includes(name)));
+export function fileOptionsOf(given: object): FileOptions {
+  const names = options.map((option) => option.attributeName());
+  return Object.fromEntries(Object.entries(given).filter(([name]) => names.includes(name)));
 }

@@ -1,13 +1,20 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 import { applyCommand } from "./commands/apply.ts";
+import { collectiveRunCommand } from "./commands/collective-run.ts";
+import { contentCommand } from "./commands/content.ts";
 import { deleteCommand, describeCommand, listCommand } from "./commands/datasources.ts";
+import { filesCommand } from "./commands/files.ts";
+import { importCommand } from "./commands/import.ts";
+import { massRunCommand } from "./commands/mass-run.ts";
 import { postCommand } from "./commands/post.ts";
+import { previewCommand } from "./commands/preview.ts";
 import { followCommand, pullCommand } from "./commands/pull.ts";
 import { queueCommand, queuesCommand } from "./commands/queues.ts";
 import { reorganizeCommand, retentionCommand } from "./commands/reorganize.ts";
 import { cancelCommand, requestCommand, requestsCommand } from "./commands/requests.ts";
 import { rowsCommand } from "./commands/rows.ts";
+import { setupTableCommand } from "./commands/setup-table.ts";
 import { rewindCommand, subscribeCommand, subscriptionsCommand, unsubscribeCommand } from "./commands/subscriptions.ts";
 import { usersCommand } from "./commands/users.ts";
 import { verifyCommand } from "./commands/verify.ts";
@@ -16,7 +23,17 @@ import { serveCommand } from "./serve.ts";
 
 const sections: Record<string, Command[]> = {
   "Running:": [serveCommand(), usersCommand()],
-  "DataSources:": [listCommand(), describeCommand(), applyCommand(), deleteCommand(), postCommand(), rowsCommand()],
+  "DataSources:": [
+    listCommand(),
+    describeCommand(),
+    applyCommand(),
+    importCommand(),
+    deleteCommand(),
+    postCommand(),
+    rowsCommand(),
+    previewCommand(),
+    filesCommand(),
+  ],
   "Consuming:": [
     pullCommand(),
     followCommand(),
@@ -35,9 +52,21 @@ const sections: Record<string, Command[]> = {
     reorganizeCommand(),
     retentionCommand(),
   ],
+  "Logistics:": [contentCommand(), setupTableCommand(), collectiveRunCommand(), massRunCommand()],
 };
 
-const program = new Command("odp").description("Operational Data Provisioning without an SAP system");
+const examples = `
+Examples:
+  odp serve                                  # in one terminal
+  odp list                                   # in another
+  odp pull 0CUSTOMER_TEXT --subscriber ME
+  odp pull --help`;
+
+const program = new Command("odp")
+  .description("Operational Data Provisioning without an SAP system")
+  .configureHelp({ subcommandTerm: (command) => command.name() })
+  .helpCommand(false)
+  .addHelpText("after", examples);
 for (const [heading, commands] of Object.entries(sections)) {
   for (const command of commands) program.addCommand(command.helpGroup(heading));
 }

@@ -1,6 +1,6 @@
 import { asConnectionError } from "../client/errors.ts";
 import type { RowFormat } from "../client/types.ts";
-import { RowOutput, type RowOutputOptions, rowFormats } from "./row-output.ts";
+import { RowOutput, type RowOutputOptions } from "./row-output.ts";
 import { showProgress } from "./terminal/progress.ts";
 
 /** Prints a stream of rows, or replaces a file with it. */
@@ -9,14 +9,13 @@ export async function printRows(
   stream: (format: RowFormat) => Promise<Response>,
 ): Promise<void> {
   showProgress("Reading rows");
-  // A refusal comes before the file is touched.
-  const response = await stream(rowFormats(options).wire);
-  const output = await RowOutput.open(options, false);
+  const output = await RowOutput.open(options, true);
   try {
+    const response = await stream(output.reader.format);
     await output
       .writeResponse(response)
       .catch((error) => Promise.reject(asConnectionError(error, "The rows were cut")));
-    await output.commit();
+    output.commit();
   } finally {
     await output.close();
   }

@@ -1,8 +1,8 @@
 import { ConnectionError, ProblemError } from "../client/errors.ts";
 import type { Problem } from "../client/types.ts";
 import { CommandError, exitCodes } from "./exit-codes.ts";
+import { errorTable } from "./terminal/listings.ts";
 import { remark } from "./terminal/output.ts";
-import { table } from "./terminal/table.ts";
 
 const byStatus: Record<number, number> = {
   400: exitCodes.invalid,
@@ -44,10 +44,5 @@ function adviceFor(error: Error): string | undefined {
 
 function rowErrors({ errors = [] }: Problem): string | undefined {
   if (errors.length < 2 || !errors.some(({ row, line }) => row ?? line)) return undefined;
-  return table(errors, {
-    [errors[0]!.line === undefined ? "row" : "line"]: ({ row, line }) => line ?? row,
-    field: ({ field }) => field,
-    value: ({ value }) => JSON.stringify(value),
-    problem: ({ message }) => message,
-  });
+  return errorTable(errors);
 }

@@ -14,10 +14,12 @@ export interface RowOutputOptions {
   json?: boolean;
 }
 
+const longestHeader = 64 * 1024;
+
 type Shown = NonNullable<RowOutputOptions["format"]>;
 
 /** How rows are shown, and how they are fetched for that. */
-export function rowFormats({ format, output, json }: RowOutputOptions): { shown: Shown; wire: RowFormat } {
+function rowFormats({ format, output, json }: RowOutputOptions): { shown: Shown; wire: RowFormat } {
   const forPeople = output === undefined && process.stdout.isTTY && !json;
   const shown = format ?? (forPeople ? "table" : !json && /\.csv$/i.test(output ?? "") ? "csv" : "ndjson");
   return { shown, wire: shown === "csv" ? "csv" : "ndjson" };
@@ -28,26 +30,32 @@ export class RowOutput {
   readonly reader: PackageReader<Buffer>;
   readonly #format: Shown;
   readonly #file: FileHandle | undefined;
+  #replaces: boolean;
   /** Of CSV, once it is written. */
   #header: string | undefined;
-  #committedSize = 0;
+  /** The bytes of the file that are not committed yet. */
+  #fresh: { from: number; to: number } | undefined;
 
-  private constructor(options: RowOutputOptions, file: FileHandle | undefined) {
+  private constructor(options: RowOutputOptions, file: FileHandle | undefined, replaces: boolean) {
     const { shown, wire } = rowFormats(options);
     this.reader = { format: wire, read: (response) => this.#read(response) };
     this.#format = shown;
     this.#file = file;
+    this.#replaces = replaces;
   }
 
-  static async open(options: RowOutputOptions, appends: boolean): Promise<RowOutput> {
-    const file = options.output === undefined ? undefined : await open(options.output, appends ? "a+" : "w");
-    const output = new RowOutput(options, file);
-    if (file && appends) await output.#resume(file);
-    return output;
+  /** What a file holds is not touched before there are rows to write. */
+  static async open(options: RowOutputOptions, replaces: boolean): Promise<RowOutput> {
+    return new RowOutput(
+      options,
+      options.output === undefined ? undefined : await open(options.output, "a+"),
+      replaces,
+    );
   }
 
   /** Writes what the reader gave. */
   async writePackage(bytes: Buffer): Promise<void> {
+    await this.#begin();
     if (this.#format !== "csv") return this.#write(bytes);
     const headerEnd = bytes.indexOf("\n") + 1;
     const header = bytes.toString("utf8", 0, headerEnd).trimEnd();
@@ -61,6 +69,7 @@ export class RowOutput {
 
   /** Writes a response of any size as it arrives. */
   async writeResponse(response: Response): Promise<void> {
+    await this.#begin();
     if (this.#format === "table") {
       for await (const rows of rowBatches(response)) await this.#write(Buffer.from(`${rowTable(rows)}\n`));
     } else {
@@ -70,28 +79,34 @@ export class RowOutput {
   }
 
   /** Makes what was written outlast a crash, as it must before a request is confirmed. */
-  async commit(): Promise<void> {
-    if (!this.#file) return fstatSync(process.stdout.fd).isFile() ? fsyncSync(process.stdout.fd) : undefined;
-    const found = await this.#file.stat();
-    if (found.isFile()) await this.#file.sync();
-    this.#committedSize = found.size;
+  commit(): void {
+    const { fd } = this.#file ?? process.stdout;
+    if (fstatSync(fd).isFile()) fsyncSync(fd);
+    this.#fresh = undefined;
   }
 
-  /** A file loses what was not committed, since those rows will come again. */
+  /** A file loses what was not committed, since those rows will come again, unless another copy has written behind them. */
   async close(): Promise<void> {
     if (!this.#file) return;
-    if ((await this.#file.stat()).size > this.#committedSize) await this.#file.truncate(this.#committedSize);
+    if (this.#fresh && (await this.#file.stat()).size <= this.#fresh.to) await this.#file.truncate(this.#fresh.from);
     await this.#file.close();
   }
 
-  async #resume(file: FileHandle): Promise<void> {
-    this.#committedSize = (await file.stat()).size;
-    if (this.#committedSize === 0) return;
-    const { buffer: start, bytesRead } = await file.read(Buffer.alloc(64 * 1024), 0, 64 * 1024, 0);
-    this.#header = start.toString("utf8", 0, bytesRead).split("\n")[0]!.trimEnd();
-    const { buffer: end } = await file.read(Buffer.alloc(1), 0, 1, this.#committedSize - 1);
+  /** Looks at the file anew for each request, since another copy may have had its turn. */
+  async #begin(): Promise<void> {
+    const file = this.#file;
+    if (!file || this.#fresh || !(await file.stat()).isFile()) return;
+    if (this.#replaces) await file.truncate();
+    this.#replaces = false;
+    const { size } = await file.stat();
+    const textAt = async (position: number, length: number): Promise<string> => {
+      const { buffer: bytes, bytesRead } = await file.read(Buffer.alloc(length), 0, length, position);
+      return bytes.toString("utf8", 0, bytesRead);
+    };
+    this.#fresh = { from: size, to: size };
+    this.#header = size > 0 ? (await textAt(0, longestHeader)).split("\n")[0]!.trimEnd() : undefined;
     // After a kill in mid-row, the next row must not be glued to the stump.
-    if (end.toString() !== "\n") await file.appendFile("\n");
+    if (size > 0 && (await textAt(size - 1, 1)) !== "\n") await this.#write(Buffer.from("\n"));
   }
 
   async #read(response: Response): Promise<Buffer> {
@@ -102,6 +117,7 @@ export class RowOutput {
   }
 
   #write(bytes: Buffer): Promise<void> {
+    if (this.#fresh) this.#fresh.to += bytes.length;
     if (this.#file) return this.#file.appendFile(bytes);
     const { stdout } = process;
     if (stdout.isTTY) endProgress();

@@ -2,12 +2,19 @@ import type { FullRequest } from "../rest/contract/requests.ts";
 import type { DeliveredRow } from "../rest/contract/rows.ts";
 import type { NewSubscription, Subscription } from "../rest/contract/subscriptions.ts";
 import { ChangeCalls } from "./calls/changes.ts";
+import { CollectiveRunCalls } from "./calls/collective-runs.ts";
+import { ContentCalls } from "./calls/content.ts";
 import { DataSourceCalls } from "./calls/datasources.ts";
+import { ExtractorCalls } from "./calls/extractors.ts";
+import { FileCalls } from "./calls/files.ts";
+import { IntervalVariantCalls } from "./calls/interval-variants.ts";
+import { MassRunCalls } from "./calls/mass-runs.ts";
 import { MonitoringCalls } from "./calls/monitoring.ts";
 import { QueueCalls } from "./calls/queues.ts";
 import { ReconciliationCalls } from "./calls/reconciliations.ts";
 import { ReorganizationCalls } from "./calls/reorganizations.ts";
 import { RequestCalls, type SettleOptions } from "./calls/requests.ts";
+import { SetupTableCalls } from "./calls/setup-tables.ts";
 import { SubscriptionCalls } from "./calls/subscriptions.ts";
 import { UserCalls } from "./calls/users.ts";
 import { type FollowOptions, followRequests, followWaitSeconds } from "./follow.ts";
@@ -33,6 +40,13 @@ export class OdpClient extends Transport {
   readonly reconciliations = new ReconciliationCalls(this);
   readonly users = new UserCalls(this);
   readonly reorganizations = new ReorganizationCalls(this);
+  readonly files = new FileCalls(this);
+  readonly extractors = new ExtractorCalls(this);
+  readonly content = new ContentCalls(this);
+  readonly setupTables = new SetupTableCalls(this);
+  readonly collectiveRuns = new CollectiveRunCalls(this);
+  readonly intervalVariants = new IntervalVariantCalls(this);
+  readonly massRuns = new MassRunCalls(this);
 
   /**
    * Gives the init and then every change, package by package, and outlasts outages. A request is confirmed when the loop

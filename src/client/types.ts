@@ -1,5 +1,28 @@
 export type { ErrorCode, Page, Problem } from "../rest/contract/common.ts";
 export type { DataSource, DefinitionInput, Field } from "../rest/contract/datasources.ts";
+export type { Preview, PreviewRequest } from "../rest/contract/direct-access.ts";
+export type { FileOptions, Upload } from "../rest/contract/files.ts";
+export type { ImportQuery } from "../rest/contract/import.ts";
+export type {
+  Activation,
+  CollectiveRun,
+  QueuedResult,
+  SetupFill,
+  SetupTable,
+  StandardSource,
+  WaitingPosting,
+} from "../rest/contract/logistics.ts";
+export type {
+  Instance,
+  IntervalVariant,
+  MassInterval,
+  MassJob,
+  MassLogEntry,
+  MassRestart,
+  MassRun,
+  NewIntervalVariant,
+  NewMassRun,
+} from "../rest/contract/mass-runs.ts";
 export type { Change, Clock, FlagSettings, History, HistoryRange, Overview } from "../rest/contract/monitoring.ts";
 export type { NewReorganization, Queue, Reorganization, Retention, Unit } from "../rest/contract/queues.ts";
 export type { Reconciliation, ReconciliationScope } from "../rest/contract/reconciliations.ts";
@@ -8,8 +31,9 @@ export type { DataPackage, DeliveredRow, PostResult, Row } from "../rest/contrac
 export type { Selection } from "../rest/contract/selections.ts";
 export type { NewSubscription, Rewound, Subscription, SubscriptionStatus } from "../rest/contract/subscriptions.ts";
 export type { Me, User, UserSettings } from "../rest/contract/users.ts";
-export type { FileBody, PostOptions } from "./calls/changes.ts";
+export type { FileBody, Posted, PostOptions } from "./calls/changes.ts";
 export type { Defined } from "./calls/datasources.ts";
+export type { MassRunQuery } from "./calls/mass-runs.ts";
 export type { QueueQuery } from "./calls/queues.ts";
 export type { FetchOptions, RequestQuery, SettleOptions, StreamOptions } from "./calls/requests.ts";
 export type { SubscriptionQuery } from "./calls/subscriptions.ts";

@@ -5,8 +5,9 @@ import { type ConnectionOptions, clientCommand, connect, parseId } from "../clie
 import { withRowOutput } from "../row-options.ts";
 import type { RowOutputOptions } from "../row-output.ts";
 import { count, moment, size } from "../terminal/amounts.ts";
+import { logTable } from "../terminal/listings.ts";
 import { report, reportList } from "../terminal/output.ts";
-import { type Columns, facts, table } from "../terminal/table.ts";
+import { type Columns, facts } from "../terminal/table.ts";
 
 const columns: Columns<Request> = {
   id: ({ id }) => id,
@@ -84,8 +85,4 @@ function describe(request: Request): (string | false)[] {
     }),
     log.length > 0 && logTable(log),
   ];
-}
-
-export function logTable(log: { at: string; level: string; message: string }[]): string {
-  return table(log, { time: ({ at }) => moment(at), level: ({ level }) => level, message: ({ message }) => message });
 }

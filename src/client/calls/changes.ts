@@ -1,6 +1,10 @@
+import type { QueuedResult } from "../../rest/contract/logistics.ts";
 import type { PostResult, Row } from "../../rest/contract/rows.ts";
 import { type CallOptions, type RawBody, randomKey, route } from "../transport.ts";
 import { Topic } from "./topic.ts";
+
+/** A source with queued update answers only with `queued`. */
+export type Posted = (PostResult & { queued?: never }) | (QueuedResult & { [Member in keyof PostResult]?: never });
 
 export interface PostOptions extends CallOptions {
   /** Random by default, which covers the client's own retries. Give your own to cover a restart of your program too. */
@@ -34,11 +38,11 @@ function spell(row: Partial<Row>): string {
 
 export class ChangeCalls extends Topic {
   /** Each row is an upsert by key, or a delete with `ODQ_CHANGEMODE: "D"`. All are stored, once, or none is. */
-  post(name: string, rows: Iterable<Partial<Row>>, options?: PostOptions): Promise<PostResult> {
+  post(name: string, rows: Iterable<Partial<Row>>, options?: PostOptions): Promise<Posted> {
     return this.postFile(name, asNdjson(rows), options);
   }
 
-  postFile(name: string, file: FileBody, { idempotencyKey, ...options }: PostOptions = {}): Promise<PostResult> {
+  postFile(name: string, file: FileBody, { idempotencyKey, ...options }: PostOptions = {}): Promise<Posted> {
     return this.http.call("POST", route`/v1/datasources/${name}/changes`, {
       ...options,
       query: file.query,

@@ -1,9 +1,10 @@
 import type { Page } from "../../rest/contract/common.ts";
 import type { DataSource, DefinitionInput } from "../../rest/contract/datasources.ts";
+import type { ImportQuery } from "../../rest/contract/import.ts";
 import type { Row } from "../../rest/contract/rows.ts";
 import type { NameQuery } from "../pages.ts";
 import { objectReader, type RowFormat } from "../read-rows.ts";
-import { type CallOptions, readJson, route } from "../transport.ts";
+import { type CallOptions, type RawBody, readJson, route } from "../transport.ts";
 import { Topic } from "./topic.ts";
 
 export interface Defined extends DataSource {
@@ -31,6 +32,22 @@ export class DataSourceCalls extends Topic {
       ...(await readJson<DataSource>(response)),
       effect: response.headers.get("odp-effect")!,
     }));
+  }
+
+  /** Mirrors a set of an OData service, from its $metadata. */
+  import(
+    metadata: RawBody,
+    query: Omit<ImportQuery, "reset"> & { reset?: boolean } = {},
+    options?: CallOptions,
+  ): Promise<DataSource> {
+    const call = {
+      ...options,
+      query,
+      body: metadata,
+      headers: { "content-type": "application/xml" },
+      repeatable: true,
+    };
+    return this.http.call("POST", "/v1/datasources/import", call);
   }
 
   /** `force` also ends its subscriptions. */

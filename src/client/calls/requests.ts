@@ -14,7 +14,7 @@ import { ProblemError } from "../errors.ts";
 import type { Bounds, PageQuery, UnitQuery } from "../pages.ts";
 import { objectReader, type PackageReader, type RowFormat } from "../read-rows.ts";
 import { type CallOptions, route } from "../transport.ts";
-import { Topic } from "./topic.ts";
+import { longestWait, Topic } from "./topic.ts";
 
 export interface RequestQuery extends PageQuery, Partial<Pick<Request, "datasource" | "status" | "mode">> {
   subscription?: number | undefined;
@@ -34,9 +34,6 @@ export interface SettleOptions extends CallOptions {
   /** Told about once a second how a running request is doing. */
   onProgress?: ((request: Request) => void) | undefined;
 }
-
-/** Node's fetch gives up on an answer after 300 s, and opening a request may take some time beyond its wait. */
-const longestWait = 240;
 
 export class RequestCalls extends Topic {
   /** The unconfirmed request, or else the next: first the init, then deltas. It may still be running; see `settle`. */
