@@ -40,6 +40,7 @@ export function serveCommand(): Command {
     .option("--files <dir>", "the folder that file sources may read")
     .option("--time-zone <zone>", "the system time zone, such as Europe/Berlin (default: UTC)", timeZone)
     .optionsGroup("Process:")
+    .option("--instance-name <name>", "what mass runs call this instance (default: host name and process id)")
     .option("--json", "print the address as one line of JSON, for scripts")
     .addOption(logLevel.choices(["debug", "info", "warn", "error", "silent"]))
     .option("--shutdown-grace <seconds>", "how long calls in flight may take to finish", wholeNumber(0, 3600), 10)

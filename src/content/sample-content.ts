@@ -1,18 +1,20 @@
-import { putDataSource } from "../provider/datasources.ts";
+import { fillSetupTable, usesSetupTable } from "../extractors/setup/setup-table.ts";
+import { activate } from "./activate.ts";
 import type { Sample } from "./install-samples.ts";
-import { seedRows, standardContent } from "./standard-content.ts";
+import type { StandardSource } from "./standard/standard-source.ts";
+import { standardContent } from "./standard-content.ts";
 import { ticketSamples } from "./tickets.ts";
 
 /** What `--demo` installs, in this order. */
-export const sampleContent: Sample[] = [
-  ...standardContent.map(
-    ({ name, definition, sampleRows }): Sample => ({
-      name,
-      async install(provider) {
-        const { source } = await putDataSource(provider, name, definition);
-        await seedRows(provider, source, sampleRows());
-      },
-    }),
-  ),
-  ...ticketSamples,
-];
+export const sampleContent: Sample[] = [...standardContent.map(standardSample), ...ticketSamples];
+
+function standardSample(standard: StandardSource): Sample {
+  return {
+    name: standard.name,
+    async install(provider) {
+      const { queues } = provider;
+      const { source } = await activate(provider, standard, { sampleData: true });
+      if (usesSetupTable(source)) await fillSetupTable(queues, source, null, queues.background.signal);
+    },
+  };
+}

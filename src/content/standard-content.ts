@@ -1,12 +1,15 @@
+import { waitingTotals } from "../extractors/queued/waiting-postings.ts";
 import { objectEncoder } from "../formats/object-rows.ts";
 import type { DataSource } from "../model/datasource.ts";
+import { OdpError } from "../model/errors.ts";
 import { type Posting, postingsPerBatch } from "../model/posting.ts";
 import { RowErrors } from "../model/row-errors.ts";
+import { requirePush, updateModeOf } from "../provider/post-changes.ts";
 import type { Provider } from "../provider/provider.ts";
 import { hasData } from "../queue/definitions/clear-queue.ts";
-import { writeToQueue } from "../queue/write/queue-writer.ts";
 import { customerAttributes, customerTexts } from "./standard/customers.ts";
 import { materialAttributes, materialTexts } from "./standard/materials.ts";
+import { payments } from "./standard/payments.ts";
 import { orderHeaders, orderItems } from "./standard/sales-orders.ts";
 import type { StandardSource } from "./standard/standard-source.ts";
 
@@ -14,17 +17,25 @@ import type { StandardSource } from "./standard/standard-source.ts";
 export const standardContent: StandardSource[] = [
   customerAttributes,
   customerTexts,
+  payments,
   materialAttributes,
   materialTexts,
   orderHeaders,
   orderItems,
 ];
 
+export function findStandardSource(name: string): StandardSource {
+  const found = standardContent.find((standard) => standard.name === name.toUpperCase());
+  if (found) return found;
+  throw new OdpError("not-found", `There is no standard DataSource ${name}. GET /v1/content lists them.`);
+}
+
 /** Posts rows into a DataSource that has none, so that doing it again changes nothing. */
 export function seedRows({ queues }: Provider, source: DataSource, rows: Iterable<object>): Promise<void> {
+  requirePush(source);
   return queues.locks.run(source, async (queue) => {
-    if (await hasData(queue, source)) return;
-    await writeToQueue(queue, source, (writer) => writer.apply(encodeRows(source, rows), "row"));
+    if ((await hasData(queue, source)) || (await waitingTotals(queue.trx, source.id)).count > 0) return;
+    await updateModeOf(source).write(queue, source, (writer) => writer.apply(encodeRows(source, rows), "row"));
   });
 }
 

@@ -2,6 +2,12 @@ import type { FileOptions } from "./file-options.ts";
 
 export interface PushSource {
   kind: "push";
+  /** Under queued update postings wait for a collective run or a mass run. */
+  update?: "direct" | "queued";
+  /** A cron pattern for collective runs. */
+  schedule?: string;
+  /** What init and full requests read. */
+  initFrom?: "state" | "setup";
 }
 
 export interface FileSource extends FileOptions {

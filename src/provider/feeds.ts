@@ -1,4 +1,6 @@
 import { extractorFeed } from "../extractors/extractor-feed.ts";
+import { setupFeed } from "../extractors/setup/setup-feed.ts";
+import { usesSetupTable } from "../extractors/setup/setup-table.ts";
 import type { DataSource } from "../model/datasource.ts";
 import type { RequestMode } from "../model/request.ts";
 import type { Feed } from "../queue/requests/feed.ts";
@@ -7,6 +9,7 @@ import type { Provider } from "./provider.ts";
 
 /** What a DataSource's kind of source adds to a request. Rows of a push source are already in the queue. */
 export function feedFor(provider: Provider, source: DataSource, mode: RequestMode): Feed {
+  if (mode !== "delta" && usesSetupTable(source)) return setupFeed(provider.queues, source);
   const extractor = extractorFor(provider, source);
   return extractor ? extractorFeed(provider.queues, source, extractor, mode) : {};
 }

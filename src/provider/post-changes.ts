@@ -1,8 +1,10 @@
+import { isQueued, type QueuedResult, queuedUpdate } from "../extractors/queued/queued-update.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { OdpError } from "../model/errors.ts";
 import type { PostingBatches } from "../model/posting.ts";
 import { type Post, post } from "../queue/write/post.ts";
-import type { PostResult } from "../queue/write/shared-commits.ts";
+import { directUpdate, type PostResult } from "../queue/write/queue-writer.ts";
+import type { UpdateMode } from "../queue/write/update-mode.ts";
 import type { Provider } from "./provider.ts";
 
 export interface Input extends Omit<Post, "batches"> {
@@ -10,11 +12,19 @@ export interface Input extends Omit<Post, "batches"> {
   read(source: DataSource): PostingBatches;
 }
 
-export function postChanges({ queues }: Provider, name: string, { read, ...header }: Input): Promise<PostResult> {
+export function postChanges(
+  { queues }: Provider,
+  name: string,
+  { read, ...header }: Input,
+): Promise<PostResult | QueuedResult> {
   return queues.catalog.withCurrent(name, (source) => {
     requirePush(source);
-    return post(queues, source, { ...header, batches: read(source) });
+    return post(queues, source, updateModeOf(source), { ...header, batches: read(source) });
   });
+}
+
+export function updateModeOf(source: DataSource): UpdateMode<PostResult | QueuedResult> {
+  return isQueued(source) ? queuedUpdate : directUpdate;
 }
 
 export function requirePush({ name, definition: { source } }: DataSource): void {

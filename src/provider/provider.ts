@@ -1,30 +1,37 @@
+import { hostname } from "node:os";
+import { Dispatcher } from "../extractors/mass/dispatcher.ts";
 import type { Queues } from "../queue/queues.ts";
 import { sampleQueues, thinSamples } from "../queue/status/history.ts";
 import { reorganize } from "../queue/upkeep/reorganize.ts";
 import { readRetention } from "../queue/upkeep/retention.ts";
+import { logisticsJobs } from "./logistics.ts";
 import { type ScheduledJob, Scheduler } from "./scheduler.ts";
 
 /** Everything that the use cases need. Both HTTP faces are built on it. */
 export interface Provider {
   queues: Queues;
   scheduler: Scheduler;
+  dispatcher: Dispatcher;
   timeZone: string;
   /** The only folder that file sources may read. */
   filesFolder?: string;
 }
 
 export interface ProviderOptions {
+  instanceName?: string | undefined;
   queues: Queues;
   timeZone: string;
   filesFolder?: string;
 }
 
-export function createProvider({ queues, timeZone, filesFolder }: ProviderOptions): Provider {
+export function createProvider({ instanceName, queues, timeZone, filesFolder }: ProviderOptions): Provider {
   const scheduler = new Scheduler(queues, timeZone, async () => [
     await reorganizationJob(queues),
     ...historyJobs(queues),
+    ...logisticsJobs(queues, await queues.catalog.list()),
   ]);
-  return { queues, scheduler, timeZone, filesFolder };
+  const dispatcher = new Dispatcher(queues, instanceName ?? `${hostname()}-${process.pid}`);
+  return { queues, scheduler, dispatcher, timeZone, filesFolder };
 }
 
 function historyJobs(queues: Queues): ScheduledJob[] {

@@ -3,17 +3,22 @@ import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Users } from "../access/users.ts";
 import type { Provider } from "../provider/provider.ts";
 import { changeRoutes } from "./routes/change-routes.ts";
+import { contentRoutes } from "./routes/content-routes.ts";
 import { datasourceRoutes } from "./routes/datasource-routes.ts";
 import { directAccessRoutes } from "./routes/direct-access-routes.ts";
 import { fileRoutes } from "./routes/file-routes.ts";
 import { importRoutes } from "./routes/import-routes.ts";
+import { intervalVariantRoutes } from "./routes/interval-variant-routes.ts";
+import { massRunRoutes } from "./routes/mass-run-routes.ts";
 import { monitoringRoutes } from "./routes/monitoring-routes.ts";
 import { packageRoutes } from "./routes/package-routes.ts";
 import { peekRoutes } from "./routes/peek-routes.ts";
 import { queueRoutes } from "./routes/queue-routes.ts";
+import { queuedUpdateRoutes } from "./routes/queued-update-routes.ts";
 import { reconciliationRoutes } from "./routes/reconciliation-routes.ts";
 import { reorganizationRoutes } from "./routes/reorganization-routes.ts";
 import { requestRoutes } from "./routes/request-routes.ts";
+import { setupTableRoutes } from "./routes/setup-table-routes.ts";
 import { subscriptionRoutes } from "./routes/subscription-routes.ts";
 import { userRoutes } from "./routes/user-routes.ts";
 
@@ -32,5 +37,10 @@ export function serveRest(app: FastifyInstance, provider: Provider, users: Users
   peekRoutes(api, provider);
   monitoringRoutes(api, provider);
   reorganizationRoutes(api, provider);
+  contentRoutes(api, provider);
+  setupTableRoutes(api, provider);
+  queuedUpdateRoutes(api, provider);
+  intervalVariantRoutes(api, provider);
+  massRunRoutes(api, provider);
   userRoutes(api, users);
 }

@@ -112,6 +112,7 @@ export function showQueue(queue: QueueStatus): queues.Queue {
     to: head.position,
     lowerTsn: lowerTsn === null ? null : formatTsn(lowerTsn),
     upperTsn: lowerTsn === null ? null : formatTsn(head.tsn),
+    waitingPostings: queue.waitingPostings,
     heldBy: queue.holds.map(({ kind, name, subscription, position, until }) => {
       const rows = head.position - Math.max(position, tail.position);
       return { kind, name, subscription, position, rows, until: until?.toISOString() ?? null };

@@ -24,6 +24,8 @@ export interface ServerOptions extends EngineOptions, NetworkOptions {
   clock?: Clock;
   /** Whether to install the sample content. By default only a brand-new embedded database gets it. */
   demo?: boolean;
+  /** What mass runs call this instance. By default the host name and process id. */
+  instanceName?: string;
   /** The folder that file sources may read. */
   files?: string;
 }
@@ -59,11 +61,12 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
     const demo = await wantsSamples(db.sql, options.demo, engine.kind !== "external");
 
     const queues = openQueues(db, clock, log);
-    const provider = createProvider({ queues, timeZone, filesFolder });
+    const provider = createProvider({ instanceName: options.instanceName, queues, timeZone, filesFolder });
     const app = await buildApp({ provider, users, network, log });
     cleanups.push(() => Promise.all([closeQueues(queues), app.close()]));
     if (demo) await installSamples(provider, sampleContent);
     await provider.scheduler.start();
+    await provider.dispatcher.start();
     const url = await listen(app, network);
     cleanups.push(() => log.info({}, "shutting down"));
     return { url, database: engine.description, logins, certificate: network.certificate?.path, stop };

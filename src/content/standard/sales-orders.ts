@@ -32,7 +32,10 @@ export function* salesOrders(): Generator<SalesOrder> {
   }
 }
 
-const logistics = { deltaProcess: "ABR", source: { kind: "push" } } satisfies Partial<DefinitionInput>;
+const logistics = {
+  deltaProcess: "ABR",
+  source: { kind: "push", initFrom: "setup" },
+} satisfies Partial<DefinitionInput>;
 
 export const orderHeaders: StandardSource = {
   name: "2LIS_11_VAHDR",

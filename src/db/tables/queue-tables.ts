@@ -16,7 +16,14 @@ export interface QueueTables {
     definition: Json<Definition>;
     layout: string[];
   };
-  queues: { datasource_id: number; head: Json<Pointer>; tail: Json<Pointer>; last_tsn: number };
+  queues: {
+    datasource_id: number;
+    head: Json<Pointer>;
+    tail: Json<Pointer>;
+    last_tsn: number;
+    waiting_postings: Generated<number>;
+    last_posting: Generated<number>;
+  };
   state: { datasource_id: number; key: string; line: string };
   units: {
     datasource_id: number;

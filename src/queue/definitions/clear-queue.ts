@@ -29,7 +29,7 @@ export async function endAllReaders({ trx, datasourceId }: LockedQueue): Promise
 }
 
 /** Empties state and queue. The caller has ended all readers, and raises the version to stop those in flight. */
-export async function dropData(queue: LockedQueue): Promise<void> {
+export async function dropStateAndQueue(queue: LockedQueue): Promise<void> {
   const { trx, datasourceId, tsn } = queue;
   for (const table of ["state", "units", "idempotency_keys", "extractions", "extracted_rows"] as const) {
     await trx.deleteFrom(table).where("datasource_id", "=", datasourceId).execute();
@@ -39,6 +39,14 @@ export async function dropData(queue: LockedQueue): Promise<void> {
   await sql`update odp.queues set head = ${start}, tail = ${start}, last_tsn = ${tsn} where datasource_id = ${datasourceId}`.execute(
     trx,
   );
+}
+
+/** Drops the waiting postings too. */
+export async function dropData(queue: LockedQueue): Promise<void> {
+  const { trx, datasourceId } = queue;
+  await dropStateAndQueue(queue);
+  await trx.deleteFrom("waiting_postings").where("datasource_id", "=", datasourceId).execute();
+  await trx.updateTable("queues").set({ waiting_postings: 0 }).where("datasource_id", "=", datasourceId).execute();
 }
 
 export async function deleteDataSource(queue: LockedQueue, source: DataSource, force: boolean): Promise<void> {

@@ -9,7 +9,7 @@ import { origin } from "../../model/pointer.ts";
 import { nextTsn } from "../../model/tsn.ts";
 import type { LockedQueue } from "../queue-locks.ts";
 import type { Queues } from "../queues.ts";
-import { dropData, endAllReaders, hasData, hasSubscriptions } from "./clear-queue.ts";
+import { dropStateAndQueue, endAllReaders, hasData, hasSubscriptions } from "./clear-queue.ts";
 import { respellRows } from "./respell-rows.ts";
 
 /** What a new definition did to what was stored. */
@@ -138,6 +138,6 @@ async function carryOver(
     if (await respellRows(queue, previous, source)) return true;
     await sql`rollback to respelling`.execute(queue.trx);
   }
-  await dropData(queue);
+  await dropStateAndQueue(queue);
   return false;
 }

@@ -1,11 +1,10 @@
-import { translateDatabaseError } from "../../db/database-errors.ts";
 import { databaseNow, withHeartbeat } from "../../db/heartbeat.ts";
 import type { Delivery } from "../../formats/deliver-changes.ts";
 import { countRows } from "../../formats/render-changes.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import { between, type Pointer } from "../../model/pointer.ts";
-import type { RequestError } from "../../model/request.ts";
+import { describeFailure } from "../describe-failure.ts";
 import type { Queues } from "../queues.ts";
 import { dataReorganized, readUnits } from "../read/read-units.ts";
 import { deleteSnapshot, measureSnapshot, snapshotState } from "../snapshots.ts";
@@ -69,7 +68,11 @@ export function startBuild(queues: Queues, build: Build): Promise<void> {
     try {
       await withHeartbeat(beat, async () => finish(queues, build, await gather(queues, feed, job), report()));
     } catch (error) {
-      const failed = { status: "failed", error: JSON.stringify(describe(queues, error)), ...report() } as const;
+      const failed = {
+        status: "failed",
+        error: JSON.stringify(describeFailure(queues.log, error)),
+        ...report(),
+      } as const;
       await updateRequest(queues.db.sql, request, failed);
       await deleteUnlessReady(queues, request);
     }
@@ -142,11 +145,4 @@ async function deleteUnlessReady({ db }: Queues, { id, datasource_id, has_snapsh
   if (!has_snapshot) return;
   const now = await db.sql.selectFrom("requests").select("status").where("id", "=", id).executeTakeFirst();
   if (now?.status !== "ready" && now?.status !== "confirmed") await deleteSnapshot(db.sql, datasource_id, id);
-}
-
-function describe(queues: Queues, error: unknown): RequestError {
-  const known = error instanceof OdpError ? error : translateDatabaseError(error);
-  if (known) return { code: known.code, detail: known.message, errors: known.extensions.errors };
-  queues.log.error({ cause: (error as Error).stack }, "a request failed");
-  return { code: "internal-error", detail: "The request failed unexpectedly. The service's log has the cause." };
 }

@@ -1,5 +1,7 @@
 import type { Pointer } from "../../model/pointer.ts";
 import type { RequestLogEntry } from "../../model/request.ts";
+import type { Filter } from "../../model/selection.ts";
+import type { LockedQueue } from "../queue-locks.ts";
 import type { SnapshotTarget } from "../snapshots.ts";
 import type { RequestRow } from "./request-table.ts";
 
@@ -12,8 +14,10 @@ export interface RequestJob extends SnapshotTarget {
   details: Record<string, unknown>;
 }
 
-/** What a source does for a request beyond what the queue does itself. If either step throws, the request fails. */
+/** What a source does for a request beyond what the queue does itself. If a later step throws, the request fails. */
 export interface Feed {
+  /** May refuse the request before it is stored. */
+  admit?: ((queue: LockedQueue, filter: Filter | null) => Promise<void>) | undefined;
   /** Brings state and queue up to date, before the request's range is fixed. */
   refresh?: ((job: RequestJob) => Promise<void>) | undefined;
   /** Stores the rows of an init or full request in place of the state's, and gives the queue position they belong to. */

@@ -31,6 +31,7 @@ export async function insertRequest(queue: LockedQueue, source: DataSource, want
   const { mode, subscription, filter, feed } = wanted;
   const { trx, head, now } = queue;
   requireReleased(source);
+  await feed.admit?.(queue, filter);
   const has_snapshot = mode !== "delta" && (source.keyed || feed.snapshot !== undefined);
   if (mode !== "delta" && !has_snapshot) requireWholeHistory(source, queue.tail);
 

@@ -14,6 +14,7 @@ import { readRetention } from "./retention.ts";
 export interface QueueStatus extends QueueEnds {
   subscribers: Subscriber[];
   requests: number;
+  waitingPostings: number;
   /** Of the oldest unit. */
   lowerTsn: Tsn | null;
   /** Those that keep at least one row. */
@@ -31,14 +32,16 @@ interface Subscriber {
   flags: Flag[];
 }
 
-type QueueRow = Pick<QueueStatus, "subscribers" | "requests" | "lowerTsn" | "head" | "tail"> & { id: number };
+type QueueRow = Pick<QueueStatus, "subscribers" | "requests" | "waitingPostings" | "lowerTsn" | "head" | "tail"> & {
+  id: number;
+};
 
 /** Reads totals and indexes only, so it costs the same however many rows and requests there are. */
 export async function readQueueStatuses(queues: Queues, sources: DataSource[]): Promise<QueueStatus[]> {
   const { db, clock } = queues;
   const byId = new Map(sources.map((source) => [source.id, source]));
   const { rows } = await sql<QueueRow>`
-    select datasource_id as id, head, tail, requests,
+    select datasource_id as id, head, tail, requests, waiting_postings as "waitingPostings",
       (select coalesce(json_agg(json_build_object(
          'id', s.id, 'pendingRows', ${pendingRows}, 'pendingTsn', ${pendingTsn}, 'flags', ${raisedFlags(await flagTests(queues))})), '[]')
        from odp.subscriptions as s where s.datasource_id = q.datasource_id) as subscribers,

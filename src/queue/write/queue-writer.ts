@@ -1,15 +1,26 @@
 import { type RawBuilder, sql } from "kysely";
 import type { Change } from "../../model/change.ts";
 import type { DataSource } from "../../model/datasource.ts";
-import { addCounts, type Counts, deriveChanges, noCounts } from "../../model/derive-changes.ts";
+import { type Counts, deriveChanges } from "../../model/derive-changes.ts";
 import type { Line } from "../../model/line.ts";
 import { advance } from "../../model/pointer.ts";
-import type { Posting, PostingBatches } from "../../model/posting.ts";
+import type { Posting } from "../../model/posting.ts";
 import { type Numbering, RowErrors } from "../../model/row-errors.ts";
+import { formatTsn } from "../../model/tsn.ts";
 import type { LockedQueue } from "../queue-locks.ts";
 import { growthChannel } from "../queue-signals.ts";
 import { packUnits, queueItself } from "./pack-units.ts";
 import { lookUpLines, stateWrites } from "./state-table.ts";
+import { PostWriter, type UpdateMode } from "./update-mode.ts";
+
+export interface PostResult extends Counts {
+  tsn: string;
+}
+
+export const directUpdate: UpdateMode<PostResult> = {
+  write: writeToQueue,
+  answer: (queue, counts) => ({ tsn: formatTsn(queue.tsn), ...counts }),
+};
 
 /** Opens the write path inside a queue's lock. Every kind of source changes state and queue through it. */
 export async function writeToQueue<Result>(
@@ -32,7 +43,7 @@ async function isHeld({ trx, datasourceId, now }: LockedQueue): Promise<boolean>
   return rows[0]!.held;
 }
 
-export class QueueWriter {
+export class QueueWriter extends PostWriter {
   readonly #queue: LockedQueue;
   readonly #source: DataSource;
   readonly #records: boolean;
@@ -42,39 +53,19 @@ export class QueueWriter {
   #changes: Change[] = [];
 
   constructor(queue: LockedQueue, source: DataSource, records: boolean) {
+    super();
     this.#queue = queue;
     this.#source = source;
     this.#records = records;
     this.#startPosition = queue.head.position;
   }
 
-  /** Applies postings in order. If it throws, the transaction must not commit. */
-  async apply(batches: PostingBatches, numbering: Numbering): Promise<Counts> {
-    const counts = noCounts();
-    // Postgres writes one batch while the next is being read.
-    let writing: Promise<void> = Promise.resolve();
-    try {
-      for await (const postings of batches) {
-        await writing;
-        await this.lookUp(postings);
-        addCounts(counts, this.stage(postings, numbering));
-        writing = this.flush();
-        writing.catch(() => {});
-      }
-    } finally {
-      await writing;
-    }
-    return counts;
-  }
-
-  /** Reads the state that staging these postings will need. */
   async lookUp(postings: Posting[]): Promise<void> {
     if (!this.#source.keyed || postings.length === 0) return;
     const keys = postings.map(({ key }) => key);
     this.#stored = await lookUpLines(this.#queue.trx, this.#source.id, keys);
   }
 
-  /** Takes all of the postings or, if it throws, none. So one post's failure leaves its neighbours whole. */
   stage(postings: Posting[], numbering: Numbering): Counts {
     const current = (key: string): Line | null => {
       const staged = this.#lines.get(key);
@@ -87,7 +78,6 @@ export class QueueWriter {
     return counts;
   }
 
-  /** Writes what was staged, in one statement. */
   async flush(): Promise<void> {
     const queue = this.#queue;
     const writes: RawBuilder<unknown>[] = stateWrites(this.#source.id, this.#lines, this.#stored);

@@ -1,19 +1,13 @@
 import type { DataSource } from "../../model/datasource.ts";
-import type { Counts } from "../../model/derive-changes.ts";
 import type { Posting } from "../../model/posting.ts";
 import type { Numbering } from "../../model/row-errors.ts";
-import { formatTsn } from "../../model/tsn.ts";
 import type { LockedQueue, QueueLocks } from "../queue-locks.ts";
 import { type IdempotencyKey, IdempotencyKeys } from "./idempotency-keys.ts";
-import { writeToQueue } from "./queue-writer.ts";
+import type { UpdateMode } from "./update-mode.ts";
 
 export interface PostHeader {
   numbering: Numbering;
   idempotencyKey?: IdempotencyKey | undefined;
-}
-
-export interface PostResult extends Counts {
-  tsn: string;
 }
 
 interface SmallPost extends PostHeader {
@@ -23,15 +17,11 @@ interface SmallPost extends PostHeader {
 interface Group {
   posts: SmallPost[];
   postings: number;
-  outcomes: Promise<PromiseSettledResult<PostResult>[]>;
+  outcomes: Promise<PromiseSettledResult<unknown>[]>;
 }
 
 const mostPosts = 1000;
 const mostPostings = 10_000;
-
-export function postResult(queue: LockedQueue, counts: Counts): PostResult {
-  return { tsn: formatTsn(queue.tsn), ...counts };
-}
 
 /** Small posts that arrive while their queue is busy go into one transaction, in order of arrival. */
 export class SharedCommits {
@@ -42,23 +32,24 @@ export class SharedCommits {
     this.#locks = locks;
   }
 
-  async add(source: DataSource, post: SmallPost): Promise<PostResult> {
-    const group = this.#open.get(source) ?? this.#start(source);
+  /** A version of a DataSource has one update mode, so the posts of a group agree on it. */
+  async add<Answer>(source: DataSource, mode: UpdateMode<Answer>, post: SmallPost): Promise<Answer> {
+    const group = this.#open.get(source) ?? this.#start(source, mode);
     const place = group.posts.push(post) - 1;
     group.postings += post.postings.length;
     if (group.posts.length >= mostPosts || group.postings >= mostPostings) this.#open.delete(source);
     const outcome = (await group.outcomes)[place]!;
     if (outcome.status === "rejected") throw outcome.reason;
-    return outcome.value;
+    return outcome.value as Answer;
   }
 
-  #start(source: DataSource): Group {
+  #start(source: DataSource, mode: UpdateMode<unknown>): Group {
     const posts: SmallPost[] = [];
     const close = (): unknown => this.#open.get(source)?.posts === posts && this.#open.delete(source);
     const outcomes = this.#locks
       .run(source, (queue) => {
         close();
-        return commitTogether(queue, source, posts);
+        return commitTogether(queue, source, mode, posts);
       })
       .finally(close);
     const group = { posts, postings: 0, outcomes };
@@ -67,14 +58,19 @@ export class SharedCommits {
   }
 }
 
-async function commitTogether(queue: LockedQueue, source: DataSource, posts: SmallPost[]): Group["outcomes"] {
+async function commitTogether(
+  queue: LockedQueue,
+  source: DataSource,
+  mode: UpdateMode<unknown>,
+  posts: SmallPost[],
+): Group["outcomes"] {
   const given = posts.map((post) => post.idempotencyKey);
-  const keys = await IdempotencyKeys.load<PostResult>(queue, given);
-  const outcomes: PromiseSettledResult<PostResult>[] = [];
-  await writeToQueue(queue, source, async (writer) => {
+  const keys = await IdempotencyKeys.load(queue, given);
+  const outcomes: PromiseSettledResult<unknown>[] = [];
+  await mode.write(queue, source, async (writer) => {
     await writer.lookUp(posts.length === 1 ? posts[0]!.postings : posts.flatMap(({ postings }) => postings));
     for (const { postings, numbering, idempotencyKey } of posts) {
-      const staged = keys.once(idempotencyKey, () => postResult(queue, writer.stage(postings, numbering)));
+      const staged = keys.once(idempotencyKey, () => mode.answer(queue, writer.stage(postings, numbering)));
       outcomes.push(...(await Promise.allSettled([staged])));
     }
     await writer.flush();

@@ -48,6 +48,7 @@ export const queue = z
     to: position,
     lowerTsn: tsn.nullable(),
     upperTsn: tsn.nullable(),
+    waitingPostings: count.describe("Under queued update, the postings that wait for a run."),
     heldBy: z.array(hold).describe("Who keeps how many rows until when, the furthest back first."),
     unheldRows: count.describe("The changes that nobody holds."),
     deletableRows: count.describe("The oldest changes, which reorganization would delete now."),

@@ -1,0 +1,42 @@
+import { DataSource } from "../model/datasource.ts";
+import type { Definition } from "../model/definition.ts";
+import { OdpError } from "../model/errors.ts";
+import { normalizeDefinition } from "../model/normalize-definition.ts";
+import { putDataSource } from "../provider/datasources.ts";
+import type { Provider } from "../provider/provider.ts";
+import type { DefinitionChange } from "../queue/definitions/define-datasource.ts";
+import type { StandardSource } from "./standard/standard-source.ts";
+import { seedRows } from "./standard-content.ts";
+
+export interface Activation {
+  /** The fields to extract, besides the key. */
+  transfer?: string[] | undefined;
+  released?: boolean | undefined;
+  sampleData: boolean;
+  reset?: boolean;
+}
+
+/** Makes a DataSource of a standard one. Done again, it keeps the definition as its owner left it, but for what is asked. */
+export async function activate(
+  provider: Provider,
+  { name, definition, sampleRows }: StandardSource,
+  { transfer, released, sampleData, reset }: Activation,
+): Promise<DefinitionChange> {
+  const current = (await provider.queues.catalog.find(name)) ?? DataSource.draft(name, normalizeDefinition(definition));
+  const missing = definition.fields.find((field) => !current.findColumn(field.name));
+  if (missing) {
+    const detail = `A DataSource ${name} exists, and lacks the standard field ${missing.name}. Delete it first.`;
+    throw new OdpError("incompatible-change", detail);
+  }
+  const wanted = { released: released ?? current.definition.released, fields: extractStructure(current, transfer) };
+  const change = await putDataSource(provider, name, { ...current.definition, ...wanted }, reset);
+  if (sampleData) await seedRows(provider, change.source, sampleRows());
+  return change;
+}
+
+function extractStructure(source: DataSource, transfer: string[] | undefined): Definition["fields"] {
+  const { fields } = source.definition;
+  if (!transfer) return fields;
+  const chosen = new Set(transfer.map((name) => source.column(name).name));
+  return fields.map((field) => ({ ...field, transfer: field.key || chosen.has(field.name) }));
+}

@@ -1,0 +1,44 @@
+import type { DataSource } from "../../model/datasource.ts";
+import type { Counts } from "../../model/derive-changes.ts";
+import { hasCode, OdpError } from "../../model/errors.ts";
+import type { Posting } from "../../model/posting.ts";
+import type { RowError } from "../../model/row-errors.ts";
+import type { LockedQueue } from "../../queue/queue-locks.ts";
+import { writeToQueue } from "../../queue/write/queue-writer.ts";
+import { removeWaiting } from "./waiting-postings.ts";
+
+/**
+ * Takes postings out of waiting and through the write path in one transaction, so each arrives exactly once.
+ * They may have been read before the lock was taken: those that another run moved meanwhile are left out.
+ */
+export async function movePostings(queue: LockedQueue, source: DataSource, postings: Posting[]): Promise<Counts> {
+  const removed = await removeWaiting(queue, postings);
+  const ours = postings.filter(({ at }) => removed.has(at));
+  try {
+    return await writeToQueue(queue, source, (writer) => writer.apply([ours], "row"));
+  } catch (error) {
+    throw hasCode(error, "invalid-rows") ? undeliverable(source, error) : error;
+  }
+}
+
+export function totalOf({ created, updated, deleted, unchanged }: Counts): number {
+  return created + updated + deleted + unchanged;
+}
+
+/** Row errors by the id of their posting. They are kept in logs, so they lose their values. */
+export function postingErrors(error: OdpError): { first: string; errors: object[] } {
+  const errors = (error.extensions.errors as RowError[]).map(({ row, field, message }) => {
+    return { posting: row, field, message };
+  });
+  const { posting, field, message } = errors[0]!;
+  return { first: `posting ${posting}${field === undefined ? "" : `, field ${field}:`} ${message}`, errors };
+}
+
+function undeliverable({ name }: DataSource, error: OdpError): OdpError {
+  const { first, errors } = postingErrors(error);
+  return new OdpError(
+    "undeliverable-posting",
+    `Waiting ${first}. It still waits, as do those behind it. Change the definition so that it fits, or look at it with GET and discard it with DELETE /v1/datasources/${encodeURIComponent(name)}/waiting-postings/{id}. Then run again.`,
+    { errors },
+  );
+}

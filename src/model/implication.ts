@@ -1,0 +1,68 @@
+import { sameJson } from "./compare-definitions.ts";
+import type { Column, DataSource } from "./datasource.ts";
+import { matchesPattern } from "./pattern.ts";
+import { comparator, fieldsOf, type Predicate } from "./predicate.ts";
+
+/** Whether every row that meets `narrow` meets `wide`. A yes is certain; a no may mean only that it cannot be shown. */
+export function implies(source: DataSource, narrow: Predicate, wide: Predicate): boolean {
+  const [field, ...others] = new Set(fieldsOf(wide));
+  if (field && others.length === 0 && impliesOn(source.column(field), narrow, wide)) return true;
+  if (wide.op === "and") return wide.of.every((part) => implies(source, narrow, part));
+  if (narrow.op === "or") return narrow.of.every((part) => implies(source, part, wide));
+  if (wide.op === "or" && wide.of.some((part) => implies(source, narrow, part))) return true;
+  if (narrow.op === "and") return narrow.of.some((part) => implies(source, part, wide));
+  return sameJson(narrow, wide);
+}
+
+/** Where a condition is sure to hold, and where it may, as one bit for each region of a field's values. */
+interface Regions {
+  sure: bigint;
+  possible: bigint;
+}
+
+/** The values that the conditions name cut the field into regions: each value, and each gap around them. */
+function impliesOn(column: Column, narrow: Predicate, wide: Predicate): boolean {
+  const values = [...new Set([narrow, wide].flatMap((part) => valuesOf(part, column.name)))].sort(comparator(column));
+  const places = new Map(values.map((value, index) => [value, 2 * index + 1]));
+  const bitOf = (value: string): bigint => 1n << BigInt(places.get(value)!);
+  const bitsOf = (some: string[]): bigint => some.reduce((bits, value) => bits | bitOf(value), 0n);
+  const exactly = (bits: bigint): Regions => ({ sure: bits, possible: bits });
+  const all = -1n;
+
+  const regionsOf = (part: Predicate): Regions => {
+    if ("field" in part && part.field !== column.name) return { sure: 0n, possible: all };
+    switch (part.op) {
+      case "and":
+      case "or": {
+        const join = (left: bigint, right: bigint): bigint => (part.op === "and" ? left & right : left | right);
+        return part.of
+          .map(regionsOf)
+          .reduce(
+            (left, right) => ({ sure: join(left.sure, right.sure), possible: join(left.possible, right.possible) }),
+            exactly(part.op === "and" ? all : 0n),
+          );
+      }
+      case "not": {
+        const { sure, possible } = regionsOf(part.of);
+        return { sure: ~possible, possible: ~sure };
+      }
+      case "in":
+        return exactly(bitsOf(part.values));
+      case "like": {
+        const sure = bitsOf(values.filter((value) => matchesPattern(part.pattern, value)));
+        return { sure, possible: sure | ~bitsOf(values) };
+      }
+      default: {
+        const bit = bitOf(part.value);
+        return exactly({ lt: bit - 1n, le: 2n * bit - 1n, ge: -bit, gt: -2n * bit }[part.op]);
+      }
+    }
+  };
+  return (regionsOf(narrow).possible & ~regionsOf(wide).sure) === 0n;
+}
+
+function valuesOf(part: Predicate, field: string): string[] {
+  if (!("field" in part)) return [part.of].flat().flatMap((inner) => valuesOf(inner, field));
+  if (part.field !== field || part.op === "like") return [];
+  return part.op === "in" ? part.values : [part.value];
+}

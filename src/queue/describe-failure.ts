@@ -1,0 +1,12 @@
+import { translateDatabaseError } from "../db/database-errors.ts";
+import { OdpError } from "../model/errors.ts";
+import type { Logger } from "../model/logger.ts";
+import type { RequestError } from "../model/request.ts";
+
+/** What a failed request or run shows. The cause of an unexpected failure goes only to the service's log. */
+export function describeFailure(log: Logger, error: unknown): RequestError {
+  const known = error instanceof OdpError ? error : translateDatabaseError(error);
+  if (known) return { code: known.code, detail: known.message, errors: known.extensions.errors };
+  log.error({ cause: (error as Error).stack }, "a request or run failed");
+  return { code: "internal-error", detail: "It failed unexpectedly. The service's log has the cause." };
+}

@@ -1,0 +1,85 @@
+import type { FastifyRequest } from "fastify";
+import {
+  emptySetupTable,
+  fillSetupTable,
+  findSetupTable,
+  requireSetupTable,
+  type SetupTable,
+} from "../../extractors/setup/setup-table.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import { OdpError } from "../../model/errors.ts";
+import { compileSelection } from "../../model/selection.ts";
+import type { Provider } from "../../provider/provider.ts";
+import type { Api } from "../api.ts";
+import { nameParams, noContent, optionalBody } from "../contract/common.ts";
+import { type SetupTable as Shown, setupFill, setupTable } from "../contract/logistics.ts";
+import { Reach } from "../reach.ts";
+
+const tags = ["Logistics"];
+const url = "/v1/datasources/:name/setup-table";
+
+export function setupTableRoutes(api: Api, provider: Provider): void {
+  const { queues } = provider;
+  const reach = new Reach(provider);
+  const ownerOf = async (call: FastifyRequest<{ Params: { name: string } }>): Promise<DataSource> => {
+    const source = await reach.datasource(call, call.params.name);
+    requireSetupTable(source);
+    return source;
+  };
+
+  api.route({
+    method: "GET",
+    url,
+    config: { needs: "login" },
+    schema: { tags, summary: "Show a setup table", params: nameParams, response: { 200: setupTable } },
+    async handler(call) {
+      const source = await ownerOf(call);
+      return showSetupTable(source, await findSetupTable(queues.db.sql, source.id));
+    },
+  });
+
+  api.route({
+    method: "PUT",
+    url,
+    config: { needs: "admin" },
+    schema: {
+      tags,
+      summary: "Fill a setup table",
+      description: "It replaces what was there. Postings may go on: the queue holds what follows for seven days.",
+      params: nameParams,
+      body: optionalBody(setupFill),
+      response: { 200: setupTable },
+    },
+    async handler(call) {
+      const source = await ownerOf(call);
+      const filter = compileSelection(source, call.body.selection);
+      const filled = await fillSetupTable(queues, source, filter, queues.background.signal);
+      if (filled) return showSetupTable(source, filled);
+      throw new OdpError("wrong-status", "Another call filled or emptied the setup table meanwhile. Look at it first.");
+    },
+  });
+
+  api.route({
+    method: "DELETE",
+    url,
+    config: { needs: "admin" },
+    schema: { tags, summary: "Empty a setup table", params: nameParams, response: { 204: noContent } },
+    async handler(call, reply) {
+      const { id } = await ownerOf(call);
+      await queues.locks.run(id, ({ trx }) => emptySetupTable(trx, id));
+      return reply.code(204).send();
+    },
+  });
+}
+
+function showSetupTable({ name }: DataSource, setup: SetupTable | undefined): Shown {
+  return {
+    datasource: name,
+    status: setup ? "filled" : "empty",
+    rows: setup?.rows ?? 0,
+    selection: setup?.filter?.given ?? null,
+    filledAt: setup?.filled_at.toISOString() ?? null,
+    position: setup?.pointer.position ?? null,
+    heldUntil: setup?.held_until.toISOString() ?? null,
+  };
+}
