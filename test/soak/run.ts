@@ -1,0 +1,115 @@
+import { setTimeout } from "node:timers/promises";
+import { parseArgs } from "node:util";
+import { Caller } from "./caller.ts";
+import { Checker, Violation } from "./checker.ts";
+import { Cluster, password } from "./cluster.ts";
+import { definition, dice, Ledger, regions } from "./ledger.ts";
+import { followByOData, followByRest } from "./subscribers.ts";
+
+const { values } = parseArgs({
+  options: {
+    changes: { type: "string", default: "5000000" },
+    faults: { type: "string", default: "200" },
+    seed: { type: "string", default: "1" },
+    minutes: { type: "string", default: "60" },
+  },
+});
+const [changes, faults, seed] = [Number(values.changes), Number(values.faults), Number(values.seed)];
+const eight = [0, 1, 2, 3, 4, 5, 6, 7];
+
+const cluster = new Cluster();
+const caller = new Caller(cluster);
+const ledgers = eight.map((producer) => new Ledger(producer, dice(seed * 100 + producer)));
+const roll = dice(seed);
+const harms = {
+  "instances killed": () => cluster.killInstance(roll(2)),
+  "Postgres killed": () => cluster.killPostgres(),
+  "backend connections ended": () => cluster.endConnections(),
+  "client sockets cut": () => caller.cutSockets(),
+};
+const done = { posted: 0, faults: 0, reorganized: 0, producers: 0, subscribers: 0 };
+const harmed = new Map<string, number>();
+
+async function until(condition: () => boolean) {
+  while (!condition()) await setTimeout(10);
+}
+
+/** Goes on until the last fault, so that every fault meets posts in flight. */
+async function produce(ledger: Ledger) {
+  while (done.posted < changes || done.faults < faults) {
+    // While a fault is under way the posts go on, but small, which keeps the run to its size.
+    const isAhead = done.posted > ((done.faults + 1) * changes) / faults;
+    const body = ledger.nextPost(isAhead || roll(4) === 0 ? 1 + roll(5) : 1 + roll(1500));
+    const marker = ledger.entries.length - 1;
+    const headers = { "idempotency-key": `${ledger.producer}-${marker}` };
+    const { tsn, unchanged } = await caller.call({
+      method: "POST",
+      path: "/v1/datasources/SOAK/changes",
+      body,
+      headers,
+    });
+    if (unchanged > 0) throw new Violation(`A post of producer ${ledger.producer} was applied twice.`);
+    ledger.acknowledged.set(marker, tsn);
+    done.posted += body.length;
+    if (isAhead) await setTimeout(20);
+  }
+  done.producers++;
+}
+
+/** They start one after the other, so their inits meet writers and faults too. */
+async function subscribe(index: number) {
+  const [user, region] = [`subscriber${index}`, index < 2 ? undefined : regions[index % 3]];
+  await caller.call({ method: "PUT", path: `/v1/users/${user}`, body: { password, roles: ["subscriber"] } });
+  await until(() => done.posted >= (index * changes) / 100);
+  const checker = new Checker(user, ledgers, region);
+  const allAcknowledged = () => done.producers === eight.length;
+  await (index % 2 === 0 ? followByRest : followByOData)({ user, region, caller, checker, allAcknowledged });
+  checker.finish();
+  done.subscribers++;
+  return checker.rows;
+}
+
+async function reorganize() {
+  while (done.subscribers < eight.length) {
+    const { deletedRows } = await caller.call({
+      method: "POST",
+      path: "/v1/reorganizations",
+      body: { recoveryHours: 0 },
+    });
+    done.reorganized += deletedRows;
+    await setTimeout(300);
+  }
+}
+
+async function harm() {
+  while (done.faults < faults) {
+    await until(() => done.posted >= ((done.faults + 0.5) * changes) / faults);
+    const [name, cause] = Object.entries(harms)[roll(4)]!;
+    await cause();
+    harmed.set(name, (harmed.get(name) ?? 0) + 1);
+    if (++done.faults % 20 === 0) console.log(`${done.faults} faults, ${done.posted} changes`);
+  }
+}
+
+async function soak() {
+  await cluster.start();
+  await caller.call({ method: "PUT", path: "/v1/datasources/SOAK", body: definition });
+  const [delivered] = await Promise.all([
+    Promise.all(eight.map(subscribe)),
+    ...ledgers.map(produce),
+    reorganize(),
+    harm(),
+  ]);
+  if (cluster.complaints.length > 0) throw new Violation("The instances logged errors.");
+  console.log(`${done.faults} faults: ${[...harmed].map(([name, times]) => `${times} times ${name}`).join(", ")}.`);
+  console.log(
+    `${done.posted} changes acknowledged, ${done.reorganized} reorganized, ${caller.retries} calls repeated.`,
+  );
+  console.log(`${delivered.reduce((sum, rows) => sum + rows)} rows delivered: none lost, doubled or reordered.`);
+}
+
+const outOfTime = setTimeout(Number(values.minutes) * 60_000).then(() => Promise.reject(new Violation("Time is up.")));
+const failure = await Promise.race([soak(), outOfTime]).catch((error) => error);
+if (failure) console.error(failure, done, [...new Set(cluster.complaints)].slice(0, 10));
+await cluster.stop();
+process.exit(failure ? 1 : 0);
