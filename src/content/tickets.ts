@@ -6,7 +6,7 @@ import { putDataSource } from "../provider/datasources.ts";
 import type { Provider } from "../provider/provider.ts";
 import type { Sample } from "./install-samples.ts";
 
-const file = "tickets.csv";
+const file = "sample-tickets.csv";
 
 const content = `Ticket,Description,Area,Sub area,Assignment group,Tickets,Time met,Time not met,Resolution time,Total time
 INC0001,Invoice run stops at company code 1000,FIN,AP,00042,1,1,0,2.50,6.75

@@ -60,7 +60,7 @@ test("one upload feeds three DataSources, and an edit reaches only those that tr
   );
   const pullAll = () => Promise.all(subscriptions.map((subscription) => provider.pull(subscription)));
   const edit = async (from, to) => {
-    await upload("tickets.csv", (await provider.get("/v1/files/tickets.csv")).replace(from, to));
+    await upload("sample-tickets.csv", (await provider.get("/v1/files/sample-tickets.csv")).replace(from, to));
     return (await pullAll()).map((rows) => rows.length);
   };
   expect((await pullAll()).map(([row]) => Object.keys(row).slice(0, -2).join(" "))).toEqual([

@@ -14,8 +14,10 @@ test.each([
   ["a label in other case and composition", "ID,GRO\u0308SSE TEXT,AMOUNT\nA1,one,1.5\nA2,two,2"],
   ["a line that names the separator", "sep=~\nID~TEXT~AMOUNT\nA1~one~1.5\nA2~two~2"],
   ["an empty last column", "ID|TEXT|AMOUNT|\nA1|one|1.5|\nA2|two|2|"],
+  ["a separator after each row of data", "ID,TEXT,AMOUNT\nA1,one,1.5,\nA2,two,2,"],
+  ["formulas that protect text", 'ID,TEXT,AMOUNT\n="A1",one,1.5\n="A2",two,2'],
   ["export details above", "Exported,2026-01-01\nText,all\n\nID,TEXT,AMOUNT,A,B\nA1,one,1.5,,\nA2,two,2,,"],
-  ["two files joined", "ID,TEXT,AMOUNT\nA1,one,1.5\nID,TEXT,AMOUNT\nA2,two,2"],
+  ["two files joined", "ID,TEXT,AMOUNT\nA1,one,1.5\n\ufeffID,TEXT,AMOUNT\nA2,two,2"],
   ["no header and decimal commas", "A1;one;1,5\nA2;two;2,0"],
   ["no header and a margin", "\tA1\tone\t1,5\n\tA2\ttwo\t2"],
   ["a Markdown table", "| ID | TEXT | AMOUNT |\n|---|---|--:|\n| A1 | one | 1.5 |\n| A2 | two | 2 |"],
@@ -38,7 +40,8 @@ test.each([
   ["nothing in it", "\n\n", /is empty/],
   ["a misspelt heading", "ID,TXET,AMOUNT\nA1,one,1", /field TEXT: has no column.*TXET/],
   ["a heading twice", "ID,TEXT,AMOUNT,text\nA1,one,1,two", /heads two columns/],
-  ["foreign headings", "Nr,Name,Betrag\nA1,one,1", /looks like a header.*"headerRows"/],
+  ["foreign headings", "Nr,Name,Betrag\nA1,one,1", /looks like a title or header.*"headerRows"/],
+  ["a title and no header", "May 2026,,\n,,\nA1,one,1", /looks like a title/],
   ["its header sorted into the data", "A1,one,1\nID,TEXT,AMOUNT\nZ1,two,2", /Line 1 looks like data/],
   ["a separator in an unquoted value", "ID,TEXT,AMOUNT\nA1,one,1,5", /Line 2 has 4 columns instead of 3/],
   ["too few columns and no header", "A1,one\nA2,two", /2 columns for the 3 fields/],
@@ -58,7 +61,9 @@ test("keeps a first row of data whose later rows hold a field's name", async () 
 });
 
 test("keeps bars and quotes in the texts of a list", async () => {
-  expect(await read('|ID|TEXT |AMOUNT|\n|---|\n|A1|"a|b |     1|\n', fields)).toEqual([["A1", '"a|b', "1.00"]]);
+  expect(await read('|Rows|1|\n---\n|ID|TEXT |AMOUNT|\n|---|\n|A1|"a|b |     1|\n', fields)).toEqual([
+    ["A1", '"a|b', "1.00"],
+  ]);
   expect(await read('\tID\tTEXT\tAMOUNT\n\n\tA1\t"a" b\n', fields)).toEqual([["A1", '"a" b', "0.00"]]);
 });
 

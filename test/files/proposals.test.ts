@@ -35,7 +35,7 @@ test.each([
 });
 
 test("makes names from any headings, and keeps those as labels", async () => {
-  const { fields, rows } = await loadAsProposed("Café no.,名前,2nd try,ODQ_CHANGEMODE\n1,a,b,C\n");
+  const { fields, rows } = await loadAsProposed('Café no.,名前,"2nd\ntry",ODQ_CHANGEMODE\n1,a,b,C\n');
   expect(fields.map(({ name, label }) => [name, label])).toEqual([
     ["CAFE_NO", "Café no."],
     ["FIELD2", "名前"],

@@ -35,7 +35,9 @@ describe("numbers", () => {
     expect((await column(weight, ["1.234", ...filler, "0.5"]))[0]).toBe("1.234");
   });
 
-  test("lets one column settle another", async () => {
+  test("lets one column settle another, even one that is not transferred", async () => {
+    const dropped = { ...amount, transfer: false };
+    expect(await read("ID;WEIGHT;AMOUNT\nA;1.234;2,50", [id, weight, dropped])).toEqual([["A", "1234.000", "0.00"]]);
     expect(await read("ID;WEIGHT;AMOUNT\nA;1.234;2,50", [id, weight, amount])).toEqual([["A", "1234.000", "2.50"]]);
   });
 

@@ -40,7 +40,8 @@ export async function* valuesUnder(rows: AsyncIterable<FileRow[]>, columns: bool
 /** Lists repeat their header on each page, and so do files that were joined. */
 function headerTest(header: FileRow | undefined): (row: FileRow) => boolean {
   if (!header || filledWidth(header) < 2) return () => false;
-  const sameCells = ({ cells }: FileRow): boolean => header.cells.every((heading, cell) => cells[cell] === heading);
+  const sameCells = ({ cells }: FileRow): boolean =>
+    header.cells.every((heading, cell) => String(cells[cell]).trim() === String(heading));
   const start = String(header.cells[0]);
   return (row) => (row.text === undefined || row.text.trimStart().startsWith(start)) && sameCells(row);
 }

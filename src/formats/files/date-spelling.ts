@@ -54,6 +54,11 @@ export function momentRespeller(convention: Convention<DateOrder>, dateFormat: s
   return (text) => {
     const [, first, mark = "", second = "", third = "", time] =
       packed?.exec(text) ?? threeParts.exec(text.trim()) ?? [];
+    if (first === undefined && /^[1-9]\d{4}(?:[.,]\d+)?$/.test(text)) {
+      throw new ValueError(
+        "is not a date, but may be a spreadsheet's day number; format the column as dates and save again",
+      );
+    }
     if (first === undefined) return text;
     if (/^0+$/.test(first + second + third)) return "";
     const parts = [first, second, third];

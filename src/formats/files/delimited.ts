@@ -3,6 +3,9 @@ import { rowTooLarge } from "../../model/row-encoder.ts";
 import { type FileRow, isFilled, refuseLine, type Table } from "./table.ts";
 import { type Cutter, type TextFile, unpad } from "./text-rows.ts";
 
+/** Exports write ="007" so that a spreadsheet keeps the zeros. */
+const textFormula = /^="([^"]*)"$/;
+
 export function delimitedTable(file: TextFile, separator: string, quote = '"'): Table {
   return {
     format: { format: "delimited", encoding: file.encoding, separator, quote },
@@ -66,7 +69,7 @@ function delimitedCutter(separator: string, quote: string): Cutter {
       const end = next < 0 ? text.length : next;
       const bare = unpad(text.slice(at, end));
       if (quoted !== undefined && bare !== "") row.fault = `has text after a closing quote. ${badQuotes}`;
-      row.cells.push(quoted ?? bare);
+      row.cells.push(quoted ?? (bare.startsWith("=") ? bare.replace(textFormula, "$1") : bare));
       quoted = undefined;
       at = end + 1;
     }

@@ -113,9 +113,11 @@ export function widthOf({ table, sample }: Layout): number {
   return table.format.format === "xlsx" ? Math.max(0, ...sample.map(filledWidth)) : shapeOf(sample).width;
 }
 
-/** Whether a row has only words where the rows below it have digits. */
+/** Whether the first row is one cell that stands apart, or has only words where the rows below it have digits. */
 export function looksLikeHeader([first, ...others]: FileRow[]): boolean {
   const hasDigit = (cell: Cell | undefined): boolean => /\d/.test(String(cell));
-  if (!first || others.length === 0 || first.cells.some(hasDigit)) return false;
+  if (!first || !others[0]) return false;
+  if (countFilled(first) === 1 && others[0].line > first.line + 1 && countFilled(others[0]) > 1) return true;
+  if (first.cells.some(hasDigit)) return false;
   return first.cells.some((cell, at) => isFilled(cell) && others.every(({ cells }) => hasDigit(cells[at])));
 }

@@ -23,21 +23,24 @@ function framedCutter(): Cutter {
   /** Where the bars stand in the header. They tell a bar in a text from one between cells. */
   let bars: number[] = [];
   let previous = "";
+  const isAligned = (text: string): boolean => text.length - 1 === bars.at(-1) && bars.every((at) => text[at] === "|");
+
   return (padded, line) => {
     const text = padded.trimEnd();
     const isRule = rule.test(text);
-    if (isRule && bars.length === 0 && previous.split("|").length > 3) {
+    // A box with the list's statistics may stand above the header, and has fewer bars.
+    if (isRule && !isAligned(previous) && previous.split("|").length > bars.length + 1) {
       bars = Array.from(previous.matchAll(/\|/g), ({ index }) => index);
     }
-    previous = text;
+    previous = isRule ? "" : text;
     if (isRule || !text.includes("|")) return undefined;
     if (!text.startsWith("|") || !text.endsWith("|")) {
       return paddedRow(line, text.split("|"), "is short: it lacks a bar at its start or end. Is the file cut off?");
     }
-    const aligned = text.length - 1 === bars.at(-1) && bars.every((at) => text[at] === "|");
+    if (!isAligned(text)) return paddedRow(line, text.slice(1, -1).split("|"));
     return paddedRow(
       line,
-      aligned ? bars.slice(1).map((end, cell) => text.slice(bars[cell]! + 1, end)) : text.slice(1, -1).split("|"),
+      bars.slice(1).map((end, cell) => text.slice(bars[cell]! + 1, end)),
     );
   };
 }
@@ -45,7 +48,7 @@ function framedCutter(): Cutter {
 /** "Text with tabs": an empty first column, and no tabs for the empty cells at the end of a row. */
 function tabbedCutter(titles: string[], header: string): Cutter {
   const withoutPageNumber = (text: string): string => text.replace(/[\d\s]+/g, "");
-  const pageTitles = new Set(titles.map(withoutPageNumber));
+  const pageTitles = new Set(titles.map(withoutPageNumber).filter((title) => title !== ""));
   const width = header.split("\t").length;
   return (text, line, ending) => {
     if (!text.startsWith("\t") && pageTitles.has(withoutPageNumber(text))) return undefined;

@@ -11,7 +11,9 @@ export type Purpose = "changes" | "source";
 
 export interface ColumnMatch {
   matchBy: NonNullable<FileOptions["matchBy"]>;
-  /** What each of the file's columns feeds. */
+  /** What each of the file's columns stands for. */
+  declared: Target[];
+  /** Likewise, without the fields that are not read. */
   targets: Target[];
   /** A row with fewer cells is short. */
   leastCells: number;
@@ -29,7 +31,9 @@ export interface MatchContext extends FileOptions {
 export function matchColumns(layout: Layout, context: MatchContext): ColumnMatch {
   const { header, table, sample } = layout;
   const isByName = (context.matchBy ?? (table.format.format === "fixed" ? "position" : "name")) === "name" && header;
-  const declared = isByName ? byName(isByName, context) : byPosition(layout, context);
+  const declared = isByName
+    ? [...byName(isByName, context), ...trailingColumn(isByName, sample)]
+    : byPosition(layout, context);
   const targets = declared.map((target) =>
     context.purpose === "source" && typeof target === "object" && !target.transfer ? undefined : target,
   );
@@ -42,11 +46,19 @@ export function matchColumns(layout: Layout, context: MatchContext): ColumnMatch
   const used = Math.max(fed, ignored.at(-1)?.column ?? 0);
   return {
     matchBy: isByName ? "name" : "position",
+    declared,
     targets,
     // A sheet does not store the empty cells at the end of a row.
     leastCells: table.format.format === "xlsx" ? 0 : isByName ? Math.max(fed, filledWidth(isByName)) : used,
     ignored,
   };
+}
+
+/** Some programs end each row but the header with a separator. */
+function trailingColumn({ cells: { length } }: FileRow, sample: FileRow[]): Target[] {
+  const isOneMore =
+    sample.length > 1 && sample.every(({ cells }) => cells.length === length + 1 && cells[length] === "");
+  return isOneMore ? [undefined] : [];
 }
 
 function byName({ cells, line }: FileRow, { source, purpose, lookup, errors }: MatchContext): Target[] {
@@ -80,7 +92,10 @@ function byPosition(layout: Layout, { source, purpose, errors, headerRows }: Mat
   const width = widthOf(layout);
   if (first && !header && headerRows === undefined && looksLikeHeader(sample)) {
     const remedy = `Rename the columns, or set "headerRows" to ${first.line} to match by position, or to 0 if it is data`;
-    errors.add(first.line, `looks like a header, but has no name or label of a field of ${source.name}. ${remedy}`);
+    errors.add(
+      first.line,
+      `looks like a title or header, but has no name or label of a field of ${source.name}. ${remedy}`,
+    );
   } else if (
     first &&
     !first.fault &&

@@ -2,6 +2,7 @@ import { DataSource } from "../../model/datasource.ts";
 import type { FieldInput } from "../../model/definition.ts";
 import { changeModeColumn, entityCounterColumn } from "../../model/field.ts";
 import type { FileOptions } from "../../model/file-options.ts";
+import { limits } from "../../model/limits.ts";
 import { normalizeDefinition } from "../../model/normalize-definition.ts";
 import type { Payload } from "../payload.ts";
 import { candidateTables } from "./candidate-tables.ts";
@@ -21,6 +22,8 @@ export interface Proposal {
 }
 
 const longestName = 30;
+const longestLabel = 255;
+const queueColumns = [changeModeColumn, entityCounterColumn];
 
 export async function proposeDefinition(payload: Payload, given: FileOptions): Promise<Proposal> {
   const tables = await candidateTables(payload, given, []);
@@ -28,29 +31,24 @@ export async function proposeDefinition(payload: Payload, given: FileOptions): P
   const { header, headerRows, table } = layout;
   const width = Math.max(widthOf(layout), header ? filledWidth(header) : 0);
   if (width === 0) refuseFile('The file has no rows. Is "headerRows" right?');
+  if (width > limits.fields) refuseFile(`The file has ${width} columns, over the limit of ${limits.fields} fields.`);
 
   const headings = Array.from({ length: width }, (_, cell) => String(header?.cells[cell] ?? ""));
   const spellings = new Spellings({ ...given, ...table.format });
   const rows = (): AsyncIterable<FileRow[]> => dataRows(layout, [], given.footerRows);
   const { types, used } = await proposeTypes(rows, headings, spellings);
-  const names = new Set<string>([changeModeColumn, entityCounterColumn]);
-  const all = headings.map((heading, cell): FieldInput => {
-    const name = freeName(heading, cell, names);
-    return { name, ...types[cell]!, ...(heading && heading !== name && { label: heading }) };
-  });
-
+  const all = namedFields(headings, types);
   const isWanted = (cell: number): boolean =>
-    (used[cell] || headings[cell] !== "") && !/^ODQ_(?:CHANGEMODE|ENTITYCNTR)$/i.test(headings[cell]!);
+    (used[cell] || headings[cell] !== "") && !queueColumns.includes(headings[cell]!.toUpperCase());
   const wanted = all.filter((_, cell) => isWanted(cell));
-  const lookup = headingLookup(draft(wanted));
-  const isNamed = (cell: number): boolean =>
-    lookup(headings[cell]!).some((target) => typeof target === "object" && target.name === all[cell]!.name);
-  const byName = table.format.format !== "fixed" && all.every((_, cell) => !isWanted(cell) || isNamed(cell));
-  const fields = byName
-    ? wanted
-    : all
-        .slice(0, all.indexOf(wanted.at(-1)!) + 1)
-        .map((field, cell) => (isWanted(cell) ? field : { ...field, transfer: false }));
+  const byName =
+    table.format.format !== "fixed" &&
+    foundByHeading(
+      wanted,
+      headings.filter((_, cell) => isWanted(cell)),
+    );
+  // By position, a column that is not wanted still needs its place.
+  const fields = byName ? wanted : all.map((field, cell) => (isWanted(cell) ? field : { ...field, transfer: false }));
   const { separator, sheet } = table.format;
   const options: FileOptions = {
     ...(tables.length > 1 && (sheet ? { sheet } : !byName && { separator })),
@@ -82,6 +80,21 @@ async function withHeader(layout: Layout, { headerRows }: FileOptions): Promise<
   const header = isWords(first) ? first : undefined;
   const above = header?.line ?? 0;
   return { ...layout, header, headerRows: above, sample: rows.filter(({ line }) => line > above) };
+}
+
+function foundByHeading(fields: FieldInput[], headings: string[]): boolean {
+  const source = draft(fields);
+  const lookup = headingLookup(source);
+  return source.columns.every((column, at) => lookup(headings[at]!).includes(column));
+}
+
+function namedFields(headings: string[], types: Omit<FieldInput, "name">[]): FieldInput[] {
+  const taken = new Set(queueColumns);
+  return headings.map((heading, cell) => {
+    const name = freeName(heading, cell, taken);
+    const label = heading.replace(/\p{Cc}+/gu, " ").slice(0, longestLabel);
+    return { name, ...types[cell]!, ...(label && label !== name && { label: label.toWellFormed() }) };
+  });
 }
 
 function freeName(heading: string, cell: number, taken: Set<string>): string {

@@ -11,7 +11,7 @@ import { findLayout } from "./find-layout.ts";
 import { headingLookup } from "./headings.ts";
 import { type ColumnMatch, matchColumns, type Purpose } from "./match-columns.ts";
 import { Spellings } from "./spellings.ts";
-import type { Cell, FileRow } from "./table.ts";
+import { type Cell, charactersPerBatch, type FileRow } from "./table.ts";
 import { verbatimRows } from "./verbatim-rows.ts";
 
 export type ReadOptions = FileOptions & { purpose: Purpose };
@@ -23,8 +23,6 @@ export interface OpenFile {
   /** The rows that are right. If any is not, it throws before it ends. */
   postings(): AsyncIterable<Posting[]>;
 }
-
-const charactersPerBatch = 4 * 1024 * 1024;
 
 export async function* readFile(payload: Payload, source: DataSource, options: ReadOptions): AsyncIterable<Posting[]> {
   yield* (await openFile(payload, source, options)).postings();
@@ -43,7 +41,7 @@ export async function openFile(payload: Payload, source: DataSource, options: Re
   const rows = (): AsyncIterable<FileRow[]> => dataRows(layout, targets, options.footerRows);
 
   const survey = (convention: Convention): Promise<void> => {
-    const applies = targets.map(
+    const applies = match.declared.map(
       (target) => typeof target === "object" && spellings.conventionOf(target) === convention,
     );
     return convention.survey(valuesUnder(rows(), applies));
@@ -54,10 +52,9 @@ export async function openFile(payload: Payload, source: DataSource, options: Re
     const verbatim = takeVerbatim?.(row);
     if (verbatim) return verbatim;
     const fault = misfit(row, match, options.purpose, format.format === "xlsx");
-    if (fault !== undefined) return void errors.add(row.line, fault);
-    const posting = encode(row.cells, row.line);
-    if (posting?.action !== "delete" || options.purpose === "changes") return posting;
-    errors.add(row.line, "asks for a delete, but a file source holds rows as they are. Post this file as changes");
+    const posting = fault === undefined ? encode(row.cells, row.line) : undefined;
+    if (fault === undefined && (posting?.action !== "delete" || options.purpose === "changes")) return posting;
+    errors.add(row.line, fault ?? "asks for a delete, but a file source holds rows as they are. Post it as changes");
     return undefined;
   };
 
@@ -78,9 +75,8 @@ export async function openFile(payload: Payload, source: DataSource, options: Re
           errors.listed.length = errorsBefore;
           at--;
         }
-      }
-      if (batch.length + some.length > postingsPerBatch || characters > charactersPerBatch) {
-        if (batch.length > 0) yield batch;
+        if (batch.length < postingsPerBatch && characters < charactersPerBatch) continue;
+        yield batch;
         batch = [];
         characters = 0;
       }

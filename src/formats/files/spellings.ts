@@ -33,14 +33,9 @@ export class Spellings {
   adapt(column: Column): Column {
     const { read } = column;
     const respell = this.#respellerFor(column);
-    const fromNumber = isNumeric(column) ? read : (value: number) => read(digitsOf(value));
-    return {
-      ...column,
-      read: (cell) => {
-        if (typeof cell === "number") return fromNumber(cell);
-        return read(respell && cell ? respell(cell as string) : cell);
-      },
-    };
+    const fromText = (text: string): string => read(respell && text ? respell(text) : text);
+    const fromNumber = isNumeric(column) ? read : (value: number) => fromText(digitsOf(value));
+    return { ...column, read: (cell) => (typeof cell === "number" ? fromNumber(cell) : fromText(cell as string)) };
   }
 
   #respellerFor(field: Field): Respeller | undefined {

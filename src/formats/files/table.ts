@@ -25,6 +25,8 @@ export interface Table {
 }
 
 export const rowsPerBatch = 200;
+/** Ends a batch of long rows early. */
+export const charactersPerBatch = 4 * 1024 * 1024;
 
 export const isFilled = (cell: Cell | undefined): boolean => cell !== "" && cell !== undefined;
 

@@ -1,7 +1,7 @@
 import { limits } from "../../model/limits.ts";
 import { rowTooLarge } from "../../model/row-encoder.ts";
 import type { Payload } from "../payload.ts";
-import { type FileRow, refuseFile, refuseLine, rowsPerBatch } from "./table.ts";
+import { charactersPerBatch, type FileRow, refuseFile, refuseLine, rowsPerBatch } from "./table.ts";
 
 export interface TextFile {
   encoding: string;
@@ -48,9 +48,11 @@ async function* cutLines(texts: AsyncIterable<string>, cut: Cutter): AsyncIterab
   let rows: FileRow[] = [];
   let line = 1;
   let rest = "";
+  let characters = 0;
   const take = (text: string, ending: string): void => {
     const row = cut(text, line++, ending);
     if (row) rows.push(row);
+    characters += text.length;
   };
 
   for await (const piece of texts) {
@@ -67,9 +69,10 @@ async function* cutLines(texts: AsyncIterable<string>, cut: Cutter): AsyncIterab
       const ending = end === feed ? "\n" : feed === end + 1 ? "\r\n" : "\r";
       take(text.slice(start, end), ending);
       start = end + ending.length;
-      if (rows.length === rowsPerBatch) {
+      if (rows.length === rowsPerBatch || (characters > charactersPerBatch && rows.length > 0)) {
         yield rows;
         rows = [];
+        characters = 0;
       }
     }
     rest = text.slice(start);
@@ -93,6 +96,6 @@ export function unpad(cell: string): string {
 
 /** A row of padded cells, or none if they are all empty. */
 export function paddedRow(line: number, padded: string[], fault?: string): FileRow | undefined {
-  const cells = padded.map(unpad);
+  const cells = padded.map((cell) => cell.trim());
   return cells.some((cell) => cell !== "") ? { line, cells, fault } : undefined;
 }

@@ -5,6 +5,8 @@ import { refuseFile, type Table } from "./table.ts";
 import { richText, worksheetRows } from "./worksheet.ts";
 import { openArchive, type XmlArchive } from "./xml-archive.ts";
 
+const longestFormatCode = 255;
+
 interface Relationship {
   id: string | undefined;
   type: string;
@@ -75,7 +77,7 @@ async function numberStyles(archive: XmlArchive, path: string | undefined, from1
     await archive.load(path, {
       open(element, attribute) {
         const id = Number(attribute("numFmtId"));
-        if (element === "numFmt") codes.set(id, attribute("formatCode"));
+        if (element === "numFmt") codes.set(id, attribute("formatCode")?.slice(0, longestFormatCode));
         if (element === "xf" && inCellFormats) styles.push(numberStyle(id, codes.get(id), from1904));
         inCellFormats ||= element === "cellXfs";
       },

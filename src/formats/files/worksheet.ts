@@ -53,14 +53,15 @@ export async function* worksheetRows(
 
   const closeCell = (): void => {
     const stored = content.take();
-    size += stored.length;
+    const value = cellOf(stored);
+    size += typeof value === "string" ? value.length : stored.length;
     if (size > limits.rowBytes || cell.column >= columnsPerSheet) refuseLine(row.line, rowTooLarge);
     if (cell.hasFormula && stored === "" && cell.type === "n") {
       row.fault = "has a formula that was never calculated. Open the workbook in a spreadsheet program and save it";
     }
     if (stored === "") return;
     while (row.cells.length < cell.column) row.cells.push("");
-    row.cells[cell.column] = cellOf(stored);
+    row.cells[cell.column] = value;
   };
 
   const listener: XmlListener = {
