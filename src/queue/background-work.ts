@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { translateDatabaseError } from "../db/database-errors.ts";
 import { OdpError } from "../model/errors.ts";
 import type { Logger } from "../model/logger.ts";
 
@@ -27,8 +28,7 @@ export class BackgroundWork {
     const done = work(own)
       .then(
         () => {},
-        (error) =>
-          own.signal.aborted || this.#log.error({ work: name, cause: error.message }, "background work failed"),
+        (error) => own.signal.aborted || this.#report(name, error),
       )
       .then(() => void this.#running.delete(name));
     this.#running.set(name, { done, own });
@@ -44,5 +44,13 @@ export class BackgroundWork {
     this.#stopping.abort(new OdpError("shutting-down", "The service shut down before this was finished. Try again."));
     for (const { own } of this.#running.values()) own.abort(this.signal.reason);
     await Promise.all([...this.#running.values()].map(({ done }) => done));
+  }
+
+  /** An outage is expected now and then, and the work is taken up again after it. */
+  #report(work: string, error: Error): void {
+    this.#log[translateDatabaseError(error) ? "warn" : "error"](
+      { work, cause: error.message },
+      "background work failed",
+    );
   }
 }
