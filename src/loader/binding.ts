@@ -1,0 +1,53 @@
+import { createHash } from "node:crypto";
+import { allItems, type DataSource, type OdpClient } from "../client/client.ts";
+import type { Binding, LockedTarget } from "./target.ts";
+import { conflict, type Transfer, type Update } from "./transfer.ts";
+
+export const subscriberType = "DTP";
+
+/** The binding that a load leaves. What the transfer does not say stays as it is, and so does the subscription's name. */
+export async function bindingFor(
+  target: LockedTarget,
+  transfer: Transfer,
+  source: DataSource,
+  update: Update,
+): Promise<Binding> {
+  const kept = target.binding;
+  const { subscriber = kept?.subscriber ?? "odp-load", process = kept?.process } = target.last ? kept! : transfer;
+  return {
+    datasource: source.name,
+    subscriber,
+    process: process ?? processFor(await target.identity()),
+    update,
+    format: transfer.format ?? kept?.format,
+    fields: kept?.fields ?? [],
+  };
+}
+
+/** Readable in the monitor, and the same again for a target that was deleted and made anew. */
+function processFor(identity: string): string {
+  const hash = createHash("sha256").update(identity).digest("hex").slice(0, 8);
+  return `${/[\w.-]{0,55}$/.exec(identity)![0]} ${hash}`.trim();
+}
+
+/** A target has one position, so it belongs to one DataSource. */
+export function requireSameSource({ binding }: LockedTarget, name: string, { datasource }: Transfer): void {
+  if (binding && binding.datasource !== datasource.toUpperCase()) {
+    const other = binding.datasource;
+    throw conflict(
+      `${name} is loaded from ${other}. Choose another target, or free this one with "odp load empty ${other}".`,
+    );
+  }
+}
+
+export async function endSubscription(client: OdpClient, binding: Binding, signal?: AbortSignal): Promise<void> {
+  const { datasource, subscriber, process } = binding;
+  const own = (await allItems((page) => client.subscriptions.list(page, { signal }))).find(
+    (found) =>
+      found.datasource === datasource &&
+      found.subscriberType === subscriberType &&
+      found.subscriber === subscriber &&
+      found.process === process,
+  );
+  if (own) await client.subscriptions.delete(own.id, { signal });
+}

@@ -1,0 +1,64 @@
+import { existsSync } from "node:fs";
+import { open, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Binding, LoadedRequest } from "../target.ts";
+
+export interface LoadedFile extends LoadedRequest {
+  file: string;
+}
+
+export interface FolderState {
+  binding?: Binding | undefined;
+  /** Newest first. */
+  ledger: LoadedFile[];
+  /** The number of the last file. None is used twice. */
+  sequence: number;
+  /** Files that this state no longer has, and that may still be there. */
+  removed: string[];
+}
+
+/** Spark, Hive and pyarrow pass over names that start with an underscore. */
+export function ownFolder(folder: string): string {
+  return join(folder, "_odp");
+}
+
+/** Where a file is written until it is committed. A loader that died leaves at most one, which the next overwrites. */
+export function draftPath(folder: string, sequence: number): string {
+  return join(ownFolder(folder), `draft-${sequence}`);
+}
+
+/** Reads the state, and finishes what a loader that died right after its commit left undone. */
+export async function recoverState(folder: string): Promise<FolderState> {
+  const path = statePath(folder);
+  if (!existsSync(path)) return { ledger: [], sequence: 0, removed: [] };
+  const state: FolderState = JSON.parse(await readFile(path, "utf8"));
+  await carryOut(folder, state);
+  return state;
+}
+
+/** Replacing the state is the commit. Only then does the draft get its name, so no reader sees a file that may go again. */
+export async function commitState(folder: string, state: FolderState): Promise<void> {
+  const [path, draft] = [statePath(folder), draftPath(folder, state.sequence)];
+  if (existsSync(draft)) await flush(draft);
+  await writeFile(`${path}.new`, JSON.stringify(state));
+  await flush(`${path}.new`);
+  await rename(`${path}.new`, path);
+  await flush(ownFolder(folder));
+  await carryOut(folder, state);
+  await flush(folder);
+}
+
+async function carryOut(folder: string, { ledger, sequence, removed }: FolderState): Promise<void> {
+  for (const file of removed) await rm(join(folder, file), { force: true });
+  const draft = draftPath(folder, sequence);
+  if (existsSync(draft)) await rename(draft, join(folder, ledger[0]!.file));
+}
+
+function statePath(folder: string): string {
+  return join(ownFolder(folder), "state");
+}
+
+async function flush(path: string): Promise<void> {
+  const handle = await open(path, "r");
+  await handle.sync().finally(() => handle.close());
+}

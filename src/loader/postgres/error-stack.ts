@@ -1,0 +1,173 @@
+import { type Kysely, type RawBuilder, sql } from "kysely";
+import type { DeliveredRow, Field } from "../../client/client.ts";
+import { isJsonNumber } from "../../formats/row-formats.ts";
+import { OdpError } from "../../model/errors.ts";
+import { ValueError } from "../../model/values/codec.ts";
+import { BookingRules, type Change, readValue } from "./changes.ts";
+import { ledgerTable } from "./ledger.ts";
+import { type Stopped, sift } from "./rejections.ts";
+import type { Statements } from "./statements.ts";
+import type { Table } from "./table.ts";
+
+export interface StackEntry extends Change {
+  id: number;
+  request: number;
+  /** Why the table rejected it, or null if it waits behind an earlier change to its key. */
+  reason: string | null;
+}
+
+export interface ErrorRun {
+  loaded: number;
+  waiting: number;
+}
+
+const pageSize = 5000;
+
+/**
+ * The changes that a table rejected, and the later ones to the same keys. They are kept as JSON text, which holds
+ * what no column would. An entry stays after it is loaded or discarded, since deleting its request must know which.
+ */
+export class ErrorStack {
+  readonly #db: Kysely<unknown>;
+  readonly #errors: RawBuilder<unknown>;
+  readonly #target: string;
+  readonly #waiting: RawBuilder<unknown>;
+
+  constructor(db: Kysely<unknown>, { schema, name }: Table) {
+    this.#db = db;
+    this.#errors = ledgerTable(schema, "errors");
+    this.#target = name;
+    this.#waiting = sql`target = ${name} and status = 'waiting'`;
+  }
+
+  async blockedKeys(): Promise<Set<string>> {
+    const { rows } = await sql<{ key: string }>`
+      select distinct key from ${this.#errors} where ${this.#waiting} and key is not null`.execute(this.#db);
+    return new Set(rows.map(({ key }) => key));
+  }
+
+  async push(request: number, stopped: Stopped<Change>[], rules: BookingRules): Promise<void> {
+    if (stopped.length === 0) return;
+    const keys = stopped.map(({ change }) => rules.keyOf(change) ?? null);
+    const changes = stopped.map(({ change }) => JSON.stringify(change));
+    await sql`
+      insert into ${this.#errors} (target, request, key, change, reason)
+      select ${this.#target}, ${request}, *
+      from unnest(${keys}::text[], ${changes}::json[], ${stopped.map(({ reason }) => reason)}::text[])`.execute(
+      this.#db,
+    );
+  }
+
+  /** In the order in which they must be loaded. */
+  waiting(limit: number, after = 0): Promise<StackEntry[]> {
+    return this.#select(sql`${this.#waiting} and id > ${after} order by id limit ${limit}`);
+  }
+
+  async correct(id: number, values: Record<string, string>, fields: Field[]): Promise<StackEntry> {
+    const entry = await this.#find(id);
+    for (const [name, value] of Object.entries(values)) {
+      const field = fields.find((known) => known.name === name.toUpperCase());
+      if (!field) throw new OdpError("invalid-request", `No field ${name} is loaded into ${this.#target}.`);
+      entry.row[field.name] = corrected(field, value);
+      if (field.key && entry.before) entry.before[field.name] = entry.row[field.name]!;
+    }
+    const { at, row, before } = entry;
+    const key = new BookingRules(fields, false).keyOf(entry) ?? null;
+    await this.#update([id], sql`key = ${key}, change = ${JSON.stringify({ at, row, before })}`);
+    return entry;
+  }
+
+  async discard(ids: number[]): Promise<void> {
+    for (const id of ids) await this.#find(id);
+    await this.#update(ids, sql`status = 'discarded'`);
+  }
+
+  /** Loads what the table now takes. Each change to a key is booked by itself, after the one before it. */
+  async run(statements: Statements): Promise<ErrorRun> {
+    const { rules } = statements;
+    const initial = Object.fromEntries(rules.fields.map((field) => [field.name, readValue(field, null)]));
+    // An entry may be older than a field.
+    const whole = (row: DeliveredRow): DeliveredRow => ({ ...initial, ...row }) as DeliveredRow;
+    const blocked = new Set<string>();
+    const result = { loaded: 0, waiting: 0 };
+    for (
+      let page = await this.waiting(pageSize);
+      page.length > 0;
+      page = await this.waiting(pageSize, page.at(-1)!.id)
+    ) {
+      const entries = page.map((entry) => ({
+        ...entry,
+        row: whole(entry.row),
+        before: entry.before && whole(entry.before),
+      }));
+      const loaded = new Set(page.map(({ id }) => id));
+      for (const batch of withoutRepeatedKeys(entries, rules)) {
+        for await (const { change, reason } of sift(this.#db, statements, batch, blocked)) {
+          loaded.delete(change.id);
+          if (reason !== change.reason) await this.#update([change.id], sql`reason = ${reason}`);
+        }
+      }
+      await this.#update([...loaded], sql`status = 'loaded'`);
+      result.loaded += loaded.size;
+      result.waiting += page.length - loaded.size;
+    }
+    return result;
+  }
+
+  /** Turns a request's changes into those that reached the table: some as corrected, and some never. */
+  async asBooked(request: number): Promise<(change: Change) => Change[]> {
+    const ofRequest = sql`target = ${this.#target} and request = ${request}`;
+    const booked = new Map<number, Change[]>();
+    for (const { at } of await this.#select(sql`${ofRequest} and status <> 'loaded'`)) booked.set(at, []);
+    for (const entry of await this.#select(sql`${ofRequest} and status = 'loaded'`)) booked.set(entry.at, [entry]);
+    return (change) => booked.get(change.at) ?? [change];
+  }
+
+  async #find(id: number): Promise<StackEntry> {
+    const [entry] = await this.#select(sql`${this.#waiting} and id = ${id}`);
+    if (entry) return entry;
+    throw new OdpError(
+      "not-found",
+      `The error stack of ${this.#target} has no row ${id}. "odp load errors" lists them.`,
+    );
+  }
+
+  async #select(condition: RawBuilder<unknown>): Promise<StackEntry[]> {
+    const { rows } = await sql<{ id: string; request: string; reason: string | null; change: Change }>`
+      select id, request, reason, change from ${this.#errors} where ${condition}`.execute(this.#db);
+    return rows.map(({ id, request, reason, change }) => ({
+      id: Number(id),
+      request: Number(request),
+      reason,
+      ...change,
+    }));
+  }
+
+  async #update(ids: number[], assignments: RawBuilder<unknown>): Promise<void> {
+    await sql`update ${this.#errors} set ${assignments} where id = any(${ids})`.execute(this.#db);
+  }
+}
+
+/** Keys are compared as the provider spells them, so a number stays one. */
+function corrected(field: Field, text: string): DeliveredRow[string] {
+  try {
+    const value = readValue(field, text);
+    return isJsonNumber(field) ? Number(value) : value;
+  } catch (error) {
+    if (!(error instanceof ValueError)) throw error;
+    throw new OdpError("invalid-rows", `The value for ${field.name} ${error.message}.`);
+  }
+}
+
+function* withoutRepeatedKeys(entries: StackEntry[], rules: BookingRules): Generator<StackEntry[]> {
+  let batch = new Map<string | number, StackEntry>();
+  for (const entry of entries) {
+    const key = rules.keyOf(entry) ?? entry.id;
+    if (batch.has(key)) {
+      yield [...batch.values()];
+      batch = new Map();
+    }
+    batch.set(key, entry);
+  }
+  yield [...batch.values()];
+}

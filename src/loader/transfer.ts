@@ -1,0 +1,60 @@
+import type { DataSource, Request, Selection } from "../client/client.ts";
+import { deltaProcesses } from "../model/definition.ts";
+import { OdpError } from "../model/errors.ts";
+
+export const updates = ["overwrite", "sum"] as const;
+export const transferModes = ["delta", "full"] as const;
+export const fileFormats = ["ndjson", "csv", "parquet"] as const;
+
+export type Update = (typeof updates)[number];
+export type FileFormat = (typeof fileFormats)[number];
+
+/** What BW calls a data transfer process: which rows go where, and how they are booked there. */
+export interface Transfer {
+  datasource: string;
+  /** A Postgres address or a folder. */
+  to: string;
+  table?: string | undefined;
+  format?: FileFormat | undefined;
+  mode?: (typeof transferModes)[number] | undefined;
+  update?: Update | undefined;
+  /** Lets a full load or a new init take the place of what the target holds. */
+  replace?: boolean | undefined;
+  selection?: Selection | undefined;
+  fields?: string[] | undefined;
+  subscriber?: string | undefined;
+  process?: string | undefined;
+  packageSize?: number | undefined;
+  /** How many rows of one request the target may reject before the request fails. */
+  maxErrors?: number | undefined;
+}
+
+export interface RunOptions {
+  signal?: AbortSignal | undefined;
+  onProgress?: ((request: Request, rowsDone: number) => void) | undefined;
+  /** Told of whatever was out of the ordinary and has been dealt with. */
+  onNotice?: ((message: string) => void) | undefined;
+}
+
+export const defaultPackageSize = 10_000;
+export const defaultMaxErrors = 1000;
+
+/** How deltas of this DataSource are booked. It refuses a pairing that would give wrong totals. */
+export function deltaUpdate({ name, deltaProcess }: DataSource, wanted: Update | undefined): Update {
+  const process = deltaProcesses[deltaProcess];
+  const refuse = (why: string): never => {
+    throw new OdpError("invalid-request", `${name} has the delta process ${deltaProcess}, which ${why}.`);
+  };
+  if (wanted === "overwrite" && process === "ADD") {
+    refuse("delivers differences, so overwriting would store a difference as the total. Use --update sum");
+  }
+  if (wanted === "sum" && (process === "AIM" || process === "AIMD")) {
+    refuse("delivers only after images, so summing would count a changed row twice. Use --update overwrite");
+  }
+  return wanted ?? (process === "ADD" ? "sum" : "overwrite");
+}
+
+/** The target holds something that the load must not touch unasked. */
+export function conflict(detail: string): OdpError {
+  return new OdpError("incompatible-change", detail);
+}
