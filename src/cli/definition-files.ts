@@ -2,7 +2,7 @@ import { readdir, stat } from "node:fs/promises";
 import { join, parse } from "node:path";
 import type { DefinitionInput } from "../client/types.ts";
 import { CommandError, exitCodes } from "./exit-codes.ts";
-import { openInput } from "./input-file.ts";
+import { readJsonFile } from "./input-file.ts";
 
 export interface DefinitionFile {
   file: string;
@@ -31,13 +31,7 @@ async function filesAt(path: string): Promise<string[]> {
 }
 
 async function definitionsIn(file: string): Promise<DefinitionFile[]> {
-  const bytes = await (await openInput(file)).arrayBuffer();
-  let content: unknown;
-  try {
-    content = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
-  } catch (error) {
-    throw invalid(`${file} is not JSON in UTF-8: ${(error as Error).message}.`);
-  }
+  const content = await readJsonFile(file);
   const fileName = Array.isArray(content) || file === "-" ? undefined : parse(file).name;
   return ([content].flat() as DefinitionInput[]).map((definition) => {
     const name = definition?.name ?? fileName;

@@ -16,6 +16,15 @@ export async function openInput(path: string): Promise<Blob> {
   return found.isFile() ? openAsBlob(path) : spooled(createReadStream(path));
 }
 
+export async function readJsonFile(path: string): Promise<unknown> {
+  const bytes = await (await openInput(path)).arrayBuffer();
+  try {
+    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+  } catch (error) {
+    throw new CommandError(`${path} is not JSON in UTF-8: ${(error as Error).message}.`, exitCodes.invalid);
+  }
+}
+
 /** A file of rows. JSON shows itself by its first character, and the provider tells the other kinds apart. */
 export async function openRows(path: string, options: object): Promise<FileBody> {
   const body = await openInput(path);

@@ -6,6 +6,7 @@ import { contentCommand } from "./commands/content.ts";
 import { deleteCommand, describeCommand, listCommand } from "./commands/datasources.ts";
 import { filesCommand } from "./commands/files.ts";
 import { importCommand } from "./commands/import.ts";
+import { loadCommand } from "./commands/load.ts";
 import { massRunCommand } from "./commands/mass-run.ts";
 import { postCommand } from "./commands/post.ts";
 import { previewCommand } from "./commands/preview.ts";
@@ -37,6 +38,7 @@ const sections: Record<string, Command[]> = {
   "Consuming:": [
     pullCommand(),
     followCommand(),
+    loadCommand(),
     verifyCommand(),
     subscribeCommand(),
     unsubscribeCommand(),

@@ -47,7 +47,7 @@ async function requireNoHarm(
     const harm = replace ? "replace the rows that they build on" : "be counted again by the next of them";
     throw conflict(`${name} is loaded by deltas, and a full load would ${harm}. Run "odp load empty" on it first.`);
   }
-  if (replace || !(await target.hasRows())) return;
+  if (replace || !(last || (await target.hasRows()))) return;
   if (binding && format !== binding.format) {
     throw conflict(`${name} holds ${binding.format} files. Add --replace to put ${format} in their place.`);
   }

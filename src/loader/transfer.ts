@@ -3,7 +3,6 @@ import { deltaProcesses } from "../model/definition.ts";
 import { OdpError } from "../model/errors.ts";
 
 export const updates = ["overwrite", "sum"] as const;
-export const transferModes = ["delta", "full"] as const;
 export const fileFormats = ["ndjson", "csv", "parquet"] as const;
 
 export type Update = (typeof updates)[number];
@@ -16,7 +15,6 @@ export interface Transfer {
   to: string;
   table?: string | undefined;
   format?: FileFormat | undefined;
-  mode?: (typeof transferModes)[number] | undefined;
   update?: Update | undefined;
   /** Lets a full load or a new init take the place of what the target holds. */
   replace?: boolean | undefined;

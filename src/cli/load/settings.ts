@@ -1,0 +1,22 @@
+import type { Transfer } from "../../loader/transfer.ts";
+import type { ConnectionOptions } from "../client-command.ts";
+import { CommandError, exitCodes } from "../exit-codes.ts";
+import { type SelectionOptions, selectionOf } from "../selection-options.ts";
+
+export interface Settings extends Transfer, ConnectionOptions {
+  full?: boolean | undefined;
+  follow?: boolean | undefined;
+  wait?: number | undefined;
+}
+
+export type Flags = Partial<Settings> & SelectionOptions;
+
+/** The operand names a DataSource or a file, and no DataSource has a dot in its name. Flags beat the file. */
+export async function settingsOf(operand: string, flags: Flags): Promise<Settings> {
+  const given = operand.includes(".")
+    ? await (await import("./transfer-file.ts")).readTransferFile(operand)
+    : { datasource: operand };
+  const { to, ...settings }: Flags & { datasource: string } = { ...given, ...flags };
+  if (to === undefined) throw new CommandError("--to must name a postgres:// address or a folder.", exitCodes.usage);
+  return { ...settings, to, selection: selectionOf(flags) ?? settings.selection };
+}
