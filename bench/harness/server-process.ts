@@ -13,7 +13,7 @@ export interface Server {
   stop(): Promise<void>;
 }
 
-/** Starts a Node program whose first line of output is JSON with its `url`. */
+/** Starts a Node program that prints a line of JSON with its `url`. */
 export async function startProcess(args: string[], env: Record<string, string>, login?: string): Promise<Server> {
   const profiling = process.env.BENCH_NODE_OPTIONS?.split(" ") ?? [];
   const child = spawn(process.execPath, [...profiling, ...args], { env: { ...process.env, ...env } });
@@ -21,8 +21,10 @@ export async function startProcess(args: string[], env: Record<string, string>, 
   let lastWords = "";
   child.stderr.on("data", (text) => (lastWords = String(text)));
   const failed = exited.then(() => Promise.reject(new Error(`${args.join(" ")} ended: ${lastWords}`)));
-  const [line] = await Promise.race([once(createInterface(child.stdout), "line"), failed]);
-  const { url } = JSON.parse(line);
+  const announced = new Promise<string>((resolve) => {
+    createInterface(child.stdout).on("line", (line) => line.startsWith('{"url"') && resolve(JSON.parse(line).url));
+  });
+  const url = await Promise.race([announced, failed]);
   const http = new Http(url, login);
   return {
     url,

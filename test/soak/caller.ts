@@ -12,6 +12,8 @@ export interface Call {
   user?: string;
   /** Refusals that are worth another try, besides 503. */
   retryOn?: RegExp;
+  /** Refusals which show that an earlier attempt got through. */
+  doneOn?: RegExp;
 }
 
 const mostAttempts = 2000;
@@ -30,6 +32,7 @@ export class Caller {
     for (let attempts = 0; attempts < mostAttempts; attempts++, this.retries++) {
       const answer = await this.#attempt(call).catch(() => undefined);
       if (answer && answer.status < 300) return answer.text === "" ? undefined : JSON.parse(answer.text);
+      if (answer && attempts > 0 && call.doneOn?.test(answer.text)) return undefined;
       if (answer && answer.status !== 503 && !call.retryOn?.test(answer.text)) {
         throw new Violation(`${call.method ?? "GET"} ${call.path} gave ${answer.status}: ${answer.text.slice(0, 500)}`);
       }

@@ -34,7 +34,7 @@ export async function followByRest({ user, region, caller, checker, allAcknowled
     if (arrived !== request.rows)
       throw new Violation(`Request ${request.id} promised ${request.rows} rows and gave ${arrived}.`);
     if (request.mode === "init") checker.init(init);
-    await post(request.links.confirm);
+    await caller.call({ method: "POST", path: request.links.confirm, user, doneOn: /"expired","confirmedAt"/ });
     await setTimeout(100);
   }
 }

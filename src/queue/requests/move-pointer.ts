@@ -133,9 +133,11 @@ function requireFetched(request: RequestRow): void {
   );
 }
 
-export function wrongStatus({ id, status }: RequestRow, wanted: string): OdpError {
+export function wrongStatus({ id, status, confirmed_at }: RequestRow, wanted: string): OdpError {
   const hint = status === "confirmed" ? " To get its rows again, rewind the subscription." : "";
   return new OdpError("wrong-status", `Request ${id} is ${status}, so it cannot be ${wanted}.${hint}`, {
     requestStatus: status,
+    // Tells a caller who repeats a confirmation that the first one arrived before the request expired.
+    ...(status === "expired" && { confirmedAt: confirmed_at?.toISOString() }),
   });
 }
