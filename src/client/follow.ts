@@ -36,13 +36,16 @@ export async function* followRequests<Rows>(
 ): AsyncGenerator<Package<Rows>, void> {
   const { holder = `client-${randomKey()}`, leaseSeconds = 30, signal } = options;
   const terms = { holder, leaseSeconds };
-  for (;;) {
-    const { request, askedAt } = await takeTurn(requests, subscription.id, terms, options);
-    const delivered = yield* deliver(requests, request, terms, askedAt, options);
-    // One that was left open holds only the changes up to its own time.
-    if (!endless && request.id !== subscription.openRequest) return;
+  for (let { wait } = options; ; ) {
+    const { request, askedAt } = await takeTurn(requests, subscription.id, terms, { ...options, wait });
+    const outcome = yield* deliver(requests, request, terms, askedAt, options);
+    if (!endless && outcome !== "gone") {
+      // One that was left open holds only the changes up to its own time.
+      if (request.id !== subscription.openRequest) return;
+      wait = 0;
+    }
     // A provider that is shutting down answers a long poll at once.
-    if (!delivered) await pause(Math.max(askedAt + idleMilliseconds - Date.now(), 0), signal);
+    if (outcome !== "delivered") await pause(Math.max(askedAt + idleMilliseconds - Date.now(), 0), signal);
   }
 }
 
@@ -67,26 +70,28 @@ async function takeTurn<Rows>(
   }
 }
 
-/** Tells whether there was anything to deliver. */
+/** A request is `gone` if it was cancelled or went to another copy before any of it was handed over, which does no harm. */
 async function* deliver<Rows>(
   requests: RequestCalls,
   opened: Request,
   terms: LeaseTerms,
   askedAt: number,
   options: FollowOptions<Rows>,
-): AsyncGenerator<Package<Rows>, boolean> {
+): AsyncGenerator<Package<Rows>, "delivered" | "empty" | "gone"> {
   const { signal, prefetch, reader, onProgress, onConfirmed } = options;
   const call = callOf(options);
   const lease = new Lease(requests, opened.id, terms, askedAt, call);
   let open = opened.status !== "confirmed";
+  let untouched = false;
   try {
     const request = await requests.settle(opened, { ...call, onProgress });
     open = request.status === "ready";
-    // Nothing is lost with a request that was cancelled, or confirmed by another copy, before any of it was handed over.
-    const emptyInit = request.status === "confirmed" && request.mode === "init" && request.rows === 0;
-    if (!open && !emptyInit) return false;
+    const isEmpty = request.status === "confirmed" && request.rows === 0;
+    if (!open && !(isEmpty && request.mode === "init")) return isEmpty ? "empty" : "gone";
+    untouched = true;
     for await (const delivery of readPackages(requests, request, { ...call, prefetch, reader })) {
       if (open) await lease.ensure().catch((error) => Promise.reject(signal?.aborted ? signal.reason : error));
+      untouched = false;
       yield delivery;
     }
     // Only a caller who came back for more gets here: break, return and throw all leave at the yield.
@@ -94,7 +99,10 @@ async function* deliver<Rows>(
     const confirmed = await requests.confirm(request.id, call);
     open = false;
     onConfirmed?.(confirmed);
-    return true;
+    return "delivered";
+  } catch (error) {
+    if (untouched && isProblem(error, "lease-held", "wrong-status")) return "gone";
+    throw error;
   } finally {
     if (open) await lease.release();
     else lease.stop();

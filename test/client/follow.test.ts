@@ -117,6 +117,15 @@ describe("confirming", () => {
     expect(await idsFrom(client.pull(id))).toEqual([]);
   });
 
+  test("a request cancelled before any of it was handed over is opened anew", async () => {
+    const { client, id, once } = await subscribed(1);
+    once(/packages/, async (forward) => {
+      await client.requests.cancel((await client.subscriptions.get(id)).openRequest!);
+      return forward();
+    });
+    expect(await idsFrom(client.pull(id))).toEqual([1]);
+  });
+
   test("a request cancelled under the caller is an error", async () => {
     const { client, id } = await subscribed(1);
     const loop = client.follow(id);
