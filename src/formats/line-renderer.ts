@@ -41,21 +41,24 @@ export function viaText(spell: (value: string) => string): Converter {
   return (from, start, end, to, at) => at + to.write(spell(unescapeValue(from.toString("utf8", start, end))), at);
 }
 
-/** Fixed text, padded to whole words since copying four bytes at a time is the renderer's main saving. */
+/**
+ * Fixed text, padded to whole words since copying eight bytes at a time is the renderer's main saving.
+ * A float carries them unchanged unless it is NaN, which would take bytes that UTF-8 never puts side by side.
+ */
 class Literal {
-  readonly words: Int32Array;
+  readonly words: Float64Array;
   readonly length: number;
 
   constructor(text: string) {
     this.length = Buffer.byteLength(text);
-    const padded = Buffer.alloc(this.length + 3, 0);
+    const padded = Buffer.alloc(this.length + 7, 0);
     padded.write(text);
-    this.words = Int32Array.from({ length: Math.ceil(this.length / 4) }, (_, word) => padded.readInt32LE(word * 4));
+    this.words = Float64Array.from({ length: Math.ceil(this.length / 8) }, (_, word) => padded.readDoubleLE(word * 8));
   }
 
   writeTo(view: DataView, at: number): number {
     const words = this.words;
-    for (let word = 0; word < words.length; word++) view.setInt32(at + word * 4, words[word]!, true);
+    for (let word = 0; word < words.length; word++) view.setFloat64(at + word * 8, words[word]!, true);
     return at + this.length;
   }
 }
@@ -118,7 +121,7 @@ export class LineRenderer {
     this.#suffixes = forEachImage(suffix);
     this.#separator = new Literal(separator);
     const uses = new Map<number, number>();
-    let fixedBytes = this.#separator.length + longest(this.#suffixes) + 4;
+    let fixedBytes = this.#separator.length + longest(this.#suffixes) + 8;
     for (const { prefix, slot, initial } of this.#steps) {
       fixedBytes += longest(prefix) + initial.length * growth + spareBytesPerCell;
       uses.set(slot, (uses.get(slot) ?? 0) + 1);
@@ -170,6 +173,12 @@ export class LineRenderer {
   take(): Buffer[] {
     this.#seal();
     return this.#done.splice(0);
+  }
+
+  /** Writes over what was taken. Fresh memory costs page faults and garbage collection, about as much as rendering does. */
+  reuse(): void {
+    this.#taken = 0;
+    this.#at = 0;
   }
 
   #seal(): void {

@@ -4,6 +4,7 @@ import { LineRenderer, type RowLayout } from "./line-renderer.ts";
 import type { ChangeStream } from "./render-changes.ts";
 
 export interface RenderedPage {
+  /** A piece is overwritten when the next one is asked for. */
   rows: AsyncIterable<Buffer>;
   /** How many changes the page has used up, once its rows have been read. */
   changesTaken(): number;
@@ -11,6 +12,8 @@ export interface RenderedPage {
 
 const newline = 10;
 const mostRowsPerChange = 2;
+/** Rendered, this much mostly fits one of the renderer's chunks. */
+const sliceBytes = 32 * 1024;
 
 /**
  * Renders changes until the page holds `size` rows, however many of them a selection hides.
@@ -46,10 +49,21 @@ export function renderPage(changes: ChangeStream, delivery: Delivery, layout: Ro
 
   async function* render(): AsyncGenerator<Buffer> {
     for await (const run of changes) {
-      const hasRoom = fill(run);
-      yield* renderer.take();
-      if (!hasRoom) return;
+      for (const slice of slices(run)) {
+        const hasRoom = fill(slice);
+        yield* renderer.take();
+        if (!hasRoom) return;
+        renderer.reuse();
+      }
     }
   }
   return { rows: render(), changesTaken: () => taken };
+}
+
+function* slices(run: Buffer): Generator<Buffer> {
+  for (let start = 0, end = 0; start < run.length; start = end) {
+    end = run.indexOf(newline, Math.min(start + sliceBytes, run.length - 1)) + 1;
+    if (run[end] === marks.after) end = run.indexOf(newline, end) + 1;
+    yield run.subarray(start, end);
+  }
 }

@@ -27,10 +27,12 @@ export interface SetCall extends Call {
   type: EntityType;
 }
 
+const knownFormat = /^(?:application\/)?(?:json|atom(?:\+xml)?|xml)(?:;|$)/i;
+
 export function readCall(provider: Provider, request: FastifyRequest, reply: FastifyReply): Call {
   const [address, options] = [parseAddress(request.url), new QueryOptions(request.url)];
   const format = options.get("$format");
-  if (format !== undefined && !/^(?:application\/)?(?:json|atom(?:\+xml)?|xml)(?:;|$)/i.test(format)) {
+  if (format !== undefined && !knownFormat.test(format)) {
     throw badRequest(`$format=${format.slice(0, 200)} is not supported. Use json, atom or xml.`);
   }
   const wire = {
@@ -48,7 +50,7 @@ export function formatOf({ query, headers }: FastifyRequest): Format {
   const stated = String((query as Record<string, unknown> | undefined)?.$format ?? "");
   // Parameters such as odata=verbose would keep a type from matching.
   const accept = headers.accept?.replace(/;\s*(?!q=)[\w.]+=[^;,]*/gi, "");
-  const wanted = stated || new Negotiator({ headers: { accept } }).mediaType(offered);
+  const wanted = knownFormat.test(stated) ? stated : new Negotiator({ headers: { accept } }).mediaType(offered);
   return /json/i.test(wanted ?? "") ? "json" : "atom";
 }
 
