@@ -23,3 +23,8 @@ export function timeZone(text: string): string {
     throw new InvalidArgumentError("It must be the name of a time zone, such as Europe/Berlin.");
   }
 }
+
+/** A variable holds several, separated by blanks. They are checked later, since an error here would print their passwords. */
+export function namedUrls(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.trim().split(/\s+(?=[\w-]+=)/)];
+}

@@ -1,6 +1,6 @@
 import { Command, Option } from "commander";
 import type { RunningServer, ServerOptions } from "../server/start-server.ts";
-import { hostNames, timeZone, wholeNumber } from "./argument-parsers.ts";
+import { hostNames, namedUrls, timeZone, wholeNumber } from "./argument-parsers.ts";
 import { readEnvironment } from "./environment.ts";
 
 const environmentHelp = `
@@ -37,6 +37,8 @@ export function serveCommand(): Command {
     .optionsGroup("Content:")
     .option("--demo", "add the sample content (default: only to a brand-new embedded database)")
     .option("--no-demo", "add no sample content")
+    .option("--source <name=url>", "a Postgres database that sources may read; give it once for each", namedUrls)
+    .option("--extractors <dir>", "the folder of the modules that function sources may run")
     .option("--files <dir>", "the folder that file sources may read")
     .option("--time-zone <zone>", "the system time zone, such as Europe/Berlin (default: UTC)", timeZone)
     .optionsGroup("Process:")

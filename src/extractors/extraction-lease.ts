@@ -5,22 +5,23 @@ import { databaseNow, staleBefore } from "../db/heartbeat.ts";
 import type { Tables } from "../db/tables.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { OdpError } from "../model/errors.ts";
+import type { Queues } from "../queue/queues.ts";
 
 export type Lease = Selectable<Tables["extractions"]>;
 export type Purpose = Lease["purpose"];
 
-const pollMilliseconds = { first: 5, longest: 200 };
+const pollMilliseconds = { first: 5, longest: 100 };
 
 /** Gives nothing while another holder is alive, or if a lease from `unlessApplied` on has been applied. */
 export function takeLease(
-  db: Sql,
+  { db, clock }: Queues,
   source: DataSource,
   purpose: Purpose,
   unlessApplied?: number,
 ): Promise<Lease | undefined> {
   const lease = sql<number>`nextval('odp.extraction_leases')`;
-  const taken = { lease, purpose, heartbeat_at: databaseNow, started_at: databaseNow };
-  return db
+  const taken = { lease, purpose, heartbeat_at: databaseNow, started_at: clock.now() };
+  return db.sql
     .insertInto("extractions")
     .values({ datasource_id: source.id, ...taken })
     .onConflict((conflict) =>
@@ -36,7 +37,7 @@ export function takeLease(
 
 /** Waits for the lease, or until somebody else has applied an extraction whose purpose `serves` this caller too. */
 export async function leaseOrShare(
-  db: Sql,
+  queues: Queues,
   source: DataSource,
   { purpose, serves, signal }: { purpose: Purpose; serves(other: Purpose): boolean; signal: AbortSignal },
 ): Promise<{ lease: Lease; shared: boolean }> {
@@ -44,9 +45,9 @@ export async function leaseOrShare(
   let running: number | undefined;
   for (let pause = pollMilliseconds.first; ; pause = Math.min(pause * 1.5, pollMilliseconds.longest)) {
     signal.throwIfAborted();
-    const own = await takeLease(db, source, purpose, awaited);
+    const own = await takeLease(queues, source, purpose, awaited);
     if (own) return { lease: own, shared: false };
-    const other = await db
+    const other = await queues.db.sql
       .selectFrom("extractions")
       .selectAll()
       .where("datasource_id", "=", source.id)

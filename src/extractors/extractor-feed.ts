@@ -18,7 +18,8 @@ export function extractorFeed(queues: Queues, source: DataSource, extractor: Ext
 }
 
 export function requireDelta(source: DataSource): void {
-  if (source.keyed) return;
+  const { source: origin } = source.definition;
+  if (source.keyed || ("delta" in origin && origin.delta?.method === "field")) return;
   throw new OdpError(
     "wrong-source-kind",
     `${source.name} has no key, so its changes cannot be found. Mark the key fields with "key": true, or use full requests.`,

@@ -52,6 +52,8 @@ export interface Extractor<Cursor = unknown> {
    * There is no cursor the first time, nor after the definition of a DataSource with a key has changed.
    */
   extract(cursor: Cursor | undefined, caller: Caller): AsyncGenerator<Posting[], Outcome<Cursor>>;
+  /** A cheap look at whether anything has changed, which lets the real-time daemon extract at once. */
+  hasNews?(signal: AbortSignal): Promise<boolean>;
 }
 
 /** For a read whose log nobody keeps. */

@@ -38,7 +38,7 @@ export async function refresh(queues: Queues, pull: Pull, purpose: Exclude<Purpo
   const { source, extractor, caller } = pull;
   // The daemon is nearly always reading, and may have begun before the change that this caller has just made.
   const serves = (other: Purpose): boolean => other !== "realtime" && (!startsAnew(pull, purpose) || other === "init");
-  const { lease, shared } = await leaseOrShare(queues.db.sql, source, { purpose, serves, signal: caller.signal });
+  const { lease, shared } = await leaseOrShare(queues, source, { purpose, serves, signal: caller.signal });
   if (!shared) return extractUnder(queues, { source, extractor, caller }, lease);
   Object.assign(caller.details, lease.details);
   caller.log("info", "Shared the extraction that another request had started.");

@@ -10,6 +10,7 @@ export const limits = {
   selectionRanges: 10_000,
   filterDepth: 32,
   packageSize: 1_000_000,
+  groups: 100_000,
   waitSeconds: 300,
   listedRowErrors: 100,
 } as const;

@@ -1,3 +1,4 @@
+import type { FunctionSource, TableSource } from "./extractor-sources.ts";
 import type { FileOptions } from "./file-options.ts";
 
 export interface PushSource {
@@ -19,4 +20,4 @@ export interface FileSource extends FileOptions {
 }
 
 /** Where a DataSource's rows come from. */
-export type Source = PushSource | FileSource;
+export type Source = TableSource | FunctionSource | PushSource | FileSource;

@@ -1,19 +1,33 @@
-import type { DefinitionInput } from "../model/definition.ts";
-import { normalizeDefinition, normalizeName } from "../model/normalize-definition.ts";
+import { checkedDefinition, type OpenDefinition } from "../extractors/check-source.ts";
+import { dropUnusedTriggerLogs } from "../extractors/tables/trigger-registry.ts";
+import { normalizeName } from "../model/normalize-definition.ts";
 import { deleteDataSource } from "../queue/definitions/clear-queue.ts";
 import { type DefinitionChange, defineDataSource } from "../queue/definitions/define-datasource.ts";
 import { checkLogistics, redefineLogistics } from "./logistics.ts";
 import type { Provider } from "./provider.ts";
 
-export async function putDataSource(
-  { queues, scheduler, timeZone }: Provider,
+export function putDataSource(
+  provider: Provider,
   name: string,
-  input: DefinitionInput,
+  input: OpenDefinition,
   reset = false,
 ): Promise<DefinitionChange> {
-  const definition = normalizeDefinition(input);
+  // A definition that is refused leaves a log behind just as one that is replaced does.
+  return define(provider, name, input, reset).finally(() =>
+    dropUnusedTriggerLogs(provider.queues, provider.sources.connections, name),
+  );
+}
+
+async function define(
+  { queues, sources, scheduler, timeZone }: Provider,
+  givenName: string,
+  input: OpenDefinition,
+  reset: boolean,
+): Promise<DefinitionChange> {
+  const name = normalizeName(givenName);
+  const definition = await checkedDefinition(queues, sources, name, input);
   checkLogistics(definition, timeZone);
-  const change = await defineDataSource(queues, normalizeName(name), definition, {
+  const change = await defineDataSource(queues, name, definition, {
     reset,
     onChange: (trx, change) => redefineLogistics(trx, change, reset),
   });
@@ -21,8 +35,9 @@ export async function putDataSource(
   return change;
 }
 
-export function removeDataSource({ queues }: Provider, name: string, force: boolean): Promise<void> {
-  return queues.catalog.withCurrent(name, (source) =>
+export async function removeDataSource({ queues, sources }: Provider, name: string, force: boolean): Promise<void> {
+  await queues.catalog.withCurrent(name, (source) =>
     queues.locks.run(source, (queue) => deleteDataSource(queue, source, force)),
   );
+  await dropUnusedTriggerLogs(queues, sources.connections, name);
 }

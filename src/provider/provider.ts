@@ -1,4 +1,5 @@
 import { hostname } from "node:os";
+import type { Sources } from "../extractors/functions/function-extractor.ts";
 import { Dispatcher } from "../extractors/mass/dispatcher.ts";
 import type { Queues } from "../queue/queues.ts";
 import { sampleQueues, thinSamples } from "../queue/status/history.ts";
@@ -12,6 +13,7 @@ export interface Provider {
   queues: Queues;
   scheduler: Scheduler;
   dispatcher: Dispatcher;
+  sources: Sources;
   timeZone: string;
   /** The only folder that file sources may read. */
   filesFolder?: string;
@@ -20,18 +22,19 @@ export interface Provider {
 export interface ProviderOptions {
   instanceName?: string | undefined;
   queues: Queues;
+  sources: Sources;
   timeZone: string;
   filesFolder?: string;
 }
 
-export function createProvider({ instanceName, queues, timeZone, filesFolder }: ProviderOptions): Provider {
+export function createProvider({ instanceName, queues, sources, timeZone, filesFolder }: ProviderOptions): Provider {
   const scheduler = new Scheduler(queues, timeZone, async () => [
     await reorganizationJob(queues),
     ...historyJobs(queues),
     ...logisticsJobs(queues, await queues.catalog.list()),
   ]);
   const dispatcher = new Dispatcher(queues, instanceName ?? `${hostname()}-${process.pid}`);
-  return { queues, scheduler, dispatcher, timeZone, filesFolder };
+  return { queues, scheduler, dispatcher, sources, timeZone, filesFolder };
 }
 
 function historyJobs(queues: Queues): ScheduledJob[] {

@@ -9,14 +9,16 @@ import { requireFolder } from "../extractors/files/file-folder.ts";
 import { type Clock, systemClock } from "../model/clock.ts";
 import { undoInReverse } from "../model/undo-in-reverse.ts";
 import { createProvider } from "../provider/provider.ts";
+import { startRealtimeDaemon } from "../provider/realtime-daemon.ts";
 import { closeQueues, openQueues } from "../queue/queues.ts";
 import { buildApp } from "./build-app.ts";
 import { createLogger } from "./logger.ts";
 import { listen, type NetworkOptions, prepareNetwork } from "./network.ts";
+import { openSources, type SourceOptions } from "./open-sources.ts";
 import { prepareDatabase } from "./prepare-database.ts";
 import { prepareUsers } from "./prepare-users.ts";
 
-export interface ServerOptions extends EngineOptions, NetworkOptions {
+export interface ServerOptions extends EngineOptions, NetworkOptions, SourceOptions {
   /** Makes the user `admin`, and so turns logins on. */
   adminPassword?: string;
   timeZone?: string;
@@ -60,12 +62,16 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
     const logins = await prepareUsers(users, options.adminPassword, network.host);
     const demo = await wantsSamples(db.sql, options.demo, engine.kind !== "external");
 
+    const sources = await openSources(options, { engine, db, demo, timeZone, clock, log });
+    cleanups.push(sources.close);
+
     const queues = openQueues(db, clock, log);
-    const provider = createProvider({ instanceName: options.instanceName, queues, timeZone, filesFolder });
+    const provider = createProvider({ instanceName: options.instanceName, queues, sources, timeZone, filesFolder });
     const app = await buildApp({ provider, users, network, log });
     cleanups.push(() => Promise.all([closeQueues(queues), app.close()]));
     if (demo) await installSamples(provider, sampleContent);
     await provider.scheduler.start();
+    startRealtimeDaemon(provider);
     await provider.dispatcher.start();
     const url = await listen(app, network);
     cleanups.push(() => log.info({}, "shutting down"));

@@ -2,11 +2,11 @@ import pg from "pg";
 import { defaultPoolSize, type ExternalEngine } from "./engine.ts";
 
 /** A server that someone else runs. `pool_size` in the URL's query sets how many connections the service may hold. */
-export function openExternalEngine(databaseUrl: string): ExternalEngine {
+export function openExternalEngine(databaseUrl: string, origin = "DATABASE_URL"): ExternalEngine {
   const connection = { connectionString: databaseUrl };
-  const { user, host, port, database } = parse(connection);
+  const { user, host, port, database } = parse(connection, origin);
   const poolSize = Number(new URLSearchParams(databaseUrl.split("?")[1]).get("pool_size") ?? defaultPoolSize);
-  if (!Number.isInteger(poolSize) || poolSize < 1) throw new Error("pool_size in DATABASE_URL must be 1 or more.");
+  if (!Number.isInteger(poolSize) || poolSize < 1) throw new Error(`pool_size in ${origin} must be 1 or more.`);
   return {
     kind: "external",
     connection,
@@ -18,10 +18,9 @@ export function openExternalEngine(databaseUrl: string): ExternalEngine {
   };
 }
 
-function parse(connection: { connectionString: string }): pg.Client {
+function parse(connection: { connectionString: string }, origin: string): pg.Client {
   // The URL is never repeated, as it may hold a password.
-  const advice =
-    "DATABASE_URL must look like postgresql://user:password@host:5432/database, with special characters percent-encoded.";
+  const advice = `${origin} must look like postgresql://user:password@host:5432/database, with special characters percent-encoded.`;
   if (!/^postgres(ql)?:\/\//.test(connection.connectionString)) throw new Error(advice);
   try {
     return new pg.Client(connection);

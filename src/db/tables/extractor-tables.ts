@@ -13,5 +13,6 @@ export interface ExtractorTables {
     cursor: OptionalJson<unknown>;
     details: OptionalJson<Record<string, unknown>>;
   };
+  trigger_logs: { name: string; datasource: string; subject: string; connection: string };
   extracted_rows: { datasource_id: number; digest: string; delivered: number; copies: number; lease: number };
 }

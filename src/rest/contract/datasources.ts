@@ -54,7 +54,7 @@ const definition = z.object({
 export const definitionInput = z
   .strictObject({
     ...definition.partial().shape,
-    fields: z.array(fieldInput).min(1),
+    fields: z.array(fieldInput).min(1).optional().describe("Only a table or function source can do without."),
     name: z.string().optional().describe("Must match the address. It lets you send back what GET gave."),
     version: z.int().optional().describe("Ignored."),
   })

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { defaultPackageSize, limits } from "../../model/limits.ts";
 import { requestModes, requestStatuses } from "../../model/request.ts";
 import { compressionRate, count, id, idParams, label, position, sortedQuery, time, tsn } from "./common.ts";
-import { fieldList, selection, shownSelection } from "./selections.ts";
+import { dynamicSelection, fieldList, shownSelection, variables } from "./selections.ts";
 
 const packageSize = z
   .int()
@@ -32,7 +32,12 @@ export const renewal = z
   .meta({ example: { holder: "loader-1", leaseSeconds: 60 } });
 
 export const fullRequest = z
-  .strictObject({ selection: selection.nullish(), fields: fieldList.nullish(), packageSize })
+  .strictObject({
+    selection: dynamicSelection.nullish(),
+    variables: variables.nullish(),
+    fields: fieldList.nullish(),
+    packageSize,
+  })
   .meta({ example: { selection: [{ field: "VBELN", option: "BT", low: "1", high: "100" }] } });
 
 export const requestsQuery = sortedQuery(["id", "rows", "bytes"], "-id").extend({

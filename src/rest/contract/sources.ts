@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { label } from "./common.ts";
+import { functionSource, tableSource } from "./extractors.ts";
 import { fileSource } from "./files.ts";
 
 const pushSource = z.strictObject({
@@ -9,4 +10,6 @@ const pushSource = z.strictObject({
   initFrom: z.enum(["state", "setup"]).optional().describe("What init and full requests read. The state by default."),
 });
 
-export const source = z.discriminatedUnion("kind", [pushSource, fileSource]).meta({ id: "Source" });
+export const source = z
+  .discriminatedUnion("kind", [pushSource, tableSource, functionSource, fileSource])
+  .meta({ id: "Source" });

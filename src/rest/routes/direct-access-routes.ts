@@ -1,12 +1,16 @@
+import { Aggregation } from "../../extractors/aggregate.ts";
 import { preview } from "../../extractors/preview.ts";
 import { callerSignal } from "../../http/caller-signal.ts";
 import { OdpError } from "../../model/errors.ts";
-import { compileSelection } from "../../model/selection.ts";
+import { dynamicFilter } from "../../provider/dynamic-filter.ts";
 import { extractorFor } from "../../provider/extractors.ts";
 import type { Provider } from "../../provider/provider.ts";
+import { readRows } from "../../provider/read-rows.ts";
 import type { Api } from "../api.ts";
-import { nameParams, optionalBody } from "../contract/common.ts";
+import { nameParams, optionalBody, pageOf } from "../contract/common.ts";
 import * as contract from "../contract/direct-access.ts";
+import { connectionStatus } from "../contract/extractors.ts";
+import { rows } from "../contract/rows.ts";
 import { Reach } from "../reach.ts";
 import { sendRows } from "../send-rows.ts";
 
@@ -29,7 +33,7 @@ export function directAccessRoutes(api: Api, provider: Provider): void {
       response: { 200: contract.preview },
     },
     async handler(call, reply) {
-      const { selection, fields, ...size } = call.body;
+      const { fields, packageSize, calls } = call.body;
       const source = await reach.datasource(call, call.params.name);
       const extractor = extractorFor(provider, source);
       if (!extractor) {
@@ -38,9 +42,10 @@ export function directAccessRoutes(api: Api, provider: Provider): void {
       }
       const columns = source.project(fields);
       const { rows, report } = await preview(provider.queues, source, extractor, {
-        ...size,
+        packageSize,
+        calls,
         columns,
-        predicate: compileSelection(source, selection)?.predicate,
+        predicate: dynamicFilter(provider, source, call.body)?.predicate,
         signal: callerSignal(reply),
       });
       await sendRows(reply, {
@@ -51,5 +56,47 @@ export function directAccessRoutes(api: Api, provider: Provider): void {
         members: { ...report },
       });
     },
+  });
+
+  api.route({
+    method: "POST",
+    url: "/v1/datasources/:name/query",
+    config,
+    schema: {
+      tags,
+      summary: "Read rows or totals directly, without the queue",
+      description: "A pulled source is read itself, and a push source from its state. Sums are exact.",
+      params: nameParams,
+      body: optionalBody(contract.queryRequest),
+      response: { 200: rows },
+    },
+    async handler(call, reply) {
+      const { fields, groupBy, aggregates } = call.body;
+      const source = await reach.datasource(call, call.params.name);
+      const aggregation =
+        groupBy.length + aggregates.length > 0 ? new Aggregation(source, groupBy, aggregates) : undefined;
+      const columns = aggregation?.columns ?? source.project(fields);
+      const predicate = dynamicFilter(provider, source, call.body)?.predicate;
+      const changes = readRows(provider, source, { predicate, columns, signal: callerSignal(reply) });
+      if (aggregation) return { rows: await aggregation.over(changes) };
+      await sendRows(reply, {
+        format: "json",
+        changes,
+        delivery: { source, mode: "full", columns },
+        changeColumns: false,
+      });
+    },
+  });
+
+  api.route({
+    method: "GET",
+    url: "/v1/connections",
+    config: { needs: "admin" },
+    schema: {
+      tags,
+      summary: "List the source connections, and whether each answers",
+      response: { 200: pageOf(connectionStatus) },
+    },
+    handler: async () => ({ items: await provider.sources.connections.probe(), next: null }),
   });
 }

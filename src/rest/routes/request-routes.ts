@@ -1,5 +1,5 @@
 import { callerSignal } from "../../http/caller-signal.ts";
-import { compileSelection } from "../../model/selection.ts";
+import { dynamicFilter } from "../../provider/dynamic-filter.ts";
 import type { Provider } from "../../provider/provider.ts";
 import { requestFull, requestNext } from "../../provider/requests.ts";
 import { awaitRequest } from "../../queue/requests/await-request.ts";
@@ -75,11 +75,11 @@ export function requestRoutes(api: Api, provider: Provider): void {
       response: { 201: request, 202: request },
     },
     async handler(call, reply) {
-      const { selection, fields = null, packageSize } = call.body;
+      const { fields = null, packageSize } = call.body;
       const { name } = await reach.datasource(call, call.params.name);
       const opened = await requestFull(provider, name, {
         owner: call.principal.name,
-        filterFor: (source) => compileSelection(source, selection),
+        filterFor: (source) => dynamicFilter(provider, source, call.body),
         fields,
         packageSize,
         patienceSeconds,

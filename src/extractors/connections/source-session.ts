@@ -1,0 +1,184 @@
+import type { RawBuilder } from "kysely";
+import pg from "pg";
+import type { Database } from "../../db/database.ts";
+import { OdpError } from "../../model/errors.ts";
+import { untilAborted } from "../until-aborted.ts";
+
+export interface SourceConnection {
+  name: string;
+  db: Database;
+  timeZone: string;
+  /** An embedded database of its own, from which no role can reach the service's. */
+  isolated: boolean;
+}
+
+export type Statement<Row> = RawBuilder<Row> | { sql: string; parameters: readonly unknown[] };
+
+const modes = {
+  // One statement has one snapshot, and takes it after its locks, which a concurrent TRUNCATE needs.
+  read: "isolation level read committed read only",
+  snapshot: "isolation level repeatable read read only",
+  // Writers queue up behind a statement that waits for a table's lock.
+  write: "isolation level read committed read write; set local lock_timeout = '10s'",
+};
+
+export type SessionMode = keyof typeof modes;
+
+const { INT8, DATE, TIMESTAMP, TIMESTAMPTZ, INTERVAL } = pg.types.builtins;
+const exactTypes = new pg.TypeOverrides();
+for (const type of [INT8, DATE, TIMESTAMP, TIMESTAMPTZ, INTERVAL]) exactTypes.setTypeParser(type, String);
+
+/** One transaction on a source. Its failures are the source's, and never pass for an outage of the service's database. */
+export class SourceSession {
+  readonly connection: SourceConnection;
+  /** Only then does the "C" collation order text by code point. */
+  isUtf8 = false;
+  readonly #client: pg.PoolClient;
+  readonly #signal: AbortSignal;
+  #pid: number | undefined;
+  #running = 0;
+  #cursors = 0;
+
+  private constructor(connection: SourceConnection, client: pg.PoolClient, signal: AbortSignal) {
+    this.connection = connection;
+    this.#client = client;
+    this.#signal = signal;
+  }
+
+  static async open(connection: SourceConnection, mode: SessionMode, signal: AbortSignal): Promise<SourceSession> {
+    const connecting = connection.db.pool.connect();
+    const client = await untilAborted(connecting, signal).catch((error) => {
+      connecting.then((late) => late.release()).catch(() => {});
+      throw signal.aborted ? error : failure(connection, "does not answer", error);
+    });
+    const session = new SourceSession(connection, client, signal);
+    try {
+      await session.#begin(mode, "");
+      return session;
+    } catch (error) {
+      await session.close();
+      throw error;
+    }
+  }
+
+  /** Starts over with one snapshot, which is taken only once the table can no longer be truncated or rewritten. */
+  async snapshotOf(table: RawBuilder<unknown>): Promise<void> {
+    await this.#send({ text: "rollback" });
+    await this.#begin("snapshot", `lock table ${this.textOf(table)} in access share mode;`);
+  }
+
+  /** The extended protocol takes one statement only, so no text can end the transaction and go on. */
+  query<Row>(statement: Statement<Row>): Promise<pg.QueryResult<Row & pg.QueryResultRow>> {
+    const { sql, parameters } = this.#compile(statement);
+    return this.#send({
+      text: sql,
+      values: [...parameters],
+      types: exactTypes,
+      queryMode: "extended",
+    } as pg.QueryConfig);
+  }
+
+  async row<Row>(statement: Statement<Row>): Promise<Row | undefined> {
+    return (await this.query(statement)).rows[0];
+  }
+
+  /** A query's rows through a cursor. The source works on the next batch while the caller has this one. */
+  async *batches<Row>(statement: Statement<Row>, nextSize: (last: Row[]) => number): AsyncGenerator<Row[]> {
+    const { sql, parameters } = this.#compile(statement);
+    const cursor = `rows_${++this.#cursors}`;
+    await this.query({ sql: `declare ${cursor} no scroll cursor for ${sql}`, parameters });
+    const fetch = (size: number) => {
+      const result = this.query<Row>({ sql: `fetch ${size} from ${cursor}`, parameters: [] });
+      result.catch(() => {});
+      return { size, result };
+    };
+    for (let next = fetch(nextSize([])); ; ) {
+      const { rows } = await next.result;
+      if (rows.length < next.size) {
+        await this.#send({ text: `close ${cursor}` });
+        if (rows.length > 0) yield rows;
+        return;
+      }
+      next = fetch(nextSize(rows));
+      yield rows;
+    }
+  }
+
+  /** For SQL without parameters. */
+  textOf(fragment: RawBuilder<unknown>): string {
+    return this.#compile(fragment).sql;
+  }
+
+  async commit(): Promise<void> {
+    await this.#send({ text: "commit" });
+  }
+
+  /** Ends whatever is still running on the source. */
+  async close(): Promise<void> {
+    const { db } = this.connection;
+    const ended = this.#client.query("rollback");
+    const waits = this.#running > 0 && db.options.poolSize > 1;
+    try {
+      await (waits ? untilAborted(ended, AbortSignal.timeout(100)) : ended);
+      this.#client.release();
+    } catch {
+      if (waits) await this.#cancel().catch(() => {});
+      this.#client.release(true);
+    }
+  }
+
+  async #cancel(): Promise<void> {
+    const other = this.connection.db.newClient().on("error", () => {});
+    await other.connect();
+    await other.query("select pg_cancel_backend($1)", [this.#pid]).finally(() => other.end());
+  }
+
+  async #begin(mode: SessionMode, first: string): Promise<void> {
+    const results = await this.#send({
+      text: `begin ${modes[mode]};
+        set local datestyle = 'ISO'; set local extra_float_digits = 1; set local cursor_tuple_fraction = 1; set local jit = off;
+        set local timezone = ${pg.escapeLiteral(this.connection.timeZone)}; ${first} select pg_backend_pid() as pid, getdatabaseencoding() as encoding`,
+    });
+    const { pid, encoding } = [results].flat().at(-1)!.rows[0];
+    this.#pid = pid;
+    this.isUtf8 = encoding === "UTF8";
+  }
+
+  #compile(statement: Statement<unknown>): { sql: string; parameters: readonly unknown[] } {
+    return "compile" in statement ? statement.compile(this.connection.db.sql) : statement;
+  }
+
+  async #send(query: pg.QueryConfig): Promise<pg.QueryResult> {
+    this.#signal.throwIfAborted();
+    this.#running++;
+    const sent = this.#client.query(query).finally(() => this.#running--);
+    try {
+      return await untilAborted(sent, this.#signal);
+    } catch (error) {
+      throw this.#signal.aborted ? error : failure(this.connection, "failed", error as Error);
+    }
+  }
+}
+
+export async function inSession<Result>(
+  connection: SourceConnection,
+  mode: SessionMode,
+  signal: AbortSignal,
+  work: (session: SourceSession) => Promise<Result>,
+): Promise<Result> {
+  const session = await SourceSession.open(connection, mode, signal);
+  try {
+    const result = await work(session);
+    if (mode === "write") await session.commit();
+    return result;
+  } finally {
+    await session.close();
+  }
+}
+
+function failure({ name }: SourceConnection, what: string, error: NodeJS.ErrnoException): OdpError {
+  const sqlState = error instanceof pg.DatabaseError && error.severity === "ERROR" ? error.code : undefined;
+  return new OdpError("extraction-failed", `The connection ${name} ${what}: ${error.message || error.code}.`, {
+    sqlState,
+  });
+}

@@ -1,0 +1,100 @@
+import { once } from "node:events";
+import inspector from "node:inspector";
+import { basename } from "node:path";
+import { fileURLToPath } from "node:url";
+import { Worker } from "node:worker_threads";
+import { OdpError } from "../../model/errors.ts";
+import { extractorDefaults, type FunctionSource } from "../../model/extractor-sources.ts";
+import type { Caller } from "../extractor.ts";
+import { untilAborted } from "../until-aborted.ts";
+import type { FromModule, Question, Reply, ToModule } from "./module-messages.ts";
+
+/** What a module gets for its `finally` blocks. */
+const graceMilliseconds = 500;
+
+/**
+ * A module in a thread of its own, loaded anew for each extraction. An endless loop, a stray exception or
+ * process.exit then ends only that extraction, and an edited module counts from the next one.
+ */
+export class ModuleThread {
+  /** Answers the module's questions. */
+  answer: (question: Question) => Promise<unknown> = async () => undefined;
+  readonly #worker: Worker;
+  readonly #spec: FunctionSource;
+  readonly #caller: Caller;
+  readonly #replies: Reply[] = [];
+  readonly #ended = new AbortController();
+  readonly #exited: Promise<unknown>;
+  #wake: (() => void) | undefined;
+
+  constructor(module: URL, spec: FunctionSource, caller: Caller) {
+    this.#spec = spec;
+    this.#caller = caller;
+    this.#worker = new Worker(new URL("./module-worker.js", import.meta.url), {
+      workerData: module.href,
+      name: spec.name,
+    });
+    this.#worker.on("message", (message) => this.#receive(message, module));
+    this.#worker.on("error", (error) => this.#fail(`failed: ${error?.message ?? error}`));
+    this.#worker.on("exit", () => this.#fail("ended its thread before it had finished"));
+    this.#exited = once(this.#worker, "exit").catch(() => {});
+  }
+
+  send(message: ToModule): void {
+    this.#worker.postMessage(message);
+  }
+
+  async reply(): Promise<Reply> {
+    const { timeoutSeconds = extractorDefaults.timeoutSeconds } = this.#spec;
+    const hung = (): void =>
+      this.#fail(`gave no package in ${timeoutSeconds} s. If it needs longer, raise "timeoutSeconds"`);
+    // Whoever steps through a module takes their time.
+    const timer = inspector.url() ? undefined : setTimeout(hung, timeoutSeconds * 1000);
+    try {
+      while (this.#replies.length === 0) {
+        this.#ended.signal.throwIfAborted();
+        await untilAborted(new Promise<void>((resolve) => (this.#wake = resolve)), this.#caller.signal);
+      }
+      return this.#replies.shift()!;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.#ended.abort();
+    this.send({ type: "stop" });
+    await untilAborted(this.#exited, AbortSignal.timeout(graceMilliseconds)).catch(() => void this.#worker.terminate());
+  }
+
+  #receive(message: FromModule, module: URL): void {
+    if (message.type === "log") this.#caller.log(message.level, message.message);
+    else if (message.type === "failed") this.#fail(`failed: ${message.message}`, placeIn(message.stack, module));
+    else if (message.type === "question") {
+      const { id, question } = message;
+      this.answer(question).then(
+        (value) => this.send({ type: "answer", id, value }),
+        (error) => this.send({ type: "answer", id, error: error.message }),
+      );
+    } else if (!this.#ended.signal.aborted) {
+      this.#replies.push(message);
+      this.#wake?.();
+    }
+  }
+
+  #fail(what: string, place = ""): void {
+    if (this.#ended.signal.aborted) return;
+    const detail = `The extractor ${this.#spec.name} ${what.replace(/\.$/, "")}${place}.`;
+    this.#caller.log("error", detail);
+    this.#ended.abort(new OdpError("extraction-failed", detail));
+    this.#wake?.();
+  }
+}
+
+/** The line in the module, without the folder, which is no subscriber's business. */
+function placeIn(stack: string | undefined, module: URL): string {
+  const path = fileURLToPath(module);
+  const frame = stack?.split("\n").find((line) => line.includes(`${module.href}:`) || line.includes(`${path}:`));
+  const line = frame && /:(\d+):\d+\)?$/.exec(frame)?.[1];
+  return line ? ` (${basename(path)}, line ${line})` : "";
+}

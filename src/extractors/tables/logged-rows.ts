@@ -1,0 +1,64 @@
+import { sql } from "kysely";
+import { type Posting, postingsPerBatch } from "../../model/posting.ts";
+import { rowEncoder } from "../../model/row-encoder.ts";
+import { RowErrors } from "../../model/row-errors.ts";
+import { asText, type Binding, canonicalText, comparesAsText, type Fragment, literal } from "./column-sql.ts";
+import { cellsOf, type OpenTable, readPostings, readTexts } from "./read-table.ts";
+import { bind } from "./relation.ts";
+import { logTable, type TriggerLog } from "./trigger-log.ts";
+
+/** The logged keys, with the names and types of their columns. */
+export async function loggedKeys({ session }: OpenTable, log: TriggerLog): Promise<Fragment> {
+  const { rows } = await session.query(sql<{ name: string; type: string }>`
+    select attname as name, format_type(atttypid, -1) as type from pg_attribute
+    where attrelid = ${log.table.oid} and attname = any(${log.keys})`);
+  const values = rows.map(
+    ({ name, type }) => sql`key[${sql.lit(log.keys.indexOf(name) + 1)}]::${sql.raw(type)} as ${sql.id(name)}`,
+  );
+  return sql`(select distinct ${sql.join(values)} from ${logTable(log)})`;
+}
+
+/**
+ * Whether some key is null or not in canonical spelling, such as 4711 under ALPHA. Only then can two keys that differ
+ * in the table be the same key in the DataSource.
+ */
+export async function hasIrregularKeys(table: OpenTable, rows: Fragment): Promise<boolean> {
+  const tests = keyBindings(table).map((key) =>
+    comparesAsText(key) && (key.family === "text" || key.family === "char")
+      ? sql`${canonicalText(key)} is distinct from ${asText(key)}`
+      : sql`${key.value} is null`,
+  );
+  return (
+    (await table.session.row(sql`select from ${rows} as source where ${sql.join(tests, sql` or `)} limit 1`)) !==
+    undefined
+  );
+}
+
+/** Deletes for the logged keys that have no row, then the rows of the others. Regular keys are looked up by index. */
+export async function* loggedRows(table: OpenTable, keys: Fragment, irregular: boolean): AsyncGenerator<Posting[]> {
+  const { source, relation } = table;
+  const matched = keyBindings(table).map((key) => {
+    if (!irregular) return key.value;
+    return comparesAsText(key) ? canonicalText(key) : sql`coalesce(${asText(key)}, ${literal(key.column.initial)})`;
+  });
+  const names = matched.map((_, place) => sql.id(`key_${place}`));
+  const isIn = (rows: Fragment): Fragment => sql`exists (
+    select from (select ${sql.join(matched)} from ${rows} as source) as other (${sql.join(names)})
+    where (${sql.join(names.map((name) => sql`other.${name}`))}) = (${sql.join(matched)}))`;
+
+  // A key that its field refuses was never stored. It is logged when someone removes the row that failed an extraction.
+  const ignored = new RowErrors("row");
+  const encode = rowEncoder(source, source.slots, ignored, true, true);
+  const asDelete = (text: string): Posting[] => {
+    ignored.listed.length = 0;
+    const posting = encode(cellsOf(text), 1);
+    return posting ? [{ ...posting, action: "delete", line: "" }] : [];
+  };
+  const gone = sql`${keys} as source where not ${isIn(relation.from)}`;
+  for await (const texts of readTexts(table, source.keyColumns, gone, postingsPerBatch)) yield texts.flatMap(asDelete);
+  yield* readPostings(table, source.transferred, sql`${relation.from} as source where ${isIn(keys)}`, postingsPerBatch);
+}
+
+function keyBindings({ source, relation }: OpenTable): Binding[] {
+  return source.keyColumns.map((column) => bind(relation, column));
+}

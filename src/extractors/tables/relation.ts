@@ -1,0 +1,80 @@
+import { type RawBuilder, sql } from "kysely";
+import type { Column } from "../../model/datasource.ts";
+import { OdpError } from "../../model/errors.ts";
+import type { TableSource } from "../../model/extractor-sources.ts";
+import { refuseOwnTables, refusePowerfulRole } from "../connections/own-schema.ts";
+import type { SourceSession } from "../connections/source-session.ts";
+import type { Binding } from "./column-sql.ts";
+import { type SourceColumn, sourceColumn } from "./source-column.ts";
+
+export interface Table {
+  oid: number;
+  schema: string;
+  name: string;
+  /** As in pg_class. */
+  relkind: string;
+}
+
+/** A table, view or query, as the source describes it now. */
+export interface Relation {
+  /** For messages. */
+  title: string;
+  from: RawBuilder<unknown>;
+  table: Table | undefined;
+  columns: SourceColumn[];
+  isUtf8: boolean;
+}
+
+/** Runs before every read, since tables, views and rights change behind the service's back. */
+export async function describeRelation(session: SourceSession, spec: TableSource): Promise<Relation> {
+  const table = spec.table === undefined ? undefined : await findTable(session, spec.table);
+  if (!table) await refusePowerfulRole(session);
+  // The line break ends a comment on the query's last line.
+  const from = table ? sql.id(table.schema, table.name) : sql.raw(`(${spec.query!.trimEnd().replace(/;$/, "")}\n)`);
+  const { fields } = await session.query(sql`select * from ${from} as source limit 0`);
+  await refuseOwnTables(session);
+  return {
+    title: table ? `${table.schema}.${table.name}` : "The query",
+    from,
+    table,
+    columns: fields.map(sourceColumn),
+    isUtf8: session.isUtf8,
+  };
+}
+
+/** The name is read as SQL would read it. Failing that, it is taken letter for letter. */
+async function findTable(session: SourceSession, name: string): Promise<Table> {
+  const quoted = (parts: string[]): string => parts.map((part) => `"${part.replaceAll('"', '""')}"`).join(".");
+  const identifier = String.raw`(?:[\p{L}_][\p{L}\d_$]*|"(?:[^"]|"")+")`;
+  const isSql = new RegExp(`^${identifier}(?:\\.${identifier})?$`, "u").test(name);
+  const parts = /^([^.]+)\.(.+)$/s.exec(name)?.slice(1) ?? [name];
+  const table = await session.row(sql<Table>`
+    select class.oid, nspname as schema, relname as name, relkind
+    from pg_class as class join pg_namespace as namespace on namespace.oid = relnamespace
+    where class.oid = coalesce(to_regclass(${isSql ? name : null}), to_regclass(${quoted(parts)}))
+      and relkind in ('r', 'p', 'v', 'm', 'f')`);
+  if (!table) {
+    const detail = `The connection ${session.connection.name} has no table or view ${name}. Is it in another schema? Write schema.table.`;
+    throw new OdpError("invalid-definition", detail);
+  }
+  // Statistics and activity views show values from every schema.
+  if (table.schema.startsWith("pg_"))
+    throw new OdpError("invalid-definition", `No source may read the system schema ${table.schema}.`);
+  return table;
+}
+
+export function bind({ title, columns, isUtf8 }: Relation, column: Column): Binding {
+  const [own, other] = columns.filter(({ fieldName }) => fieldName === column.name);
+  if (!own) {
+    const names = columns.slice(0, 50).map(({ fieldName }) => fieldName);
+    throw new OdpError(
+      "invalid-definition",
+      `${title} has no column for the field ${column.name}. It offers: ${names.join(", ")}.`,
+    );
+  }
+  if (other) {
+    const detail = `${title} has two columns for the field ${column.name}: "${own.name}" and "${other.name}". Rename one in a view or query.`;
+    throw new OdpError("invalid-definition", detail);
+  }
+  return { column, value: sql.id("source", own.name), family: own.family, length: own.length, isUtf8 };
+}

@@ -1,0 +1,46 @@
+import type { DataSource } from "../model/datasource.ts";
+import { limits } from "../model/limits.ts";
+import type { Posting } from "../model/posting.ts";
+import { exceeds } from "../model/row-encoder.ts";
+import { verbatimPattern } from "../model/values/value-reader.ts";
+
+/** After this many misses in a row, only every so many rows are tried, since a miss costs time as well. */
+const patience = 16;
+/** The pattern for 1,000 fields stalls the process while it is compiled. */
+const mostFields = 300;
+const linePatterns = new WeakMap<DataSource, RegExp>();
+
+/** Matches most lines that are right as they stand, and no others. It captures the key's values. */
+function linePattern(source: DataSource): RegExp {
+  let pattern = linePatterns.get(source);
+  if (!pattern) {
+    const values = source.slots.map((column) => `(${column.key ? "" : "?:"}${verbatimPattern(column) ?? "(?!)"})`);
+    pattern = new RegExp(`^${values.join("\t")}$`);
+    linePatterns.set(source, pattern);
+  }
+  return pattern;
+}
+
+/**
+ * Checks tab-separated values in stored order as a whole, without cutting them into cells. This only ever accepts:
+ * a text that is not a line as it stands gives nothing, and is left to the row encoder.
+ */
+export function verbatimLines(
+  source: DataSource,
+): (text: string, at: number, separator?: string) => Posting | undefined {
+  if (source.slots.length > mostFields) return () => undefined;
+  const pattern = linePattern(source);
+  let misses = 0;
+
+  return (text, at, separator = "\t") => {
+    if (++misses > patience && misses % patience !== 0) return undefined;
+    if (separator !== "\t" && text.includes("\t")) return undefined;
+    const line = separator === "\t" ? text : text.split(separator).join("\t");
+    const keys = pattern.exec(line)?.slice(1);
+    if (!keys || (source.keyed && keys.every((value) => value === ""))) return undefined;
+    const key = keys.join("\t");
+    if (exceeds(key, limits.keyBytes) || exceeds(line, limits.rowBytes)) return undefined;
+    misses = 0;
+    return { action: "put", key, line, at };
+  };
+}

@@ -1,0 +1,90 @@
+import type { Column, DataSource } from "./datasource.ts";
+import { resolveDay, secondsOfDay, todayIn } from "./dynamic-date.ts";
+import { OdpError } from "./errors.ts";
+import { isText } from "./field.ts";
+import { type Bound, type Range, type Selection, selectableColumn } from "./selection.ts";
+
+type Dated = Bound | { date: string };
+export type DynamicBound = Dated | { variable: string };
+export type Variables = Record<string, Dated | Dated[]>;
+
+export interface Circumstances {
+  now: Date;
+  timeZone: string;
+  variables?: Variables | null | undefined;
+}
+
+/** Puts values in place of dates and variables, all as of one instant. */
+export function resolveSelection(
+  source: DataSource,
+  selection: Selection<DynamicBound> | null | undefined,
+  { now, timeZone, variables }: Circumstances,
+): Selection | undefined {
+  if (!selection) return undefined;
+  const today = todayIn(now, timeZone);
+  const resolve = (ranges: Range<DynamicBound>[]): Range[] =>
+    ranges
+      .flatMap((range) => fillVariables(range, variables ?? {}))
+      .map((range) => fillDates(selectableColumn(source, range.field), range, today, timeZone));
+  return Array.isArray(selection) ? resolve(selection) : { anyOf: selection.anyOf.map(resolve) };
+}
+
+/** A variable that holds a list gives one range for each of its values. */
+function fillVariables(range: Range<DynamicBound>, variables: Variables): Range<Dated>[] {
+  const filled = (bound: DynamicBound): Dated | Dated[] => {
+    if (typeof bound !== "object" || bound === null || !("variable" in bound)) return bound;
+    if (Object.hasOwn(variables, bound.variable)) return variables[bound.variable]!;
+    throw invalid(
+      `The variable ${bound.variable} has no value. Add "variables": {${JSON.stringify(bound.variable)}: ...} to the call.`,
+    );
+  };
+  const [low, high] = [filled(range.low), range.high === undefined ? undefined : filled(range.high)];
+  const takesList =
+    (range.option === undefined || range.option === "EQ" || range.option === "CP") && !Array.isArray(high);
+  if ((Array.isArray(low) || Array.isArray(high)) && (!takesList || [low].flat().length === 0)) {
+    throw invalid(
+      `A variable for ${range.field} holds a list. That needs the option EQ or CP, and at least one value.`,
+    );
+  }
+  return [low].flat().map((value) => ({ ...range, low: value, high: high as Dated | undefined }));
+}
+
+/** On a time stamp a date stands for the whole day. */
+function fillDates(column: Column, range: Range<Dated>, today: string, timeZone: string): Range {
+  const { option = "EQ", low, high } = range;
+  const span = (bound: Dated): [Bound, Bound] =>
+    typeof bound === "object" && bound !== null ? spanOf(column, dayOf(bound.date, today), timeZone) : [bound, bound];
+  const [first, last] = span(low);
+  if (first !== last && (option === "EQ" || option === "NE")) {
+    return { ...range, option: option === "EQ" ? "BT" : "NB", low: first, high: last };
+  }
+  return {
+    ...range,
+    low: option === "LE" || option === "GT" ? last : first,
+    high: high === undefined ? undefined : span(high)[1],
+  };
+}
+
+function dayOf(text: string, today: string): string {
+  const day = resolveDay(text, today);
+  if (day) return day;
+  const examples = "today, today-7d, today+2w, today-1m, start-of-week, end-of-month-1m or start-of-year";
+  throw invalid(`${JSON.stringify(text.slice(0, 100))} is not a dynamic date. Write one such as ${examples}.`);
+}
+
+function spanOf({ name, type, length }: Column, day: string, timeZone: string): [string, string] {
+  if (type === "DATS") return [day, day];
+  if (type === "TIMESTAMP" || type === "TIMESTAMPL") {
+    const [first, last] = secondsOfDay(day, timeZone);
+    return [`${first}Z`, `${last}${type === "TIMESTAMPL" ? ".9999999" : ""}Z`];
+  }
+  const digits = day.replaceAll("-", "");
+  if ((type === "NUMC" || isText({ type })) && length === digits.length) return [digits, digits];
+  throw invalid(
+    `A dynamic date needs a date, a time stamp or eight digits, and ${name} is ${type}${length ? ` ${length}` : ""}.`,
+  );
+}
+
+function invalid(detail: string): OdpError {
+  return new OdpError("invalid-selection", detail);
+}

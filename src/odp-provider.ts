@@ -1,0 +1,2 @@
+export * from "./client/client.ts";
+export * from "./extractors/functions/define-extractor.ts";

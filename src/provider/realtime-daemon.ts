@@ -1,0 +1,84 @@
+import { setTimeout } from "node:timers/promises";
+import { takeLease } from "../extractors/extraction-lease.ts";
+import { quietCaller } from "../extractors/extractor.ts";
+import { extractUnder } from "../extractors/refresh.ts";
+import { dropUnusedTriggerLogs } from "../extractors/tables/trigger-registry.ts";
+import type { DataSource } from "../model/datasource.ts";
+import { OdpError } from "../model/errors.ts";
+import { extractorDefaults } from "../model/extractor-sources.ts";
+import { extractorFor } from "./extractors.ts";
+import type { Provider } from "./provider.ts";
+
+const listMilliseconds = 1000;
+/** Trigger logs are polled: a NOTIFY in the trigger would serialize the source's commits and rule out prepared transactions. */
+const lookMilliseconds = 150;
+const sweepMilliseconds = 60_000;
+
+/**
+ * Extracts real-time sources without being asked, which wakes the subscribers that wait on their queues.
+ * Every instance runs it; the lease and the time of the last extraction keep them from doubling the work.
+ */
+export function startRealtimeDaemon(provider: Provider): void {
+  const { queues, sources } = provider;
+  const { background, catalog } = queues;
+  const watching = new Map<DataSource, AbortController>();
+
+  async function list(): Promise<void> {
+    const current = (await catalog.list()).filter((source) => intervalSecondsOf(source) !== undefined);
+    for (const [source, watch] of watching) {
+      if (current.includes(source)) continue;
+      watch.abort();
+      watching.delete(source);
+    }
+    for (const source of current) {
+      void background.start(`real time ${source.id}`, (own) => {
+        watching.set(source, own);
+        return watch(provider, source, own.signal);
+      });
+    }
+  }
+
+  // A round that fails means the database is down, which health checks and every call already report.
+  const every = (milliseconds: number, name: string, round: () => Promise<void>): void => {
+    const timer = setInterval(() => background.start(name, () => round().catch(() => {})), milliseconds).unref();
+    background.signal.addEventListener("abort", () => clearInterval(timer));
+  };
+  every(listMilliseconds, "real-time sources", list);
+  every(sweepMilliseconds, "unused trigger logs", () => dropUnusedTriggerLogs(queues, sources.connections));
+}
+
+function intervalSecondsOf({ definition: { source } }: DataSource): number | undefined {
+  if (!("realtime" in source) || !source.realtime) return undefined;
+  return source.realtime === true ? extractorDefaults.intervalSeconds : source.realtime.intervalSeconds;
+}
+
+async function watch(provider: Provider, source: DataSource, signal: AbortSignal): Promise<void> {
+  const { queues } = provider;
+  const { db, clock, log } = queues;
+  const extractor = extractorFor(provider, source)!;
+  const interval = intervalSecondsOf(source)! * 1000;
+  const isDue = async (): Promise<boolean> => {
+    const last = await db.sql
+      .selectFrom("extractions")
+      .select("started_at")
+      .where("datasource_id", "=", source.id)
+      .executeTakeFirst();
+    return !last || Math.abs(clock.now().getTime() - last.started_at.getTime()) >= interval;
+  };
+
+  for (let failures = 0; !signal.aborted; ) {
+    try {
+      const lease =
+        ((await isDue()) || (await extractor.hasNews?.(signal))) && (await takeLease(queues, source, "realtime"));
+      if (lease) await extractUnder(queues, { source, extractor, caller: quietCaller(signal) }, lease);
+      if (lease) failures = 0;
+    } catch (error) {
+      // The message may quote a row, so only the code is logged. The next request or preview shows all of it.
+      const code = error instanceof OdpError ? error.code : (error as Error).name;
+      if (failures++ === 0 && !signal.aborted)
+        log.warn({ datasource: source.name, code }, "a real-time extraction failed; a preview shows why");
+    }
+    const pause = extractor.hasNews ? lookMilliseconds : listMilliseconds;
+    await setTimeout(Math.min(pause * 2 ** failures, interval), undefined, { signal });
+  }
+}

@@ -1,0 +1,67 @@
+import { z } from "zod";
+import { extractorDefaults } from "../../model/extractor-sources.ts";
+import { label } from "./common.ts";
+
+const connection = label(64).describe("A name given to --source.");
+const interval = z.int().min(0).max(1e9).optional();
+
+const compare = z.strictObject({ method: z.literal("compare") });
+const trigger = z.strictObject({ method: z.literal("trigger") });
+const field = z.strictObject({
+  method: z.literal("field"),
+  field: label(128).describe("A time stamp, a calendar day or a rising number."),
+  upperSafetyInterval: interval.describe(
+    "Holds back the newest values. In seconds, days or numbers, as the field counts.",
+  ),
+  lowerSafetyInterval: interval.describe("Reads again from that far before the pointer."),
+  lateCommitSeconds: interval.describe(
+    `How late a transaction may commit. ${extractorDefaults.lateCommitSeconds} by default.`,
+  ),
+});
+
+const realtime = z
+  .union([z.boolean(), z.strictObject({ intervalSeconds: z.number().min(0.1).max(86_400) })])
+  .optional()
+  .describe(
+    `Extracts without being asked: every ${extractorDefaults.intervalSeconds} s by default, and at once after a trigger.`,
+  );
+
+export const tableSource = z
+  .strictObject({
+    kind: z.literal("table"),
+    connection,
+    table: label(255).min(1).optional().describe("A table or view, with or without its schema."),
+    query: z
+      .string()
+      .min(1)
+      .max(100_000)
+      .regex(/^[^\0]*$/, "must not hold NUL")
+      .optional()
+      .describe("One SELECT."),
+    delta: z.discriminatedUnion("method", [compare, field, trigger]).optional().describe("compare by default."),
+    realtime,
+  })
+  .refine(({ table, query }) => (table === undefined) !== (query === undefined), 'needs either "table" or "query"');
+
+export const functionSource = z.strictObject({
+  kind: z.literal("function"),
+  name: z
+    .string()
+    .regex(/^[\w-]{1,100}$/, "must be a module's file name without its ending")
+    .describe("A module in the extractors folder."),
+  connection: connection.optional(),
+  timeoutSeconds: z
+    .number()
+    .positive()
+    .max(86_400)
+    .optional()
+    .describe(`For each package. ${extractorDefaults.timeoutSeconds} by default.`),
+  delta: z.discriminatedUnion("method", [compare, field]).optional().describe("compare by default."),
+  realtime,
+});
+
+export const connectionStatus = z
+  .object({ name: z.string(), answers: z.boolean(), error: z.string().nullable().describe("Why it does not answer.") })
+  .meta({ id: "Connection" });
+
+export type Connection = z.output<typeof connectionStatus>;

@@ -1,0 +1,73 @@
+import { readdir } from "node:fs/promises";
+import { resolve } from "node:path";
+import { sampleModules } from "../content/database-samples.ts";
+import { fillSampleDatabase, sampleConnection } from "../content/sample-database.ts";
+import type { Database } from "../db/database.ts";
+import type { DatabaseAccess, Engine } from "../db/engines/engine.ts";
+import { openExternalEngine } from "../db/engines/external-engine.ts";
+import { openEngine } from "../db/engines/open-engine.ts";
+import { readSetting, writeSetting } from "../db/settings.ts";
+import { SourceConnections } from "../extractors/connections/source-connections.ts";
+import type { Sources } from "../extractors/functions/function-extractor.ts";
+import { ModuleFolder } from "../extractors/functions/module-folder.ts";
+import type { Clock } from "../model/clock.ts";
+import { todayIn } from "../model/dynamic-date.ts";
+import type { Logger } from "../model/logger.ts";
+
+export interface SourceOptions {
+  /** The databases that table and function sources may read, each as NAME=URL. */
+  source?: string[];
+  /** The folder of the modules that function sources may run. */
+  extractors?: string;
+}
+
+interface Surroundings {
+  engine: Engine;
+  db: Database;
+  demo: boolean;
+  timeZone: string;
+  clock: Clock;
+  log: Logger;
+}
+
+export async function openSources(
+  { source = [], extractors }: SourceOptions,
+  { engine, db, demo, timeZone, clock, log }: Surroundings,
+): Promise<Sources & { close(): Promise<void> }> {
+  const folder = extractors === undefined ? undefined : resolve(extractors);
+  if (folder)
+    await readdir(folder).catch(() =>
+      Promise.reject(new Error(`--extractors names ${folder}, which is not a folder that can be read.`)),
+    );
+  const connections = new SourceConnections(log, timeZone);
+  for (const given of source) {
+    // The text is never repeated, as it may hold a password.
+    const [, name, url] = /^([\w-]{1,64})=(.+)$/.exec(given) ?? [];
+    if (!name || !url) throw new Error("--source must look like NAME=postgresql://user:password@host:5432/database.");
+    if (connections.has(name)) throw new Error(`--source names ${name} twice.`);
+    const access = openExternalEngine(url, `--source ${name}`);
+    connections.add(name, () => access);
+  }
+
+  // No database is made on somebody else's server. The sample tables are generated, so a throwaway one serves as well.
+  let throwaway: Promise<Engine> | undefined;
+  const openSamples = async (): Promise<DatabaseAccess> => {
+    if (!engine.openSibling) throwaway ??= openEngine({ ephemeral: true, engine: "pglite" });
+    const access = await (throwaway ?? engine.openSibling!(sampleConnection));
+    await fillSampleDatabase(access, todayIn(clock.now(), timeZone));
+    return access;
+  };
+  // Samples that were installed once go on working under --no-demo.
+  const hasSamples = demo || (await readSetting<boolean>(db.sql, "sample database"));
+  if (demo) await writeSetting(db.sql, "sample database", true);
+  if (hasSamples && !connections.has(sampleConnection)) connections.add(sampleConnection, openSamples, true);
+
+  return {
+    connections,
+    modules: new ModuleFolder(folder, sampleModules),
+    async close() {
+      await connections.close();
+      await (await throwaway)?.stop();
+    },
+  };
+}
