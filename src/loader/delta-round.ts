@@ -75,7 +75,12 @@ export class DeltaRound {
 
     for (;;) {
       const request = await this.#open(subscription);
-      if (request.id === last.id) return this.#round(request);
+      if (request.id === last.id) {
+        if (request.fetched) return this.#round(request);
+        // A provider that was restored has forgotten the fetching, and would refuse the confirm.
+        await client.requests.cancel(request.id, { signal });
+        continue;
+      }
       if (request.mode === "init") {
         // One init in the place of another loses nothing, while deltas may hold what the source has forgotten.
         if (last.mode === "init") return this.#load(request, binding);

@@ -13,7 +13,7 @@ export interface DeltaOptions extends RunOptions {
 }
 
 const defaultWaitSeconds = 15;
-const mostInterferences = 5;
+const mostInterferences = 4;
 const longestPause = 15_000;
 
 /** Loads the init and the deltas up to now, and gives each request once the target has it. */
@@ -26,7 +26,7 @@ export async function* loadDeltas(
   const { follow = false, signal, onNotice } = options;
   // The first round does give up, so that a wrong address is an error rather than a silence.
   let patient = false;
-  for (let failures = 0; ; ) {
+  for (let failures = 0, interferences = 0; ; ) {
     try {
       const { request, loaded, stale } = await target.locked(
         (locked) => new DeltaRound(client, transfer, locked, options).run(target.name),
@@ -35,15 +35,16 @@ export async function* loadDeltas(
       patient = follow;
       if (loaded) yield loaded;
       if (request.status === "ready") await client.requests.confirm(request.id, { signal });
-      failures = 0;
-      if (stale) continue;
-      if (!follow) return;
-      await awaitChange(client, request, transfer, options);
+      failures = interferences = 0;
+      if (follow) await awaitChange(client, request, transfer, options);
+      else if (!stale) return;
     } catch (error) {
       signal?.throwIfAborted();
-      const retries = isInterference(error) ? failures < mostInterferences : patient && isOutage(error);
+      // Somebody may have cancelled, rewound or ended something in mid-round. The next round starts from the facts.
+      const interfered = isProblem(error, "wrong-status", "not-found");
+      const retries = interfered ? ++interferences <= mostInterferences : patient && isOutage(error);
       if (!retries) throw error;
-      if (isOutage(error)) onNotice?.(`${(error as Error).message} Trying again.`);
+      if (!interfered) onNotice?.(`${(error as Error).message} Trying again.`);
       await sleep(Math.min(50 * 2 ** failures++, longestPause), undefined, { signal });
     }
   }
@@ -65,13 +66,6 @@ async function awaitChange(
     // The next round finds out what a refusal means for the target.
     if (!isProblem(error, "not-found", "data-reorganized")) throw error;
   }
-}
-
-/** Somebody cancelled, rewound or ended something in mid-round. The next round starts from the facts. */
-function isInterference(error: unknown): boolean {
-  return (
-    isProblem(error, "wrong-status") || (isProblem(error, "not-found") && /request|subscription/.test(error.message))
-  );
 }
 
 function isOutage(error: unknown): boolean {

@@ -71,7 +71,7 @@ export class Statements {
     const updates = this.#columns
       .filter(({ field }) => !field.key)
       .map((column) => {
-        const base = sql`case when incoming.action = 'add' then stored.${column.id} else 0 end +`;
+        const base = sql`case when incoming.action = 'add' then coalesce(stored.${column.id}, 0) else 0 end +`;
         return sql`${column.id} = ${this.#isSummed(column) ? base : sql``} ${incoming(column)}`;
       });
     await sql`
