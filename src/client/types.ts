@@ -26,7 +26,14 @@ export type {
 export type { Change, Clock, FlagSettings, History, HistoryRange, Overview } from "../rest/contract/monitoring.ts";
 export type { NewReorganization, Queue, Reorganization, Retention, Unit } from "../rest/contract/queues.ts";
 export type { Reconciliation, ReconciliationScope } from "../rest/contract/reconciliations.ts";
-export type { Confirmed, FullRequest, NextRequest, Renewal, Request } from "../rest/contract/requests.ts";
+export type {
+  Confirmed,
+  FullRequest,
+  ListedRequest,
+  NextRequest,
+  Renewal,
+  Request,
+} from "../rest/contract/requests.ts";
 export type { DataPackage, DeliveredRow, PostResult, Row } from "../rest/contract/rows.ts";
 export type { Selection } from "../rest/contract/selections.ts";
 export type { NewSubscription, Rewound, Subscription, SubscriptionStatus } from "../rest/contract/subscriptions.ts";

@@ -40,7 +40,7 @@ export async function sortedPage<Tables, From extends keyof Tables, Row, Key ext
 }
 
 function parseCursor(cursor: string, key: SortKey): Place {
-  const form = "text" in key ? /^(\d{1,15}) (\P{Cc}*)$/u : /^(\d{1,15}) (-?\d{1,18})$/;
+  const form = "text" in key ? /^(-?\d{1,15}) (\P{Cc}*)$/u : /^(-?\d{1,15}) (-?\d{1,18})$/;
   const [, id, value] = form.exec(Buffer.from(cursor, "base64url").toString()) ?? [];
   if (value !== undefined) return [value, Number(id)];
   throw new OdpError("invalid-request", "cursor: is not a cursor of this list. Keep the sort of the page before.");

@@ -11,7 +11,10 @@ export const companions = {
 
 export const changeColumns: readonly string[] = [changeModeColumn, entityCounterColumn];
 
-export function odataAddress({ name, definition }: DataSource): { service: string; entitySet: string } {
+export function odataAddress({ name, definition }: Pick<DataSource, "name" | "definition">): {
+  service: string;
+  entitySet: string;
+} {
   const plain = name.replaceAll("/", "_");
   return {
     service: definition.odata?.service ?? `Z_${plain}_SRV`,

@@ -13,6 +13,7 @@ import { guardRoutes } from "./guard-routes.ts";
 import { createDatabaseProbe, serveHealth } from "./health.ts";
 import { logCalls } from "./log-calls.ts";
 import { serveMetrics } from "./metrics.ts";
+import { serveMonitor } from "./monitor.ts";
 import type { Network } from "./network.ts";
 
 export interface AppParts {
@@ -58,5 +59,6 @@ export async function buildApp({ provider, users, network, log }: AppParts): Pro
   serveMetrics(app, provider.queues, databaseAnswers);
   serveRest(app, provider, users);
   await serveOData(app, provider);
+  await serveMonitor(app);
   return app;
 }

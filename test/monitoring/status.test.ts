@@ -32,7 +32,7 @@ describe("sorted lists", () => {
 
   it("keeps queues in order across pages, ties included", async () => {
     const names = async (query: string) => (await everyPage(`/v1/queues?${query}`)).map(({ name }) => name);
-    expect(await names("pattern=s*&sort=-rows")).toEqual(["S_D", "SXE", "S_C", "SA", "S_B"]);
+    expect(await names("pattern=s*&sort=-rows")).toEqual(["S_D", "SA", "S_C", "SXE", "S_B"]);
     expect(await names("pattern=s*&sort=pendingRows")).toEqual(["S_B", "SA", "S_C", "SXE", "S_D"]);
     expect(await names("pattern=s_%2B&sort=-name")).toEqual(["S_D", "S_C", "S_B"]);
     expect(await names("pattern=%25")).toEqual([]);

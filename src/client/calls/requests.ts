@@ -4,6 +4,7 @@ import type { Unit } from "../../rest/contract/queues.ts";
 import type {
   Confirmed,
   FullRequest,
+  ListedRequest,
   NextRequest,
   Renewal,
   Request,
@@ -61,7 +62,7 @@ export class RequestCalls extends Topic {
   }
 
   /** Newest first by default. */
-  list(query: RequestQuery = {}, options?: CallOptions): Promise<Page<Request>> {
+  list(query: RequestQuery = {}, options?: CallOptions): Promise<Page<ListedRequest>> {
     return this.http.call("GET", "/v1/requests", { ...options, query });
   }
 

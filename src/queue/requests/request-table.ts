@@ -72,6 +72,12 @@ export function updateRequest(
     .executeTakeFirst();
 }
 
+/** A full request has no subscriber. */
+export interface ListedRequest extends Request {
+  subscriber: string | null;
+  process: string | null;
+}
+
 /** Each has an index. */
 const sortKeys = { id: { number: sql`r.id` }, rows: { number: sql`r.rows` }, bytes: { number: sql`r.bytes` } };
 
@@ -83,9 +89,13 @@ export interface RequestQuery extends SortedQuery<keyof typeof sortKeys> {
   mode?: RequestMode | undefined;
 }
 
-export function listRequests(db: Sql, query: RequestQuery): Promise<Page<Request>> {
+export function listRequests(db: Sql, query: RequestQuery): Promise<Page<ListedRequest>> {
   const { datasourceIds, subscription, owner, status, mode } = query;
-  let select = selectRequests(db).where((where) => where.and({ subscription_id: subscription, owner, status, mode }));
+  const named = (column: string) =>
+    sql<string | null>`(select ${sql.ref(column)} from odp.subscriptions where id = r.subscription_id)`;
+  let select = selectRequests(db)
+    .select([named("subscriber").as("subscriber"), named("process").as("process")])
+    .where((where) => where.and({ subscription_id: subscription, owner, status, mode }));
   if (datasourceIds?.length === 1) select = select.where("datasource_id", "=", datasourceIds[0]!);
   else if (datasourceIds) select = select.where(sql<boolean>`datasource_id = any(${datasourceIds})`);
   return sortedPage(select, sortKeys, sql`r.id`, query);

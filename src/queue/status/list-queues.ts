@@ -44,7 +44,9 @@ export async function listQueues(queues: Queues, query: QueueQuery): Promise<Pag
       sql<boolean>`exists (select from odp.subscriptions as s where s.datasource_id = d.id and ${flagged})`,
     );
   }
-  const { items, next } = await sortedPage(select, sortKeys, sql`d.id`, query);
+  // Many queues tie at zero, and read best in the order of their making whichever way the list is sorted.
+  const tieBreaker = query.sort.startsWith("-") ? sql`-d.id` : sql`d.id`;
+  const { items, next } = await sortedPage(select, sortKeys, tieBreaker, query);
   return { items: await readQueueStatuses(queues, await queues.catalog.load(items)), next };
 }
 

@@ -96,6 +96,7 @@ export const request = z
   })
   .meta({ id: "Request" });
 
+export const listedRequest = request.extend({ subscriber: z.string().nullable(), process: z.string().nullable() });
 export const confirmed = request.extend({ alreadyConfirmed: z.boolean() });
 
 export type NextRequest = z.input<typeof nextRequest>;
@@ -103,4 +104,5 @@ export type Renewal = z.input<typeof renewal>;
 export type FullRequest = z.input<typeof fullRequest>;
 export type RequestSort = z.output<typeof requestsQuery>["sort"];
 export type Request = z.output<typeof request>;
+export type ListedRequest = z.output<typeof listedRequest>;
 export type Confirmed = z.output<typeof confirmed>;

@@ -12,6 +12,7 @@ import { idParams, nameParams, optionalBody, pageOf } from "../contract/common.t
 import {
   confirmed,
   fullRequest,
+  listedRequest,
   nextRequest,
   renewal,
   request,
@@ -101,7 +102,7 @@ export function requestRoutes(api: Api, provider: Provider): void {
       tags,
       summary: "List requests, newest first",
       querystring: requestsQuery,
-      response: { 200: pageOf(request) },
+      response: { 200: pageOf(listedRequest) },
     },
     async handler(call) {
       const page = await listRequests(queues.db.sql, {
@@ -109,7 +110,11 @@ export function requestRoutes(api: Api, provider: Provider): void {
         ...(await reach.scope(call, call.query.datasource)),
       });
       const retention = await readRetention(queues.db.sql);
-      return showPage(page, (found) => showRequest(found, retention));
+      return showPage(page, (found) => ({
+        ...showRequest(found, retention),
+        subscriber: found.subscriber,
+        process: found.process,
+      }));
     },
   });
 

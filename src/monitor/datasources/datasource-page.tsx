@@ -1,0 +1,116 @@
+import type { VNode } from "preact";
+import type { DataSource, Field } from "../../client/client.ts";
+import { odataAddress } from "../../model/odata-names.ts";
+import { Copyable } from "../parts/command.tsx";
+import { Facts, plainFacts } from "../parts/facts.tsx";
+import { Faint } from "../parts/marks.tsx";
+import { Page, Section, Tabs } from "../parts/page.tsx";
+import { Loaded } from "../parts/states.tsx";
+import { type Column, Table } from "../parts/table.tsx";
+import { serviceUrl } from "../service/calls.ts";
+import { may } from "../service/session.ts";
+import { useLive } from "../service/use-live.ts";
+import { href } from "../shell/address.ts";
+import { ExtractorCheck, FirstRows } from "./preview.tsx";
+import { SetupTableView } from "./setup-table.tsx";
+import { Upload } from "./upload.tsx";
+
+const yesOrNo = (heading: string, name: "keyFigure" | "selectable" | "transfer"): Column<Field> => ({
+  heading,
+  optional: true,
+  cell: (field) => (field[name] ? "yes" : <Faint />),
+});
+
+const fieldColumns: Column<Field>[] = [
+  {
+    heading: "Field",
+    cell: ({ name, key }) =>
+      key ? (
+        <>
+          <strong>{name}</strong> <Faint>key</Faint>
+        </>
+      ) : (
+        name
+      ),
+  },
+  { heading: "Label", wraps: true, cell: ({ label }) => label },
+  {
+    heading: "Type",
+    cell: ({ type, length, decimals }) => (
+      <>
+        {type} <Faint>{[length, decimals].filter(Boolean).join(", ")}</Faint>
+      </>
+    ),
+  },
+  { heading: "Conversion", optional: true, cell: ({ conversion }) => conversion ?? <Faint /> },
+  { heading: "Unit", optional: true, cell: ({ unitField }) => unitField ?? <Faint /> },
+  yesOrNo("Key figure", "keyFigure"),
+  yesOrNo("Selectable", "selectable"),
+  yesOrNo("Transferred", "transfer"),
+];
+
+export function DataSourcePage({ name, tab }: { name: string; tab?: string }): VNode {
+  const live = useLive((client) => client.datasources.get(name), name);
+  return <Loaded live={live}>{(datasource) => <DataSourceView datasource={datasource} tab={tab} />}</Loaded>;
+}
+
+function DataSourceView({ datasource, tab }: { datasource: DataSource; tab: string | undefined }): VNode {
+  const { name, source } = datasource;
+  const pushed = source.kind === "push";
+  return (
+    <Page
+      title={name}
+      trail={[["DataSources", ["datasources"]]]}
+      marks={<Faint>{datasource.description}</Faint>}
+      actions={
+        may("admin") && (
+          <a class="button" href={href(["queues", name])}>
+            Queue
+          </a>
+        )
+      }
+    >
+      <Tabs
+        path={["datasources", name]}
+        current={tab}
+        tabs={{
+          Definition: <Definition datasource={datasource} />,
+          Preview:
+            may("subscriber") &&
+            (pushed ? <FirstRows datasource={datasource} /> : <ExtractorCheck datasource={datasource} />),
+          Upload: may("producer") && (pushed || source.kind === "file") && <Upload datasource={datasource} />,
+          "Setup table": pushed && source.initFrom === "setup" && <SetupTableView datasource={datasource} />,
+        }}
+      />
+    </Page>
+  );
+}
+
+function Definition({ datasource }: { datasource: DataSource }): VNode {
+  const { kind, ...settings } = datasource.source;
+  const { service, entitySet } = odataAddress({ name: datasource.name, definition: datasource });
+  return (
+    <>
+      <Facts
+        as="details"
+        facts={{
+          Semantics: datasource.semantics,
+          "Delta process": datasource.deltaProcess,
+          Version: datasource.version,
+          Source: kind,
+          ...plainFacts(settings),
+        }}
+      />
+      <Section title="OData address">
+        {datasource.released ? (
+          <Copyable text={`${serviceUrl}sap/opu/odata/sap/${service}/${entitySet}`} />
+        ) : (
+          <Faint>It is not released for ODP, so subscribers cannot see it.</Faint>
+        )}
+      </Section>
+      <Section title="Fields">
+        <Table rows={datasource.fields} columns={fieldColumns} />
+      </Section>
+    </>
+  );
+}

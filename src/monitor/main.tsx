@@ -1,0 +1,11 @@
+import { render } from "preact";
+import { App } from "./shell/app.tsx";
+import { listenToKeys } from "./shell/keyboard.tsx";
+import "./styles/base.css";
+import "./styles/shell.css";
+import "./styles/controls.css";
+import "./styles/tables.css";
+import "./styles/pictures.css";
+
+listenToKeys();
+render(<App />, document.getElementById("app")!);

@@ -1,0 +1,102 @@
+import type { VNode } from "preact";
+import type { MassInterval, MassRun } from "../../client/client.ts";
+import { Action } from "../parts/action.tsx";
+import { Facts } from "../parts/facts.tsx";
+import { List } from "../parts/list.tsx";
+import { logColumns } from "../parts/log.tsx";
+import { Faint, Moment, Status } from "../parts/marks.tsx";
+import { Page, Section } from "../parts/page.tsx";
+import { count, counted } from "../parts/spelling.ts";
+import { Empty, Loaded, Notice } from "../parts/states.tsx";
+import { Table } from "../parts/table.tsx";
+import { useLive } from "../service/use-live.ts";
+import { href } from "../shell/address.ts";
+
+export function MassRunPage({ id }: { id: number }): VNode {
+  const live = useLive(
+    ({ massRuns }) => Promise.all([massRuns.get(id), massRuns.intervals(id), massRuns.jobs(id)]),
+    id,
+  );
+  return (
+    <Loaded live={live}>
+      {([run, intervals, jobs]) => (
+        <Page
+          title={`${run.dateId} ${run.identification}`}
+          trail={[["Mass runs", ["mass-runs"]]]}
+          marks={<Status status={run.status} />}
+          actions={run.status === "failed" && <Restart run={run} />}
+        >
+          {run.error && (
+            <Notice tone="bad" title="The run failed">
+              {run.error.detail}
+            </Notice>
+          )}
+          <Facts
+            as="figures"
+            facts={{
+              DataSource: <a href={href(["queues", run.datasource])}>{run.datasource}</a>,
+              "Intervals done": `${run.intervalsDone} of ${run.intervalsTotal}`,
+              "Jobs completed": `${run.jobsDone} of ${run.jobs}`,
+              Postings: count(run.postings),
+              [run.startedAt ? "Started" : "Starts"]: <Moment time={run.startedAt ?? run.startAt} />,
+              Finished: <Moment time={run.finishedAt} />,
+            }}
+          />
+          <Section title={`Intervals of variant ${run.variant}`}>
+            <Intervals intervals={intervals.items} />
+          </Section>
+          <div class="halves lopsided">
+            <Section title="Log" tools={<Faint>Kept until {run.logExpiry.slice(0, 10)}</Faint>}>
+              <List
+                load={(client, wanted) => client.massRuns.log(id, wanted)}
+                columns={[...logColumns, { heading: "Job", numeric: true, optional: true, cell: ({ job }) => job }]}
+                empty={<Empty title="The log is empty">The run has not started, or its log has expired.</Empty>}
+              />
+            </Section>
+            <Section title="Jobs">
+              <Table
+                rows={jobs.items}
+                columns={[
+                  { heading: "Job", cell: ({ number }) => number },
+                  { heading: "Status", cell: ({ status }) => <Status status={status} /> },
+                  { heading: "Instance", cell: ({ instance }) => instance ?? <Faint /> },
+                ]}
+              />
+            </Section>
+          </div>
+        </Page>
+      )}
+    </Loaded>
+  );
+}
+
+function Intervals({ intervals }: { intervals: MassInterval[] }): VNode {
+  return (
+    <ol class="intervals">
+      {intervals.map(({ number, from, to, status, job, postings }) => (
+        <li key={number} class={status} title={job === null ? undefined : `Job ${job}`}>
+          <strong>
+            {from}–{to}
+          </strong>
+          {status === "done" ? counted(postings, "posting") : status}
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+function Restart({ run: { id, intervalsDone, intervalsTotal } }: { run: MassRun }): VNode {
+  return (
+    <Action
+      label="Restart"
+      title="Restart the run?"
+      confirm="Restart"
+      call={(client) => client.massRuns.restart(id)}
+      done={() => "Restarted the run."}
+    >
+      <p>
+        It takes up its {counted(intervalsTotal - intervalsDone, "unfinished interval")} and leaves the others alone.
+      </p>
+    </Action>
+  );
+}

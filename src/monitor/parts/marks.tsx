@@ -1,0 +1,69 @@
+import type { ComponentChildren, VNode } from "preact";
+import { moment, relative } from "./spelling.ts";
+
+export type Tone = "good" | "busy" | "warn" | "bad" | "plain";
+
+const tones: Record<string, Tone> = {
+  active: "good",
+  confirmed: "good",
+  completed: "good",
+  done: "good",
+  filled: "good",
+  new: "busy",
+  ready: "busy",
+  running: "busy",
+  stalled: "warn",
+  unconfirmed: "warn",
+  warning: "warn",
+  error: "bad",
+  failed: "bad",
+};
+
+/** A word with a dot. The word carries the meaning, and the colour only repeats it. */
+export function Status({ status }: { status: string }): VNode {
+  return <span class={`status ${tones[status] ?? "plain"}`}>{status}</span>;
+}
+
+export function Flags({ flags }: { flags: string[] }): VNode {
+  return (
+    <>
+      {flags.map((flag) => (
+        <span key={flag} class={`flag ${tones[flag] ?? "bad"}`}>
+          {flag}
+        </span>
+      ))}
+    </>
+  );
+}
+
+export function Faint({ children = "–" }: { children?: ComponentChildren }): VNode {
+  return <span class="faint">{children}</span>;
+}
+
+export function Ago({ time }: { time: string | null }): VNode {
+  if (time === null) return <Faint />;
+  return (
+    <time dateTime={time} title={moment(time)}>
+      {relative(time)}
+    </time>
+  );
+}
+
+export function Moment({ time }: { time: string | null }): VNode {
+  if (time === null) return <Faint />;
+  return (
+    <time dateTime={time} title={relative(time)}>
+      {moment(time)}
+    </time>
+  );
+}
+
+export function Tsn({ tsn }: { tsn: string | null }): VNode {
+  if (tsn === null) return <Faint />;
+  return (
+    <code>
+      {tsn.slice(0, 14)}
+      <Faint>{tsn.slice(14)}</Faint>
+    </code>
+  );
+}

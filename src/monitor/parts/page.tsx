@@ -1,0 +1,111 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useEffect } from "preact/hooks";
+import { shownCalls } from "../service/use-live.ts";
+import { href } from "../shell/address.ts";
+import { CurlLine } from "./command.tsx";
+import { DialogButton } from "./dialog.tsx";
+
+export type Crumb = [text: string, path: (string | number)[]];
+
+interface PageProps {
+  title: string;
+  /** The way down to here. */
+  trail?: Crumb[];
+  /** What stands beside the title. */
+  marks?: ComponentChildren;
+  actions?: ComponentChildren;
+  children: ComponentChildren;
+}
+
+export function Page({ title, trail = [], marks, actions, children }: PageProps): VNode {
+  useEffect(() => {
+    document.title = `${title} · ODP monitor`;
+  }, [title]);
+  return (
+    <>
+      <header class="page-head">
+        {trail.length > 0 && (
+          <nav class="trail" aria-label="Breadcrumbs">
+            {trail.map(([text, path], place) => (
+              <a key={href(path)} href={href(path)} aria-keyshortcuts={place === trail.length - 1 ? "u" : undefined}>
+                {text}
+              </a>
+            ))}
+          </nav>
+        )}
+        <div class="title">
+          <h1>{title}</h1>
+          {marks}
+        </div>
+        <div class="controls">
+          {actions}
+          <DialogButton label="curl" title="This view with curl" shortcut="c">
+            <ShownCalls />
+          </DialogButton>
+        </div>
+      </header>
+      {children}
+    </>
+  );
+}
+
+function ShownCalls(): VNode {
+  return (
+    <>
+      {[...shownCalls].flat().map((call) => (
+        <CurlLine key={call.address} call={call} />
+      ))}
+    </>
+  );
+}
+
+export function Section({
+  title,
+  tools,
+  children,
+}: {
+  title: string;
+  tools?: ComponentChildren;
+  children: ComponentChildren;
+}): VNode {
+  return (
+    <section class="stack titled">
+      <header>
+        <h2>{title}</h2>
+        <div class="controls">{tools}</div>
+      </header>
+      {children}
+    </section>
+  );
+}
+
+interface TabsProps {
+  path: (string | number)[];
+  current: string | undefined;
+  /** By title, which in lower case is the tab's part of the address. Those that are false are left out. */
+  tabs: Record<string, VNode | false>;
+}
+
+export function Tabs({ path, current, tabs }: TabsProps): VNode {
+  const titles = Object.keys(tabs).filter((title) => tabs[title]);
+  const slug = (title: string): string => title.toLowerCase().replace(" ", "-");
+  const shown = titles.find((title) => slug(title) === current) ?? titles[0]!;
+  return (
+    <>
+      <nav class="tabs" aria-label="Views">
+        {titles.map((title, place) => (
+          <a
+            key={title}
+            href={href(place === 0 ? path : [...path, slug(title)])}
+            aria-current={title === shown && "page"}
+          >
+            {title}
+          </a>
+        ))}
+      </nav>
+      <div class="stack" key={shown}>
+        {tabs[shown]}
+      </div>
+    </>
+  );
+}

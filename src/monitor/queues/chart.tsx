@@ -1,0 +1,114 @@
+import type { VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import uPlot from "uplot";
+import "uplot/dist/uPlot.min.css";
+import { count, moment } from "../parts/spelling.ts";
+import { session } from "../service/session.ts";
+import { useStore } from "../service/store.ts";
+import { dark } from "../shell/theme.ts";
+
+export interface Series {
+  label: string;
+  values: (number | null)[];
+}
+
+interface ChartProps {
+  title: string;
+  /** In seconds. */
+  times: number[];
+  series: Series[];
+  bars?: boolean;
+}
+
+/** As many as the style sheet has colours for. */
+export const mostSeries = 6;
+const height = 180;
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+
+export function Chart({ title, times, series, bars = false }: ChartProps): VNode {
+  const box = useRef<HTMLDivElement>(null);
+  const plot = useRef<uPlot>(null);
+  const data: uPlot.AlignedData = [times, ...series.map(({ values }) => values)];
+  const looks = JSON.stringify([useStore(dark), series.map(({ label }) => label)]);
+
+  // New data alone needs no new chart.
+  useEffect(() => {
+    const element = box.current!;
+    const chart = new uPlot(optionsFor(element, series, bars), data, element);
+    const observer = new ResizeObserver(() => chart.setSize({ width: element.clientWidth, height }));
+    observer.observe(element);
+    plot.current = chart;
+    return () => {
+      observer.disconnect();
+      chart.destroy();
+    };
+  }, [looks]);
+  useEffect(() => plot.current?.setData(data));
+
+  return (
+    <figure class="panel chart">
+      <figcaption>{title}</figcaption>
+      <div ref={box} />
+    </figure>
+  );
+}
+
+function optionsFor(element: HTMLElement, series: Series[], bars: boolean): uPlot.Options {
+  // A canvas knows no custom properties, so the element resolves them.
+  const colour = (name: string): string => {
+    element.style.outlineColor = `var(--${name})`;
+    return getComputedStyle(element).outlineColor;
+  };
+  const axis = {
+    stroke: colour("faint"),
+    font: `11px ${getComputedStyle(element).fontFamily}`,
+    ticks: { show: false },
+  };
+  // Without a cursor the legend shows the latest values.
+  const shown =
+    (spell: (value: number) => string): uPlot.Series.Value =>
+    (chart, value, place, index) => {
+      const found = index === null ? chart.data[place]?.at(-1) : value;
+      return found === null || found === undefined ? "–" : spell(found);
+    };
+  return {
+    width: element.clientWidth,
+    height,
+    padding: [8, 16, 0, 0],
+    tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), session.timeZone),
+    cursor: { y: false, drag: { x: false }, sync: { key: "history", scales: ["x", null] } },
+    scales: { y: { range: (_chart, _least, most) => [0, Math.max(4, most * 1.08)] } },
+    axes: [
+      {
+        ...axis,
+        size: 28,
+        space: 70,
+        grid: { show: false },
+        values: (_chart, ticks, _axis, _space, step) =>
+          ticks.map((tick) => moment(tick * 1000).slice(...(step < 86_400 ? [11, 16] : [5, 10]))),
+      },
+      {
+        ...axis,
+        size: 46,
+        grid: { stroke: colour("line"), width: 1 },
+        values: (_chart, ticks) => ticks.map((tick) => (Number.isInteger(tick) ? compact.format(tick) : "")),
+      },
+    ],
+    series: [
+      { label: "At", value: shown((seconds) => moment(seconds * 1000).slice(5, 16)) },
+      ...series.map(({ label }, place): uPlot.Series => {
+        const stroke = colour(`series-${place + 1}`);
+        const shape = bars
+          ? { fill: stroke, width: 0, paths: uPlot.paths.bars!({ size: [0.7], align: 1 }), points: { show: false } }
+          : { width: 1.5, points: { show: false, filter: lonePoints, fill: stroke } };
+        return { label, stroke, value: shown(count), ...shape };
+      }),
+    ],
+  };
+}
+
+/** A subscription that is only a step old has no line yet. */
+function lonePoints(chart: uPlot, place: number): number[] | null {
+  const values = chart.data[place]!;
+  return values.at(-2) === null ? [values.length - 1] : null;
+}

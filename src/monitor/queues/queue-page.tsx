@@ -1,0 +1,95 @@
+import type { VNode } from "preact";
+import type { Queue } from "../../client/client.ts";
+import { Facts } from "../parts/facts.tsx";
+import { Faint, Flags, Tsn } from "../parts/marks.tsx";
+import { type Crumb, Page, Section, Tabs } from "../parts/page.tsx";
+import { sizeFacts } from "../parts/sizes.ts";
+import { count } from "../parts/spelling.ts";
+import { Loaded } from "../parts/states.tsx";
+import { RequestList } from "../requests/request-list.tsx";
+import { queueRows } from "../rows/row-holder.ts";
+import { RowsView } from "../rows/rows-view.tsx";
+import { UnitList, UnitPage } from "../rows/units.tsx";
+import { useLive } from "../service/use-live.ts";
+import { href } from "../shell/address.ts";
+import { SubscriptionList } from "../subscriptions/subscription-list.tsx";
+import { HistoryCharts } from "./history-charts.tsx";
+import { QueuePicture } from "./queue-picture.tsx";
+
+const trail: Crumb[] = [["Queues", ["queues"]]];
+
+export function QueuePage({ name, tab, unit }: { name: string; tab?: string; unit?: string }): VNode {
+  const live = useLive((client) => client.queues.get(name), name);
+  return (
+    <Loaded live={live}>
+      {(queue) =>
+        unit ? (
+          <UnitPage holder={queueRows(queue)} from={Number(unit)} trail={[...trail, [queue.name, ["queues", name]]]} />
+        ) : (
+          <QueueView queue={queue} tab={tab} />
+        )
+      }
+    </Loaded>
+  );
+}
+
+function QueueView({ queue, tab }: { queue: Queue; tab: string | undefined }): VNode {
+  const { name } = queue;
+  return (
+    <Page
+      title={name}
+      trail={trail}
+      marks={
+        <>
+          <Faint>{[queue.description, queue.deltaProcess].filter(Boolean).join(" · ")}</Faint>
+          <Flags flags={queue.flags} />
+        </>
+      }
+      actions={
+        <a class="button" href={href(["datasources", name])}>
+          DataSource
+        </a>
+      }
+    >
+      <Facts
+        as="figures"
+        facts={{
+          ...sizeFacts(queue),
+          Units: count(queue.units),
+          Requests: count(queue.requests),
+          "Waiting for a run": queue.waitingPostings > 0 && count(queue.waitingPostings),
+          "Lower TSN": <Tsn tsn={queue.lowerTsn} />,
+          "Upper TSN": <Tsn tsn={queue.upperTsn} />,
+        }}
+      />
+      <Tabs
+        path={["queues", name]}
+        current={tab}
+        tabs={{
+          Overview: <Overview queue={queue} />,
+          Subscriptions: <SubscriptionList datasource={name} />,
+          Requests: <RequestList datasource={name} />,
+          Units: <UnitList holder={queueRows(queue)} sort="-from" />,
+          Rows: <RowsView holder={queueRows(queue)} />,
+        }}
+      />
+    </Page>
+  );
+}
+
+function Overview({ queue }: { queue: Queue }): VNode {
+  const wanted = { datasource: queue.name, limit: 1000 };
+  const live = useLive((client) => client.subscriptions.list(wanted), wanted);
+  return (
+    <Loaded live={live}>
+      {({ items }) => (
+        <>
+          <Section title="Pointers" tools={items.length === 0 && <Faint>Nobody subscribes to this queue.</Faint>}>
+            <QueuePicture queue={queue} subscriptions={items} />
+          </Section>
+          <HistoryCharts datasource={queue.name} subscriptions={items} />
+        </>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,155 @@
+import type { VNode } from "preact";
+import type { Problem, Request } from "../../client/client.ts";
+import { Action } from "../parts/action.tsx";
+import { Facts, plainFacts } from "../parts/facts.tsx";
+import { Log } from "../parts/log.tsx";
+import { Faint, Moment, Tsn } from "../parts/marks.tsx";
+import { type Crumb, Page, Tabs } from "../parts/page.tsx";
+import { sizeFacts } from "../parts/sizes.ts";
+import { count, counted, relative, spellSelection } from "../parts/spelling.ts";
+import { Empty, Loaded, Notice, RowErrors } from "../parts/states.tsx";
+import { requestRows } from "../rows/row-holder.ts";
+import { RowsView } from "../rows/rows-view.tsx";
+import { UnitList, UnitPage } from "../rows/units.tsx";
+import { useLive } from "../service/use-live.ts";
+import { href } from "../shell/address.ts";
+import { Rewind } from "../subscriptions/subscription-actions.tsx";
+import { RequestLink } from "../subscriptions/subscription-list.tsx";
+import { nameOf, trailThrough } from "../subscriptions/subscription-names.ts";
+import { isUnconfirmed, RequestStatus, useFlagSettings } from "./request-status.tsx";
+
+export function RequestPage({ id, tab, unit }: { id: number; tab?: string; unit?: string }): VNode {
+  const live = useLive(async (client) => {
+    const request = await client.requests.get(id);
+    const subscription = request.subscription === null ? null : await client.subscriptions.get(request.subscription);
+    const trail = trailThrough(request.datasource, ["Requests", ["requests"]]);
+    if (subscription) trail.push([nameOf(subscription), ["subscriptions", subscription.id]]);
+    return { request, trail };
+  }, id);
+  return (
+    <Loaded live={live}>
+      {({ request, trail }) =>
+        unit ? (
+          <UnitPage
+            holder={requestRows(request)}
+            from={Number(unit)}
+            trail={[...trail, [`Request ${id}`, ["requests", id]]]}
+          />
+        ) : (
+          <RequestView request={request} trail={trail} tab={tab} />
+        )
+      }
+    </Loaded>
+  );
+}
+
+function RequestView({ request, trail, tab }: { request: Request; trail: Crumb[]; tab: string | undefined }): VNode {
+  const { id, status, subscription, error, log } = request;
+  const settings = useFlagSettings();
+  const absence = whyNoRows(request);
+  return (
+    <Page
+      title={`Request ${id}`}
+      trail={trail}
+      marks={
+        <>
+          <Faint>{request.mode}</Faint>
+          <RequestStatus request={request} settings={settings} />
+        </>
+      }
+      actions={
+        <>
+          {(status === "ready" || status === "running") && <CancelRequest request={request} />}
+          {status === "confirmed" && subscription !== null && <Rewind subscription={subscription} request={id} />}
+        </>
+      }
+    >
+      {isUnconfirmed(request, settings) && (
+        <Notice tone="warn" title={`Opened ${relative(request.createdAt)} and never confirmed.`}>
+          Its consumer {request.fetched ? "fetched all packages" : "has not fetched all packages"}. Until it confirms,
+          the pointer stays and the queue keeps the rows.
+        </Notice>
+      )}
+      {error && (
+        <Notice tone="bad" title="The request failed">
+          {error.detail}
+        </Notice>
+      )}
+      <RowErrors errors={error?.errors as Problem["errors"]} />
+      <Facts
+        as="figures"
+        facts={{
+          ...sizeFacts(request),
+          Packages: count(request.packages),
+          "Lower TSN": <Tsn tsn={request.lowerTsn} />,
+          "Upper TSN": <Tsn tsn={request.upperTsn} />,
+        }}
+      />
+      <Tabs
+        path={["requests", id]}
+        current={tab}
+        tabs={{
+          Rows: absence ?? <RowsView holder={requestRows(request)} />,
+          Units: absence ?? <UnitList holder={requestRows(request)} sort="from" />,
+          Details: <Details request={request} />,
+          Log: log.length > 0 && <Log entries={log} />,
+        }}
+      />
+    </Page>
+  );
+}
+
+function whyNoRows({ status, mode, progress }: Request): VNode | undefined {
+  if (status === "running")
+    return <Empty title="The extraction is running">{counted(progress?.rows ?? 0, "row")} so far.</Empty>;
+  if (status === "expired") return <Empty title="Its rows are gone">Reorganization has deleted them.</Empty>;
+  if (status === "failed" || (status === "cancelled" && mode !== "delta")) {
+    return (
+      <Empty title="No rows were kept">
+        The request {status === "failed" ? "failed" : "was cancelled"}, and no pointer moved.
+      </Empty>
+    );
+  }
+}
+
+function Details({ request }: { request: Request }): VNode {
+  const { datasource, holder, leaseUntil } = request;
+  return (
+    <Facts
+      facts={{
+        DataSource: <a href={href(["datasources", datasource])}>{datasource}</a>,
+        Opened: <Moment time={request.createdAt} />,
+        "All packages fetched": request.fetched ? "yes" : "no",
+        Confirmed: <Moment time={request.confirmedAt} />,
+        "Recoverable until": <Moment time={request.recoverableUntil} />,
+        Lease: holder !== null && leaseUntil !== null && `${holder}, ending ${relative(leaseUntil)}`,
+        "Queue positions": `${count(request.from)} to ${count(request.to)}`,
+        "Previous request": <RequestLink id={request.previous} />,
+        "Package size": count(request.packageSize),
+        Selection: spellSelection(request.selection),
+        Fields: request.fields.join(", "),
+        ...plainFacts(request.details),
+      }}
+    />
+  );
+}
+
+function CancelRequest({ request: { id, mode } }: { request: Request }): VNode {
+  return (
+    <Action
+      label="Cancel request"
+      title={`Cancel request ${id}?`}
+      confirm="Cancel request"
+      danger
+      call={(client) => client.requests.cancel(id)}
+      done={() => `Cancelled request ${id}.`}
+    >
+      <p>
+        Its consumer can no longer fetch or confirm it.{" "}
+        {mode === "full"
+          ? "No pointer is affected."
+          : "The pointer stays, so the next request covers the same changes."}
+      </p>
+    </Action>
+  );
+}

@@ -1,0 +1,105 @@
+import type { VNode } from "preact";
+import type { Change, Field } from "../../client/client.ts";
+import { Faint } from "../parts/marks.tsx";
+import { count } from "../parts/spelling.ts";
+import { Table } from "../parts/table.tsx";
+import { hrefWith, useAddress } from "../shell/address.ts";
+import { fieldColumn, Value } from "./values.tsx";
+
+function kindOf({ before, after }: Change): string {
+  return before === null ? "create" : after === null ? "delete" : "update";
+}
+
+function differs({ before, after }: Change, name: string): boolean {
+  return before !== null && after !== null && before[name] !== after[name];
+}
+
+/** Each change on a line, and the chosen one field by field beside them. */
+export function ChangeTable({ changes, fields }: { changes: Change[]; fields: Field[] }): VNode {
+  const { query } = useAddress();
+  const chosen = changes.find(({ position }) => String(position) === query.change) ?? changes[0]!;
+  // In a wide row the fields that changed would be out of sight, so they follow the key.
+  const rank = (name: string): number =>
+    fields.some((field) => field.key && field.name === name)
+      ? 0
+      : changes.some((change) => differs(change, name))
+        ? 1
+        : 2;
+  const names = Object.keys(chosen.after ?? chosen.before!).sort((left, right) => rank(left) - rank(right));
+  return (
+    <div class="data split">
+      <Table
+        rows={changes}
+        hrefOf={({ position }) => hrefWith({ change: String(position) })}
+        classOf={(change) => change === chosen && "chosen"}
+        columns={[
+          { heading: "Position", numeric: true, cell: ({ position }) => count(position) },
+          { heading: "Change", cell: (change) => <Kind change={change} /> },
+          ...names.map((name) => ({
+            ...fieldColumn(name, fields),
+            cell: (change: Change) => <Cell change={change} name={name} />,
+          })),
+        ]}
+      />
+      <Images change={chosen} names={names} fields={fields} />
+    </div>
+  );
+}
+
+function Kind({ change }: { change: Change }): VNode {
+  const modes = change.delivered.map((row) => `${row.ODQ_CHANGEMODE || '""'}/${row.ODQ_ENTITYCNTR}`);
+  return (
+    <>
+      <span class={`kind ${kindOf(change)}`}>{kindOf(change)}</span>{" "}
+      <span class="faint" title="Delivered as ODQ_CHANGEMODE/ODQ_ENTITYCNTR">
+        {modes.join(" ")}
+      </span>
+    </>
+  );
+}
+
+function Cell({ change, name }: { change: Change; name: string }): VNode {
+  const { before, after } = change;
+  if (!differs(change, name)) return <Value value={(after ?? before)![name]} />;
+  return (
+    <>
+      <del>
+        <Value value={before![name]} />
+      </del>
+      <Faint> → </Faint>
+      <ins>
+        <Value value={after![name]} />
+      </ins>
+    </>
+  );
+}
+
+function Images({ change, names, fields }: { change: Change; names: string[]; fields: Field[] }): VNode {
+  const image = (heading: string, side: "before" | "after", Mark: "del" | "ins") => {
+    const row = change[side];
+    const cell = (name: string): VNode => {
+      const value = <bdi>{row![name] ?? <Faint />}</bdi>;
+      return differs(change, name) ? <Mark>{value}</Mark> : value;
+    };
+    return row !== null && { heading, wraps: true, cell };
+  };
+  return (
+    <aside aria-label={`The change at position ${change.position}`}>
+      <Table
+        rows={names}
+        columns={[
+          {
+            heading: `Position ${count(change.position)}`,
+            cell: (name) => (
+              <span class="faint" title={fieldColumn(name, fields).hint}>
+                {name}
+              </span>
+            ),
+          },
+          image("Before", "before", "del"),
+          image("After", "after", "ins"),
+        ]}
+      />
+    </aside>
+  );
+}

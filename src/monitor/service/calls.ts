@@ -1,0 +1,29 @@
+import { OdpClient } from "../../client/client.ts";
+
+/** Something that a view or an action asks of the service. */
+export type Call<Answer> = (client: OdpClient) => Promise<Answer>;
+
+export interface HttpCall {
+  address: string;
+  init: RequestInit;
+}
+
+export const serviceUrl = new URL(".", location.origin + location.pathname).href;
+
+/** Views ask again by themselves and actions are repeated by people, so the client does not retry. */
+export function connect(send: (call: HttpCall) => Promise<Response> = forward): OdpClient {
+  return new OdpClient({
+    url: serviceUrl,
+    retries: 0,
+    fetch: (address, init = {}) => send({ address: String(address), init }),
+  });
+}
+
+export function forward({ address, init }: HttpCall): Promise<Response> {
+  return fetch(address, { cache: "no-store", ...init });
+}
+
+/** Finds out what a call would send, without sending it. A curl line made from that cannot drift from the truth. */
+export function rehearse(call: Call<unknown>): Promise<HttpCall> {
+  return new Promise((resolve) => void call(connect((caught) => new Promise(() => resolve(caught)))));
+}

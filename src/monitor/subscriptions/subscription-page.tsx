@@ -1,0 +1,75 @@
+import type { VNode } from "preact";
+import type { SubscriptionStatus } from "../../client/client.ts";
+import { Facts } from "../parts/facts.tsx";
+import { Ago, Moment, Status, Tsn } from "../parts/marks.tsx";
+import { Page, Section } from "../parts/page.tsx";
+import { count, spellSelection } from "../parts/spelling.ts";
+import { Loaded, Notice } from "../parts/states.tsx";
+import { RequestList } from "../requests/request-list.tsx";
+import { useLive } from "../service/use-live.ts";
+import { href } from "../shell/address.ts";
+import { explain } from "./attention.tsx";
+import { ChangeRelevance, EndSubscription, Rewind } from "./subscription-actions.tsx";
+import { RequestLink } from "./subscription-list.tsx";
+import { nameOf, trailThrough } from "./subscription-names.ts";
+
+const advice = {
+  stalled: "Get its consumer running again. If it is gone for good, end the subscription to free the rows.",
+  unconfirmed: "Its consumer gets the same request when it comes back. Cancel the request to have a new one made.",
+  expired: "End the subscription. Its consumer then subscribes again and starts with an init.",
+};
+
+export function SubscriptionPage({ id }: { id: number }): VNode {
+  const live = useLive((client) => client.subscriptions.get(id), id);
+  return <Loaded live={live}>{(subscription) => <SubscriptionView subscription={subscription} />}</Loaded>;
+}
+
+function SubscriptionView({ subscription }: { subscription: SubscriptionStatus }): VNode {
+  const { id, datasource, lastRequest } = subscription;
+  return (
+    <Page
+      title={nameOf(subscription)}
+      trail={trailThrough(datasource, ["Subscriptions", ["subscriptions"]])}
+      marks={<Status status={subscription.status} />}
+      actions={
+        <>
+          <ChangeRelevance subscription={subscription} />
+          {lastRequest !== null && <Rewind subscription={id} request={lastRequest} />}
+          <EndSubscription subscription={subscription} />
+        </>
+      }
+    >
+      {subscription.flags.map((flag) => (
+        <Notice key={flag} tone={flag === "expired" ? "bad" : "warn"} title={explain(flag, subscription)}>
+          {advice[flag]}
+        </Notice>
+      ))}
+      <Facts
+        as="figures"
+        facts={{
+          "Pending rows": count(subscription.pendingRows),
+          "Oldest pending": <Ago time={subscription.pendingSince} />,
+          "Last confirmed": <Ago time={subscription.confirmedAt} />,
+          "Open request": <RequestLink id={subscription.openRequest} />,
+          Pointer: count(subscription.pointer),
+          "Pointer TSN": <Tsn tsn={subscription.pointerTsn} />,
+        }}
+      />
+      <Facts
+        as="details"
+        facts={{
+          DataSource: <a href={href(["datasources", datasource])}>{datasource}</a>,
+          Type: subscription.subscriberType,
+          Owner: subscription.owner,
+          Relevance: subscription.relevance,
+          Subscribed: <Moment time={subscription.createdAt} />,
+          Selection: spellSelection(subscription.selection),
+          Fields: subscription.fields?.join(", ") ?? "All",
+        }}
+      />
+      <Section title="Requests">
+        <RequestList subscription={id} />
+      </Section>
+    </Page>
+  );
+}

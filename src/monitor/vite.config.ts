@@ -1,0 +1,15 @@
+import { defineConfig } from "vite";
+
+export default defineConfig({
+  // Relative addresses let it work under any path of a proxy.
+  base: "./",
+  build: {
+    outDir: "../../dist/monitor",
+    emptyOutDir: true,
+    // The content security policy allows no data: addresses.
+    assetsInlineLimit: 0,
+    // The first versions with light-dark().
+    cssTarget: ["chrome123", "firefox120", "safari17.5"],
+    license: { fileName: "licenses.md" },
+  },
+});
