@@ -3,6 +3,7 @@ create table entity_sets (
   service text collate "C" not null,
   entity_set text collate "C" not null,
   datasource_id integer not null unique references datasources on delete cascade,
+  defined_at timestamptz not null,
   primary key (service, entity_set)
 );
 

@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import Negotiator from "negotiator";
 import type { Principal } from "../access/principal.ts";
@@ -5,6 +6,7 @@ import { sendStream } from "../http/send-stream.ts";
 import type { DataSource } from "../model/datasource.ts";
 import type { Provider } from "../provider/provider.ts";
 import { type Address, parseAddress } from "./address.ts";
+import type { Envelope, FeedLinks } from "./documents/envelope.ts";
 import type { Format, Wire, WireDocument } from "./documents/format.ts";
 import type { EntityType } from "./entity-type.ts";
 import { badRequest } from "./gateway-error.ts";
@@ -61,10 +63,23 @@ export function withCharset(type: string): string {
 /** It goes the way of the feeds, to be compressed like them. */
 export function sendDocument({ reply }: Call, { type, body }: WireDocument): Promise<void> {
   if (reply.request.method === "HEAD") return Promise.resolve(void reply.type(withCharset(type)).send());
-  return sendStream(reply, { contentType: withCharset(type), opening: body, rows: noRows(), close: () => "" });
+  return sendStream(reply, { contentType: withCharset(type), opening: body, rows: Readable.from([]), close: () => "" });
 }
 
-async function* noRows(): AsyncGenerator<Buffer> {}
+/** `finish` runs once the entries are flushed, and gives the links that end the feed. */
+export function sendEntries(
+  { reply }: Call,
+  { type, opening, closing }: Envelope,
+  rows: AsyncIterable<Buffer>,
+  finish?: () => Promise<FeedLinks>,
+): Promise<void> {
+  return sendStream(reply, {
+    contentType: withCharset(type),
+    opening,
+    rows,
+    close: async () => closing((await finish?.()) ?? {}),
+  });
+}
 
 export function sendCount(call: Call, count: number): Promise<void> {
   return sendDocument(call, { type: "text/plain", body: String(count) });

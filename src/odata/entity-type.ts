@@ -2,6 +2,7 @@ import type { Column, DataSource } from "../model/datasource.ts";
 import { type AbapType, changeModeColumn, entityCounterColumn } from "../model/field.ts";
 import type { Image } from "../model/images.ts";
 import { advertisedKey, odataAddress, propertyName } from "../model/odata-names.ts";
+import type { RequestMode } from "../model/request.ts";
 import type { Attributes } from "./documents/xml.ts";
 import { badRequest } from "./gateway-error.ts";
 
@@ -30,6 +31,8 @@ export interface Navigation {
   association: string;
   /** The set that it leads to, one to many. */
   target: string;
+  /** Whether $expand may name it. */
+  expands?: boolean;
 }
 
 /** A type has the name of its one set. */
@@ -156,8 +159,11 @@ export function selectProperties(type: EntityType, select: string | undefined): 
   return names.includes("*") ? type.properties : type.properties.filter((property) => wanted.has(property));
 }
 
-/** The field list that a request or subscription needs for some properties. Null is all fields, also future ones. */
-export function fieldsFor(type: EntityType, properties: Property[]): string[] | null {
-  if (properties === type.properties) return null;
-  return properties.flatMap((property) => ("column" in property ? [property.column.name] : []));
+/** The field list for a $select. Null is all fields, also future ones. */
+export function fieldsFor(type: EntityType, select: string | undefined, mode?: RequestMode): string[] | null {
+  const selected = selectProperties(type, select);
+  if (selected === type.properties) return null;
+  // In a full request a pulled source reads only these fields, and entity URIs need all of the advertised key.
+  const needed = mode === "full" ? [...selected, ...type.key] : selected;
+  return needed.flatMap((property) => ("column" in property ? [property.column.name] : []));
 }

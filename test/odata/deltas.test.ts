@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { get } from "node:http";
+import pg from "pg";
 import { describe, expect, test } from "vitest";
 import { type Json, useProvider } from "../support/provider.ts";
 import { Gateway, ids, itemFields, items, tokenOf, tracked } from "./gateway.ts";
@@ -67,6 +70,30 @@ describe("an initial load", () => {
     await gateway.post(items(1, 4));
     expect(ids((await other.load(others.delta)).rows)).toEqual([4]);
     expect(await gateway.subscriptions()).toHaveLength(2);
+  });
+
+  test("answers 013 while another one's snapshot is being built", async () => {
+    const gateway = await Gateway.define(provider, items(1));
+    const blocker = new pg.Client(provider.database.url);
+    await blocker.connect();
+    await blocker.query("begin; lock table odp.state");
+    const first = gateway.init();
+    try {
+      await expect.poll(gateway.requests, { timeout: 20_000 }).toMatchObject([{ status: "running" }]);
+      expect(await gateway.refusal(gateway.set, tracked())).toEqual(dead);
+    } finally {
+      await blocker.end();
+    }
+    expect(ids((await first).rows)).toEqual([1]);
+  });
+
+  test("gives no token for a page that was cut", async () => {
+    const rows = Array.from({ length: 30 }, (_, ID) => ({ ID, TEXT: "<".repeat(500_000) }));
+    const gateway = await Gateway.define(provider, rows, { fields: [itemFields[0], { name: "TEXT", type: "STRING" }] });
+    const call = get(gateway.root + gateway.set, { auth: "reader:any", headers: tracked() });
+    const [response] = await once(call, "response");
+    response.destroy();
+    expect([await gateway.subscribed(), await gateway.deltaLinks()]).toEqual([true, []]);
   });
 
   test.each(["$top=1", "$skip=1", "$filter=NOPE eq 1", "$inlinecount=some"])(

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { OdpClient } from "../../src/client/client.ts";
 import { freshName, type Json, useProvider } from "../support/provider.ts";
 import { everyType, filledRow, Gateway, tracked } from "./gateway.ts";
 
@@ -71,7 +72,8 @@ test("a mirror of one of our own services describes and delivers the same", asyn
 });
 
 test("name, key and deltaProcess can be overridden", async () => {
-  const { body } = await send(sales, `${apart("ZOWN")}&key=Customer,CALDAY&deltaProcess=ABR`);
+  const overrides = { name: "ZOWN", service: "ZOWN_SRV", key: "Customer,CALDAY", deltaProcess: "ABR" } as const;
+  const body = await new OdpClient({ url: provider.url }).datasources.import(sales, overrides);
   expect([body.name, keyOf(body), body.deltaProcess]).toEqual(["ZOWN", ["CUSTOMER", "CALDAY"], "ABR"]);
   expect((await send(sales, `${apart()}&key=`)).body.deltaProcess).toBe("NEWD");
 });

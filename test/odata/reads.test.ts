@@ -18,6 +18,10 @@ const keyless = itemFields.map((field) => ({ ...field, key: false }));
 describe.each([
   ["a keyed source", () => Gateway.define(provider, items(9))],
   ["a source without a key", () => Gateway.define(provider, items(9), { fields: keyless })],
+  [
+    "a pulled source without a key",
+    async () => Gateway.define(provider, [], { ...(await fromFile()), fields: keyless }),
+  ],
   ["a pulled source", async () => Gateway.define(provider, [], await fromFile())],
 ])("%s", (_, define) => {
   let gateway: Gateway;
@@ -55,7 +59,7 @@ describe.each([
       { __metadata: expect.objectContaining({ uri: expect.stringContaining("9") }), NAME: "item 9" },
     ]);
     expect((await gateway.json(pages[2].results[0].__metadata.uri)).ID).toBe(9);
-    expect([delta, await gateway.subscribed()]).toEqual([undefined, false]);
+    expect([delta, await gateway.subscriptions()]).toEqual([undefined, []]);
     expect((await gateway.requests())[0]).toMatchObject({ mode: "full", status: "confirmed" });
   });
 

@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import { describe, expect, test } from "vitest";
 import { Api, freshName, type Json, useProvider } from "../support/provider.ts";
 import { rawCall } from "../support/raw-call.ts";
+import { runWalkThrough } from "../support/walk-through.ts";
 import { everyType, Gateway, itemFields, items, tracked } from "./gateway.ts";
 import { all, linkOf, parseXml, propertiesOf } from "./xml.ts";
 
@@ -282,4 +283,8 @@ describe("with users", () => {
     expect((await new Gateway(admin, open.name, "erp", password).refusal(open.set)).status).toBe(403);
     expect((await new Gateway(admin, open.name, "bw", "wrong").refusal(open.set)).status).toBe(401);
   });
+});
+
+test("the walk-through in the docs prints what it shows", async () => {
+  await runWalkThrough({ page: "docs/odata.md", heading: "A load and a delta", url: provider.url });
 });

@@ -67,8 +67,12 @@ function atomEntry(wire: Wire, spec: EntrySpec, path: Piece[]): Piece[] {
   ];
 }
 
+export function entrySeparator({ format }: Wire): string {
+  return format === "json" ? "," : "";
+}
+
 /** Joins the text between stored values, so that the renderer writes it in one go. */
-export function layoutOf({ format }: Wire, pieces: Piece[]): RowLayout {
+export function layoutOf(wire: Wire, pieces: Piece[]): RowLayout {
   const cells: Cell[] = [];
   let texts: Exclude<Piece, Omit<Cell, "prefix">>[] = [];
   const spell = (some: typeof texts) => (image: Image) =>
@@ -81,5 +85,5 @@ export function layoutOf({ format }: Wire, pieces: Piece[]): RowLayout {
     cells.push({ ...piece, prefix: texts.every((text) => typeof text === "string") ? texts.join("") : spell(texts) });
     texts = [];
   }
-  return { cells, suffix: spell(texts), separator: format === "json" ? "," : "" };
+  return { cells, suffix: spell(texts), separator: entrySeparator(wire) };
 }

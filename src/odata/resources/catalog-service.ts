@@ -1,3 +1,4 @@
+import { definitionTimes } from "../../catalog/entity-sets.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { odataAddress } from "../../model/odata-names.ts";
 import { type Address, basePath } from "../address.ts";
@@ -29,7 +30,7 @@ const services = listedType(
     ServiceUrl: "String",
     UpdatedDate: "DateTime",
   },
-  [{ name: "EntitySets", association: "Service_EntitySets", target: sets.name }],
+  [{ name: "EntitySets", association: "Service_EntitySets", target: sets.name, expands: true }],
 );
 
 export function isCatalog(address: Address): boolean {
@@ -47,16 +48,18 @@ export async function serveCatalog(call: Call): Promise<void> {
 }
 
 async function listServices(call: Call): Promise<ListedRow[]> {
-  const sources = (await call.provider.queues.catalog.list()).filter((source) => isServed(call.principal, source));
+  const { db, catalog } = call.provider.queues;
+  const times = await definitionTimes(db.sql);
+  const sources = (await catalog.list()).filter((source) => times.has(source.id) && isServed(call.principal, source));
   const byService = new Map<string, DataSource[]>();
   for (const source of sources.sort((left, right) => left.id - right.id)) {
     const service = odataAddress(source).service.toUpperCase();
     byService.get(service)?.push(source) ?? byService.set(service, [source]);
   }
-  return [...byService.keys()].sort().map((service) => serviceRow(call, byService.get(service)!));
+  return [...byService.keys()].sort().map((service) => serviceRow(call, byService.get(service)!, times));
 }
 
-function serviceRow({ reply, now }: Call, sources: DataSource[]): ListedRow {
+function serviceRow({ reply }: Call, sources: DataSource[], times: Map<number, Date>): ListedRow {
   const { namespace: name, types } = schemaOf(sources);
   const [ID, ServiceUrl] = [`${name}_0001`, `${reply.request.baseUrl}${basePath}sap/${name}`];
   const technical = { TechnicalServiceName: name, TechnicalServiceVersion: 1 };
@@ -73,7 +76,7 @@ function serviceRow({ reply, now }: Call, sources: DataSource[]): ListedRow {
       ...technical,
       MetadataUrl: `${ServiceUrl}/$metadata`,
       ServiceUrl,
-      UpdatedDate: now,
+      UpdatedDate: new Date(Math.max(...sources.map(({ id }) => times.get(id)!.getTime()))),
     },
     related: { EntitySets: { namespace, type: sets, rows } },
   };

@@ -1,12 +1,13 @@
+import { Readable } from "node:stream";
+import { setImmediate } from "node:timers/promises";
 import { DataSource } from "../../model/datasource.ts";
 import type { FieldInput } from "../../model/definition.ts";
 import { normalizeDefinition } from "../../model/normalize-definition.ts";
 import { compilePredicate, type Predicate } from "../../model/predicate.ts";
-import { type Call, sendCount, sendDocument } from "../call.ts";
+import { type Call, sendCount, sendEntries } from "../call.ts";
 import { encodeLiteral } from "../documents/converters.ts";
-import { entryPieces } from "../documents/entry.ts";
-import { entryEnvelope, type FeedHead, feedEnvelope } from "../documents/envelope.ts";
-import type { WireDocument } from "../documents/format.ts";
+import { entryPieces, entrySeparator } from "../documents/entry.ts";
+import { entryEnvelope, feedEnvelope } from "../documents/envelope.ts";
 import { escapeXml } from "../documents/xml.ts";
 import {
   type EntityType,
@@ -37,6 +38,8 @@ export interface Listed {
   type: ListedType;
   rows: ListedRow[];
 }
+
+const entriesPerBatch = 200;
 
 const fieldTypes = {
   String: { type: "STRING" },
@@ -86,9 +89,8 @@ export function serveListed(
       return serveListed(call, row.related[suffix]!, { key: undefined, suffix: undefined });
     }
     options.allow("on a read by key", "$select", "$expand");
-    const envelope = entryEnvelope(call);
-    const entry = spellEntry(call, listed, row, { ...shapeOf(call, listed), standsAlone: true });
-    return sendDocument(call, { type: envelope.type, body: envelope.opening + entry + envelope.closing({}) });
+    const entry = spellEntry(call, listed, row, { ...shapeOf(call, type), standsAlone: true });
+    return sendEntries(call, entryEnvelope(call), Readable.from([Buffer.from(entry)]));
   }
   if (suffix !== undefined && suffix !== "$count") throw noSuchResource(suffix);
   options.allow(
@@ -101,12 +103,16 @@ export function serveListed(
   const all = matching(listed, parseFilter(type, options.get("$filter"))?.predicate);
   const rows = all.slice(options.wholeNumber("$skip")).slice(0, options.wholeNumber("$top"));
   if (suffix) return sendCount(call, rows.length);
-  return sendDocument(
-    call,
-    spellFeed(call, { ...listed, rows }, shapeOf(call, listed), {
-      count: options.countsInline ? all.length : undefined,
-    }),
-  );
+  const shape = shapeOf(call, type);
+  const envelope = feedEnvelope(call, { set: type.name, count: options.countsInline ? all.length : undefined });
+  async function* batches(): AsyncGenerator<Buffer> {
+    for (let first = 0; first < rows.length; first += entriesPerBatch) {
+      const entries = spellEntries(call, { ...listed, rows: rows.slice(first, first + entriesPerBatch) }, shape);
+      yield Buffer.from(first > 0 ? entrySeparator(call) + entries : entries);
+      await setImmediate();
+    }
+  }
+  return sendEntries(call, envelope, batches());
 }
 
 function matching({ type, rows }: Listed, predicate: Predicate | undefined): ListedRow[] {
@@ -126,18 +132,21 @@ interface Shape {
   standsAlone?: boolean;
 }
 
-function shapeOf({ options }: Call, { type, rows }: Listed): Shape {
+function shapeOf({ options }: Call, type: ListedType): Shape {
   const expand = options.get("$expand");
-  const expands = type.navigations.some(({ name }) => name === expand) && rows.every(({ related }) => related);
-  if (expand !== undefined && !expands)
+  if (expand !== undefined && !type.navigations.some(({ name, expands }) => expands && name === expand)) {
     throw badRequest(`$expand=${expand.slice(0, 200)} is not supported on ${type.name}.`);
+  }
   return { properties: selectProperties(type, options.get("$select")), expand };
 }
 
-function spellFeed(call: Call, listed: Listed, shape: Shape, head: Omit<FeedHead, "set">): WireDocument {
-  const { type, opening, closing } = feedEnvelope(call, { ...head, set: listed.type.name });
-  const entries = listed.rows.map((row) => spellEntry(call, listed, row, shape));
-  return { type, body: opening + entries.join(call.format === "json" ? "," : "") + closing({}) };
+function spellEntries(call: Call, listed: Listed, shape: Shape): string {
+  return listed.rows.map((row) => spellEntry(call, listed, row, shape)).join(entrySeparator(call));
+}
+
+function spellInline(call: Call, listed: Listed): string {
+  const { opening, closing } = feedEnvelope(call, { set: listed.type.name, inline: true });
+  return opening + spellEntries(call, listed, listed.type) + closing({});
 }
 
 function spellEntry(
@@ -153,7 +162,7 @@ function spellEntry(
     type,
     literal: ({ name }) => [`'${encodeLiteral(String(values[name]))}'`],
     value: ({ name }) => [(call.format === "json" ? jsonValue : atomValue)(values[name]!)],
-    expanded: inner && { [expand!]: spellFeed(call, inner, inner.type, { inline: true }).body },
+    expanded: inner && { [expand!]: spellInline(call, inner) },
   }).join("");
 }
 

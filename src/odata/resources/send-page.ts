@@ -1,5 +1,4 @@
 import { renderPage } from "../../formats/render-page.ts";
-import { sendStream } from "../../http/send-stream.ts";
 import { sameJson } from "../../model/compare-definitions.ts";
 import { hasCode, type OdpError } from "../../model/errors.ts";
 import { defaultPackageSize, limits } from "../../model/limits.ts";
@@ -7,7 +6,8 @@ import type { Tsn } from "../../model/tsn.ts";
 import { confirmRequest } from "../../queue/requests/move-pointer.ts";
 import { type Part, readRequest } from "../../queue/requests/read-request.ts";
 import type { Request } from "../../queue/requests/request-table.ts";
-import { type SetCall, withCharset } from "../call.ts";
+import type { Subscription } from "../../queue/subscriptions.ts";
+import { type SetCall, sendEntries } from "../call.ts";
 import { type FeedLinks, feedEnvelope } from "../documents/envelope.ts";
 import { rowLayout } from "../documents/row-layout.ts";
 import { fieldsFor, type Property, selectProperties } from "../entity-type.ts";
@@ -35,21 +35,19 @@ export function packageSizeFor(pageSize: number | undefined): number {
 }
 
 export async function sendPage(call: SetCall, page: FeedPage): Promise<void> {
-  const { provider, type, reply } = call;
+  const { provider, type } = call;
   const { request, start, count } = page;
   applyPreferences(call, request.mode !== "full", start.size);
   try {
     const { changes, delivery, markFetched } = await readRequest(provider.queues, request, reachOf(call, page));
     const layout = rowLayout(call, { ...call, properties: deliveredProperties(call, request) });
     const { rows, changesTaken } = renderPage(changes, delivery, layout, start.size ?? Infinity);
-    const envelope = feedEnvelope(call, { set: type.name, count });
-    const close = async (): Promise<string> => {
+    await sendEntries(call, feedEnvelope(call, { set: type.name, count }), rows, async () => {
       const end = start.offset + changesTaken();
       if (end > start.offset) await markFetched(end);
       if (end === request.changes && request.mode === "full") await confirmFullRead(call, request);
-      return envelope.closing(linksAfter(call, page, end));
-    };
-    await sendStream(reply, { contentType: withCharset(envelope.type), opening: envelope.opening, rows, close });
+      return linksAfter(call, page, end);
+    });
   } catch (error) {
     if (!hasCode(error, "data-reorganized") && !hasCode(error, "wrong-status")) throw error;
     const remedy = request.mode === "delta" ? "Read the last delta link again." : "Start the load again.";
@@ -103,15 +101,18 @@ async function confirmFullRead({ provider }: SetCall, request: Request): Promise
   });
 }
 
-type Settings = Pick<Request, "filter"> & { fields: string[] | null; details?: Request["details"] };
+type Settings = Pick<Subscription, "filter" | "fields"> & Partial<Pick<Request, "mode" | "details">>;
 
 /** A call with a token may repeat the options that the load began with, and cannot change them. */
-export function requireSameQuery({ type, source, options }: SetCall, { filter, fields, details }: Settings): void {
+export function requireSameQuery(
+  { type, source, options }: SetCall,
+  { filter, fields, mode, details }: Settings,
+): void {
   const fieldNames = (names: string[] | null): string[] => source.project(names).map(({ name }) => name);
   const differs: Record<string, (text: string) => boolean> = {
     $filter: (text) => !sameJson(parseFilter(type, text)?.predicate ?? null, filter?.predicate ?? null),
     $select(text) {
-      const selected = fieldsFor(type, selectProperties(type, text));
+      const selected = fieldsFor(type, text, mode);
       return selected !== null && !sameJson(fieldNames(selected), fieldNames(fields));
     },
     $top: () => options.wholeNumber("$top") !== details?.top,

@@ -17,7 +17,7 @@ import {
   subscribeLocked,
 } from "../../queue/subscriptions.ts";
 import type { SetCall } from "../call.ts";
-import { fieldsFor, selectProperties } from "../entity-type.ts";
+import { fieldsFor } from "../entity-type.ts";
 import { parseFilter } from "../filter/parse-filter.ts";
 import { cannotOpen } from "../gateway-error.ts";
 import { parseToken } from "../tokens.ts";
@@ -38,7 +38,7 @@ export async function findOwnSubscription(call: SetCall): Promise<Subscription |
 export async function openInitialLoad(call: SetCall, pageSize: number | undefined): Promise<Request> {
   const { provider, source, type, options, principal } = call;
   const filter = parseFilter(type, options.get("$filter"));
-  const fields = fieldsFor(type, selectProperties(type, options.get("$select")));
+  const fields = fieldsFor(type, options.get("$select"));
   const name = subscriberName(call);
   const { subscription } = await provider.queues.locks.run(source, async (queue) => {
     const previous = await findSubscription(queue.trx, source.id, name);

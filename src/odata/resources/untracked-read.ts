@@ -2,13 +2,12 @@ import type { RowLayout } from "../../formats/line-renderer.ts";
 import { renderChanges } from "../../formats/render-changes.ts";
 import type { Window } from "../../formats/select-rows.ts";
 import { callerSignal } from "../../http/caller-signal.ts";
-import { sendStream } from "../../http/send-stream.ts";
 import { readWindow, type WindowRows } from "../../provider/read-window.ts";
 import { requestFull } from "../../provider/requests.ts";
 import type { Feed } from "../../queue/requests/feed.ts";
 import { wasNeverReady } from "../../queue/requests/resume-points.ts";
 import { snapshotRows } from "../../queue/snapshots.ts";
-import { type SetCall, sendCount, withCharset } from "../call.ts";
+import { type SetCall, sendCount, sendEntries } from "../call.ts";
 import { type Envelope, entryEnvelope, feedEnvelope } from "../documents/envelope.ts";
 import { rowLayout } from "../documents/row-layout.ts";
 import { entityTypeOf, fieldsFor, selectProperties } from "../entity-type.ts";
@@ -27,7 +26,7 @@ export async function serveFullRead(call: SetCall, pageSize: number | undefined)
   const sendAsRequest = async (feed?: Feed, count?: number): Promise<void> => {
     const request = await requestFull(provider, source.name, {
       owner: principal.name,
-      fields: fieldsFor(type, properties),
+      fields: fieldsFor(type, options.get("$select"), "full"),
       filterFor: (current) => parseFilter(entityTypeOf(current), options.get("$filter")),
       packageSize: packageSizeFor(pageSize),
       feed,
@@ -92,16 +91,7 @@ function readPart(
   return readWindow(provider, source, { ...window, signal: callerSignal(reply) }, send);
 }
 
-function sendFound(
-  { source, reply }: SetCall,
-  { changes }: WindowRows,
-  envelope: Envelope,
-  layout: RowLayout,
-): Promise<void> {
-  return sendStream(reply, {
-    contentType: withCharset(envelope.type),
-    opening: envelope.opening,
-    rows: renderChanges(changes, { source, mode: "full", columns: source.transferred }, layout),
-    close: () => envelope.closing({}),
-  });
+function sendFound(call: SetCall, { changes }: WindowRows, envelope: Envelope, layout: RowLayout): Promise<void> {
+  const delivery = { source: call.source, mode: "full", columns: call.source.transferred } as const;
+  return sendEntries(call, envelope, renderChanges(changes, delivery, layout));
 }

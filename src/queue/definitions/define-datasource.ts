@@ -69,7 +69,7 @@ function create(
     const start = JSON.stringify(origin(tsn));
     await trx.insertInto("queues").values({ datasource_id: row.id, head: start, tail: start, last_tsn: tsn }).execute();
     const change = { previous: undefined, source: new DataSource(row), effect: "created" } as const;
-    await claimEntitySet(trx, change.source);
+    await claimEntitySet(trx, change.source, clock.now());
     await options.onChange?.(trx, change);
     return change;
   });
@@ -103,7 +103,7 @@ async function redefine(
     .set({ version: source.version, definition: JSON.stringify(definition), layout })
     .where("id", "=", source.id)
     .execute();
-  await claimEntitySet(queue.trx, source);
+  await claimEntitySet(queue.trx, source, queue.now);
   await options.onChange?.(queue.trx, { previous, source, effect });
   return { previous, source, effect };
 }
