@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
+import { element, textElement, xmlDeclaration } from "../formats/xml.ts";
 import { OdpError } from "../model/errors.ts";
 import { type Format, namespaces, type WireDocument } from "./documents/format.ts";
-import { element, textElement, xmlDeclaration } from "./documents/xml.ts";
 
 /** An error that connectors tell from others by Gateway's status, code and wording. */
 export class GatewayError extends OdpError {

@@ -1,8 +1,8 @@
 import type { Cell, RowLayout } from "../../formats/line-renderer.ts";
+import { escapeXml, spellAttributes } from "../../formats/xml.ts";
 import type { Image } from "../../model/images.ts";
 import type { EntityType, Property } from "../entity-type.ts";
 import { atomAttributes, atomTime, namespaces, type Wire } from "./format.ts";
-import { escapeXml, spellAttributes } from "./xml.ts";
 
 /** Part of an entry: fixed text, text that depends on the row's image, or a stored value. */
 export type Piece = string | ((image: Image) => string) | Omit<Cell, "prefix">;

@@ -1,5 +1,5 @@
+import { element, spellAttributes, textElement, xmlDeclaration } from "../../formats/xml.ts";
 import { atomAttributes, atomTime, type Wire } from "./format.ts";
-import { element, spellAttributes, textElement, xmlDeclaration } from "./xml.ts";
 
 /** Relative to the service's root. */
 export interface FeedLinks {

@@ -1,5 +1,6 @@
 import { Readable } from "node:stream";
 import { setImmediate } from "node:timers/promises";
+import { escapeXml } from "../../formats/xml.ts";
 import { DataSource } from "../../model/datasource.ts";
 import type { FieldInput } from "../../model/definition.ts";
 import { normalizeDefinition } from "../../model/normalize-definition.ts";
@@ -8,7 +9,6 @@ import { type Call, sendCount, sendEntries } from "../call.ts";
 import { encodeLiteral } from "../documents/converters.ts";
 import { entryPieces, entrySeparator } from "../documents/entry.ts";
 import { entryEnvelope, feedEnvelope } from "../documents/envelope.ts";
-import { escapeXml } from "../documents/xml.ts";
 import {
   type EntityType,
   type FieldProperty,
