@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { startServer } from "../src/server/start-server.ts";
 
-const server = await startServer({ ephemeral: true, port: 0, logLevel: "error" });
+const server = await startServer({ ephemeral: true, lab: true, port: 0, logLevel: "error" });
 try {
   const document = await (await fetch(`${server.url}/openapi.json`)).json();
   await writeFile(new URL("openapi.json", import.meta.url), `${JSON.stringify(document, null, 2)}\n`);

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { describe, expect, it } from "vitest";
 import { useProvider } from "./support/provider.ts";
 
-const api = useProvider();
+const api = useProvider({ lab: true });
 
 describe("the OpenAPI document", () => {
   it("is the one that is committed (npm run openapi writes it)", async () => {

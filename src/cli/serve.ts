@@ -41,6 +41,7 @@ export function serveCommand(): Command {
     .option("--extractors <dir>", "the folder of the modules that function sources may run")
     .option("--files <dir>", "the folder that file sources may read")
     .option("--time-zone <zone>", "the system time zone, such as Europe/Berlin (default: UTC)", timeZone)
+    .option("--lab", "turn on /v1/lab, which causes faults, moves time and can delete all data")
     .optionsGroup("Process:")
     .option("--instance-name <name>", "what mass runs call this instance (default: host name and process id)")
     .option("--json", "print the address as one line of JSON, for scripts")

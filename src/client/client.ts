@@ -8,6 +8,7 @@ import { DataSourceCalls } from "./calls/datasources.ts";
 import { ExtractorCalls } from "./calls/extractors.ts";
 import { FileCalls } from "./calls/files.ts";
 import { IntervalVariantCalls } from "./calls/interval-variants.ts";
+import { LabCalls } from "./calls/lab.ts";
 import { MassRunCalls } from "./calls/mass-runs.ts";
 import { MonitoringCalls } from "./calls/monitoring.ts";
 import { QueueCalls } from "./calls/queues.ts";
@@ -38,6 +39,7 @@ export class OdpClient extends Transport {
   readonly queues = new QueueCalls(this);
   readonly monitoring = new MonitoringCalls(this);
   readonly reconciliations = new ReconciliationCalls(this);
+  readonly lab = new LabCalls(this);
   readonly users = new UserCalls(this);
   readonly reorganizations = new ReorganizationCalls(this);
   readonly files = new FileCalls(this);

@@ -4,6 +4,15 @@ export type { Preview, PreviewRequest } from "../rest/contract/direct-access.ts"
 export type { FileOptions, Upload } from "../rest/contract/files.ts";
 export type { ImportQuery } from "../rest/contract/import.ts";
 export type {
+  ChangeGenerator,
+  Fault,
+  Generation,
+  JournalEntry,
+  JournalQuery,
+  LabClock,
+  NewFault,
+} from "../rest/contract/lab.ts";
+export type {
   Activation,
   CollectiveRun,
   QueuedResult,

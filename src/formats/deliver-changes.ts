@@ -14,6 +14,8 @@ export interface Delivery {
   mode: RequestMode;
   columns: Column[];
   predicate?: Predicate | undefined;
+  /** Some SAP sources mark a new row as an update. */
+  createdAs?: Image;
 }
 
 type LineHandler = (bytes: Buffer, start: number, end: number) => void;
@@ -63,7 +65,7 @@ export function deliverChanges(delivery: Delivery, sink: RowSink): (changes: Buf
   };
 }
 
-function imageRules({ source, mode }: Delivery, sink: RowSink): ImageRules {
+function imageRules({ source, mode, createdAs = images.created }: Delivery, sink: RowSink): ImageRules {
   const asIs =
     (image: Image): LineHandler =>
     (bytes, start, end) =>
@@ -93,7 +95,7 @@ function imageRules({ source, mode }: Delivery, sink: RowSink): ImageRules {
     const [create, remove] = [asIs(images.additive), negated(images.additive)];
     return { create, remove, update: differenceOr(pair(remove, create), source, sink) };
   }
-  const create = asIs(mode === "full" ? images.full : images.created);
+  const create = asIs(mode === "full" ? images.full : createdAs);
   if (source.process === "ABR") {
     return {
       create,

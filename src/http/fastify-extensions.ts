@@ -1,11 +1,14 @@
 import type { ZodType } from "zod";
 import type { Principal, Requirement } from "../access/principal.ts";
+import type { LabTap } from "./lab-tap.ts";
 
 declare module "fastify" {
   interface FastifyRequest {
     principal: Principal;
     /** Where the caller reaches the service, without a final slash: --public-url, or else what the call says. */
     readonly baseUrl: string;
+    /** Set only under --lab. */
+    lab?: LabTap;
   }
 
   interface FastifyContextConfig {

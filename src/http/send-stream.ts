@@ -19,7 +19,8 @@ const stalledReaderMilliseconds = 120_000;
  * Streams a response at the reader's pace. A failure before the first rows is thrown, and so becomes an error response.
  * A later one breaks the connection, so that a cut response never looks complete.
  */
-export async function sendStream(reply: FastifyReply, body: StreamedBody): Promise<void> {
+export async function sendStream(reply: FastifyReply, given: StreamedBody): Promise<void> {
+  const body = (await reply.request.lab?.intercept(given)) ?? given;
   const rows = body.rows[Symbol.asyncIterator]();
   let next = await rows.next();
   const gzip = new Negotiator(reply.request).encoding(["gzip", "identity"]) === "gzip" ? createCompressor() : undefined;

@@ -30,12 +30,17 @@ export function nextRun(schedule: string, timeZone: string, after: Date): Date |
 export class Scheduler {
   readonly #queues: Queues;
   readonly #timeZone: string;
-  readonly #listJobs: () => Promise<ScheduledJob[]>;
+  readonly #jobLists: (() => Promise<ScheduledJob[]>)[];
 
   constructor(queues: Queues, timeZone: string, listJobs: () => Promise<ScheduledJob[]>) {
     this.#queues = queues;
     this.#timeZone = timeZone;
-    this.#listJobs = listJobs;
+    this.#jobLists = [listJobs];
+  }
+
+  /** The list is asked for at each look, before the clock is read. */
+  addJobs(listJobs: () => Promise<ScheduledJob[]>): void {
+    this.#jobLists.push(listJobs);
   }
 
   /** Looks for due jobs until the instance shuts down. */
@@ -60,7 +65,8 @@ export class Scheduler {
 
   async #startDue(): Promise<Promise<void>[]> {
     const { db, clock, background } = this.#queues;
-    const [jobs, now] = [await this.#listJobs(), clock.now()];
+    const jobs = (await Promise.all(this.#jobLists.map((list) => list()))).flat();
+    const now = clock.now();
     const rows = await db.sql.selectFrom("scheduled_jobs").selectAll().execute();
     const known = new Map(rows.map((row) => [row.name, row]));
     const runs: Promise<void>[] = [];

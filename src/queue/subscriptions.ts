@@ -165,7 +165,10 @@ export function updateSubscription(
   });
 }
 
-export function endSubscription(queues: Queues, { id, datasource_id }: Subscription): Promise<void> {
+export function endSubscription(
+  queues: Queues,
+  { id, datasource_id }: Pick<Subscription, "id" | "datasource_id">,
+): Promise<void> {
   return queues.locks.run(datasource_id, (queue) => endSubscriptionLocked(queue, id));
 }
 

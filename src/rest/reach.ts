@@ -17,10 +17,11 @@ export class Reach {
     this.#provider = provider;
   }
 
-  async datasource({ principal }: FastifyRequest, name: string): Promise<DataSource> {
+  async datasource({ principal, lab }: FastifyRequest, name: string): Promise<DataSource> {
     requireUse(principal, name);
     const source = await this.#provider.queues.catalog.get(name);
     if (!maySee(principal, source)) throw noSuchDataSource(name);
+    lab?.note({ datasource: source.name });
     return source;
   }
 
@@ -41,15 +42,17 @@ export class Reach {
     );
   }
 
-  async subscription({ principal }: FastifyRequest, id: string): Promise<Subscription> {
+  async subscription({ principal, lab }: FastifyRequest, id: string): Promise<Subscription> {
     const subscription = await getSubscription(this.#provider.queues.db.sql, parseId(id, noSuchSubscription));
     if (!mayReach(principal, subscription)) throw noSuchSubscription(id);
+    lab?.note({ datasource: subscription.datasource.name });
     return subscription;
   }
 
-  async request({ principal }: FastifyRequest, id: string): Promise<Request> {
+  async request({ principal, lab }: FastifyRequest, id: string): Promise<Request> {
     const request = await getRequest(this.#provider.queues.db.sql, parseId(id, noSuchRequest));
     if (!mayReach(principal, request)) throw noSuchRequest(id);
+    lab?.note({ datasource: request.datasource.name, request: request.id });
     return request;
   }
 

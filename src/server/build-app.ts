@@ -2,6 +2,7 @@ import Fastify, { type FastifyInstance, LogController } from "fastify";
 import type { Logger } from "pino";
 import type { Users } from "../access/users.ts";
 import type {} from "../http/fastify-extensions.ts";
+import type { Lab } from "../lab/lab.ts";
 import { isODataCall, sendGatewayError, serveOData } from "../odata/odata-face.ts";
 import type { Provider } from "../provider/provider.ts";
 import { serveOpenApi } from "../rest/openapi.ts";
@@ -15,16 +16,19 @@ import { logCalls } from "./log-calls.ts";
 import { serveMetrics } from "./metrics.ts";
 import { serveMonitor } from "./monitor.ts";
 import type { Network } from "./network.ts";
+import { serveLab, tapCalls } from "./serve-lab.ts";
 
 export interface AppParts {
   provider: Provider;
   users: Users;
   network: Network;
   log: Logger;
+  /** Set under --lab. */
+  lab: Lab | undefined;
 }
 
 /** Builds the HTTP application apart from listening. */
-export async function buildApp({ provider, users, network, log }: AppParts): Promise<FastifyInstance> {
+export async function buildApp({ provider, users, network, log, lab }: AppParts): Promise<FastifyInstance> {
   const { certificate, publicUrl, trustProxy } = network;
   const app: FastifyInstance = Fastify({
     ...(certificate && { https: { cert: certificate.cert, key: certificate.key } }),
@@ -51,6 +55,7 @@ export async function buildApp({ provider, users, network, log }: AppParts): Pro
   });
   logCalls(app);
   drainOnClose(app, network.shutdownGrace);
+  if (lab) tapCalls(app, lab);
   guardRoutes(app, users, network);
 
   await serveOpenApi(app, publicUrl);
@@ -58,6 +63,7 @@ export async function buildApp({ provider, users, network, log }: AppParts): Pro
   serveHealth(app, databaseAnswers);
   serveMetrics(app, provider.queues, databaseAnswers);
   serveRest(app, provider, users);
+  if (lab) serveLab(app, lab);
   await serveOData(app, provider);
   await serveMonitor(app);
   return app;

@@ -6,6 +6,8 @@ import { Database } from "../db/database.ts";
 import { defaultDataDir, type EngineOptions, openEngine } from "../db/engines/open-engine.ts";
 import { startPgliteUpkeep } from "../db/pglite-upkeep.ts";
 import { requireFolder } from "../extractors/files/file-folder.ts";
+import { openLab } from "../lab/lab.ts";
+import { LabClock } from "../lab/lab-clock.ts";
 import { type Clock, systemClock } from "../model/clock.ts";
 import { undoInReverse } from "../model/undo-in-reverse.ts";
 import { createProvider } from "../provider/provider.ts";
@@ -26,6 +28,8 @@ export interface ServerOptions extends EngineOptions, NetworkOptions, SourceOpti
   clock?: Clock;
   /** Whether to install the sample content. By default only a brand-new embedded database gets it. */
   demo?: boolean;
+  /** Turns on /v1/lab: faults, time travel, generated changes, the journal and the reset. */
+  lab?: boolean;
   /** What mass runs call this instance. By default the host name and process id. */
   instanceName?: string;
   /** The folder that file sources may read. */
@@ -65,9 +69,11 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
     const sources = await openSources(options, { engine, db, demo, timeZone, clock, log });
     cleanups.push(sources.close);
 
-    const queues = openQueues(db, clock, log);
+    const labClock = options.lab ? new LabClock(db.sql, clock) : undefined;
+    const queues = openQueues(db, labClock ?? clock, log);
     const provider = createProvider({ instanceName: options.instanceName, queues, sources, timeZone, filesFolder });
-    const app = await buildApp({ provider, users, network, log });
+    const lab = labClock && (await openLab(provider, labClock));
+    const app = await buildApp({ provider, users, network, log, lab });
     cleanups.push(() => Promise.all([closeQueues(queues), app.close()]));
     if (demo) await installSamples(provider, sampleContent);
     await provider.scheduler.start();

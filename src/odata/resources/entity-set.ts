@@ -4,6 +4,7 @@ import { tracksChanges } from "../entity-type.ts";
 import { noSuchResource } from "../gateway-error.ts";
 import { pageSizeOption, readPageSize, readPreferences } from "../preferences.ts";
 import { parseSkiptoken } from "../tokens.ts";
+import { meetFaults } from "./lab-faults.ts";
 import { deadToken, firstPage, requireSameQuery, sendPage } from "./send-page.ts";
 import { openDelta, openInitialLoad } from "./tracked-read.ts";
 import { serveCount, serveEntity, serveFullRead } from "./untracked-read.ts";
@@ -21,11 +22,13 @@ export async function serveEntitySet(call: SetCall): Promise<void> {
   if (token !== undefined || options.get("$skiptoken") !== undefined) return serveChangesAfter(call, token ?? "");
   if (!readPreferences(call.reply.request.headers.prefer).trackChanges || !tracksChanges(source)) {
     options.allow("on a full read", ...feedOptions, "$top", "$skip");
+    await meetFaults(call, "full", 1);
     return serveFullRead(call, pageSizeOf(call));
   }
   options.allow("with odata.track-changes, where every row must be delivered in order", ...feedOptions);
   const start = firstPage(pageSizeOf(call));
   const countsInline = options.countsInline;
+  await meetFaults(call, "init", 1);
   const request = await openInitialLoad(call, start.size);
   return sendPage(call, { request, start, count: countsInline ? request.rows : undefined });
 }
@@ -34,10 +37,12 @@ export async function serveEntitySet(call: SetCall): Promise<void> {
 export async function serveChangesAfter(call: SetCall, token: string): Promise<void> {
   const { options } = call;
   const skiptoken = options.get("$skiptoken");
+  call.reply.request.lab?.note({ token: (skiptoken ?? token).replaceAll("'", "") });
   if (skiptoken !== undefined) return serveNextPage(call, skiptoken);
   options.allow("on a delta, where every row must be delivered in order", ...feedOptions, "!deltatoken");
   const start = firstPage(pageSizeOf(call));
   const countsInline = options.countsInline;
+  await meetFaults(call, "delta", 1, token);
   const { request, after } = await openDelta(call, token, start.size);
   return sendPage(call, { request, start, after, count: countsInline ? request.rows : undefined });
 }
@@ -50,6 +55,7 @@ async function serveNextPage(call: SetCall, skiptoken: string): Promise<void> {
   const window = request.mode === "full" ? ["$top", "$skip"] : [];
   options.allow("on a further page", ...feedOptions, ...window, "$skiptoken", "!deltatoken");
   requireSameQuery(call, request);
+  await meetFaults(call, request.mode, page.start.number, skiptoken);
   const start = { ...page.start, size: pageSizeOf(call) ?? page.start.size };
   const count = options.countsInline ? Number(request.details.count ?? request.rows) : undefined;
   return sendPage(call, { request, start, count });

@@ -23,6 +23,7 @@ export async function serveService(call: Call): Promise<void> {
   for (const source of sources) {
     const type = entityTypeOf(source);
     const setCall = { ...call, namespace, source, type };
+    if (address.resource.endsWith(type.name)) call.reply.request.lab?.note({ datasource: source.name });
     if (address.resource === type.name) return serveEntitySet(setCall);
     if (!tracksChanges(source)) continue;
     if (address.resource === companions.deltaLinks + type.name) return serveDeltaLinks(setCall);

@@ -1,4 +1,5 @@
 import { renderPage } from "../../formats/render-page.ts";
+import { tappedDelivery } from "../../http/lab-tap.ts";
 import { sameJson } from "../../model/compare-definitions.ts";
 import { hasCode, type OdpError } from "../../model/errors.ts";
 import { defaultPackageSize, limits } from "../../model/limits.ts";
@@ -37,16 +38,26 @@ export function packageSizeFor(pageSize: number | undefined): number {
 export async function sendPage(call: SetCall, page: FeedPage): Promise<void> {
   const { provider, type } = call;
   const { request, start, count } = page;
-  applyPreferences(call, request.mode !== "full", start.size);
+  const { lab } = call.reply.request;
+  // Links keep the size that the client asked for, so a cap ends with its fault rule.
+  const cap = await lab?.take("page-size");
+  const size = cap ? Math.min(cap.size, start.size ?? Infinity) : start.size;
+  const staysEmpty = start.offset < request.changes && (await lab?.take("empty-page"));
+  await applyPreferences(call, request.mode !== "full", size);
   try {
-    const { changes, delivery, markFetched } = await readRequest(provider.queues, request, reachOf(call, page));
+    const reach = reachOf(call, { ...page, start: { ...start, size } });
+    const { changes, delivery, markFetched } = await readRequest(provider.queues, request, reach);
     const layout = rowLayout(call, { ...call, properties: deliveredProperties(call, request) });
-    const { rows, changesTaken } = renderPage(changes, delivery, layout, start.size ?? Infinity);
+    const tapped = await tappedDelivery(lab, delivery);
+    const { rows, changesTaken } = renderPage(staysEmpty ? [] : changes, tapped, layout, size ?? Infinity);
     await sendEntries(call, feedEnvelope(call, { set: type.name, count }), rows, async () => {
       const end = start.offset + changesTaken();
       if (end > start.offset) await markFetched(end);
       if (end === request.changes && request.mode === "full") await confirmFullRead(call, request);
-      return linksAfter(call, page, end);
+      const links = linksAfter(call, page, end);
+      if (links.delta && (await lab?.take("omit-delta-link"))) links.delta = undefined;
+      lab?.note({ request: request.id, link: links.next ? "next" : links.delta ? "delta" : null });
+      return links;
     });
   } catch (error) {
     if (!hasCode(error, "data-reorganized") && !hasCode(error, "wrong-status")) throw error;
@@ -55,9 +66,14 @@ export async function sendPage(call: SetCall, page: FeedPage): Promise<void> {
   }
 }
 
-export function applyPreferences({ reply }: SetCall, trackChanges: boolean, pageSize: number | undefined): void {
+export async function applyPreferences(
+  { reply }: SetCall,
+  trackChanges: boolean,
+  pageSize: number | undefined,
+): Promise<void> {
   const applied = spellPreferences({ trackChanges, pageSize });
-  if (applied !== "") reply.header("preference-applied", applied);
+  if (applied === "" || (await reply.request.lab?.take("omit-preference-applied"))) return;
+  reply.header("preference-applied", applied);
 }
 
 /** The changes that a page may need. Each gives at least one row, unless a filter or a field list hides it. */

@@ -42,10 +42,10 @@ export async function serveFullRead(call: SetCall, pageSize: number | undefined)
   if (top === undefined && skip === 0) return sendAsRequest();
 
   const predicate = parseFilter(type, options.get("$filter"))?.predicate;
-  return readPart(call, { predicate, skip, limit: top, counts }, (found) => {
+  return readPart(call, { predicate, skip, limit: top, counts }, async (found) => {
     const count = counts ? found.matched : undefined;
     if (found.kept <= (pageSize ?? Infinity)) {
-      applyPreferences(call, false, pageSize);
+      await applyPreferences(call, false, pageSize);
       return sendFound(
         call,
         found,

@@ -1,5 +1,6 @@
 import type { FastifyReply } from "fastify";
 import type { z } from "zod";
+import { tappedDelivery } from "../../http/lab-tap.ts";
 import { OdpError } from "../../model/errors.ts";
 import type { Provider } from "../../provider/provider.ts";
 import {
@@ -15,6 +16,7 @@ import type { Api } from "../api.ts";
 import { idParams } from "../contract/common.ts";
 import { packageParams } from "../contract/requests.ts";
 import { dataPackage, fetchQuery, inEveryFormat, rows } from "../contract/rows.ts";
+import { meetFaults } from "../lab-faults.ts";
 import { parseId, Reach } from "../reach.ts";
 import { type RowsResponse, sendRows } from "../send-rows.ts";
 
@@ -33,7 +35,9 @@ export function packageRoutes(api: Api, provider: Provider): void {
   ): Promise<void> {
     if (peek) requirePeekable(request);
     else if (request.status === "cancelled") throw wasCancelled(request);
-    const { changes, delivery, markFetched } = await readRequest(provider.queues, request, part);
+    else await meetFaults(reply.request, provider.queues, request, part.start / request.package_size + 1);
+    const { changes, delivery: stored, markFetched } = await readRequest(provider.queues, request, part);
+    const delivery = peek ? stored : await tappedDelivery(reply.request.lab, stored);
     const onFlushed = peek || request.status !== "ready" ? undefined : markFetched;
     await sendRows(reply, { format, changes, delivery, changeColumns: true, members, onFlushed });
   }

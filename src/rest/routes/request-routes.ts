@@ -20,6 +20,7 @@ import {
   type Request as Shown,
   waitQuery,
 } from "../contract/requests.ts";
+import { cappedPackageSize } from "../lab-faults.ts";
 import { Reach } from "../reach.ts";
 import { showPage, showRequest } from "../views.ts";
 
@@ -50,8 +51,9 @@ export function requestRoutes(api: Api, provider: Provider): void {
     },
     async handler(call, reply) {
       const { packageSize, wait, holder, leaseSeconds = defaultLeaseSeconds } = call.body;
-      const opened = await requestNext(provider, await reach.subscription(call, call.params.id), {
-        packageSize,
+      const subscription = await reach.subscription(call, call.params.id);
+      const opened = await requestNext(provider, subscription, {
+        packageSize: await cappedPackageSize(call, subscription.initialized ? "delta" : "init", packageSize),
         waitSeconds: wait,
         lease: holder === undefined ? undefined : { holder, seconds: leaseSeconds },
         patienceSeconds,
@@ -82,7 +84,7 @@ export function requestRoutes(api: Api, provider: Provider): void {
         owner: call.principal.name,
         filterFor: (source) => dynamicFilter(provider, source, call.body),
         fields,
-        packageSize,
+        packageSize: await cappedPackageSize(call, "full", packageSize),
         patienceSeconds,
         signal: callerSignal(reply),
       });

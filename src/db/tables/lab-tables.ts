@@ -1,0 +1,27 @@
+import type { Generated } from "kysely";
+import type { CallMatch, Effect, JournalEntry, Recipe } from "../../model/lab.ts";
+import type { Json } from "./queue-tables.ts";
+
+export interface LabTables {
+  lab_faults: {
+    id: Generated<number>;
+    match: Json<CallMatch>;
+    effect: Json<Effect>;
+    times: number | null;
+    fired: Generated<number>;
+  };
+  lab_clock: { offset_seconds: number; moves: number };
+  lab_generators: {
+    datasource_id: number;
+    recipe: Json<Recipe>;
+    every_seconds: number;
+    times: number | null;
+    rounds: number;
+    due_at: Date;
+    error: string | null;
+  };
+  lab_journal: Pick<JournalEntry, keyof CallMatch> & {
+    id: Generated<number>;
+    details: Json<Omit<JournalEntry, "id" | keyof CallMatch>>;
+  };
+}
