@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 import { applyCommand } from "./commands/apply.ts";
+import { checkConnectorCommand } from "./commands/check-connector.ts";
 import { collectiveRunCommand } from "./commands/collective-run.ts";
 import { contentCommand } from "./commands/content.ts";
 import { deleteCommand, describeCommand, listCommand } from "./commands/datasources.ts";
@@ -55,6 +56,7 @@ const sections: Record<string, Command[]> = {
     retentionCommand(),
   ],
   "Logistics:": [contentCommand(), setupTableCommand(), collectiveRunCommand(), massRunCommand()],
+  "Testing:": [checkConnectorCommand()],
 };
 
 const examples = `

@@ -1,5 +1,7 @@
+import { readFile } from "node:fs/promises";
 import { OdpClient } from "../client/client.ts";
 import { type ServerOptions, startServer } from "../server/start-server.ts";
+import { fetchTrusting } from "./fetch-trusting.ts";
 
 export type { ServerOptions };
 
@@ -7,6 +9,10 @@ export interface TestProvider extends AsyncDisposable {
   url: string;
   /** Logged in as admin, if `adminPassword` was given. */
   client: OdpClient;
+  /** A client with another login. */
+  clientFor(user: string, password: string): OdpClient;
+  /** Under HTTPS, the file that other clients must trust. */
+  certificate: string | undefined;
   /** Stops it, and throws a throwaway database away. */
   stop(): Promise<void>;
 }
@@ -15,7 +21,16 @@ export interface TestProvider extends AsyncDisposable {
 export async function startProvider(options: ServerOptions = {}): Promise<TestProvider> {
   const { databaseUrl, dataDir, adminPassword: password } = options;
   const ephemeral = !databaseUrl && !dataDir;
-  const { url, stop } = await startServer({ port: 0, logLevel: "error", demo: false, ephemeral, ...options });
-  const client = new OdpClient({ url, ...(password && { user: "admin", password }) });
-  return { url, client, stop, [Symbol.asyncDispose]: stop };
+  const { url, certificate, stop } = await startServer({
+    port: 0,
+    logLevel: "error",
+    demo: false,
+    ephemeral,
+    ...options,
+  });
+  const isSelfSigned = options.tlsSelfSigned && certificate;
+  const connection = { url, ...(isSelfSigned && { fetch: fetchTrusting(await readFile(certificate, "utf8")) }) };
+  const clientFor = (user: string, password: string): OdpClient => new OdpClient({ ...connection, user, password });
+  const client = password ? clientFor("admin", password) : new OdpClient(connection);
+  return { url, client, clientFor, certificate, stop, [Symbol.asyncDispose]: stop };
 }

@@ -1,0 +1,150 @@
+import { setTimeout } from "node:timers/promises";
+import { allItems, isProblem, type OdpClient } from "../client/client.ts";
+import type { DefinitionInput, Generation, JournalEntry, NewFault, Row } from "../client/types.ts";
+import { type Connector, UnreadableRows } from "./connector.ts";
+import { counted, differencesOf, type Finding, failureOf } from "./findings.ts";
+import { addedField, orderFields, orders } from "./orders.ts";
+import { parseRows } from "./parse-rows.ts";
+import type { Ending } from "./run-command.ts";
+
+export interface Run extends Ending {
+  calls: JournalEntry[];
+}
+
+export interface TrialSetup {
+  admin: OdpClient;
+  /** Logged in as the connector is. */
+  rival: OdpClient;
+  connector: Connector;
+  /** How many runs the connector gets to catch up. */
+  mostRuns: number;
+  signal: AbortSignal;
+}
+
+/** Ends a scenario at the first point where the connector is wrong. */
+export class TrialFailed extends Error {
+  readonly findings: Finding[];
+
+  constructor(findings: Finding[]) {
+    super(findings[0]?.text);
+    this.findings = findings;
+  }
+}
+
+const pollMilliseconds = 20;
+
+/** The steps that scenarios are made of. */
+export class Trial {
+  readonly runs: Run[] = [];
+  readonly #setup: TrialSetup;
+  #fields = orderFields;
+  #seed = 0;
+  /** Initial loads that the connector has had reason for. */
+  #allowedLoads = 1;
+
+  constructor(setup: TrialSetup) {
+    this.#setup = setup;
+  }
+
+  async define(definition: Partial<DefinitionInput>): Promise<void> {
+    this.#fields = definition.fields ?? orderFields;
+    await this.#setup.admin.datasources.define(orders.name, { ...definition, fields: this.#fields });
+  }
+
+  async change(generation: Generation): Promise<void> {
+    await this.#setup.admin.lab.generate(orders.name, { seed: ++this.#seed, ...generation });
+  }
+
+  async post(rows: Row[]): Promise<void> {
+    await this.#setup.admin.changes.post(orders.name, rows);
+  }
+
+  /** For the rest of the scenario. */
+  async arm(effect: NewFault["effect"], match: NewFault["match"] = {}): Promise<void> {
+    await this.#setup.admin.lab.addFault({ match, effect });
+  }
+
+  /** One run that meets a fault. It may fail or retry: what counts is how the next runs go on. */
+  async runInto(fault: NewFault): Promise<void> {
+    const { lab } = this.#setup.admin;
+    const { id } = await lab.addFault(fault);
+    await this.#run();
+    await lab.deleteFault(id);
+  }
+
+  /** One run that is killed while it waits for a page, as a scheduler would on a timeout. */
+  async killOn(match: NewFault["match"]): Promise<void> {
+    const { lab } = this.#setup.admin;
+    const { id } = await lab.addFault({ match, effect: { kind: "delay", seconds: 3600 }, times: 1 });
+    const over = new AbortController();
+    const watch = async (): Promise<void> => {
+      while (!over.signal.aborted && !(await lab.faults()).items.some((rule) => rule.id === id && rule.fired > 0)) {
+        await setTimeout(pollMilliseconds);
+      }
+    };
+    await Promise.all([this.#run(over.signal), watch()].map((step) => step.finally(() => over.abort())));
+    await lab.deleteFault(id);
+  }
+
+  /** Another job starts an initial load under the connector's login. */
+  async loadAsRival(): Promise<void> {
+    const headers = { prefer: "odata.track-changes", accept: "application/json" };
+    await this.#setup.rival.call("GET", `/sap/opu/odata/sap/${orders.service}/${orders.entitySet}`, { headers });
+  }
+
+  allowReload(): void {
+    this.#allowedLoads++;
+  }
+
+  /** Runs the connector until it holds the source's rows, and fails the scenario if it never does. */
+  async catchUp(): Promise<void> {
+    let findings: Finding[] = [];
+    for (let left = this.#setup.mostRuns; left > 0; left--) {
+      const run = await this.#run();
+      findings = run.exitCode === 0 ? await this.#compare() : [failureOf(run)];
+      if (findings.length === 0 || run.timedOut) break;
+    }
+    // A load that never reached its last page had to be repeated.
+    const loads = this.runs.flatMap(({ calls }) => calls).filter(endsLoad);
+    const count = new Set(loads.map(({ request }) => request)).size;
+    if (count > this.#allowedLoads) {
+      findings.push({
+        symptom: "reloaded",
+        text: `Reloaded everything: ${counted(count, "whole load")}, where ${this.#allowedLoads} would do.`,
+      });
+    }
+    if (findings.length > 0) throw new TrialFailed(findings);
+  }
+
+  async #run(kill?: AbortSignal): Promise<Run> {
+    const { admin, connector, signal } = this.#setup;
+    await admin.lab.clearJournal();
+    const ending = await connector.extract(this.runs.length + 1, kill ? AbortSignal.any([signal, kill]) : signal);
+    signal.throwIfAborted();
+    const run = { ...ending, calls: await allItems((page) => admin.lab.journal(page)) };
+    this.runs.push(run);
+    return run;
+  }
+
+  async #compare(): Promise<Finding[]> {
+    const { admin, connector, signal } = this.#setup;
+    try {
+      const rows = parseRows(await connector.rows(signal), this.#fields);
+      // A target with fixed columns may well ignore a new field.
+      return differencesOf(await admin.reconciliations.run(orders.name, rows), [addedField.name]);
+    } catch (error) {
+      signal.throwIfAborted();
+      if (error instanceof UnreadableRows)
+        return [{ symptom: "unreadable", text: `Its rows cannot be read. ${error.message}` }];
+      if (!isProblem(error, "invalid-rows", "limit-exceeded")) throw error;
+      const { row, field, value, message } = error.problem.errors?.[0] ?? {};
+      const shown = value === undefined ? "" : ` (${JSON.stringify(value)})`;
+      const detail = message ? `in its row ${row}, ${field ?? "the row"}${shown} ${message}.` : error.message;
+      return [{ symptom: "garbled", text: `Garbled rows: ${detail}` }];
+    }
+  }
+}
+
+function endsLoad({ mode, status, complete, link, request }: JournalEntry): boolean {
+  return (mode === "init" || mode === "full") && complete && status === 200 && request !== null && link !== "next";
+}

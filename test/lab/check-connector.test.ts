@@ -1,0 +1,112 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { describe, expect, it, vi } from "vitest";
+import { orderFields } from "../../src/connector-check/orders.ts";
+import { parseRows } from "../../src/connector-check/parse-rows.ts";
+import { all, parseXml } from "../odata/xml.ts";
+import { startNode, temporaryFolder } from "../support/processes.ts";
+import { example, useCheck } from "./broken-connectors.ts";
+
+const odp = fileURLToPath(new URL("../../dist/cli/odp.js", import.meta.url));
+const connector = `"${process.execPath}" "${example}"`;
+
+function start(...args: string[]) {
+  const cwd = temporaryFolder();
+  return { cwd, ...startNode([odp, "check-connector", ...args], { cwd }) };
+}
+
+describe("odp check-connector", () => {
+  it("passes the example over HTTPS, with its rows in a file", async () => {
+    const run = `${connector} && ${connector} rows > "$ODP_WORK_DIR/rows.json" && echo "$ODP_URL" > url`;
+    const { ended, output, cwd } = start("--run", run, "--rows", "rows.json", "--https", "--scenario", "cut-page");
+    expect(await ended, output.stdout + output.stderr).toBe(0);
+    expect(output.stdout).toMatch(/^ok +cut-page.*\n\nPassed 1 scenario\.\n$/);
+    expect(readFileSync(join(cwd, "url"), "utf8")).toMatch(/^https:/);
+  });
+
+  it("reports a failure with exit code 3 and well-formed JUnit XML, whatever the connector printed", async () => {
+    const run = String.raw`printf ']]></failure> & \001\033[31m \377 \357\277\277 oops'; exit 7`;
+    const { ended, output, cwd } = start(
+      "--run",
+      run,
+      "--rows",
+      "none",
+      "--junit",
+      "out/report.xml",
+      "--skip",
+      "deletes",
+    );
+    expect(await ended).toBe(3);
+    expect(output.stdout).toMatch(/exit code 7.*made no call to the provider.*oops/s);
+    expect(output.stdout).not.toContain("\u001b");
+    const report = parseXml(readFileSync(join(cwd, "out/report.xml"), "utf8"));
+    const { tests, failures, skipped } = all(report, "testsuite")[0]!.attributes;
+    expect([failures, Number(tests) - Number(skipped)]).toEqual(["1", 1]);
+    expect(all(report, "failure")[0]!.text).toContain("]]></failure> &");
+  });
+
+  it("ends the connector and cleans up when it is interrupted", async () => {
+    const { child, ended, cwd } = start(
+      "--run",
+      'echo "$$ $ODP_WORK_DIR" > new; mv new started; exec sleep 600',
+      "--rows",
+      "none",
+    );
+    const [pid, folder] = await vi.waitFor(() => readFileSync(join(cwd, "started"), "utf8").trim().split(" "), 50_000);
+    child.kill("SIGINT");
+    expect(await ended).toBe(130);
+    expect(() => process.kill(Number(pid), 0)).toThrow();
+    expect(existsSync(folder!)).toBe(false);
+  });
+
+  it.each([
+    [["--run", "true"], "--rows or --rows-command"],
+    [["--run", "true", "--rows", "x", "--scenario", "nope"], "The scenarios are plain, "],
+  ])("explains the misuse %j", async (args, words) => {
+    const { ended, output } = start(...args);
+    expect([await ended, output.stderr]).toEqual([2, expect.stringContaining(words)]);
+  });
+});
+
+describe("the check", () => {
+  const check = useCheck();
+
+  it("names the symptom, a row and the cause, and shows the calls", async () => {
+    const [outcome] = await check(["deletes"], { "delete rows[key];": "return;" }, { mostRuns: 1 });
+    expect(outcome).toMatchObject({
+      findings: [
+        { symptom: "stale", text: expect.stringMatching(/^Kept 5 rows that the source does not have, such as \("/) },
+      ],
+      cause: expect.stringContaining("drops deletes"),
+    });
+    expect(outcome!.runs.at(-1)!.calls.at(-1)).toMatchObject({ mode: "delta", page: 1, status: 200 });
+  });
+
+  it("does not pass rows that leave out a field", async () => {
+    const [outcome] = await check(["plain"], { "...values }": "NETWR, ...values }" }, { mostRuns: 1 });
+    expect(outcome!.findings).toEqual([{ symptom: "garbled", text: expect.stringContaining("Rows lack NETWR") }]);
+  });
+
+  it("kills a run that hangs, and does not try again", async () => {
+    const [outcome] = await check(["plain"], {}, { run: "sleep 600", timeoutSeconds: 0.05 });
+    expect(outcome).toMatchObject({
+      findings: [{ text: expect.stringContaining("--timeout") }],
+      runs: [{ timedOut: true }],
+    });
+  });
+
+  it("says where it looked for the rows", async () => {
+    const [outcome] = await check(["plain"], {}, { run: "true", rows: { file: "rows.csv" }, mostRuns: 1 });
+    expect(outcome!.findings[0]!.text).toMatch(/work\/rows\.csv cannot be read/);
+  });
+});
+
+it.each([
+  '[{"__metadata":{},"DOCID":"007","ERDAT":"/Date(253402214400000)/","ERZET":"PT08H05M09S","NETWR":999999999999999999999.99}]',
+  '{"docid":"007","erdat":"9999-12-31T00:00:00Z","erzet":"PT8H5M9S","netwr":"999999999999999999999.99"}\r\n\r\n',
+  "\ufeffDOCID;ERDAT;ERZET;NETWR;_loaded\r\n007;9999-12-31 00:00:00;08:05:09;999999999999999999999.99;now\r\n",
+])("reads a connector's rows exactly, in any usual spelling (%#)", (text) => {
+  const row = { DOCID: "007", ERDAT: "9999-12-31", ERZET: "08:05:09", NETWR: "999999999999999999999.99" };
+  expect(parseRows(Buffer.from(text), orderFields)).toEqual([row]);
+});
