@@ -46,7 +46,7 @@ export function MassRunPage({ id }: { id: number }): VNode {
             <Intervals intervals={intervals.items} />
           </Section>
           <div class="halves lopsided">
-            <Section title="Log" tools={<Faint>Kept until {run.logExpiry.slice(0, 10)}</Faint>}>
+            <Section title={`Log, kept until ${run.logExpiry.slice(0, 10)}`}>
               <List
                 load={(client, wanted) => client.massRuns.log(id, wanted)}
                 columns={[...logColumns, { heading: "Job", numeric: true, optional: true, cell: ({ job }) => job }]}

@@ -28,14 +28,18 @@ export function plainFacts(members: object): Record<string, string> {
       .replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`)
       .replace(/^./, (first) => first.toUpperCase());
     if (value === null || value === undefined || value.length === 0) return [];
-    if (Array.isArray(value)) return [[label, value.map(spell).join(", ")]];
+    if (Array.isArray(value)) return [[label, value.map(spell).join("; ")]];
     if (typeof value !== "object") return [[label, spell(value)]];
-    return Object.entries(plainFacts(value)).map(([inner, text]) => [`${label}: ${inner.toLowerCase()}`, text]);
+    return Object.entries(plainFacts(value)).map(([inner, text]) => [
+      inner === label ? label : `${label} ${inner.toLowerCase()}`,
+      text,
+    ]);
   });
   return Object.fromEntries(facts);
 }
 
 function spell(value: unknown): string {
   if (typeof value === "boolean") return value ? "yes" : "no";
-  return typeof value === "string" && /[\p{L}\p{N}]/u.test(value) ? value : JSON.stringify(value);
+  if (typeof value === "object" && value !== null) return Object.values(value).map(spell).join(", ");
+  return typeof value === "string" && /\S/.test(value) ? value : JSON.stringify(value);
 }

@@ -85,7 +85,7 @@ function optionsFor(element: HTMLElement, series: Series[], bars: boolean): uPlo
         space: 70,
         grid: { show: false },
         values: (_chart, ticks, _axis, _space, step) =>
-          ticks.map((tick) => moment(tick * 1000).slice(...(step < 86_400 ? [11, 16] : [5, 10]))),
+          ticks.map((tick) => (step < 86_400 ? minuteOf(tick) : dayOf(tick))),
       },
       {
         ...axis,
@@ -95,7 +95,7 @@ function optionsFor(element: HTMLElement, series: Series[], bars: boolean): uPlo
       },
     ],
     series: [
-      { label: "At", value: shown((seconds) => moment(seconds * 1000).slice(5, 16)) },
+      { label: "At", value: shown((seconds) => `${dayOf(seconds)} ${minuteOf(seconds)}`) },
       ...series.map(({ label }, place): uPlot.Series => {
         const stroke = colour(`series-${place + 1}`);
         const shape = bars
@@ -111,4 +111,16 @@ function optionsFor(element: HTMLElement, series: Series[], bars: boolean): uPlo
 function lonePoints(chart: uPlot, place: number): number[] | null {
   const values = chart.data[place]!;
   return values.at(-2) === null ? [values.length - 1] : null;
+}
+
+function dayOf(seconds: number): string {
+  return new Date(seconds * 1000).toLocaleDateString("en-GB", {
+    timeZone: session.timeZone,
+    day: "numeric",
+    month: "short",
+  });
+}
+
+function minuteOf(seconds: number): string {
+  return moment(seconds * 1000).slice(11, 16);
 }

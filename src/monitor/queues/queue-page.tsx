@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
 import type { Queue } from "../../client/client.ts";
+import { CurlLineFor } from "../parts/command.tsx";
 import { Facts } from "../parts/facts.tsx";
 import { Faint, Flags, Tsn } from "../parts/marks.tsx";
 import { type Crumb, Page, Section, Tabs } from "../parts/page.tsx";
 import { sizeFacts } from "../parts/sizes.ts";
 import { count } from "../parts/spelling.ts";
-import { Loaded } from "../parts/states.tsx";
+import { Empty, Loaded } from "../parts/states.tsx";
 import { RequestList } from "../requests/request-list.tsx";
 import { queueRows } from "../rows/row-holder.ts";
 import { RowsView } from "../rows/rows-view.tsx";
@@ -77,19 +78,32 @@ function QueueView({ queue, tab }: { queue: Queue; tab: string | undefined }): V
   );
 }
 
+function Unused({ queue: { name } }: { queue: Queue }): VNode {
+  return (
+    <Empty title="Nobody subscribes to this queue yet">
+      Each subscriber's pointer will appear here, with charts of posted rows and lag. To make the first one:
+      <CurlLineFor call={(client) => client.subscriptions.create({ datasource: name, subscriber: "BW" })} />
+    </Empty>
+  );
+}
+
 function Overview({ queue }: { queue: Queue }): VNode {
   const wanted = { datasource: queue.name, limit: 1000 };
   const live = useLive((client) => client.subscriptions.list(wanted), wanted);
   return (
     <Loaded live={live}>
-      {({ items }) => (
-        <>
-          <Section title="Pointers" tools={items.length === 0 && <Faint>Nobody subscribes to this queue.</Faint>}>
-            <QueuePicture queue={queue} subscriptions={items} />
-          </Section>
-          <HistoryCharts datasource={queue.name} subscriptions={items} />
-        </>
-      )}
+      {({ items }) =>
+        items.length === 0 && queue.to === 0 ? (
+          <Unused queue={queue} />
+        ) : (
+          <>
+            <Section title="Pointers" tools={items.length === 0 && <Faint>Nobody subscribes to this queue.</Faint>}>
+              <QueuePicture queue={queue} subscriptions={items} />
+            </Section>
+            <HistoryCharts datasource={queue.name} subscriptions={items} />
+          </>
+        )
+      }
     </Loaded>
   );
 }

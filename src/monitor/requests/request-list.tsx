@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { ListedRequest, Request } from "../../client/client.ts";
 import { requestModes, requestStatuses } from "../../model/request.ts";
-import { ChoiceFilter } from "../parts/filters.tsx";
+import { ChoiceFilter, TextFilter } from "../parts/filters.tsx";
 import { List } from "../parts/list.tsx";
 import { Ago, Faint, Tsn } from "../parts/marks.tsx";
 import { sizeColumns } from "../parts/sizes.ts";
@@ -15,8 +15,12 @@ export function RequestList({ datasource, subscription }: { datasource?: string;
   const settings = useFlagSettings();
   return (
     <List
-      load={(client, wanted) => client.requests.list({ ...wanted, datasource, subscription })}
-      filters={{ status: query.status as Request["status"], mode: query.mode as Request["mode"] }}
+      load={(client, wanted) => client.requests.list({ ...wanted, ...(datasource && { datasource }), subscription })}
+      filters={{
+        datasource: query.datasource,
+        status: query.status as Request["status"],
+        mode: query.mode as Request["mode"],
+      }}
       sort="-id"
       hrefOf={({ id }) => href(["requests", id])}
       columns={[
@@ -40,6 +44,7 @@ export function RequestList({ datasource, subscription }: { datasource?: string;
         </Empty>
       }
     >
+      {!datasource && !subscription && <TextFilter name="datasource" label="DataSource, by its full name" />}
       <ChoiceFilter name="status" label="Status" choices={requestStatuses} />
       <ChoiceFilter name="mode" label="Mode" choices={requestModes} />
     </List>

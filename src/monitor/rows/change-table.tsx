@@ -17,7 +17,10 @@ function differs({ before, after }: Change, name: string): boolean {
 /** Each change on a line, and the chosen one field by field beside them. */
 export function ChangeTable({ changes, fields }: { changes: Change[]; fields: Field[] }): VNode {
   const { query } = useAddress();
-  const chosen = changes.find(({ position }) => String(position) === query.change) ?? changes[0]!;
+  const chosen =
+    changes.find(({ position }) => String(position) === query.change) ??
+    changes.find((change) => kindOf(change) === "update") ??
+    changes[0]!;
   // In a wide row the fields that changed would be out of sight, so they follow the key.
   const rank = (name: string): number =>
     fields.some((field) => field.key && field.name === name)

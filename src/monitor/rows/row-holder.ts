@@ -16,14 +16,14 @@ export interface RowHolder {
   path: (string | number)[];
   /** Why it might have no rows. */
   whyEmpty: string;
-  /** Whether more rows may come. */
-  grows: boolean;
+  /** The position of a queue's head. A request has none, since it never grows. */
+  head?: number;
   units(client: OdpClient, query: UnitQuery): Promise<Page<Unit>>;
   changes(client: OdpClient, query: PageQuery & Bounds): Promise<Page<Change>>;
   workbook(bounds: Bounds): { label: string; name: string; call(client: OdpClient): Promise<Response> };
 }
 
-export function queueRows({ name, subscriptions }: Queue): RowHolder {
+export function queueRows({ name, subscriptions, to }: Queue): RowHolder {
   return {
     datasource: name,
     path: ["queues", name],
@@ -31,7 +31,7 @@ export function queueRows({ name, subscriptions }: Queue): RowHolder {
       subscriptions === 0
         ? "The queue of a DataSource with a key records changes only while somebody subscribes."
         : "Nothing was posted since the first subscription or the last reorganization.",
-    grows: true,
+    head: to,
     units: (client, query) => client.queues.units(name, query),
     changes: (client, query) => client.queues.changes(name, query),
     workbook: (bounds) => ({
@@ -50,7 +50,6 @@ export function requestRows({ id, datasource, mode }: Request): RowHolder {
       mode === "delta"
         ? "Nothing that this subscriber selects had changed."
         : "The source had no rows within the selection.",
-    grows: false,
     units: (client, query) => client.requests.units(id, query),
     changes: (client, query) => client.requests.changes(id, query),
     workbook: ({ from }) => ({

@@ -4,20 +4,22 @@ import { Switch } from "../parts/filters.tsx";
 import { Pager } from "../parts/list.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { useLive } from "../service/use-live.ts";
-import { useAddress } from "../shell/address.ts";
+import { hrefWith, useAddress } from "../shell/address.ts";
 import { ChangeTable } from "./change-table.tsx";
 import { Download } from "./download.tsx";
 import type { RowHolder } from "./row-holder.ts";
 import { RowTable } from "./values.tsx";
 
 const ways = { changes: "Before and after", delivered: "As delivered" };
+const limit = 50;
 const noFields: Field[] = [];
 
 export function RowsView({ holder, bounds = {} }: { holder: RowHolder; bounds?: Bounds }): VNode {
   const { cursor, as } = useAddress().query;
-  const wanted = { ...bounds, cursor, limit: 50 };
+  const wanted = { ...bounds, cursor, limit };
+  const head = bounds.to === undefined ? holder.head : undefined;
   const live = useLive((client) => holder.changes(client, wanted), wanted, {
-    isFinal: ({ next }) => next !== null || !holder.grows || bounds.to !== undefined,
+    isFinal: ({ next }) => next !== null || head === undefined,
   });
   // The definition only adds labels and alignment, so the rows show without it too.
   const definition = useLive((client) => client.datasources.get(holder.datasource), [], {
@@ -34,6 +36,11 @@ export function RowsView({ holder, bounds = {} }: { holder: RowHolder; bounds?: 
           <>
             <div class="controls">
               <Switch name="as" label="Show rows" choices={ways} />
+              {head !== undefined && next !== null && (
+                <a class="button" href={hrefWith({ cursor: String(Math.max(0, head - limit)), change: undefined })}>
+                  Newest
+                </a>
+              )}
               <Download {...holder.workbook(bounds)} />
             </div>
             {items.length === 0 ? (

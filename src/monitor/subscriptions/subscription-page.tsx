@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { SubscriptionStatus } from "../../client/client.ts";
 import { Facts } from "../parts/facts.tsx";
-import { Ago, Moment, Status, Tsn } from "../parts/marks.tsx";
+import { Ago, Flags, Moment, Status, Tsn } from "../parts/marks.tsx";
 import { Page, Section } from "../parts/page.tsx";
 import { count, spellSelection } from "../parts/spelling.ts";
 import { Loaded, Notice } from "../parts/states.tsx";
@@ -30,7 +30,9 @@ function SubscriptionView({ subscription }: { subscription: SubscriptionStatus }
     <Page
       title={nameOf(subscription)}
       trail={trailThrough(datasource, ["Subscriptions", ["subscriptions"]])}
-      marks={<Status status={subscription.status} />}
+      marks={
+        subscription.flags.length > 0 ? <Flags flags={subscription.flags} /> : <Status status={subscription.status} />
+      }
       actions={
         <>
           <ChangeRelevance subscription={subscription} />
