@@ -27,6 +27,8 @@ describe("literals and operators", () => {
     "WEIGHT eq -1.5M and WEIGHT gt -1.50001m and WEIGHT lt 0 and -2 lt WEIGHT",
     "SHORT eq 20270104101500M and SHORT lt 20270104101500.5M and SHORT gt 0M and SHORT lt 999999999999999M",
     "LONG gt 20270104101500M and LONG lt 20270104101500.1234561M and LONG eq datetimeoffset'2027-01-04T11:15:00.123456+01:00'",
+    "not (DAY ge datetime'2027-01-01T12:00' or DAY eq datetime'2027-01-01T12:00' or SHORT ge 20270104101500.1M)",
+    "LONG le 99999999999999M and LONG ne 99999999999999M",
     "COUNT eq -7 and COUNT lt -6.5 and COUNT gt -99999999999L",
     "BIG eq 9007199254740993L and BIG gt 9007199254740992L",
     "RATIO eq 1E+21d and RATIO gt 1.5f",
@@ -37,6 +39,10 @@ describe("literals and operators", () => {
     "not(ID eq 'B')and(true)",
   ])("%s", (filter) => {
     expect([matches(filter, filledRow), matches(`not (${filter})`, filledRow)]).toEqual([true, false]);
+  });
+
+  test("the last instant can be asked for exactly", () => {
+    expect(matches("LONG eq 99991231235959.9999999M", { LONG: "9999-12-31T23:59:59.9999999Z" })).toBe(true);
   });
 
   test("null stands for the initial value", () => {
@@ -74,6 +80,7 @@ describe("literals and operators", () => {
     ["COUNT eq '1'", "Write one like 42"],
     ["ID eq 1", "Write one like 'text'"],
     ["DAY eq datetime'2027-02-30T00:00'", "is no value for DAY"],
+    ["SHORT gt 20271301000000M", "Write one like 20270104101500M"],
     ["ID eq WAERS", "a literal on the other"],
     ["tolower(ID) eq 'a'", "tolower is not supported"],
     ["startswith(COUNT,'1')", "Edm.String"],

@@ -3,7 +3,7 @@ import { anyRun, type Pattern } from "../../model/pattern.ts";
 import type { Predicate } from "../../model/predicate.ts";
 import type { Filter } from "../../model/selection.ts";
 import { type EntityType, type FieldProperty, findProperty } from "../entity-type.ts";
-import { literalValue } from "./literal-value.ts";
+import { comparison } from "./comparison.ts";
 import { type Literal, Scanner } from "./scanner.ts";
 
 type Operand = { condition: Predicate } | { property: FieldProperty } | { literal: Literal };
@@ -75,9 +75,10 @@ class FilterParser {
 
   #compare(subject: Operand, operator: Operator, other: Operand): Predicate {
     if ("literal" in other && "property" in subject) {
-      const [field, value] = [subject.property.column.name, literalValue(subject.property, other.literal)];
-      if (operator !== "eq" && operator !== "ne") return { op: operator, field, value };
-      return negatedIf(operator === "ne", { op: "in", field, values: [value] });
+      return negatedIf(
+        operator === "ne",
+        comparison(subject.property, operator === "ne" ? "eq" : operator, other.literal),
+      );
     }
     if ("literal" in other && "condition" in subject && other.literal.kind === "boolean") {
       if (operator === "eq" || operator === "ne")

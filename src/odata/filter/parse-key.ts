@@ -1,6 +1,6 @@
 import type { Predicate } from "../../model/predicate.ts";
 import type { EntityType } from "../entity-type.ts";
-import { literalValue } from "./literal-value.ts";
+import { comparison } from "./comparison.ts";
 import { type Literal, Scanner } from "./scanner.ts";
 
 /** Reads what stands between the parentheses of `S('K')` or `S(A='x',B='y')`. */
@@ -23,7 +23,7 @@ export function parseKey({ name: set, key }: EntityType, text: string): Predicat
     // The change columns tell how a row was delivered, and not which row it is.
     if (!("column" in property)) return [];
     const literal = given.get(property.name) ?? scanner.refuse(`it lacks ${property.name}`);
-    return [{ op: "in", field: property.column.name, values: [literalValue(property, literal)] }];
+    return [comparison(property, "eq", literal)];
   });
   return { op: "and", of };
 }
