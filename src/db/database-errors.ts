@@ -3,7 +3,10 @@ import { OdpError } from "../model/errors.ts";
 
 /** Connection failures, refused logins, a missing database, no free connection, shutdown, and a standby after a failover. */
 const unavailableStates = /^(08(?!P01)|28|3D000|53300|57P0|25P03|25006)/;
+/** A deadlock, a lack of memory, and the server's own lock_timeout and statement_timeout, or a cancel by its operator. */
+const abandonedStates = new Set(["40P01", "53200", "55P03", "57014"]);
 const diskFullState = "53100";
+const diskFullCodes = new Set(["ENOSPC", "EDQUOT"]);
 const networkCodes = new Set(["ECONNREFUSED", "EHOSTUNREACH", "ENETUNREACH", "ETIMEDOUT", "ENOTFOUND", "EAI_AGAIN"]);
 const lostSocketCodes = new Set(["ECONNRESET", "EPIPE"]);
 /** pg and its pool give these no code. */
@@ -13,8 +16,24 @@ const driverMessages =
 /** Tells an outage, which the caller should wait out, from a fault in the program. */
 export function translateDatabaseError(error: unknown): OdpError | undefined {
   if (!(error instanceof Error)) return undefined;
-  if (isDiskFull(error)) {
-    return new OdpError("storage-full", "The disk is full. Free some space or run a reorganization, then try again.");
+  const { code = "" } = error as NodeJS.ErrnoException;
+  if (code === diskFullState) {
+    return new OdpError(
+      "storage-full",
+      "The database's disk is full. Free some space or run a reorganization, then try again.",
+    );
+  }
+  if (diskFullCodes.has(code)) {
+    return new OdpError(
+      "storage-full",
+      "The service's temporary folder is full. Free some space there or point TMPDIR elsewhere, then try again.",
+    );
+  }
+  if (abandonedStates.has(code)) {
+    return new OdpError(
+      "database-unavailable",
+      `The database gave up on the call: ${error.message}. Try again shortly.`,
+    );
   }
   if (!isRefusal(error) && !isUnreachable(error)) return undefined;
   return new OdpError(
@@ -34,8 +53,4 @@ export function isUnreachable(error: Error): boolean {
 
 function isRefusal(error: Error): boolean {
   return error instanceof pg.DatabaseError && (error.severity === "FATAL" || unavailableStates.test(error.code ?? ""));
-}
-
-function isDiskFull(error: NodeJS.ErrnoException): boolean {
-  return error.code === diskFullState || error.code === "ENOSPC";
 }

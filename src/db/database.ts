@@ -1,4 +1,5 @@
 import { Kysely, PostgresDialect } from "kysely";
+import pLimit, { type LimitFunction } from "p-limit";
 import pg from "pg";
 import type { Logger } from "../model/logger.ts";
 import { watchConnections } from "./connection-watchdog.ts";
@@ -21,6 +22,7 @@ export interface DatabaseOptions {
 
 const defaultConnectTimeoutMs = 10_000;
 const poolWaitMs = 120_000;
+const shareOfLongWork = 0.3;
 
 /**
  * Three rules keep slow clients from starving the pool, and a pool of one from deadlocking:
@@ -31,12 +33,17 @@ export class Database {
   readonly sql: Sql;
   readonly pool: pg.Pool;
   readonly options: DatabaseOptions;
+  /** Work that holds a connection for long waits its turn in one of these, so that short calls always find one. */
+  readonly longReads: LimitFunction;
+  readonly longWrites: LimitFunction;
   readonly #clientConfig: pg.ClientConfig;
   readonly #stopWatching: (() => void) | undefined;
 
   constructor(options: DatabaseOptions) {
     this.options = options;
     const { connection, poolSize, log, connectTimeoutMs = defaultConnectTimeoutMs } = options;
+    const share = Math.ceil(poolSize * shareOfLongWork);
+    [this.longReads, this.longWrites] = [pLimit(share), pLimit(share)];
     const types = new pg.TypeOverrides();
     // Positions, ids and TSNs all stay below 2^53.
     types.setTypeParser(pg.types.builtins.INT8, Number);

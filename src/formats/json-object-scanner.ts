@@ -18,10 +18,13 @@ const closing = new RegExp(`${space}\\}`, "y");
 
 const [quote, closingBrace] = [0x22, 0x7d];
 const rememberedMembers = 5000;
+/** An encoder takes about the memory of a member for this many fields. */
+const fieldsPerMember = 20;
 
 /** A member of an object, as reached through the members before it. */
 interface Member {
-  names: string[];
+  name: string;
+  previous?: Member;
   /** The text before its value, such as `,"NETWR":`. */
   lead: string;
   /** Matches the lead together with a value that is stored just as it is written. */
@@ -35,7 +38,7 @@ interface Member {
   encode?: RowEncoder;
 }
 
-const start = (): Member => ({ names: [], lead: "", quotes: 0, followers: new Map() });
+const start = (): Member => ({ name: "", lead: "", quotes: 0, followers: new Map() });
 
 /**
  * Reads flat JSON objects straight into postings, which is quicker than JSON.parse and a check of each value.
@@ -74,6 +77,7 @@ export class JsonObjectScanner {
         continue;
       }
       const next = expected && text.startsWith(expected.lead, at) ? expected : this.#follow(member, text, at);
+      if (cell > limits.fields + 2) return null;
       if (!next) {
         const isEmpty = cell === 0 && text[at] === "{";
         if ((cell === 0 && !isEmpty) || !matches(closing, text, isEmpty ? at + 1 : at)) return null;
@@ -90,18 +94,25 @@ export class JsonObjectScanner {
       member = member.expected = next;
     }
     this.end = at + 1;
-    member.encode ??= namedCellsEncoder(this.#source, member.names, this.#errors);
+    member.encode ??= this.#encoderFor(member);
     return member.encode(this.#cells, row, this.#verbatim);
+  }
+
+  #encoderFor(last: Member): RowEncoder {
+    const names: string[] = [];
+    for (let member = last; member.previous; member = member.previous) names.push(member.name);
+    this.#remembered += this.#source.slots.length / fieldsPerMember;
+    return namedCellsEncoder(this.#source, names.reverse(), this.#errors);
   }
 
   #follow(member: Member, text: string, at: number): Member | undefined {
     const pattern = member === this.#root ? firstLead : laterLead;
     pattern.lastIndex = at;
     const [lead, name] = pattern.exec(text) ?? [];
-    if (lead === undefined || member.names.length > limits.fields + 2) return undefined;
+    if (lead === undefined) return undefined;
     let follower = member.followers.get(lead);
     if (!follower) {
-      follower = { names: [...member.names, readString(name!)], lead, quotes: 0, followers: new Map() };
+      follower = { name: readString(name!), previous: member, lead, quotes: 0, followers: new Map() };
       member.followers.set(lead, follower);
       this.#remembered++;
     }
@@ -109,7 +120,7 @@ export class JsonObjectScanner {
   }
 
   #learn(member: Member, firstCharacter: number): void {
-    const column = this.#source.findColumn(member.names.at(-1)!);
+    const column = this.#source.findColumn(member.name);
     const value = column && verbatimPattern(column);
     member.verbatim = null;
     if (!value || member.lead.length > 500) return;

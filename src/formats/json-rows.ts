@@ -6,8 +6,9 @@ import { limits } from "../model/limits.ts";
 import { type Posting, postingsPerBatch } from "../model/posting.ts";
 import { rowTooLarge } from "../model/row-encoder.ts";
 import { RowErrors } from "../model/row-errors.ts";
+import { endOfJsonValue } from "./json-extent.ts";
 import { JsonObjectScanner } from "./json-object-scanner.ts";
-import { objectEncoder } from "./object-rows.ts";
+import { type ObjectEncoder, objectEncoder } from "./object-rows.ts";
 import { type Payload, readWhole } from "./payload.ts";
 import { wholeLines } from "./whole-lines.ts";
 
@@ -16,71 +17,93 @@ const longestJsonLine = 8 * limits.rowBytes;
 const charactersPerBatch = 2 * 1024 * 1024;
 
 export async function parseJson(payload: Payload): Promise<unknown> {
-  return parseText(byteText(await readWhole(payload)), "The body");
+  const text = byteText(await readWhole(payload));
+  endOfJsonValue(text, 0, "The body");
+  return parseText(text, "The body");
 }
 
 export async function* readJsonArray(payload: Payload, source: DataSource): AsyncGenerator<Posting[]> {
   const text = byteText(await readWhole(payload));
-  const errors = new RowErrors("row");
-  const scanner = new JsonObjectScanner(source, errors);
+  const rows = new JsonRows(source);
   let at = skipSpace(text, 0);
-  let [batch, batchStart, rows]: [Posting[], number, number] = [[], 0, 0];
-  while (text[at] === (rows === 0 ? "[" : ",")) {
-    const posting = scanner.read(text, skipSpace(text, at + 1), rows + 1);
-    if (posting === null) break;
-    if (posting) batch.push(posting);
-    at = skipSpace(text, scanner.end);
-    if (++rows % postingsPerBatch === 0 || at - batchStart > charactersPerBatch) {
-      if (!errors.any) yield batch;
-      [batch, batchStart] = [[], at];
-      await setImmediate();
-    }
-  }
-  if (rows === 0 || text[at] !== "]" || skipSpace(text, at + 1) < text.length) {
-    batch = batch.concat(readOtherRows(text, rows, source, errors));
-  }
-  errors.throwIfAny();
-  yield batch;
-}
-
-/** Whatever the scanner does not take is nearly always a mistake, which JSON.parse and the encoder then name. */
-function readOtherRows(text: string, taken: number, source: DataSource, errors: RowErrors): Posting[] {
-  const rows = parseText(text, "The body");
-  if (!Array.isArray(rows)) {
+  if (text[at] !== "[") {
     const detail =
       "The body must be a JSON array of rows: [{...}, {...}]. One object on each line is application/x-ndjson.";
     throw new OdpError("malformed-body", detail);
   }
-  const encode = objectEncoder(source, errors);
-  return rows.slice(taken).flatMap((row, index) => encode(row, taken + index + 1) ?? []);
+  let row = 0;
+  do {
+    at = skipSpace(text, at + 1);
+    if (row === 0 && text[at] === "]") break;
+    at = rows.read(text, at, ++row);
+    if (rows.full) yield* rows.handOver();
+  } while (text[at] === ",");
+  if (text[at] !== "]") throw notJson("The body", `row ${row} is followed by neither a comma nor the closing bracket`);
+  if (skipSpace(text, at + 1) < text.length) throw notJson("The body", "there is text after the closing bracket");
+  yield rows.finish();
 }
 
 export async function* readNdjson(payload: Payload, source: DataSource): AsyncGenerator<Posting[]> {
-  const errors = new RowErrors("row");
-  const [scanner, encodeOther] = [new JsonObjectScanner(source, errors), objectEncoder(source, errors)];
+  const rows = new JsonRows(source);
   let row = 0;
   const refuseEndlessLine = (bytes: number): void => {
     if (bytes > longestJsonLine) throw new OdpError("limit-exceeded", `Row ${row + 1} ${rowTooLarge}.`);
   };
-  let [batch, bytes]: [Posting[], number] = [[], 0];
   for await (const piece of wholeLines(payload.read(), refuseEndlessLine)) {
     for (const line of byteText(piece).slice(0, -1).split("\n")) {
       row++;
       const start = skipSpace(line, 0);
       if (start === line.length) continue;
-      let posting = scanner.read(line, start, row);
-      if (posting === null || skipSpace(line, scanner.end) < line.length) {
-        posting = encodeOther(parseText(line, `Row ${row}`), row);
-      }
-      if (posting) batch.push(posting);
+      if (rows.read(line, start, row) < line.length) throw notJson(`Row ${row}`, "there is text after the object");
+      if (rows.full) yield* rows.handOver();
     }
-    bytes += piece.length;
-    if (batch.length < postingsPerBatch && bytes < charactersPerBatch) continue;
-    if (!errors.any) yield batch;
-    [batch, bytes] = [[], 0];
   }
-  errors.throwIfAny();
-  yield batch;
+  yield rows.finish();
+}
+
+/** Gathers rows into batches. A row may be far longer or shorter than its JSON, so both lengths count. */
+class JsonRows {
+  readonly #errors = new RowErrors("row");
+  readonly #scanner: JsonObjectScanner;
+  readonly #encodeOther: ObjectEncoder;
+  #batch: Posting[] = [];
+  #characters = 0;
+
+  constructor(source: DataSource) {
+    this.#scanner = new JsonObjectScanner(source, this.#errors);
+    this.#encodeOther = objectEncoder(source, this.#errors);
+  }
+
+  get full(): boolean {
+    return this.#batch.length >= postingsPerBatch || this.#characters >= charactersPerBatch;
+  }
+
+  /** Takes the row at `start`, and gives the place of whatever follows it. */
+  read(text: string, start: number, row: number): number {
+    let posting = this.#scanner.read(text, start, row);
+    let end = this.#scanner.end;
+    // Whatever the scanner does not take is nearly always a mistake, which JSON.parse and the encoder then name.
+    if (posting === null) {
+      end = endOfJsonValue(text, start, `Row ${row}`);
+      posting = this.#encodeOther(parseText(text.slice(start, end), `Row ${row}`), row);
+    }
+    if (posting) this.#batch.push(posting);
+    this.#characters += Math.max(end - start, posting?.line.length ?? 0);
+    return skipSpace(text, end);
+  }
+
+  /** After an error nothing will be stored, and reading goes on only to list more. */
+  async *handOver(): AsyncGenerator<Posting[]> {
+    if (!this.#errors.any) yield this.#batch;
+    this.#batch = [];
+    this.#characters = 0;
+    await setImmediate();
+  }
+
+  finish(): Posting[] {
+    this.#errors.throwIfAny();
+    return this.#batch;
+  }
 }
 
 function skipSpace(text: string, from: number): number {
@@ -100,6 +123,10 @@ function parseText(text: string, subject: string): unknown {
   try {
     return JSON.parse(Buffer.from(text, "latin1").toString());
   } catch (error) {
-    throw new OdpError("malformed-body", `${subject} is not valid JSON: ${(error as Error).message}.`);
+    throw notJson(subject, (error as Error).message);
   }
+}
+
+function notJson(subject: string, reason: string): OdpError {
+  return new OdpError("malformed-body", `${subject} is not valid JSON: ${reason}.`);
 }

@@ -1,8 +1,11 @@
+import { marks } from "../model/change.ts";
 import { type Delivery, deliverChanges } from "./deliver-changes.ts";
 import { LineRenderer, type RowLayout } from "./line-renderer.ts";
 
 /** Runs of stored changes, each ending with a whole change. */
 export type ChangeStream = AsyncIterable<Buffer> | Iterable<Buffer>;
+
+const newline = 10;
 
 export async function* renderChanges(
   changes: ChangeStream,
@@ -12,8 +15,19 @@ export async function* renderChanges(
   const renderer = new LineRenderer(layout);
   const deliver = deliverChanges(delivery, renderer.row);
   for await (const run of changes) {
-    deliver(run);
-    yield* renderer.take();
+    for (const slice of slices(run, 128 * 1024)) {
+      deliver(slice);
+      yield* renderer.take();
+    }
+  }
+}
+
+/** Output is several times its input, and waits in memory while a reader stalls. So little is rendered at a time. */
+export function* slices(run: Buffer, bytes: number): Generator<Buffer> {
+  for (let start = 0, end = 0; start < run.length; start = end) {
+    end = run.indexOf(newline, start + bytes) + 1 || run.length;
+    if (run[end] === marks.after) end = run.indexOf(newline, end) + 1;
+    yield run.subarray(start, end);
   }
 }
 

@@ -1,7 +1,7 @@
 import { marks } from "../model/change.ts";
 import { type Delivery, deliverChanges } from "./deliver-changes.ts";
 import { LineRenderer, type RowLayout } from "./line-renderer.ts";
-import type { ChangeStream } from "./render-changes.ts";
+import { type ChangeStream, slices } from "./render-changes.ts";
 
 export interface RenderedPage {
   /** A piece is overwritten when the next one is asked for. */
@@ -49,7 +49,7 @@ export function renderPage(changes: ChangeStream, delivery: Delivery, layout: Ro
 
   async function* render(): AsyncGenerator<Buffer> {
     for await (const run of changes) {
-      for (const slice of slices(run)) {
+      for (const slice of slices(run, sliceBytes)) {
         const hasRoom = fill(slice);
         yield* renderer.take();
         if (!hasRoom) return;
@@ -58,12 +58,4 @@ export function renderPage(changes: ChangeStream, delivery: Delivery, layout: Ro
     }
   }
   return { rows: render(), changesTaken: () => taken };
-}
-
-function* slices(run: Buffer): Generator<Buffer> {
-  for (let start = 0, end = 0; start < run.length; start = end) {
-    end = run.indexOf(newline, Math.min(start + sliceBytes, run.length - 1)) + 1;
-    if (run[end] === marks.after) end = run.indexOf(newline, end) + 1;
-    yield run.subarray(start, end);
-  }
 }

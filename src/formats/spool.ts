@@ -9,6 +9,8 @@ export interface Spool extends Payload {
 }
 
 const inMemoryBytes = 2 * 1024 * 1024;
+/** Each piece costs memory of its own, however short it is. */
+const inMemoryPieces = 4096;
 
 /** Takes in a whole stream, so that a slow peer never keeps a database connection or a lock waiting. */
 export async function spool(stream: AsyncIterable<Buffer>): Promise<Spool> {
@@ -27,7 +29,7 @@ export async function spool(stream: AsyncIterable<Buffer>): Promise<Spool> {
     for await (const piece of stream) {
       pending.push(piece);
       size += piece.length;
-      if (size - written > inMemoryBytes) await flush();
+      if (size - written > inMemoryBytes || pending.length > inMemoryPieces) await flush();
     }
     if (!file)
       return { ...payloadOf(pending.length === 1 ? pending[0]! : Buffer.concat(pending)), close: async () => {} };

@@ -4,7 +4,7 @@ import { createGunzip } from "node:zlib";
 import type { FastifyRequest } from "fastify";
 import { type Spool, spool } from "../formats/spool.ts";
 import { OdpError } from "../model/errors.ts";
-import { describeBytes } from "../model/limits.ts";
+import { describeBytes, limits } from "../model/limits.ts";
 
 export interface ReceivedBody extends Spool {
   /** Set if it was asked for. */
@@ -15,8 +15,19 @@ export interface ReceivedBody extends Spool {
 export async function receiveBody(request: FastifyRequest, limit: number, hashes = false): Promise<ReceivedBody> {
   if (Number(request.headers["content-length"]) > limit) throw tooLarge(limit);
   const hash = hashes ? createHash("sha256") : undefined;
-  const body = await spool(checked(decoded(request), limit, hash));
-  return { ...body, sha256: hash?.digest("hex") };
+  const { raw } = request;
+  // Fastify sets no time limit, so a sender that has vanished would keep its spool for ever.
+  raw.socket.setTimeout(limits.stalledSeconds * 1000);
+  try {
+    const body = await spool(checked(decoded(request), limit, hash));
+    return { ...body, sha256: hash?.digest("hex") };
+  } catch (error) {
+    // Many clients read no answer until they have sent everything, and Node drains only a body that nobody began.
+    raw.on("data", () => {});
+    throw error;
+  } finally {
+    raw.socket.setTimeout(0);
+  }
 }
 
 export function mediaTypeOf(request: FastifyRequest): string {

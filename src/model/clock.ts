@@ -5,6 +5,9 @@ export interface Clock {
 
 export const systemClock: Clock = { now: () => new Date() };
 
+/** For spans of time within one process. It runs on evenly when the system clock is set. */
+export const steadyClock: Clock = { now: () => new Date(performance.timeOrigin + performance.now()) };
+
 export function addHours(time: Date, hours: number): Date {
   return new Date(time.getTime() + hours * 3_600_000);
 }

@@ -4,7 +4,7 @@ import { subtract } from "./decimal.ts";
 import { carriesDeletes } from "./images.ts";
 import { limits } from "./limits.ts";
 import type { Line } from "./line.ts";
-import { keepStored, type Posting } from "./posting.ts";
+import { BatchTooHeavy, keepStored, type Posting } from "./posting.ts";
 import { exceeds, rowTooLarge } from "./row-encoder.ts";
 import type { RowErrors } from "./row-errors.ts";
 import { ValueError } from "./values/codec.ts";
@@ -22,6 +22,8 @@ export interface Derived {
   /** How each changed key ends up; null once it is deleted. */
   lines: Map<string, Line | null>;
   counts: Counts;
+  /** The length of the lines that patches were merged into. */
+  merged: number;
 }
 
 export function noCounts(): Counts {
@@ -41,13 +43,14 @@ export function deriveChanges(
   postings: Posting[],
   stored: (key: string) => Line | null,
   errors: RowErrors,
+  mostMerged: number,
 ): Derived {
-  const derived: Derived = { changes: [], lines: new Map(), counts: noCounts() };
+  const derived: Derived = { changes: [], lines: new Map(), counts: noCounts(), merged: 0 };
   const { changes, lines, counts } = derived;
   if (!source.keyed) {
     return {
+      ...derived,
       changes: postings.map(({ line }) => ({ after: line })),
-      lines,
       counts: { ...counts, created: postings.length },
     };
   }
@@ -65,6 +68,8 @@ export function deriveChanges(
       continue;
     }
     const after = action === "patch" ? rules.merge(before, line, at) : line;
+    if (action === "patch") derived.merged += after.length;
+    if (derived.merged > mostMerged) throw new BatchTooHeavy();
     if (before !== undefined && rules.same(before, after)) {
       counts.unchanged++;
       continue;

@@ -51,7 +51,7 @@ export class OdpError extends Error {
   readonly extensions: Record<string, unknown>;
 
   constructor(code: ErrorCode, detail: string, extensions: Record<string, unknown> = {}) {
-    super(detail);
+    super(abridge(detail));
     this.name = "OdpError";
     this.code = code;
     this.extensions = extensions;
@@ -60,6 +60,14 @@ export class OdpError extends Error {
   get status(): number {
     return errorCatalogue[this.code].status;
   }
+}
+
+const longestDetail = 4000;
+
+/** A detail may quote input of any length. Its start names the cause and its end the remedy. */
+function abridge(detail: string): string {
+  if (detail.length <= longestDetail) return detail;
+  return `${detail.slice(0, longestDetail / 2)}…${detail.slice(-longestDetail / 2)}`;
 }
 
 export function hasCode(error: unknown, code: ErrorCode): error is OdpError {

@@ -2,16 +2,22 @@ const MiB = 1024 * 1024;
 
 export const limits = {
   jsonBodyBytes: 32 * MiB,
+  /** In a JSON body other than rows, and within one row. */
+  jsonValues: 100_000,
+  jsonDepth: 32,
   streamedBodyBytes: 1024 * MiB,
   workbookBytes: 256 * MiB,
   fields: 1000,
   rowBytes: MiB,
   keyBytes: 1024,
   selectionRanges: 10_000,
+  patternCharacters: 255,
   filterDepth: 32,
   packageSize: 1_000_000,
   groups: 100_000,
   waitSeconds: 300,
+  /** How long a client may neither send nor read in the middle of a body. */
+  stalledSeconds: 120,
   listedRowErrors: 100,
 } as const;
 

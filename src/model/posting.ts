@@ -18,3 +18,9 @@ export interface Posting {
 export type PostingBatches = Iterable<Posting[]> | AsyncIterable<Posting[]>;
 
 export const postingsPerBatch = 2000;
+
+/**
+ * A patch or delete of a few bytes may concern a stored row of a megabyte, so only the write path can tell what a batch
+ * weighs. It throws this before it has taken any of it, and never for a single posting on its own.
+ */
+export class BatchTooHeavy extends Error {}

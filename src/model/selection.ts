@@ -93,6 +93,12 @@ function compileRange(column: Column, { option = "EQ", low, high }: Range): Pred
       if (!isText(column) && column.type !== "NUMC") {
         throw invalid(`A pattern needs a text or NUMC field, and ${field} is ${column.type}. Use BT.`);
       }
+      if (String(low).length > limits.patternCharacters) {
+        throw new OdpError(
+          "limit-exceeded",
+          `A pattern has at most ${limits.patternCharacters} characters, unlike the one on ${field}.`,
+        );
+      }
       return { op: "like", field, pattern: parsePattern(String(low ?? "")) };
     case "NE":
     case "NB":

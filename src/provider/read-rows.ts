@@ -19,6 +19,6 @@ export async function* readRows(
     return yield* readSource(queues.db.sql, { source, extractor, caller }, query);
   }
   const { predicate, limit } = query;
-  if (!predicate && limit === undefined) return yield* readCurrentRows(queues, source);
-  yield* selectRows(readCurrentRows(queues, source), source, { predicate, limit, signal });
+  if (!predicate && limit === undefined) return yield* readCurrentRows(queues, source, signal);
+  yield* selectRows(readCurrentRows(queues, source, signal), source, { predicate, limit, signal });
 }

@@ -1,13 +1,20 @@
 import type { Sql } from "../db/database.ts";
 import type { ChangeStream } from "../formats/render-changes.ts";
 import { selectRows, type Tally, type Window } from "../formats/select-rows.ts";
-import { spool } from "../formats/spool.ts";
+import { type Spool, spool } from "../formats/spool.ts";
 import { wholeLines } from "../formats/whole-lines.ts";
 import { spellChange } from "../model/change.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { escapeValue } from "../model/line.ts";
 import type { Predicate } from "../model/predicate.ts";
-import { countState, inStateSnapshot, readStateFrom, readStateRuns } from "../queue/read/read-state.ts";
+import {
+  countState,
+  inBriefSnapshot,
+  inStateSnapshot,
+  readStateFrom,
+  readStateRuns,
+} from "../queue/read/read-state.ts";
+import { unitChanges } from "../queue/write/pack-units.ts";
 import { lookUpLines } from "../queue/write/state-table.ts";
 import { extractorFor } from "./extractors.ts";
 import type { Provider } from "./provider.ts";
@@ -28,13 +35,20 @@ export async function readWindow<Result>(
 ): Promise<Result> {
   const tally = { matched: 0, kept: 0 };
   const copy = await (source.keyed && !extractorFor(provider, source)
-    ? inStateSnapshot(provider.queues.db.sql, source, (trx) => spool(fromState(trx, source, window, tally)))
+    ? copyFromState(provider, source, window, tally)
     : spool(fromSource(provider, source, window, tally)));
   try {
     return await use({ changes: wholeLines(copy.read()), ...tally });
   } finally {
     await copy.close();
   }
+}
+
+function copyFromState({ queues: { db } }: Provider, source: DataSource, window: Window, tally: Tally): Promise<Spool> {
+  const { predicate, skip = 0, limit = Infinity, counts } = window;
+  const isBrief = predicate ? onlyKey(source, predicate) !== undefined : !counts && skip + limit <= unitChanges;
+  const copy = (trx: Sql): Promise<Spool> => spool(fromState(trx, source, window, tally));
+  return isBrief ? inBriefSnapshot(db.sql, source, copy) : inStateSnapshot(db, source, copy);
 }
 
 function fromSource(

@@ -1,5 +1,5 @@
 import { definitionChanged } from "../catalog/catalog.ts";
-import type { Sql } from "../db/database.ts";
+import type { Database, Sql } from "../db/database.ts";
 import type { Clock } from "../model/clock.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { OdpError } from "../model/errors.ts";
@@ -21,12 +21,12 @@ export interface LockedQueue {
 
 /** Every change to a queue, its pointers or its holds runs under its lock. That is what makes queue order commit order. */
 export class QueueLocks {
-  readonly #db: Sql;
+  readonly #db: Database;
   readonly #clock: Clock;
   readonly #signals: QueueSignals;
   readonly #turns = new Map<number, Promise<unknown>>();
 
-  constructor(db: Sql, clock: Clock, signals: QueueSignals) {
+  constructor(db: Database, clock: Clock, signals: QueueSignals) {
     this.#db = db;
     this.#clock = clock;
     this.#signals = signals;
@@ -34,14 +34,18 @@ export class QueueLocks {
 
   /** Given a DataSource rather than an id, it also makes sure that this version is still the current one. */
   run<Result>(target: DataSource | number, work: (queue: LockedQueue) => Promise<Result>): Promise<Result> {
-    const id = typeof target === "number" ? target : target.id;
-    // Callers line up here first, so a busy queue takes one connection from the pool and not all of them.
-    const result = (this.#turns.get(id) ?? Promise.resolve()).then(() =>
-      this.#transact(id, (queue) => {
-        if (typeof target !== "number" && queue.version !== target.version) throw definitionChanged(target);
-        return work(queue);
-      }),
-    );
+    return this.#inTurn(target, () => this.#transact(target, work));
+  }
+
+  /** For work whose length grows with its input. Only a share of the pool does such work at a time. */
+  runLong<Result>(source: DataSource, work: (queue: LockedQueue) => Promise<Result>): Promise<Result> {
+    return this.#inTurn(source, () => this.#db.longWrites(() => this.#transact(source, work)));
+  }
+
+  /** Callers line up here first, so a busy queue takes one connection from the pool and not all of them. */
+  #inTurn<Result>(target: DataSource | number, work: () => Promise<Result>): Promise<Result> {
+    const id = idOf(target);
+    const result = (this.#turns.get(id) ?? Promise.resolve()).then(work);
     const turn: Promise<unknown> = result
       .catch(() => {})
       .then(() => this.#turns.get(id) === turn && this.#turns.delete(id));
@@ -49,10 +53,12 @@ export class QueueLocks {
     return result;
   }
 
-  async #transact<Result>(id: number, work: (queue: LockedQueue) => Promise<Result>): Promise<Result> {
+  async #transact<Result>(target: DataSource | number, work: (queue: LockedQueue) => Promise<Result>): Promise<Result> {
+    const id = idOf(target);
     let grownTo: number | undefined;
-    const result = await this.#db.transaction().execute(async (trx) => {
+    const result = await this.#db.sql.transaction().execute(async (trx) => {
       const queue = await this.#lock(trx, id);
+      if (typeof target !== "number" && queue.version !== target.version) throw definitionChanged(target);
       const { position } = queue.head;
       const outcome = await work(queue);
       if (queue.head.position > position) grownTo = queue.head.position;
@@ -83,6 +89,10 @@ export class QueueLocks {
       tsn: nextTsn(row.last_tsn, now),
     };
   }
+}
+
+function idOf(target: DataSource | number): number {
+  return typeof target === "number" ? target : target.id;
 }
 
 /** Where a queue stands, without its lock. Fails if `source` is no longer the current version. */

@@ -8,15 +8,21 @@ const pollMilliseconds = 500;
 
 /** Notices growth from the moment it is made, so none slips by between a look at the queue and the wait. */
 export interface QueueWatch {
-  /** Resolves to true once the queue has grown beyond the position, and to false if time runs out first. */
+  /** True once the queue has grown beyond the position or the subscription has ended, and false if time runs out first. */
   beyond(position: number, milliseconds: number, signal?: AbortSignal): Promise<boolean>;
   close(): void;
 }
 
 interface Watcher {
   datasourceId: number;
+  subscriptionId: number;
   noticed: number;
   wake?: (() => void) | undefined;
+}
+
+function notice(watcher: Watcher, position: number): void {
+  watcher.noticed = Math.max(watcher.noticed, position);
+  watcher.wake?.();
 }
 
 /** Wakes long polls. NOTIFY makes that quick; one shared poll makes it certain. */
@@ -34,8 +40,8 @@ export class QueueSignals {
     this.#log = log;
   }
 
-  watch(datasourceId: number): QueueWatch {
-    const watcher: Watcher = { datasourceId, noticed: -1 };
+  watch(datasourceId: number, subscriptionId: number): QueueWatch {
+    const watcher: Watcher = { datasourceId, subscriptionId, noticed: -1 };
     this.#watchers.add(watcher);
     this.#listen();
     return {
@@ -57,11 +63,7 @@ export class QueueSignals {
   }
 
   announce(datasourceId: number, position: number): void {
-    for (const watcher of this.#watchers) {
-      if (watcher.datasourceId !== datasourceId) continue;
-      watcher.noticed = Math.max(watcher.noticed, position);
-      watcher.wake?.();
-    }
+    for (const watcher of this.#watchers) if (watcher.datasourceId === datasourceId) notice(watcher, position);
   }
 
   async close(): Promise<void> {
@@ -75,14 +77,13 @@ export class QueueSignals {
     if (this.#watchers.size === 0 || this.#polling) return;
     this.#polling = true;
     this.#listen();
-    const ids = [...new Set([...this.#watchers].map(({ datasourceId }) => datasourceId))];
+    const watchers = [...this.#watchers];
     try {
-      const heads = await this.#db.sql
-        .selectFrom("queues")
-        .select(["datasource_id", sql<number>`(head->'position')::bigint`.as("position")])
-        .where("datasource_id", "in", ids)
-        .execute();
-      for (const { datasource_id, position } of heads) this.announce(datasource_id, position);
+      const { rows } = await sql<{ id: number; position: number }>`
+        select id, (head->'position')::bigint as position from odp.subscriptions join odp.queues using (datasource_id)
+        where id = any(${watchers.map(({ subscriptionId }) => subscriptionId)})`.execute(this.#db.sql);
+      const heads = new Map(rows.map(({ id, position }) => [id, position]));
+      for (const watcher of watchers) notice(watcher, heads.get(watcher.subscriptionId) ?? Infinity);
     } catch {
       // The waiting calls meet the failure themselves when their time is up.
     }
@@ -106,7 +107,16 @@ export class QueueSignals {
     );
     client
       .connect()
-      .then(() => client.query(`listen ${growthChannel}`))
+      .then(() => listenUnlessPooled(client))
       .catch(drop);
   }
+}
+
+/**
+ * A pooler such as PgBouncer would leave LISTEN on a server connection that it lends to others, and log a warning for
+ * every notification. It shows itself by a process id that is not the server's.
+ */
+async function listenUnlessPooled(client: pg.Client & { processID?: number }): Promise<void> {
+  const { rows } = await client.query("select pg_backend_pid() as id");
+  if (rows[0].id === client.processID) await client.query(`listen ${growthChannel}`);
 }

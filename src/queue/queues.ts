@@ -21,7 +21,7 @@ export interface Queues {
 
 export function openQueues(db: Database, clock: Clock, log: Logger): Queues {
   const signals = new QueueSignals(db, log);
-  const locks = new QueueLocks(db.sql, clock, signals);
+  const locks = new QueueLocks(db, clock, signals);
   const [catalog, commits, background] = [new Catalog(db.sql), new SharedCommits(locks), new BackgroundWork(log)];
   return { db, clock, log, catalog, locks, signals, commits, background };
 }

@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import type { Sql } from "../db/database.ts";
+import type { Database, Sql } from "../db/database.ts";
 import { deliverChanges } from "../formats/deliver-changes.ts";
 import type { ChangeStream } from "../formats/render-changes.ts";
 import type { Change } from "../model/change.ts";
@@ -25,7 +25,7 @@ export interface SnapshotTarget {
  * Copies the state, and gives the queue position that the copy belongs to.
  * The hold on what follows must have been committed before. This transaction only inserts, so it cannot conflict.
  */
-export function snapshotState(db: Sql, target: SnapshotTarget): Promise<Pointer> {
+export function snapshotState(db: Database, target: SnapshotTarget): Promise<Pointer> {
   return inStateSnapshot(db, target.source, async (trx, head) => {
     if (target.predicate) await snapshotRows(trx, target, readStateRuns(trx, target.source), head.tsn);
     else await copyInDatabase(trx, target, head.tsn);

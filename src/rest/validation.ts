@@ -1,9 +1,14 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
+import pLimit from "p-limit";
 import type { z } from "zod";
 import { parseJson } from "../formats/json-rows.ts";
 import { mediaTypeOf, receiveBody } from "../http/receive-body.ts";
 import { OdpError } from "../model/errors.ts";
 import { limits } from "../model/limits.ts";
+
+const largeBodyBytes = 1024 * 1024;
+/** Until its turn a large body waits in its spool, so many of them take the memory of one. */
+const inTurn = pLimit(1);
 
 /** Reads JSON bodies, and checks every part of a call against the contract. */
 export function validateByContract(app: FastifyInstance): void {
@@ -15,8 +20,23 @@ export function validateByContract(app: FastifyInstance): void {
     const result = schema.safeParse(data);
     return result.success ? { value: result.data } : { error: describe(result.error, httpPart) };
   });
+  app.addHook("preValidation", async (request) => refuseUndeclared(request));
   // The compiler has already held each handler's answer against the contract.
   app.setSerializerCompiler(() => JSON.stringify);
+}
+
+/** To ignore `?dryRun=true` on a route that knows no such thing would do what the caller meant to avoid. */
+function refuseUndeclared({ routeOptions: { url, schema }, query, body }: FastifyRequest): void {
+  if (!url?.startsWith("/v1/")) return;
+  const [parameter] = schema?.querystring ? [] : Object.keys(query as object);
+  if (parameter !== undefined) {
+    const hint = schema?.body ? " Its options go in the JSON body." : "";
+    throw new OdpError("invalid-request", `This route takes no query parameters, so not "${parameter}".${hint}`);
+  }
+  if (!schema?.body && body !== undefined && body !== null && JSON.stringify(body) !== "{}") {
+    const hint = schema?.querystring ? " Its options go in the query." : "";
+    throw new OdpError("invalid-request", `This route takes no body.${hint}`);
+  }
 }
 
 async function readJsonBody(request: FastifyRequest): Promise<unknown> {
@@ -24,7 +44,7 @@ async function readJsonBody(request: FastifyRequest): Promise<unknown> {
   try {
     if (body.size === 0) return undefined;
     if (mediaTypeOf(request) !== "application/json") throw wrongMediaType(request, "application/json", `-d '{...}'`);
-    return await parseJson(body);
+    return await (body.size > largeBodyBytes ? inTurn(parseJson, body) : parseJson(body));
   } finally {
     await body.close();
   }
@@ -43,7 +63,7 @@ function describe({ issues }: z.ZodError, part = "body"): OdpError {
     .slice(0, limits.listedRowErrors)
     .flatMap(closestIssues)
     .slice(0, limits.listedRowErrors)
-    .map(({ path, message }) => ({ field: path.join(".") || part, message: message.slice(0, 500) }));
+    .map(({ path, message }) => ({ field: path.join(".").slice(0, 500) || part, message: message.slice(0, 500) }));
   const detail = errors.slice(0, 3).map(({ field, message }) => `${field}: ${message}.`);
   return new OdpError("invalid-request", `${detail.join(" ")} See /docs for what this route takes.`, { errors });
 }

@@ -2,14 +2,14 @@ import type { FastifyInstance } from "fastify";
 import { Logins } from "../access/logins.ts";
 import { anonymous, requireRole } from "../access/principal.ts";
 import type { Users } from "../access/users.ts";
-import { systemClock } from "../model/clock.ts";
+import { steadyClock } from "../model/clock.ts";
 import { authenticate } from "./authenticate.ts";
 import { refuseForeignHost, refuseOtherSites } from "./browser-guards.ts";
 import type { Network } from "./network.ts";
 
 /** Decides, for every route of every face, who is calling and whether they may. It runs before any body is read. */
 export function guardRoutes(app: FastifyInstance, users: Users, { publicUrl, names }: Network): void {
-  const logins = new Logins(users, systemClock);
+  const logins = new Logins(users, steadyClock);
   const publicAddress = publicUrl === undefined ? undefined : new URL(publicUrl);
   const ownNames = publicAddress ? [...names, publicAddress.hostname] : names;
 

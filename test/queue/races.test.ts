@@ -218,7 +218,7 @@ describe("a cut response", () => {
 
   it.each(["identity", "gzip"])("never looks complete (%s), and does not count as fetched", async (encoding) => {
     const request = await largeDelta();
-    await sql("delete from odp.units where end_position = 57");
+    await sql("delete from odp.units where end_position between 55 and 57");
     const response = await fetch(`${api.url}${request.links.rows}?format=ndjson`, {
       headers: { "accept-encoding": encoding },
     });

@@ -23,7 +23,7 @@ export function setupFeed(queues: Queues, source: DataSource): Feed {
 }
 
 function readForFull({ db }: Queues, job: RequestJob): Promise<Pointer> {
-  return inStateSnapshot(db.sql, job.source, async (trx) =>
+  return inStateSnapshot(db, job.source, async (trx) =>
     copy(trx, await coveringSetupTable(trx, job.source, job.predicate), job),
   );
 }
@@ -42,7 +42,7 @@ async function readForInit(queues: Queues, job: RequestJob): Promise<Pointer> {
       if (await fillSetupTable(queues, source, setup.filter, signal)) job.log("info", "Filled the setup table anew.");
       continue;
     }
-    const pointer = await inStateSnapshot(queues.db.sql, source, async (trx) => {
+    const pointer = await inStateSnapshot(queues.db, source, async (trx) => {
       const current = await findSetupTable(trx, source.id);
       return current?.hold_id === setup.hold_id ? copy(trx, setup, job) : undefined;
     });

@@ -54,7 +54,7 @@ export async function fillSetupTable(
   });
   const target = { source, snapshotId: hold_id, predicate: filter?.predicate, signal, onProgress: () => {} };
   try {
-    const pointer = await snapshotState(db.sql, target);
+    const pointer = await snapshotState(db, target);
     const { rows } = await measureSnapshot(db.sql, source.id, hold_id);
     return await locks.run(source, async ({ trx }) => {
       const hold = trx.updateTable("holds").set({ position: pointer.position }).where("id", "=", hold_id);

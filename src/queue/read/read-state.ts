@@ -1,5 +1,5 @@
 import { type RawBuilder, sql } from "kysely";
-import type { Sql } from "../../db/database.ts";
+import type { Database, Sql } from "../../db/database.ts";
 import { spool } from "../../formats/spool.ts";
 import { wholeLines } from "../../formats/whole-lines.ts";
 import type { DataSource } from "../../model/datasource.ts";
@@ -11,6 +11,15 @@ import { dataReorganized, readUnits } from "./read-units.ts";
 
 /** Runs work in one snapshot of the database, together with the queue position that belongs to it. */
 export function inStateSnapshot<Result>(
+  db: Database,
+  source: DataSource,
+  work: (trx: Sql, head: Pointer) => Promise<Result>,
+): Promise<Result> {
+  return db.longReads(() => inBriefSnapshot(db.sql, source, work));
+}
+
+/** The same for a few rows, which need not wait behind those who read them all. */
+export function inBriefSnapshot<Result>(
   db: Sql,
   source: DataSource,
   work: (trx: Sql, head: Pointer) => Promise<Result>,
@@ -82,13 +91,23 @@ export async function countState(db: Sql, source: DataSource): Promise<number> {
 }
 
 /** A consistent picture of all rows, as creates, for a reader that may be slow. It writes nothing to the database. */
-export async function* readCurrentRows({ db }: Queues, source: DataSource): AsyncGenerator<Buffer> {
+export async function* readCurrentRows(
+  { db }: Queues,
+  source: DataSource,
+  signal: AbortSignal,
+): AsyncGenerator<Buffer> {
   if (!source.keyed) {
     const { head, tail } = await readQueueEnds(db.sql, source);
     requireWholeHistory(source, tail);
     return yield* readUnits(db, source, { snapshotId: queueItself, from: 0, to: head.position });
   }
-  const copy = await inStateSnapshot(db.sql, source, (trx) => spool(readStateRuns(trx, source)));
+  async function* whileWanted(trx: Sql): AsyncGenerator<Buffer> {
+    for await (const run of readStateRuns(trx, source)) {
+      signal.throwIfAborted();
+      yield run;
+    }
+  }
+  const copy = await inStateSnapshot(db, source, (trx) => spool(whileWanted(trx)));
   try {
     yield* wholeLines(copy.read());
   } finally {

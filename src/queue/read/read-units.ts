@@ -18,7 +18,11 @@ interface Batch {
   end: number;
 }
 
-const batchBytes = 2 * 1024 * 1024;
+const usualBatchBytes = 2 * 1024 * 1024;
+const crowdedBatchBytes = 128 * 1024;
+/** A reader that stalls keeps what was read for it. So beyond this many, each gets small batches and none ahead. */
+const crowd = 12;
+let readers = 0;
 const batchUnits = 1000;
 
 /** Reads a span in bounded batches, holding no connection while the caller works. A gap is an error, never skipped. */
@@ -30,16 +34,23 @@ export async function* readUnits(db: Database, source: DataSource, span: Span): 
     batch.catch(() => {});
     return batch;
   };
-  for (let pending = readFrom(span.from); pending; ) {
-    const { runs, end } = await pending;
-    pending = readFrom(end);
-    yield* runs;
+  readers++;
+  try {
+    for (let pending = readFrom(span.from); pending; ) {
+      const { runs, end } = await pending;
+      const ahead = readers > crowd ? undefined : readFrom(end);
+      yield* runs;
+      pending = ahead ?? readFrom(end);
+    }
+  } finally {
+    readers--;
   }
 }
 
 async function readBatch(db: Database, source: DataSource, { snapshotId, from, to }: Span): Promise<Batch> {
   // COPY takes no parameters. BigInt throws on anything but a whole number.
   const [id, snapshot, after, before] = [source.id, snapshotId, from, to].map(BigInt);
+  const batchBytes = readers > crowd ? crowdedBatchBytes : usualBatchBytes;
   const rows = await copyOut(
     db,
     `select end_position, changes, version, data from (

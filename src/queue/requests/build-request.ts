@@ -95,7 +95,7 @@ async function gather(queues: Queues, feed: Feed, job: RequestJob): Promise<Gath
   const { source, request } = job;
   await feed.refresh?.(job);
   if (request.has_snapshot) {
-    const to = await (feed.snapshot ? feed.snapshot(job) : snapshotState(db.sql, job));
+    const to = await (feed.snapshot ? feed.snapshot(job) : snapshotState(db, job));
     const { rows, bytes, compressedBytes } = await measureSnapshot(db.sql, source.id, request.id);
     return { to, extent: { changes: rows, rows, bytes, compressed_bytes: compressedBytes } };
   }

@@ -38,7 +38,7 @@ export interface Opened {
 /** Gives a subscription's unconfirmed request, or else opens its next: first the init, then deltas. */
 export async function openRequest(queues: Queues, subscription: Subscription, options: OpenOptions): Promise<Opened> {
   const deadline = performance.now() + (options.waitSeconds ?? 0) * 1000;
-  const watch = options.waitSeconds ? queues.signals.watch(subscription.datasource_id) : undefined;
+  const watch = options.waitSeconds ? queues.signals.watch(subscription.datasource_id, subscription.id) : undefined;
   const mayWait = (): boolean =>
     performance.now() < deadline && !options.signal?.aborted && !queues.background.signal.aborted;
   try {

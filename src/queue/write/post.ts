@@ -1,6 +1,6 @@
 import type { DataSource } from "../../model/datasource.ts";
 import type { Counts } from "../../model/derive-changes.ts";
-import type { Posting, PostingBatches } from "../../model/posting.ts";
+import { BatchTooHeavy, type Posting, type PostingBatches } from "../../model/posting.ts";
 import type { Queues } from "../queues.ts";
 import { IdempotencyKeys } from "./idempotency-keys.ts";
 import type { PostHeader } from "./shared-commits.ts";
@@ -13,6 +13,8 @@ export interface Post extends PostHeader {
 }
 
 const sharedPostBytes = 1024 * 1024;
+/** Initial values can make rows far longer than the input. */
+const sharedPostCharacters = 4 * sharedPostBytes;
 
 /** Applies a post atomically. The answer comes after the commit. */
 export async function post<Answer>(
@@ -21,14 +23,31 @@ export async function post<Answer>(
   mode: UpdateMode<Answer>,
   { batches, bytes, ...header }: Post,
 ): Promise<Answer> {
-  if (bytes <= sharedPostBytes) {
-    const read: Posting[][] = [];
-    for await (const batch of batches) read.push(batch);
-    return queues.commits.add(source, mode, { ...header, postings: read.length === 1 ? read[0]! : read.flat() });
+  const unread = (async function* (): AsyncGenerator<Posting[]> {
+    yield* batches;
+  })();
+  const read: Posting[][] = [];
+  for (let characters = 0; bytes <= sharedPostBytes && characters <= sharedPostCharacters; ) {
+    const next = await unread.next();
+    if (next.done) {
+      try {
+        const postings = read.length === 1 ? read[0]! : read.flat();
+        return await queues.commits.add(source, mode, { ...header, postings, characters });
+      } catch (error) {
+        if (error instanceof BatchTooHeavy) break;
+        throw error;
+      }
+    }
+    read.push(next.value);
+    for (const { line } of next.value) characters += line.length;
   }
-  return queues.locks.run(source, async (queue) => {
+  async function* all(): AsyncGenerator<Posting[]> {
+    yield* read;
+    yield* unread;
+  }
+  return queues.locks.runLong(source, async (queue) => {
     const keys = await IdempotencyKeys.load<Answer>(queue, [header.idempotencyKey]);
-    const apply = (): Promise<Counts> => mode.write(queue, source, (writer) => writer.apply(batches, header.numbering));
+    const apply = (): Promise<Counts> => mode.write(queue, source, (writer) => writer.apply(all(), header.numbering));
     const result = await keys.once(header.idempotencyKey, async () => mode.answer(queue, await apply()));
     await keys.save();
     return result;

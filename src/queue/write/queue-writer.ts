@@ -43,6 +43,9 @@ async function isHeld({ trx, datasourceId, now }: LockedQueue): Promise<boolean>
   return rows[0]!.held;
 }
 
+/** What a batch may weigh in stored lines, and again in patched ones. */
+const heaviestBatch = 8 * 1024 * 1024;
+
 export class QueueWriter extends PostWriter {
   readonly #queue: LockedQueue;
   readonly #source: DataSource;
@@ -51,6 +54,7 @@ export class QueueWriter extends PostWriter {
   #stored = new Map<string, Line>();
   #lines = new Map<string, Line | null>();
   #changes: Change[] = [];
+  #room = heaviestBatch;
 
   constructor(queue: LockedQueue, source: DataSource, records: boolean) {
     super();
@@ -63,7 +67,7 @@ export class QueueWriter extends PostWriter {
   async lookUp(postings: Posting[]): Promise<void> {
     if (!this.#source.keyed || postings.length === 0) return;
     const keys = postings.map(({ key }) => key);
-    this.#stored = await lookUpLines(this.#queue.trx, this.#source.id, keys);
+    this.#stored = await lookUpLines(this.#queue.trx, this.#source.id, keys, heaviestBatch);
   }
 
   stage(postings: Posting[], numbering: Numbering): Counts {
@@ -71,7 +75,9 @@ export class QueueWriter extends PostWriter {
       const staged = this.#lines.get(key);
       return staged === undefined ? (this.#stored.get(key) ?? null) : staged;
     };
-    const { changes, lines, counts } = deriveChanges(this.#source, postings, current, new RowErrors(numbering));
+    const errors = new RowErrors(numbering);
+    const { changes, lines, counts, merged } = deriveChanges(this.#source, postings, current, errors, this.#room);
+    this.#room -= merged;
     if (this.#lines.size === 0) this.#lines = lines;
     else for (const [key, line] of lines) this.#lines.set(key, line);
     if (this.#records) for (const change of changes) this.#changes.push(change);
@@ -84,6 +90,7 @@ export class QueueWriter extends PostWriter {
     const units = packUnits(this.#source, queueItself, queue.head.position, queue.tsn, this.#changes);
     this.#lines = new Map();
     this.#changes = [];
+    this.#room = heaviestBatch;
     for (const { changes, updates, bytes } of units) {
       queue.head = advance(queue.head, { position: changes, units: 1, updates, bytes, compressedBytes: 0 }, queue.tsn);
     }

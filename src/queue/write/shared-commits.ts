@@ -12,16 +12,19 @@ export interface PostHeader {
 
 interface SmallPost extends PostHeader {
   postings: Posting[];
+  characters: number;
 }
 
 interface Group {
   posts: SmallPost[];
   postings: number;
+  characters: number;
   outcomes: Promise<PromiseSettledResult<unknown>[]>;
 }
 
 const mostPosts = 1000;
 const mostPostings = 10_000;
+const mostCharacters = 4 * 1024 * 1024;
 
 /** Small posts that arrive while their queue is busy go into one transaction, in order of arrival. */
 export class SharedCommits {
@@ -37,7 +40,10 @@ export class SharedCommits {
     const group = this.#open.get(source) ?? this.#start(source, mode);
     const place = group.posts.push(post) - 1;
     group.postings += post.postings.length;
-    if (group.posts.length >= mostPosts || group.postings >= mostPostings) this.#open.delete(source);
+    group.characters += post.characters;
+    const isFull =
+      group.posts.length >= mostPosts || group.postings >= mostPostings || group.characters >= mostCharacters;
+    if (isFull) this.#open.delete(source);
     const outcome = (await group.outcomes)[place]!;
     if (outcome.status === "rejected") throw outcome.reason;
     return outcome.value as Answer;
@@ -52,7 +58,7 @@ export class SharedCommits {
         return commitTogether(queue, source, mode, posts);
       })
       .finally(close);
-    const group = { posts, postings: 0, outcomes };
+    const group = { posts, postings: 0, characters: 0, outcomes };
     this.#open.set(source, group);
     return group;
   }

@@ -2,17 +2,30 @@ import { type RawBuilder, sql } from "kysely";
 import type { Sql } from "../../db/database.ts";
 import { textArray } from "../../db/text-array.ts";
 import type { Line } from "../../model/line.ts";
+import { BatchTooHeavy } from "../../model/posting.ts";
 
 /** The stored lines of those keys that have one. */
-export async function lookUpLines(db: Sql, datasourceId: number, keys: string[]): Promise<Map<string, Line>> {
+export async function lookUpLines(
+  db: Sql,
+  datasourceId: number,
+  keys: string[],
+  mostBytes = Number.MAX_SAFE_INTEGER,
+): Promise<Map<string, Line>> {
   // A subquery for each key is planned as an index lookup, whatever the statistics say about a table being loaded.
-  const { rows } = await sql<{ lines: string }>`
-    select string_agg(
-      coalesce('+' || (select line from odp.state where datasource_id = ${datasourceId} and key = wanted collate "C"), ''),
-      E'\n' order by place) as lines
-    from unnest(${textArray(keys)}) with ordinality as keys (wanted, place)`.execute(db);
+  // "offset 0" keeps it from running twice. A long line's length is known without fetching the line.
+  const { rows } = await sql<{ lines: string | null }>`
+    select string_agg(coalesce('+' || line, ''), E'\n' order by place) as lines
+    from (
+      select place, line, coalesce(sum(octet_length(line)) over (), 0) as bytes
+      from (
+        select place, (select line from odp.state where datasource_id = ${datasourceId} and key = wanted collate "C")
+        from unnest(${textArray(keys)}) with ordinality as keys (wanted, place) offset 0
+      ) as found
+    ) as weighed
+    where bytes <= ${mostBytes}`.execute(db);
+  if (rows[0]!.lines === null && keys.length > 0) throw new BatchTooHeavy();
   const found = new Map<string, Line>();
-  for (const [place, marked] of (rows[0]?.lines ?? "").split("\n").entries()) {
+  for (const [place, marked] of (rows[0]!.lines ?? "").split("\n").entries()) {
     if (marked !== "") found.set(keys[place]!, marked.slice(1));
   }
   return found;

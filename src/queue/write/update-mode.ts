@@ -1,6 +1,6 @@
 import type { DataSource } from "../../model/datasource.ts";
 import { addCounts, type Counts, noCounts } from "../../model/derive-changes.ts";
-import type { Posting, PostingBatches } from "../../model/posting.ts";
+import { BatchTooHeavy, type Posting, type PostingBatches } from "../../model/posting.ts";
 import type { Numbering } from "../../model/row-errors.ts";
 import type { LockedQueue } from "../queue-locks.ts";
 
@@ -23,14 +23,22 @@ export abstract class PostWriter {
     const counts = noCounts();
     // Postgres writes one batch while the next is being read.
     let writing: Promise<void> = Promise.resolve();
-    try {
-      for await (const postings of batches) {
-        await writing;
+    const write = async (postings: Posting[]): Promise<void> => {
+      await writing;
+      try {
         await this.lookUp(postings);
         addCounts(counts, this.stage(postings, numbering));
-        writing = this.flush();
-        writing.catch(() => {});
+      } catch (error) {
+        if (!(error instanceof BatchTooHeavy)) throw error;
+        const half = postings.length >> 1;
+        await write(postings.slice(0, half));
+        return write(postings.slice(half));
       }
+      writing = this.flush();
+      writing.catch(() => {});
+    };
+    try {
+      for await (const postings of batches) await write(postings);
     } finally {
       await writing;
     }
