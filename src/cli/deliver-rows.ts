@@ -65,10 +65,14 @@ export async function deliverRows(loop: Loop, datasource: string | undefined, op
 }
 
 function packagesFor(loop: Loop, datasource: string | undefined, options: PullOptions): Packages {
-  const { full, fields, packageSize, wait } = options;
+  const { full, fields, packageSize, wait, variable: variables } = options;
   if (full && datasource !== undefined) {
     return (client, { reader, signal, onProgress }) =>
-      client.full(datasource, { selection: selectionOf(options), fields, packageSize }, { reader, signal, onProgress });
+      client.full(
+        datasource,
+        { selection: selectionOf(options), variables, fields, packageSize },
+        { reader, signal, onProgress },
+      );
   }
   const subscription = namedSubscription(datasource, options);
   return (client, following) => client[loop](subscription, { ...following, packageSize, wait });

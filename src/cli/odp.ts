@@ -7,11 +7,13 @@ import { contentCommand } from "./commands/content.ts";
 import { deleteCommand, describeCommand, listCommand } from "./commands/datasources.ts";
 import { filesCommand } from "./commands/files.ts";
 import { importCommand } from "./commands/import.ts";
+import { labCommand } from "./commands/lab.ts";
 import { loadCommand } from "./commands/load.ts";
 import { massRunCommand } from "./commands/mass-run.ts";
 import { postCommand } from "./commands/post.ts";
 import { previewCommand } from "./commands/preview.ts";
 import { followCommand, pullCommand } from "./commands/pull.ts";
+import { connectionsCommand, queryCommand } from "./commands/query.ts";
 import { queueCommand, queuesCommand } from "./commands/queues.ts";
 import { reorganizeCommand, retentionCommand } from "./commands/reorganize.ts";
 import { cancelCommand, requestCommand, requestsCommand } from "./commands/requests.ts";
@@ -34,7 +36,9 @@ const sections: Record<string, Command[]> = {
     postCommand(),
     rowsCommand(),
     previewCommand(),
+    queryCommand(),
     filesCommand(),
+    connectionsCommand(),
   ],
   "Consuming:": [
     pullCommand(),
@@ -56,7 +60,7 @@ const sections: Record<string, Command[]> = {
     retentionCommand(),
   ],
   "Logistics:": [contentCommand(), setupTableCommand(), collectiveRunCommand(), massRunCommand()],
-  "Testing:": [checkConnectorCommand()],
+  "Testing:": [labCommand(), checkConnectorCommand()],
 };
 
 const examples = `

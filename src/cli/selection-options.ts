@@ -7,6 +7,7 @@ export interface SelectionOptions {
   select?: Range[];
   selection?: Selection;
   fields?: string[];
+  variable?: Record<string, string[]>;
 }
 
 const comparisons = { ">=": "GE", "<=": "LE", ">": "GT", "<": "LT", "~": "CP", "=": "EQ" } as const;
@@ -21,6 +22,10 @@ export function withSelection(command: Command): Command {
 
 export function withFields(command: Command): Command {
   return command.option("--fields <names>", "only these fields and the key, separated by commas", commaList);
+}
+
+export function withVariables(command: Command): Command {
+  return command.option("--variable <name=value>", "fills a variable of --selection; may be repeated", addVariable);
 }
 
 export function selectionOf({ select, selection }: SelectionOptions): Selection | undefined {
@@ -47,4 +52,10 @@ function addRange(text: string, earlier: Range[] = []): Range[] {
   const [, low, high] = (option === "EQ" && /^(.+?)\.\.(.+)$/s.exec(value!)) || [];
   const bounds = low === undefined ? { option, low: value! } : ({ option: "BT", low, high } as const);
   return [...earlier, { field, sign: not ? "E" : "I", ...bounds }];
+}
+
+function addVariable(text: string, earlier: Record<string, string[]> = {}): Record<string, string[]> {
+  const [, name, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (name === undefined) throw new InvalidArgumentError("It must be such as week=202701.");
+  return { ...earlier, [name]: [...(Object.hasOwn(earlier, name) ? earlier[name]! : []), value!] };
 }

@@ -82,6 +82,22 @@ test("an upload becomes a DataSource and is previewed", async () => {
   expect((await run(["preview", "ZPRICES"])).stdout).toMatch(/007 +1\.50\n008 +2\.25/);
 });
 
+test("query gives exact totals", async () => {
+  const name = await defineOrders(provider);
+  await provider.post(name, orders(3));
+  const { stdout } = await run(["query", name, "--select", "ID>000000", "--aggregate", "sum:AMOUNT,count", "--json"]);
+  expect(JSON.parse(stdout)).toEqual([{ SUM_AMOUNT: "2.00", COUNT: 2 }]);
+});
+
+test("a mass run is waited for", async () => {
+  const name = await defineOrders(provider, { source: { kind: "push", update: "queued" } });
+  await provider.subscribe(name, { initialData: false });
+  await provider.post(name, orders(40));
+  await provider.ok("PUT", "/v1/interval-variants/V3", { intervals: 3 });
+  const { stdout } = await run(["mass-run", "start", name, "RUN1", "--variant", "V3", "--jobs", "2"]);
+  expect(stdout).toMatch(/completed +3 of 3 +2 of 2 +40/);
+});
+
 test("users are set without a password on the command line, and keep what is not named", async () => {
   await run(["users", "set", "root", "--roles", "admin", "--new-password-file", "-"], { input: "sesame\n" });
   const root = provider.as("root", "sesame");

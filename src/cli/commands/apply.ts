@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { ProblemError } from "../../client/errors.ts";
 import type { Defined } from "../../client/types.ts";
 import { type ConnectionOptions, clientCommand, connect } from "../client-command.ts";
 import { print } from "../terminal/output.ts";
@@ -20,7 +21,9 @@ export function applyCommand(): Command {
         for (const { name, file, definition } of definitions) {
           showProgress(`Applying ${file}`);
           const defined = await client.datasources.define(name, definition, { reset: options.reset }).catch((error) => {
-            throw Object.assign(error, { message: `${file}: ${error.message}` });
+            throw error instanceof ProblemError
+              ? Object.assign(error, { message: `${file}: ${error.message}` })
+              : error;
           });
           applied.push(defined);
           if (!options.json) print(`${defined.name} ${defined.effect}`);

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import type { Posted } from "../../client/types.ts";
 import { type ConnectionOptions, clientCommand, connect } from "../client-command.ts";
 import { withFileOptions } from "../file-options.ts";
 import { count } from "../terminal/amounts.ts";
@@ -19,10 +20,12 @@ export function postCommand(): Command {
       const file = await openRows(path, options);
       showProgress(`Posting ${path} to ${name}`);
       const result = await client.changes.postFile(name, file, { idempotencyKey: options.idempotencyKey });
-      report(options, result, () => {
-        const counts = Object.entries(result).filter(([, value]) => typeof value === "number");
-        return counts.map(([kind, rows]) => `${count(rows as number)} ${kind}`).join(", ");
-      });
+      report(options, result, describePosted);
     },
   );
+}
+
+export function describePosted(posted: Posted): string {
+  const counts = Object.entries(posted).filter(([, value]) => typeof value === "number");
+  return counts.map(([kind, rows]) => `${count(rows as number)} ${kind}`).join(", ");
 }

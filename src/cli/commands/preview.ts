@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import type { Preview } from "../../client/types.ts";
+import type { OdpClient, Preview, Row } from "../../client/client.ts";
 import { type ConnectionOptions, clientCommand, connect, parseId } from "../client-command.ts";
 import { exitCodes } from "../exit-codes.ts";
-import { type SelectionOptions, selectionOf, withFields, withSelection } from "../selection-options.ts";
+import { type SelectionOptions, selectionOf, withFields, withSelection, withVariables } from "../selection-options.ts";
 import { counted } from "../terminal/amounts.ts";
 import { errorTable, logTable } from "../terminal/listings.ts";
 import { report } from "../terminal/output.ts";
@@ -15,30 +15,56 @@ interface PreviewOptions extends ConnectionOptions, SelectionOptions {
 }
 
 export function previewCommand(): Command {
-  const command = clientCommand("preview <datasource>", "Try a file or an extractor, storing nothing", [
+  const command = clientCommand("preview <datasource>", "Show the first rows, or try an extractor, storing nothing", [
     "odp preview ZTICKET_TRAN",
     "odp preview ZBW_SFLI001_DS --select ZCLASS=F --package-size 100 --calls 3",
   ])
     .option("--package-size <rows>", "rows in each call", parseId, 20)
     .option("--calls <count>", "the most calls to make", parseId, 1);
 
-  return withFields(withSelection(command)).action(async (name: string, options: PreviewOptions) => {
-    const { fields, packageSize, calls } = options;
-    const { extractors } = await connect(options);
+  return withVariables(withFields(withSelection(command))).action(async (name: string, options: PreviewOptions) => {
+    const { fields, packageSize, calls, variable: variables } = options;
+    const client = await connect(options);
+    const selection = selectionOf(options);
     showProgress(`Reading ${name}`);
-    const preview = await extractors.preview(name, { selection: selectionOf(options), fields, packageSize, calls });
+    if ((await client.datasources.get(name)).source.kind === "push") {
+      // It has no extractor to try, but its first rows are what the user came to see.
+      const rows =
+        selection || fields
+          ? await client.extractors.query(name, { selection, variables, fields })
+          : await firstRows(client, name, packageSize * calls);
+      const shown = { rows: rows.slice(0, packageSize * calls) };
+      return report(options, shown, () => (rows.length > 0 ? rowTable(shown.rows) : "No row was found."));
+    }
+    const preview = await client.extractors.preview(name, { selection, variables, fields, packageSize, calls });
     report(options, preview, describe);
     if (preview.errors.length > 0) process.exitCode = exitCodes.findings;
   });
+}
+
+async function firstRows({ datasources }: OdpClient, name: string, enough: number): Promise<Row[]> {
+  const { rowBatches } = await import("../../client/read-rows.ts");
+  const rows: Row[] = [];
+  for await (const batch of rowBatches(await datasources.streamRows(name, { format: "ndjson" }))) {
+    if (rows.push(...batch) >= enough) break;
+  }
+  return rows;
 }
 
 function describe({ rows, calls, complete, milliseconds, log, errors, ...details }: Preview): (string | false)[] {
   const summary = `${counted(rows.length, "row")} in ${counted(calls.length, "call")} and ${Math.round(milliseconds)} ms.`;
   return [
     rows.length > 0 && rowTable(rows),
-    facts(Object.fromEntries(Object.entries(details).map(([name, value]) => [name, JSON.stringify(value)]))),
+    ...Object.entries(details).map(([name, value]) => describeDetail(name, value)),
     log.length > 0 && logTable(log),
     errors.length > 0 && errorTable(errors),
     complete ? summary : `${summary} There may be more.`,
   ];
+}
+
+/** Each kind of source adds details of its own, such as a file's format and its ignored columns. */
+function describeDetail(name: string, value: unknown): string | false {
+  if (Array.isArray(value) && value.length === 0) return false;
+  const isTable = Array.isArray(value) && typeof value[0] === "object";
+  return isTable ? `${name}:\n${rowTable(value)}` : facts({ [name]: JSON.stringify(value) });
 }

@@ -3,17 +3,19 @@ import { wholeNumber } from "../argument-parsers.ts";
 import { clientCommand, parseId } from "../client-command.ts";
 import type { PullOptions } from "../deliver-rows.ts";
 import { withRowOutput } from "../row-options.ts";
+import { withVariables } from "../selection-options.ts";
 import { withSubscriber } from "./subscriptions.ts";
 
 const ofSubscriber = ["subscriber", "process", "relevance", "initialData"];
 
 export function pullCommand(): Command {
   const full = new Option("--full", "a full request instead, which needs no subscription");
-  return deliveryCommand("pull", "Print what a subscription has not had yet, and confirm it", [
+  const command = deliveryCommand("pull", "Print what a subscription has not had yet, and confirm it", [
     "odp pull ZORDERS --subscriber REPORTS                 # the init, and from then on the deltas",
     "odp pull ZORDERS --subscriber REPORTS --output orders.csv",
     "odp pull ZORDERS --full --select ERDAT=2027-01-01..2027-01-31",
-  ])
+  ]);
+  return withVariables(command)
     .addOption(full.conflicts([...ofSubscriber, "subscription", "wait"]))
     .option("--wait <seconds>", "wait this long if there is no change yet", wholeNumber(0, 240));
 }

@@ -1,4 +1,7 @@
-import type { Preview, PreviewRequest } from "../../rest/contract/direct-access.ts";
+import type { Page } from "../../rest/contract/common.ts";
+import type { Preview, PreviewRequest, QueryRequest } from "../../rest/contract/direct-access.ts";
+import type { Connection } from "../../rest/contract/extractors.ts";
+import type { Row } from "../../rest/contract/rows.ts";
 import { type CallOptions, route } from "../transport.ts";
 import { Topic } from "./topic.ts";
 
@@ -10,5 +13,16 @@ export class ExtractorCalls extends Topic {
       json: wanted,
       repeatable: true,
     });
+  }
+
+  /** Rows or exact totals, without the queue. */
+  async query(name: string, wanted: QueryRequest = {}, options?: CallOptions): Promise<Row[]> {
+    const call = { ...options, json: wanted, repeatable: true };
+    return (await this.http.call<{ rows: Row[] }>("POST", route`/v1/datasources/${name}/query`, call)).rows;
+  }
+
+  /** The source databases, and whether each answers. */
+  connections(options?: CallOptions): Promise<Page<Connection>> {
+    return this.http.call("GET", "/v1/connections", options);
   }
 }
