@@ -21,10 +21,9 @@ create table waiting_postings (
   action text not null,
   key text not null,
   line text not null,
-  primary key (datasource_id, id)
+  -- A mass job picks its subareas out of this index. One that led with the subarea would send it to a new page for each row.
+  primary key (datasource_id, id, subarea)
 );
-
-create index waiting_postings_by_subarea on waiting_postings (datasource_id, subarea, id);
 
 create table collective_runs (
   id bigint generated always as identity primary key,

@@ -12,7 +12,8 @@ export interface Activation {
   /** The fields to extract, besides the key. */
   transfer?: string[] | undefined;
   released?: boolean | undefined;
-  sampleData: boolean;
+  /** By default only a new DataSource gets the sample rows. */
+  sampleData?: boolean | undefined;
   reset?: boolean;
 }
 
@@ -30,7 +31,7 @@ export async function activate(
   }
   const wanted = { released: released ?? current.definition.released, fields: extractStructure(current, transfer) };
   const change = await putDataSource(provider, name, { ...current.definition, ...wanted }, reset);
-  if (sampleData) await seedRows(provider, change.source, sampleRows());
+  if (sampleData ?? change.effect === "created") await seedRows(provider, change.source, sampleRows());
   return change;
 }
 

@@ -125,6 +125,16 @@ test("jobs spread over all instances, or over the named ones", async () => {
   expect(body.detail).toBe("No instance named app2 is running. These are: app1.");
 });
 
+test("jobs wait for their named instance to come up", async () => {
+  const { name } = await subscribed();
+  await api.post(name, numbered(3));
+  const run = (await start(name, { startAt: inHours(1), instances: ["late"] })).body;
+  clock.advance(1);
+  await expect.poll(() => log(run), { timeout: 10_000 }).toContain("The jobs wait");
+  const late = await api.startInstance({ instanceName: "late" });
+  expect(await ended(run).finally(late.stop)).toMatchObject({ status: "completed", postings: 3 });
+});
+
 test("the log lasts through its expiry date, and the run stays", async () => {
   const { name } = await subscribed();
   const run = await ended((await start(name, { logExpiry: inHours(24).slice(0, 10) })).body);

@@ -30,6 +30,8 @@ test("only a change to an extracted field gives a delta, whose images fill ROCAN
   const name = "2LIS_11_VAITM";
   expect((await activate(name, { transfer: ["NOPE"] })).body.detail).toContain("has no field NOPE");
   await activate(name, { transfer: ["rocancel", "NETWR", "NETPR"], sampleData: false });
+  await activate(name, { released: true });
+  expect(await api.state(name)).toEqual([]);
   const subscription = await api.subscribe(name, { initialData: false });
   const changes = [{ NETWR: 5, NETPR: 1 }, { WERKS: "2000" }, { NETWR: 7 }, { ODQ_CHANGEMODE: "D" }];
   await api.post(

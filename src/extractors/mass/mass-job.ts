@@ -6,8 +6,9 @@ import type { RequestError } from "../../model/request.ts";
 import { describeFailure } from "../../queue/describe-failure.ts";
 import type { LockedQueue } from "../../queue/queue-locks.ts";
 import type { Queues } from "../../queue/queues.ts";
+import { preferKeyOrder } from "../../queue/read/read-state.ts";
 import { movePostings, totalOf } from "../queued/move-postings.ts";
-import { preferIndexes, readWaiting, type WaitingScope, waitingTotals } from "../queued/waiting-postings.ts";
+import { readWaiting, type WaitingScope, waitingTotals } from "../queued/waiting-postings.ts";
 import type { Instance } from "./instances.ts";
 import { writeLog } from "./job-log.ts";
 import { type MassRun, openJobStatuses, updateMassRun } from "./mass-run-table.ts";
@@ -103,7 +104,7 @@ export class MassJobWorker {
     const { run_id, number: job, datasource } = this.#job;
     return catalog.withCurrent(datasource, async (source) => {
       const batch = await db.sql.transaction().execute(async (trx) => {
-        await preferIndexes(trx);
+        await preferKeyOrder(trx);
         return readWaiting(trx, source.id, scope);
       });
       return locks.run(source, async (queue) => {
@@ -123,9 +124,9 @@ export class MassJobWorker {
           return undefined;
         }
         await requireActiveDelta(trx, this.#job);
-        await preferIndexes(trx);
+        await preferKeyOrder(trx);
         await interval.set({ postings: postings + totalOf(await movePostings(queue, source, batch)) }).execute();
-        return { ...scope, after: batch.at(-1) };
+        return { ...scope, after: batch.at(-1)!.at };
       });
     });
   }

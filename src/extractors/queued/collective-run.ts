@@ -7,9 +7,10 @@ import type { RequestError } from "../../model/request.ts";
 import { describeFailure } from "../../queue/describe-failure.ts";
 import type { LockedQueue } from "../../queue/queue-locks.ts";
 import type { Queues } from "../../queue/queues.ts";
+import { preferKeyOrder } from "../../queue/read/read-state.ts";
 import { movePostings, totalOf } from "./move-postings.ts";
 import { requireQueued } from "./queued-update.ts";
-import { preferIndexes, readWaiting, type WaitingScope, waitingTotals } from "./waiting-postings.ts";
+import { readWaiting, type WaitingScope, waitingTotals } from "./waiting-postings.ts";
 
 export interface CollectiveRun extends Counts {
   id: number;
@@ -64,7 +65,7 @@ async function moveWholePosts(
   scope: WaitingScope,
 ): Promise<{ counts: Counts; rest?: WaitingScope }> {
   const counts = noCounts();
-  await preferIndexes(queue.trx);
+  await preferKeyOrder(queue.trx);
   for (let rest = scope; ; ) {
     const batch = await readWaiting(queue.trx, source.id, rest);
     if (batch.length === 0) return { counts };
@@ -72,7 +73,7 @@ async function moveWholePosts(
     const ends = lastPost > 0 && totalOf(counts) + batch.length > postingsPerCommit;
     const postings = ends ? batch.slice(0, lastPost) : batch;
     addCounts(counts, await movePostings(queue, source, postings));
-    rest = { ...scope, after: postings.at(-1) };
+    rest = { ...scope, after: postings.at(-1)!.at };
     if (ends) return { counts, rest };
   }
 }

@@ -9,9 +9,10 @@ import type { Posting } from "../../model/posting.ts";
 import { findTarget } from "../../model/row-encoder.ts";
 import { RowErrors } from "../../model/row-errors.ts";
 import type { DefinitionChange } from "../../queue/definitions/define-datasource.ts";
+import { preferKeyOrder } from "../../queue/read/read-state.ts";
 import { postingErrors } from "./move-postings.ts";
 import { isQueued } from "./queued-update.ts";
-import { postedRow, preferIndexes, readWaiting, waitingTotals } from "./waiting-postings.ts";
+import { postedRow, readWaiting, waitingTotals } from "./waiting-postings.ts";
 
 /** Waiting postings were acknowledged. So a new definition either suits them all, or is refused even with a reset. */
 export async function carryOverWaiting(
@@ -51,7 +52,7 @@ async function respell(trx: Sql, previous: DataSource, source: DataSource): Prom
     errors.throwIfAny();
     return posting!;
   };
-  await preferIndexes(trx);
+  await preferKeyOrder(trx);
   for (let batch = await readWaiting(trx, source.id, {}); batch.length > 0; ) {
     const postings = batch.map(translate);
     await sql`
@@ -62,6 +63,6 @@ async function respell(trx: Sql, previous: DataSource, source: DataSource): Prom
         ${textArray(postings.map(({ line }) => line))}) as respelled (id, action, line)
       where datasource_id = ${source.id} and waiting.id = respelled.id
         and waiting.id between ${batch[0]!.at} and ${batch.at(-1)!.at}`.execute(trx);
-    batch = await readWaiting(trx, source.id, { after: batch.at(-1) });
+    batch = await readWaiting(trx, source.id, { after: batch.at(-1)!.at });
   }
 }

@@ -8,6 +8,7 @@ import { keepStored, type Posting, postingsPerBatch } from "../../model/posting.
 import type { SubareaRange } from "../../model/subareas.ts";
 import type { Tsn } from "../../model/tsn.ts";
 import type { LockedQueue } from "../../queue/queue-locks.ts";
+import { preferKeyOrder } from "../../queue/read/read-state.ts";
 
 /** Its `at` is its id. */
 export interface WaitingPosting extends Posting {
@@ -16,9 +17,9 @@ export interface WaitingPosting extends Posting {
 }
 
 export interface WaitingScope {
-  /** Without it postings come in the order of posting. With it they come by subarea, and in that order within each. */
   subareas?: SubareaRange | undefined;
-  after?: Pick<WaitingPosting, "at" | "subarea"> | undefined;
+  /** The id before the first. */
+  after?: number | undefined;
   /** The last id. */
   upTo?: number | undefined;
   limit?: number | undefined;
@@ -26,52 +27,55 @@ export interface WaitingScope {
 
 const batchBytes = 4 * 1024 * 1024;
 
-/** Keeps the transaction on the indexes. Statistics are always wrong about a table that fills and empties. */
-export async function preferIndexes(trx: Sql): Promise<void> {
-  await sql`
-    select set_config(name, 'off', true) from unnest('{enable_seqscan,enable_bitmapscan,enable_sort,jit}'::text[]) as name
-  `.execute(trx);
-}
-
-/** The next batch. All of a key's postings share a subarea, so in either order a key's oldest comes first. */
+/** The next batch, oldest first. All of a key's postings share a subarea, so none overtakes another. */
 export async function readWaiting(trx: Sql, datasourceId: number, scope: WaitingScope): Promise<WaitingPosting[]> {
-  const { subareas, after, upTo = Number.MAX_SAFE_INTEGER, limit = postingsPerBatch } = scope;
-  const order = subareas ? sql`subarea, id` : sql`id`;
-  const follows = subareas
-    ? sql`(subarea, id) > (${after?.subarea ?? subareas.from}, ${after?.at ?? 0}) and subarea <= ${subareas.to}`
-    : sql`id > ${after?.at ?? 0}`;
-  const { rows } = await sql<WaitingPosting>`
-    select id as at, tsn, subarea, action, key, line from (
-      select *, sum(octet_length(line)) over (order by ${order} rows unbounded preceding) - octet_length(line) as bytes_before
+  const { subareas, after = 0, upTo = Number.MAX_SAFE_INTEGER, limit = postingsPerBatch } = scope;
+  // As one text, which costs the driver a fraction of what rows would. Keys and lines hold no newline.
+  const { rows } = await sql<{ text: string | null }>`
+    select string_agg(concat_ws(E'\n', id, tsn, subarea, action, key, line), E'\n' order by id) as text from (
+      select *, sum(octet_length(line)) over (order by id rows unbounded preceding) - octet_length(line) as bytes_before
       from odp.waiting_postings
-      where datasource_id = ${datasourceId} and ${follows} and id <= ${upTo}
-      order by ${order} limit ${limit}
+      where datasource_id = ${datasourceId} and id > ${after} and id <= ${upTo}
+        ${subareas ? sql`and subarea between ${subareas.from} and ${subareas.to}` : sql``}
+      order by id limit ${limit}
     ) as batch
-    where bytes_before < ${batchBytes}
-    order by ${order}`.execute(trx);
-  return rows;
+    where bytes_before < ${batchBytes}`.execute(trx);
+  const parts = rows[0]!.text?.split("\n") ?? [];
+  const postings: WaitingPosting[] = [];
+  for (let next = 0; next < parts.length; next += 6) {
+    const [id, tsn, subarea, action, key, line] = parts.slice(next, next + 6);
+    postings.push({ at: Number(id), tsn: Number(tsn), subarea: Number(subarea), action, key, line } as WaitingPosting);
+  }
+  return postings;
 }
 
 /** Oldest first. A page of large rows may be short. */
 export function listWaiting(db: Sql, { id }: DataSource, { cursor, limit }: PageQuery): Promise<Page<WaitingPosting>> {
   return db.transaction().execute(async (trx) => {
-    await preferIndexes(trx);
-    const items = await readWaiting(trx, id, { after: { at: Number(cursor ?? 0), subarea: 0 }, limit });
+    await preferKeyOrder(trx);
+    const items = await readWaiting(trx, id, { after: Number(cursor ?? 0), limit });
     const last = items.at(-1);
-    const more = last && (await readWaiting(trx, id, { after: last, limit: 1 })).length > 0;
+    const more = last && (await readWaiting(trx, id, { after: last.at, limit: 1 })).length > 0;
     return { items, next: more ? String(last.at) : null };
   });
 }
 
 /** Gives the ids of those that were still there. */
 export async function removeWaiting(queue: LockedQueue, postings: Posting[]): Promise<Set<number>> {
-  const which = sql`id = any(${postings.map(({ at }) => at)}::bigint[])`;
+  // A subquery for each id is planned as an index lookup, whatever the statistics say about a table that fills and empties.
+  const which = sql`ctid = any(array(
+    select (select ctid from odp.waiting_postings where datasource_id = ${queue.datasourceId} and id = wanted)
+    from unnest(${postings.map(({ at }) => at)}::bigint[]) as wanted))`;
   return new Set(await remove<number[]>(queue, which, sql`coalesce(json_agg(id), '[]')`));
 }
 
 /** Gives how many there were. */
 export function discardWaiting(queue: LockedQueue, { from, to }: { from: number; to: number }): Promise<number> {
-  return remove<number>(queue, sql`id between ${from} and ${to}`, sql`count(*)`);
+  return remove<number>(
+    queue,
+    sql`datasource_id = ${queue.datasourceId} and id between ${from} and ${to}`,
+    sql`count(*)`,
+  );
 }
 
 async function remove<Summary>(
@@ -80,7 +84,7 @@ async function remove<Summary>(
   summary: RawBuilder<unknown>,
 ): Promise<Summary> {
   const { rows } = await sql<{ summary: Summary }>`
-    with gone as (delete from odp.waiting_postings where datasource_id = ${datasourceId} and ${which} returning id)
+    with gone as (delete from odp.waiting_postings where ${which} returning id)
     update odp.queues set waiting_postings = waiting_postings - (select count(*) from gone)
     where datasource_id = ${datasourceId}
     returning (select ${summary} from gone) as summary`.execute(trx);

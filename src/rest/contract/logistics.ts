@@ -16,7 +16,10 @@ export const activation = z
   .strictObject({
     transfer: z.array(z.string()).optional().describe("The fields to extract, besides the key. By default all."),
     released: z.boolean().optional().describe("False hides it from subscribers."),
-    sampleData: z.boolean().default(true).describe("Whether to post the sample rows, if it has no rows."),
+    sampleData: z
+      .boolean()
+      .optional()
+      .describe("Posts the sample rows if it has no rows. By default only when it is new."),
   })
   .meta({ example: { sampleData: true } });
 
