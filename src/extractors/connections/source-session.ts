@@ -137,6 +137,7 @@ export class SourceSession {
     const results = await this.#send({
       text: `begin ${modes[mode]};
         set local datestyle = 'ISO'; set local extra_float_digits = 1; set local cursor_tuple_fraction = 1; set local jit = off;
+        set local synchronize_seqscans = off;
         set local timezone = ${pg.escapeLiteral(this.connection.timeZone)}; ${first} select pg_backend_pid() as pid, getdatabaseencoding() as encoding`,
     });
     const { pid, encoding } = [results].flat().at(-1)!.rows[0];
