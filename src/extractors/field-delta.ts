@@ -23,6 +23,7 @@ interface Options {
   timeZone: string;
 }
 
+const optionalStep = (text: string | undefined): bigint | undefined => (text === undefined ? undefined : BigInt(text));
 const greatest = (...steps: (bigint | undefined)[]): bigint | undefined =>
   steps.reduce((most, step) => (most === undefined || (step !== undefined && step > most) ? step : most));
 
@@ -40,10 +41,8 @@ export function fieldDelta({ source, read, delta, clock, timeZone }: Options): E
     if (stood === undefined && scale.time && cursor.moves[0]) {
       stood = BigInt(cursor.moves[0].step) - BigInt(Math.ceil(lateCommitSeconds / scale.time.stepSeconds));
     }
-    return greatest(
-      stood === undefined ? undefined : stood - lower,
-      cursor.floor === undefined ? undefined : BigInt(cursor.floor),
-    );
+    if (stood === undefined) return optionalStep(cursor.floor);
+    return greatest(stood - lower, optionalStep(cursor.floor ?? cursor.gapless?.[1]));
   }
 
   function fromFloor(floor: bigint | undefined, gapless: FieldCursor["gapless"]): Predicate[] {

@@ -22,14 +22,17 @@ describe.runIf(hasConcurrency).each([
   ["field on a number", byField("COUNTER")],
 ])("%s", (method, definition) => {
   test("a subscriber ends up equal to the table under concurrent writers, one of which commits late", async () => {
-    const columns = "id int primary key, amount int, stamp timestamptz default now(), day date default current_date, counter bigserial";
+    const columns =
+      "id int primary key, amount int, stamp timestamptz default now(), day date default current_date, counter bigserial";
     const name = await table(columns, "select generate_series(1, 20), 0", definition);
     const upsert = (id: number, amount: number) => `insert into ${name} values (${id}, ${amount})
       on conflict (id) do update set amount = excluded.amount, stamp = excluded.stamp, day = excluded.day, counter = excluded.counter`;
     const write = async (writer: number) => {
       for (let turn = 1; turn <= 15; turn++) {
         const id = 2 + ((turn * 7 + writer * 3) % 30);
-        await sql(turn % 4 === 0 && !method.startsWith("field") ? `delete from ${name} where id = ${id}` : upsert(id, turn));
+        await sql(
+          turn % 4 === 0 && !method.startsWith("field") ? `delete from ${name} where id = ${id}` : upsert(id, turn),
+        );
       }
     };
     const commitLate = await begin(`${upsert(1, -1)}; ${upsert(100, -1)}`);
@@ -70,7 +73,11 @@ describe("field", () => {
 
   test("the upper safety interval holds back the newest values, and the lower one reads before the pointer", async () => {
     const options = { upperSafetyInterval: 600, lowerSafetyInterval: 120, lateCommitSeconds: 0 };
-    const name = await table("id int primary key, stamp timestamptz", `values (1, ${ago(1000)})`, byField("STAMP", options));
+    const name = await table(
+      "id int primary key, stamp timestamptz",
+      `values (1, ${ago(1000)})`,
+      byField("STAMP", options),
+    );
     const next = await follow(name);
     await sql(`insert into ${name} values (2, ${ago(1100)}), (3, ${ago(1200)}), (4, ${ago(10)})`);
     expect(await next()).toBe("C2");
@@ -79,7 +86,11 @@ describe("field", () => {
   });
 
   test("on a number the upper safety interval counts back from the highest", async () => {
-    const name = await table("id int primary key", "select generate_series(1, 5)", byField("ID", { upperSafetyInterval: 2 }));
+    const name = await table(
+      "id int primary key",
+      "select generate_series(1, 5)",
+      byField("ID", { upperSafetyInterval: 2 }),
+    );
     const next = await follow(name);
     await sql(`insert into ${name} values (6)`);
     expect(await next()).toBe("C4");
@@ -95,7 +106,10 @@ describe("field", () => {
   test("a delta sees no delete, but a new init does", async () => {
     const name = await table("id int primary key, day char(8)", "values (1, '20260101'), (2, '20260301')", {
       ...byField("DAY"),
-      fields: [{ name: "ID", type: "INT4", key: true }, { name: "DAY", type: "DATS", transfer: false }],
+      fields: [
+        { name: "ID", type: "INT4", key: true },
+        { name: "DAY", type: "DATS", transfer: false },
+      ],
     });
     const next = await follow(name);
     await sql(`delete from ${name} where id = 1; insert into ${name} values (3, '20260301')`);
@@ -109,7 +123,9 @@ describe("field", () => {
     const subscription = await api.subscribe(name);
     const next = async () => changes(await api.pull(subscription));
     expect([await next(), await next()]).toEqual(["C1 C1", ""]);
-    await sql(`alter table ${name} add note text default 'new'; insert into ${name} values (1, '2026-01-01'), (2, '2026-01-01')`);
+    await sql(
+      `alter table ${name} add note text default 'new'; insert into ${name} values (1, '2026-01-01'), (2, '2026-01-01')`,
+    );
     const source = { kind: "table", connection: "erp", table: name, delta: { method: "field", field: "DAY" } };
     await api.define(name, { source });
     expect([await next(), await next()]).toEqual(["C1 C2", ""]);
@@ -123,10 +139,16 @@ describe("field", () => {
 
 describe("trigger", () => {
   const logsOf = async (name: string) =>
-    (await sql("select tgname from pg_trigger where tgrelid = $1::regclass and tgname !~ 'truncate'", [name])).map(({ tgname }) => tgname);
+    (await sql("select tgname from pg_trigger where tgrelid = $1::regclass and tgname !~ 'truncate'", [name])).map(
+      ({ tgname }) => tgname,
+    );
 
   test("captures key changes and TRUNCATE, and clears its log", async () => {
-    const name = await table("id int, line varchar(3), note text, primary key (id, line)", "values (1, 'a', ''), (2, 'a', '')", byTrigger);
+    const name = await table(
+      "id int, line varchar(3), note text, primary key (id, line)",
+      "values (1, 'a', ''), (2, 'a', '')",
+      byTrigger,
+    );
     const next = await follow(name);
     await sql(`update ${name} set id = 3 where id = 1; update ${name} set note = 'x' where id = 2`);
     expect((await next()).split(" ").sort()).toEqual(["C3", "D1", "U2"]);
@@ -138,7 +160,9 @@ describe("trigger", () => {
   test("loses nothing while its triggers are disabled or dropped", async () => {
     const name = await table("id int primary key", "", byTrigger);
     const next = await follow(name);
-    await sql(`alter table ${name} disable trigger all; insert into ${name} values (1); alter table ${name} enable trigger all`);
+    await sql(
+      `alter table ${name} disable trigger all; insert into ${name} values (1); alter table ${name} enable trigger all`,
+    );
     expect(await next()).toBe("C1");
     await sql(`drop table ${name}; create table ${name} (id int primary key); insert into ${name} values (2)`);
     expect(await next()).toBe("C2 D1");
@@ -149,7 +173,9 @@ describe("trigger", () => {
   test("follows the partitions of a table", async () => {
     await sql(`create table parts (id int primary key) partition by range (id);
       create table low partition of parts for values from (0) to (10); create table high partition of parts for values from (10) to (20)`);
-    await api.define("ZPARTS", { source: { kind: "table", connection: "erp", table: "parts", delta: { method: "trigger" } } });
+    await api.define("ZPARTS", {
+      source: { kind: "table", connection: "erp", table: "parts", delta: { method: "trigger" } },
+    });
     const next = await follow("ZPARTS");
     await sql("insert into parts values (1); insert into high values (11)");
     expect(await next()).toBe("C1 C11");

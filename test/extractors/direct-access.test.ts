@@ -15,7 +15,8 @@ beforeAll(async () => {
   );
 });
 
-const ids = async (selection: unknown, variables?: object) => (await query(name, { selection, variables })).map(({ ID }: Json) => ID);
+const ids = async (selection: unknown, variables?: object) =>
+  (await query(name, { selection, variables })).map(({ ID }: Json) => ID);
 const refusal = async (body: object) => (await api.call("POST", `/v1/datasources/${name}/query`, body)).body.detail;
 
 describe("dynamic filters", () => {
@@ -40,11 +41,21 @@ describe("dynamic filters", () => {
 
   test("on a time stamp a date stands for the whole local day", async () => {
     const on = (option: string) => ids([{ field: "STAMP", option, low: { date: "today" } }]);
-    expect(await Promise.all(["EQ", "NE", "LT", "LE", "GT", "GE"].map(on))).toEqual([[1, 3], [2, 4], [2], [1, 2, 3], [4], [1, 3, 4]]);
+    expect(await Promise.all(["EQ", "NE", "LT", "LE", "GT", "GE"].map(on))).toEqual([
+      [1, 3],
+      [2, 4],
+      [2],
+      [1, 2, 3],
+      [4],
+      [1, 3, 4],
+    ]);
   });
 
   test("variables are filled from the call, with a value, a date or a list", async () => {
-    const selection = [{ field: "DAY", low: { variable: "days" } }, { field: "AREA", low: { variable: "area" } }];
+    const selection = [
+      { field: "DAY", low: { variable: "days" } },
+      { field: "AREA", low: { variable: "area" } },
+    ];
     expect(await ids(selection, { area: "B", days: [{ date: "today-1d" }, "20270228"] })).toEqual([3, 4]);
     expect(await refusal({ selection, variables: { area: "B" } })).toContain("variable days has no value");
     expect(await refusal({ selection, variables: { area: "B", days: [] } })).toContain("at least one value");
@@ -54,7 +65,11 @@ describe("dynamic filters", () => {
     expect(await refusal({ selection: [{ field: "DAY", low: { date: "last week" } }] })).toContain("today-7d");
     expect(await refusal({ selection: [{ field: "AREA", low: { date: "today" } }] })).toContain("AREA is CHAR 2");
     const selection = [{ field: "DAY", low: { date: "today" } }];
-    const { status, body } = await api.call("POST", "/v1/subscriptions", { datasource: name, subscriber: "BW", selection });
+    const { status, body } = await api.call("POST", "/v1/subscriptions", {
+      datasource: name,
+      subscriber: "BW",
+      selection,
+    });
     expect([status, body.detail]).toEqual([400, expect.stringContaining("no dates or variables")]);
   });
 });
@@ -70,12 +85,20 @@ describe("query", () => {
 
   test("groups and aggregates exactly, alike on a table and on posted rows, without the queue", async () => {
     const expected = [
-      { AREA: "A", SUM_AMOUNT: "900719925474099.32", SUM_RATIO: 0.3, MAX_AMOUNT: "900719925474099.31", first: "2027-03-31", COUNT: 2 },
+      {
+        AREA: "A",
+        SUM_AMOUNT: "900719925474099.32",
+        SUM_RATIO: 0.3,
+        MAX_AMOUNT: "900719925474099.31",
+        first: "2027-03-31",
+        COUNT: 2,
+      },
       { AREA: "B", SUM_AMOUNT: "-1.00", SUM_RATIO: 0, MAX_AMOUNT: "9.00", first: "2027-02-28", COUNT: 2 },
     ];
     await api.define("ZPOSTED", { fields: (await api.get(`/v1/datasources/${name}`)).fields });
     await api.post("ZPOSTED", await api.state(name));
-    for (const source of [name, "ZPOSTED"]) expect(await query(source, { groupBy: ["area"], aggregates })).toEqual(expected);
+    for (const source of [name, "ZPOSTED"])
+      expect(await query(source, { groupBy: ["area"], aggregates })).toEqual(expected);
     expect((await api.get(`/v1/queues/${name}`)).rows).toBe(0);
   });
 
@@ -86,7 +109,9 @@ describe("query", () => {
   });
 
   test("selects on a field that it does not deliver", async () => {
-    expect(await query(name, { selection: [{ field: "DAY", low: null }], fields: ["AREA"] })).toEqual([{ ID: 2, AREA: "A" }]);
+    expect(await query(name, { selection: [{ field: "DAY", low: null }], fields: ["AREA"] })).toEqual([
+      { ID: 2, AREA: "A" },
+    ]);
   });
 
   test("refuses what it cannot compute", async () => {

@@ -21,16 +21,22 @@ const expected = (where: string) =>
         where (b.mandt, b.carrid, b.connid, b.fldate, b.class, b.cancelled) = (f.mandt, f.carrid, f.connid, f.fldate, classes.class, '')) as booked)
     select week as "ZCALWEEK", class as "ZCLASS", currency as "CURRENCY", unit as "WUNIT", sum(passengers)::integer as "ZPASSENGERS",
            sum(luggage) as "ZLUGGWEIGHT", sum(actual) as "ZTOTREV", sum(expected) as "ZEXPREV"
-    from flight_classes where ${where} group by 1, 2, 3, 4 order by 1, 2, 3, 4`);
+    from flight_classes where expected > 0 and (${where}) group by 1, 2, 3, 4 order by 1, 2, 3, 4`);
 
 test.each([
   ["true", []],
   ["week = '202653'", [{ field: "ZCALWEEK", low: 202653 }]],
   [
     "week between '202652' and '202702' and class <> 'Y'",
-    [{ field: "ZCALWEEK", option: "BT", low: "202652", high: "202702" }, { field: "ZCLASS", sign: "E", low: "Y" }],
+    [
+      { field: "ZCALWEEK", option: "BT", low: "202652", high: "202702" },
+      { field: "ZCLASS", sign: "E", low: "Y" },
+    ],
   ],
-  ["week like '2027%' or class = 'F'", { anyOf: [[{ field: "ZCALWEEK", option: "CP", low: "2027*" }], [{ field: "ZCLASS", low: "F" }]] }],
+  [
+    "week like '2027%' or class = 'F'",
+    { anyOf: [[{ field: "ZCALWEEK", option: "CP", low: "2027*" }], [{ field: "ZCLASS", low: "F" }]] },
+  ],
 ])("the flight summary equals an independent aggregate where %s", async (where, selection) => {
   const rows = await expected(where);
   expect(rows.length).toBeGreaterThan(5);
@@ -43,8 +49,11 @@ test("the first days of 2027 count to week 53 of 2026", async () => {
 });
 
 test("a sample table is served over OData too", async () => {
-  const { d } = await api.get("/sap/opu/odata/SAP/VBAK_SRV/FactsOfVBAK(MANDT='100',VBELN='0000100001')?$format=json");
+  const { d } = await api
+    .as("bw", "any")
+    .get("/sap/opu/odata/SAP/Z_VBAK_SRV/EntityOfVBAK(MANDT='100',VBELN='0000100001')?$format=json");
   expect(d).toMatchObject({ VKORG: "3000" });
 });
 
-test("the walk-through runs as written", () => runWalkThrough({ page: "docs/extractors.md", heading: "Try it", url: api.url }));
+test("the walk-through runs as written", () =>
+  runWalkThrough({ page: "docs/extractors.md", heading: "Try it", url: api.url }));

@@ -1,6 +1,5 @@
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { createTestDatabase, queryOnce } from "../support/database.ts";
 import { SourceConnections } from "../../src/extractors/connections/source-connections.ts";
 import { inSession } from "../../src/extractors/connections/source-session.ts";
 import { wantedFor } from "../../src/extractors/read-source.ts";
@@ -13,8 +12,32 @@ import { normalizeDefinition } from "../../src/model/normalize-definition.ts";
 import { compilePredicate, type Predicate } from "../../src/model/predicate.ts";
 import { rangesOf } from "../../src/model/ranges-of.ts";
 import { compileSelection, rangeOptions, type Selection } from "../../src/model/selection.ts";
+import { createTestDatabase, queryOnce } from "../support/database.ts";
 
-const texts = ["", " ", "a", "a ", "A", "ab", "a b", "b", "Z", "ä", "%", "_", "a%", "\\", "'", "*", "#", "a\t", "😀", "\uffee", "10", "9"];
+const texts = [
+  "",
+  " ",
+  "a",
+  "a ",
+  "A",
+  "ab",
+  "a b",
+  "b",
+  "Z",
+  "ä",
+  "%",
+  "_",
+  "a%",
+  "\\",
+  "'",
+  "*",
+  "#",
+  "a\t",
+  "😀",
+  "\uffee",
+  "10",
+  "9",
+];
 const digits = ["", "0", "1", "01", "0001", "12", "12 ", "9999"];
 const stamps = ["2026-12-31T23:59:59.999999Z", "2027-01-01T00:00:00Z", "2027-01-01T00:00:00.000001Z"];
 const days = ["2026-12-31", "2027-01-01", "0001-01-01"];
@@ -31,7 +54,11 @@ const columns: [string, Omit<FieldInput, "name">, string[]][] = [
   ["text", { type: "NUMC", length: 4 }, digits],
   ["integer", { type: "NUMC", length: 4 }, ["0", "1", "12"]],
   ["smallint", { type: "INT8" }, ["-1", "0", "9", "10"]],
-  ["numeric", { type: "DEC", length: 25, decimals: 2 }, ["-0.01", "0", "9.5", "10", "90071992547409930.01", "90071992547409930.02"]],
+  [
+    "numeric",
+    { type: "DEC", length: 25, decimals: 2 },
+    ["-0.01", "0", "9.5", "10", "90071992547409930.01", "90071992547409930.02"],
+  ],
   ["real", { type: "FLTP" }, ["0.1", "0", "-1.5", "1e10"]],
   ["double precision", { type: "DEC", length: 9, decimals: 2 }, ["0.1", "0", "-1.5"]],
   ["date", { type: "DATS" }, days],
@@ -40,7 +67,11 @@ const columns: [string, Omit<FieldInput, "name">, string[]][] = [
   ["timestamptz", { type: "TIMESTAMPL" }, stamps],
   ["timestamp", { type: "TIMESTAMPL" }, stamps],
   ["numeric", { type: "TIMESTAMP" }, ["0", "20261231235959", "20270101000000"]],
-  ["uuid", { type: "CHAR", length: 36 }, ["a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", "00eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"]],
+  [
+    "uuid",
+    { type: "CHAR", length: 36 },
+    ["a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", "00eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"],
+  ],
 ];
 
 const source = DataSource.draft(
@@ -51,7 +82,13 @@ const source = DataSource.draft(
 const range = fc.nat(columns.length - 1).chain((place) => {
   const value = fc.constantFrom(null, ...columns[place]![2]);
   return fc
-    .tuple(fc.constantFrom("I", "I", "E"), fc.constantFrom("EQ", ...rangeOptions), value, value, fc.constantFrom(...patterns))
+    .tuple(
+      fc.constantFrom("I", "I", "E"),
+      fc.constantFrom("EQ", ...rangeOptions),
+      value,
+      value,
+      fc.constantFrom(...patterns),
+    )
     .map(([sign, option, low, high, pattern]) => ({
       ...{ field: `F${place}`, sign, option },
       low: option.endsWith("P") ? pattern : low,
@@ -77,10 +114,17 @@ test("a selection gives the same rows in SQL and in memory, and a module's range
   connections.add("erp", () => ({ connection: { connectionString: database.url }, poolSize: database.poolSize }));
   const hasIcu = (await queryOnce(database.url, "select from pg_collation where collname = 'und-x-icu'")).length > 0;
   const types = columns.map(([type], place) => `f${place} ${hasIcu ? type : type.replace(/ collate.*/, "")}`);
-  const rows = fc.sample(fc.tuple(...columns.map(([, , values]) => fc.constantFrom(null, ...values))), { seed: 5, numRuns: 80 });
+  const rows = fc.sample(fc.tuple(...columns.map(([, , values]) => fc.constantFrom(null, ...values))), {
+    seed: 5,
+    numRuns: 80,
+  });
   let parameters = 0;
   await queryOnce(database.url, `create table mixed (${types})`);
-  await queryOnce(database.url, `insert into mixed values ${rows.map((row) => `(${row.map(() => `$${++parameters}`)})`)}`, rows.flat());
+  await queryOnce(
+    database.url,
+    `insert into mixed values ${rows.map((row) => `(${row.map(() => `$${++parameters}`)})`)}`,
+    rows.flat(),
+  );
 
   await inSession(await connections.get("erp"), "read", new AbortController().signal, async (session) => {
     const relation = await describeRelation(session, { kind: "table", connection: "erp", table: "mixed" });
@@ -93,7 +137,9 @@ test("a selection gives the same rows in SQL and in memory, and a module's range
     };
     const all = await inSql();
     const inMemory = (predicate: Predicate | undefined) =>
-      all.filter((line) => !predicate || compilePredicate(source, predicate)(({ slot }) => source.valuesOf(line)[slot]!));
+      all.filter(
+        (line) => !predicate || compilePredicate(source, predicate)(({ slot }) => source.valuesOf(line)[slot]!),
+      );
     expect(all).toHaveLength(80);
 
     await fc.assert(
@@ -104,7 +150,7 @@ test("a selection gives the same rows in SQL and in memory, and a module's range
         const passedOn = inMemory(predicateOf(rangesOf(predicate)));
         expect(passedOn).toEqual(Array.isArray(selection) ? expected : expect.arrayContaining(expected));
       }),
-      { seed: 2027, numRuns: Number(process.env.RUNS ?? 300) },
+      { seed: 2027, numRuns: 400 },
     );
   });
 });

@@ -59,7 +59,8 @@ export function useSources(options: (url: string) => ServerOptions | Promise<Ser
       return () => client.query("commit");
     },
 
-    full: async (name: string, body?: object) => api.fetch(await api.ok("POST", `/v1/datasources/${name}/requests`, body)),
+    full: async (name: string, body?: object) =>
+      api.fetch(await api.ok("POST", `/v1/datasources/${name}/requests`, body)),
     query: async (name: string, body?: object) => (await api.ok("POST", `/v1/datasources/${name}/query`, body)).rows,
   };
 }
@@ -81,6 +82,8 @@ export class Replica {
   }
 
   get amounts() {
-    return [...this.#rows.values()].map(({ ID, AMOUNT }) => ({ id: ID, amount: AMOUNT })).sort((left, right) => left.id - right.id);
+    return [...this.#rows.values()]
+      .map(({ ID, AMOUNT }) => ({ id: ID, amount: AMOUNT }))
+      .sort((left, right) => left.id - right.id);
   }
 }

@@ -1,13 +1,16 @@
 import { randomBytes } from "node:crypto";
 import { afterAll, describe, expect, test } from "vitest";
-import { Api } from "../support/provider.ts";
 import { hasConcurrency, queryOnce } from "../support/database.ts";
+import { Api } from "../support/provider.ts";
 import { changes, useSources } from "./source-database.ts";
 
 const reader = `reader_${randomBytes(4).toString("hex")}`;
 const asReader = (url: string) => url.replace(/\/\/[^@]*@/, `//${reader}:secret@`);
 const { api, sql, table, full, query, begin, url } = useSources(async (url) => {
-  await queryOnce(url, `create role ${reader} login password 'secret'; alter default privileges grant select on tables to ${reader}`);
+  await queryOnce(
+    url,
+    `create role ${reader} login password 'secret'; alter default privileges grant select on tables to ${reader}`,
+  );
   return { source: [`reader=${asReader(url)}`, "down=postgresql://me:hunter2@%2Fno-such-folder/erp"] };
 });
 afterAll(() => sql(`drop owned by ${reader}; drop role ${reader}`));
@@ -32,8 +35,24 @@ describe("fields", () => {
     ]);
     expect((await api.state(name)).map(Object.values)).toEqual([
       [
-        ...["9007199254740993", "123456789012345678901234567.8901", "0.12500000000000", "ab", 'a\tb\\t "c"\n😀', "0001-01-01", "23:59:59"],
-        ...["2027-01-04T09:15:00.1234560Z", "2027-01-04T10:15:00Z", "X", 0.1, "00FF", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", '{"a": "\\t"}'],
+        ...[
+          "9007199254740993",
+          "123456789012345678901234567.8901",
+          "0.12500000000000",
+          "ab",
+          'a\tb\\t "c"\n😀',
+          "0001-01-01",
+          "23:59:59",
+        ],
+        ...[
+          "2027-01-04T09:15:00.1234560Z",
+          "2027-01-04T10:15:00Z",
+          "X",
+          0.1,
+          "00FF",
+          "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11",
+          '{"a": "\\t"}',
+        ],
       ],
       ["0", "0.0000", "0.00000000000000", "", "", null, "00:00:00", null, null, "", 0, "", "", ""],
     ]);
@@ -44,7 +63,10 @@ describe("fields", () => {
     const name = await table("id int, amount numeric, stamp timestamptz", "values (7, 1.25, 'infinity')", { fields });
     const { status, error } = await api.open(await api.subscribe(name));
     expect(status).toBe("failed");
-    expect(error.errors).toMatchObject([{ field: "AMOUNT", message: expect.stringContaining("(key 7)") }, { value: "infinity" }]);
+    expect(error.errors).toMatchObject([
+      { field: "AMOUNT", message: expect.stringContaining("(key 7)") },
+      { value: "infinity" },
+    ]);
   });
 
   test("a row may have the initial key", async () => {
@@ -77,7 +99,9 @@ describe("definitions", () => {
     [{ table: "plain_view", delta: { method: "trigger" } }, { fields: [id] }, "cannot have triggers"],
     [{ table: "plain", query: "select 1" }, {}, 'either "table" or "query"'],
   ])("%j is refused", async (source, rest, cause) => {
-    await sql("create table if not exists plain (id int, note text); create or replace view plain_view as select * from plain");
+    await sql(
+      "create table if not exists plain (id int, note text); create or replace view plain_view as select * from plain",
+    );
     const { status, body } = await put(source, rest);
     expect([status, body.detail]).toEqual([400, expect.stringContaining(cause)]);
     expect(JSON.stringify(body)).not.toContain("hunter2");
@@ -86,12 +110,16 @@ describe("definitions", () => {
   test("without a key there are full requests only", async () => {
     const name = await table("id int", "values (1), (1)");
     expect(await full(name)).toHaveLength(2);
-    expect((await api.call("POST", "/v1/subscriptions", { datasource: name, subscriber: "BW" })).body.detail).toContain("no key");
+    expect((await api.call("POST", "/v1/subscriptions", { datasource: name, subscriber: "BW" })).body.detail).toContain(
+      "no key",
+    );
   });
 
   test("a pulled source takes no posts", async () => {
     const name = await table("id int primary key");
-    expect((await api.call("POST", `/v1/datasources/${name}/changes`, [{ ID: 1 }])).body.code).toBe("wrong-source-kind");
+    expect((await api.call("POST", `/v1/datasources/${name}/changes`, [{ ID: 1 }])).body.code).toBe(
+      "wrong-source-kind",
+    );
   });
 
   test("after a change of table or fields, subscribers get what differs", async () => {
@@ -116,8 +144,19 @@ describe.runIf(hasConcurrency)("what a source may reach", () => {
   test("a query runs under a role without special rights, and only reads", async () => {
     await sql(`create table items (id int, qty int); insert into items values (1, 2), (1, 3), (2, 5); grant insert on items to ${reader};
       create function add_item() returns int language sql as 'insert into items values (3, 1) returning id'`);
-    await put({ connection: "reader", query: "select id, sum(qty) as qty from items group by id -- totals" }, {}, "ZTOTALS");
-    expect(await query("ZTOTALS", { selection: [{ field: "QTY", low: 5 }, { field: "ID", low: 1 }] })).toEqual([{ ID: 1, QTY: "5" }]);
+    await put(
+      { connection: "reader", query: "select id, sum(qty) as qty from items group by id -- totals" },
+      {},
+      "ZTOTALS",
+    );
+    expect(
+      await query("ZTOTALS", {
+        selection: [
+          { field: "QTY", low: 5 },
+          { field: "ID", low: 1 },
+        ],
+      }),
+    ).toEqual([{ ID: 1, QTY: "5" }]);
 
     expect((await put({ connection: "reader", query: "select 1) as one; commit; select (1" })).status).toBe(400);
     await put({ connection: "reader", query: "select add_item();" }, {}, "ZWRITES");
@@ -129,8 +168,15 @@ describe.runIf(hasConcurrency)("what a source may reach", () => {
     const own = api.database.url;
     const instance = await api.startInstance({ source: [`own=${own}`, `reader=${asReader(own)}`] });
     try {
-      await queryOnce(own, `create view public.peek as select * from odp.state; grant usage on schema odp to ${reader}`);
-      for (const source of [{ table: "odp.users" }, { table: "public.peek" }, { connection: "reader", query: "select 1" }]) {
+      await queryOnce(
+        own,
+        `create view public.peek as select * from odp.state; grant usage on schema odp to ${reader}`,
+      );
+      for (const source of [
+        { table: "odp.users" },
+        { table: "public.peek" },
+        { connection: "reader", query: "select 1" },
+      ]) {
         const { status, body } = await put({ connection: "own", ...source }, {}, "ZOWN", new Api(instance.url));
         expect([status, body.detail]).toEqual([400, expect.stringContaining("schema odp")]);
       }
@@ -145,7 +191,9 @@ describe.runIf(hasConcurrency)("what a source may reach", () => {
     const subscription = await api.subscribe(name, { initialData: false });
     const commit = await begin(`truncate ${name}; insert into ${name} values (1), (2), (3)`);
     const pulled = api.pull(subscription);
-    await expect.poll(() => queryOnce(url(), `select from pg_locks where not granted and relation = '${name}'::regclass`)).toHaveLength(1);
+    await expect
+      .poll(() => queryOnce(url(), `select from pg_locks where not granted and relation = '${name}'::regclass`))
+      .toHaveLength(1);
     await commit();
     expect(changes(await pulled)).toBe("C3");
   });
@@ -157,7 +205,11 @@ describe("delta processes", () => {
     const name = await table("id int, amount numeric", "values (1, 5), (2, 7)", { deltaProcess: "ABR", fields });
     const subscription = await api.subscribe(name, { initialData: false });
     await sql(`update ${name} set amount = 6 where id = 1; delete from ${name} where id = 2`);
-    expect((await api.pull(subscription)).map((row) => row.ODQ_CHANGEMODE + row.AMOUNT)).toEqual(["U-5.00", "U6.00", "D-7.00"]);
+    expect((await api.pull(subscription)).map((row) => row.ODQ_CHANGEMODE + row.AMOUNT)).toEqual([
+      "U-5.00",
+      "U6.00",
+      "D-7.00",
+    ]);
   });
 
   test("a process without deletes warns of them, and later inits lack the rows", async () => {

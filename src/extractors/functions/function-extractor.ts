@@ -30,7 +30,7 @@ export function functionExtractor(
     const thread = new ModuleThread(await modules.find(spec.name), spec, caller);
     let connection: ModuleConnection | undefined;
     try {
-      const loaded = (await thread.reply()) as Loaded;
+      const loaded = await thread.loaded();
       connection = new ModuleConnection({
         connections,
         name: spec.connection ?? loaded.connection,
@@ -82,5 +82,5 @@ async function* packagesOf(thread: ModuleThread, source: DataSource): AsyncGener
 /** Loads a module without running it. */
 export async function describeModule(modules: ModuleFolder, spec: FunctionSource, caller: Caller): Promise<Loaded> {
   const thread = new ModuleThread(await modules.find(spec.name), spec, caller);
-  return (await thread.reply().finally(() => thread.stop())) as Loaded;
+  return thread.loaded().finally(() => thread.stop());
 }

@@ -7,10 +7,11 @@ import { OdpError } from "../../model/errors.ts";
 import { extractorDefaults, type FunctionSource } from "../../model/extractor-sources.ts";
 import type { Caller } from "../extractor.ts";
 import { untilAborted } from "../until-aborted.ts";
-import type { FromModule, Question, Reply, ToModule } from "./module-messages.ts";
+import type { FromModule, Loaded, Question, Reply, ToModule } from "./module-messages.ts";
 
 /** What a module gets for its `finally` blocks. */
 const graceMilliseconds = 500;
+const leastLoadingSeconds = 10;
 
 /**
  * A module in a thread of its own, loaded anew for each extraction. An endless loop, a stray exception or
@@ -44,8 +45,13 @@ export class ModuleThread {
     this.#worker.postMessage(message);
   }
 
-  async reply(): Promise<Reply> {
-    const { timeoutSeconds = extractorDefaults.timeoutSeconds } = this.#spec;
+  /** Starting a thread takes a while on a busy machine, which is no fault of a module with a short timeout. */
+  async loaded(): Promise<Loaded> {
+    return (await this.reply(leastLoadingSeconds)) as Loaded;
+  }
+
+  async reply(leastSeconds = 0): Promise<Reply> {
+    const timeoutSeconds = Math.max(this.#spec.timeoutSeconds ?? extractorDefaults.timeoutSeconds, leastSeconds);
     const hung = (): void =>
       this.#fail(`gave no package in ${timeoutSeconds} s. If it needs longer, raise "timeoutSeconds"`);
     // Whoever steps through a module takes their time.

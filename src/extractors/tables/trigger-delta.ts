@@ -39,7 +39,6 @@ export function triggerDelta(
     async *extract(cursor, caller) {
       const connection = await connections.get(spec.connection);
       const log = await ensureTriggerLog(db, connection, source, spec, caller.signal);
-      known = log;
       const session = await SourceSession.open(connection, "read", caller.signal);
       try {
         await session.snapshotOf(sql.id(log.table.schema, log.table.name));
@@ -56,9 +55,13 @@ export function triggerDelta(
 
     async hasNews(signal) {
       const connection = await connections.get(spec.connection);
-      known ??= await ensureTriggerLog(db, connection, source, spec, signal);
-      const first = sql`select from ${logTable(known)} order by id limit 1`;
-      return (await inSession(connection, "read", signal, (session) => session.row(first))) !== undefined;
+      const log = known ?? (await ensureTriggerLog(db, connection, source, spec, signal));
+      // A look that fails leaves the log unknown, so the next one mends it.
+      known = undefined;
+      const first = sql`select from ${logTable(log)} order by id limit 1`;
+      const entry = await inSession(connection, "read", signal, (session) => session.row(first));
+      known = log;
+      return entry !== undefined;
     },
   };
 }

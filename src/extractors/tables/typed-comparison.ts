@@ -44,5 +44,6 @@ export function typedComparison({ column, value, family }: Binding): TypedCompar
   if (isExact)
     return { value: sql`nullif(${value}, 0)`, bound: (text) => cast(text.replace(/[-T:Z]/g, ""), "numeric") };
   if (family !== "timestamp" && family !== "timestamptz") return undefined;
-  return { value, bound: (text) => (microseconds.test(text) ? cast(text, family) : undefined) };
+  // Without a cast the bound takes the column's type, so a time stamp without a zone counts as UTC here too.
+  return { value, bound: (text) => (microseconds.test(text) ? literal(text) : undefined) };
 }
