@@ -29,6 +29,7 @@ export async function copyTable(bench: Bench, rows: number) {
   const copy = async (command: string): Promise<number> =>
     Number((await psql(url, `\\copy ${command}`)).slice("COPY ".length));
   return {
+    url,
     empty: () => psql(url, "truncate orders"),
     load: () => copy(`orders from '${file}' csv`),
     read: () => copy("orders to '/dev/null'"),
