@@ -1,7 +1,10 @@
 import type { JournalEntry } from "../client/types.ts";
-import { counted, type Finding, type Symptom } from "./findings.ts";
+import { counted } from "../model/amounts.ts";
+import type { Finding, Symptom } from "./findings.ts";
 import type { Scenario } from "./scenarios.ts";
 import type { Run } from "./trial.ts";
+
+const isPage = ({ page }: JournalEntry): boolean => page !== null;
 
 /** The likely cause of what was found: what the calls show, or else what the symptoms mean in this scenario. */
 export function diagnose({ causes }: Scenario, findings: Finding[], runs: Run[]): string | undefined {
@@ -13,7 +16,7 @@ export function diagnose({ causes }: Scenario, findings: Finding[], runs: Run[])
 
 /** Such a connector is not set up right, and would fail every scenario in the same way. */
 export function neverReads(calls: JournalEntry[]): string | undefined {
-  if (calls.some(({ page }) => page !== null)) return undefined;
+  if (calls.some(isPage)) return undefined;
   if (calls.length === 0)
     return "It made no call to the provider. It must take the address from ODP_SERVICE_URL or ODP_URL.";
   if (calls.every(({ user }) => user === null))
@@ -23,14 +26,16 @@ export function neverReads(calls: JournalEntry[]): string | undefined {
 
 /** A run that reported success, although its last page had a next link that no run went on to. */
 function stopsEarly(runs: Run[]): string | undefined {
-  const pages = runs.flatMap(({ calls }) => calls).filter(({ page }) => page !== null);
+  const pages = runs.flatMap(({ calls }) => calls).filter(isPage);
   const isDeadEnd = ({ link, mode, page }: JournalEntry): boolean =>
     link === "next" && !pages.some((other) => other.mode === mode && other.page === page! + 1);
   const last = runs
     .filter(({ exitCode }) => exitCode === 0)
-    .map(({ calls }) => calls.findLast(({ page }) => page !== null))
+    .map(({ calls }) => calls.findLast(isPage))
     .find((call) => call && isDeadEnd(call));
   if (!last) return undefined;
+  const resumes = runs.some(({ calls, exitCode }) => exitCode === 0 && calls.find(isPage)?.page === 2);
+  if (resumes) return "It seems to read one page per run, and was not through yet. Give it more with --runs.";
   if (last.faults.includes("empty-page"))
     return "It stopped at an empty page that had a next link. Only the lack of a next link ends a read.";
   if (last.mode !== "delta") return `It stopped after page ${last.page}. Follow __next until a page has none.`;

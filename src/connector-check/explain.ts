@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import type { JournalEntry } from "../client/types.ts";
+import { counted } from "../model/amounts.ts";
 import type { Outcome } from "./check.ts";
-import { counted } from "./findings.ts";
 import type { Run } from "./trial.ts";
 
 const shownRuns = 5;

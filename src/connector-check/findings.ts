@@ -1,4 +1,5 @@
 import type { Reconciliation } from "../client/types.ts";
+import { counted } from "../model/amounts.ts";
 import type { Ending } from "./run-command.ts";
 
 /** `stale` rows are gone from the source, and `garbled` ones have other values there. */
@@ -7,10 +8,6 @@ export type Symptom = "lost" | "doubled" | "stale" | "garbled" | "reloaded" | "f
 export interface Finding {
   symptom: Symptom;
   text: string;
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** `optional` names the fields that the connector may leave out. */

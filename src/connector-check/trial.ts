@@ -1,8 +1,9 @@
 import { setTimeout } from "node:timers/promises";
 import { allItems, isProblem, type OdpClient } from "../client/client.ts";
 import type { DefinitionInput, Generation, JournalEntry, NewFault, Row } from "../client/types.ts";
+import { counted } from "../model/amounts.ts";
 import { type Connector, UnreadableRows } from "./connector.ts";
-import { counted, differencesOf, type Finding, failureOf } from "./findings.ts";
+import { differencesOf, type Finding, failureOf } from "./findings.ts";
 import { addedField, orderFields, orders } from "./orders.ts";
 import { parseRows } from "./parse-rows.ts";
 import type { Ending } from "./run-command.ts";
@@ -64,26 +65,20 @@ export class Trial {
     await this.#setup.admin.lab.addFault({ match, effect });
   }
 
-  /** One run that meets a fault. It may fail or retry: what counts is how the next runs go on. */
+  /** A run that meets a fault. It may fail or retry: what counts is how the next runs go on. */
   async runInto(fault: NewFault): Promise<void> {
-    const { lab } = this.#setup.admin;
-    const { id } = await lab.addFault(fault);
-    await this.#run();
-    await lab.deleteFault(id);
+    await this.#untilMet(fault, () => this.#run());
   }
 
-  /** One run that is killed while it waits for a page, as a scheduler would on a timeout. */
+  /** A run that is killed while it waits for a page, as a scheduler would on a timeout. */
   async killOn(match: NewFault["match"]): Promise<void> {
-    const { lab } = this.#setup.admin;
-    const { id } = await lab.addFault({ match, effect: { kind: "delay", seconds: 3600 }, times: 1 });
-    const over = new AbortController();
-    const watch = async (): Promise<void> => {
-      while (!over.signal.aborted && !(await lab.faults()).items.some((rule) => rule.id === id && rule.fired > 0)) {
-        await setTimeout(pollMilliseconds);
-      }
-    };
-    await Promise.all([this.#run(over.signal), watch()].map((step) => step.finally(() => over.abort())));
-    await lab.deleteFault(id);
+    await this.#untilMet({ match, effect: { kind: "delay", seconds: 3600 }, times: 1 }, async (hasFired) => {
+      const over = new AbortController();
+      const watch = async (): Promise<void> => {
+        while (!over.signal.aborted && !(await hasFired())) await setTimeout(pollMilliseconds);
+      };
+      await Promise.all([this.#run(over.signal), watch()].map((step) => step.finally(() => over.abort())));
+    });
   }
 
   /** Another job starts an initial load under the connector's login. */
@@ -104,9 +99,7 @@ export class Trial {
       findings = run.exitCode === 0 ? await this.#compare() : [failureOf(run)];
       if (findings.length === 0 || run.timedOut) break;
     }
-    // A load that never reached its last page had to be repeated.
-    const loads = this.runs.flatMap(({ calls }) => calls).filter(endsLoad);
-    const count = new Set(loads.map(({ request }) => request)).size;
+    const count = countLoads(this.runs);
     if (count > this.#allowedLoads) {
       findings.push({
         symptom: "reloaded",
@@ -114,6 +107,19 @@ export class Trial {
       });
     }
     if (findings.length > 0) throw new TrialFailed(findings);
+  }
+
+  /** A connector that reads one page per run needs several runs to get to the fault. */
+  async #untilMet(fault: NewFault, run: (hasFired: () => Promise<boolean>) => Promise<unknown>): Promise<void> {
+    const { admin, mostRuns } = this.#setup;
+    const { id } = await admin.lab.addFault(fault);
+    const hasFired = async (): Promise<boolean> =>
+      (await admin.lab.faults()).items.some((rule) => rule.id === id && rule.fired > 0);
+    for (let left = mostRuns; left > 0; left--) {
+      await run(hasFired);
+      if (this.runs.at(-1)!.timedOut || (await hasFired())) break;
+    }
+    await admin.lab.deleteFault(id);
   }
 
   async #run(kill?: AbortSignal): Promise<Run> {
@@ -145,6 +151,14 @@ export class Trial {
   }
 }
 
-function endsLoad({ mode, status, complete, link, request }: JournalEntry): boolean {
-  return (mode === "init" || mode === "full") && complete && status === 200 && request !== null && link !== "next";
+/** Initial loads that reached their last page, since any other had to be repeated, and runs made of full reads. */
+function countLoads(runs: Run[]): number {
+  const lastPages = runs
+    .flatMap(({ calls }) => calls)
+    .filter(({ mode, complete, request, link }) => mode === "init" && complete && request !== null && link !== "next");
+  const untracked = runs.filter(({ calls, exitCode }) => {
+    const modes = calls.flatMap(({ mode }) => mode ?? []);
+    return exitCode === 0 && modes.length > 0 && modes.every((mode) => mode === "full");
+  });
+  return new Set(lastPages.map(({ request }) => request)).size + untracked.length;
 }

@@ -10,7 +10,7 @@ import { TappedCall } from "./tapped-call.ts";
 export function tapCalls(app: FastifyInstance, { provider, clock }: Lab): void {
   app.decorateRequest("lab");
   app.addHook("onRequest", async (request, reply) => {
-    if (request.routeOptions.config.needs === "public") return;
+    if (!/^\/(v1|sap)\//.test(request.url)) return;
     await clock.refresh();
     const face = faceOf(request);
     if (!face) return;
@@ -26,7 +26,7 @@ export function tapCalls(app: FastifyInstance, { provider, clock }: Lab): void {
 /** Neither the lab's own routes nor the monitor, which asks all day, count as clients. */
 function faceOf({ url, headers }: FastifyRequest): Face | undefined {
   if (url.startsWith("/sap/")) return "odata";
-  const isClient = url.startsWith("/v1/") && !url.startsWith("/v1/lab/") && headers["sec-fetch-site"] !== "same-origin";
+  const isClient = !url.startsWith("/v1/lab/") && headers["sec-fetch-site"] !== "same-origin";
   return isClient ? "rest" : undefined;
 }
 

@@ -10,9 +10,17 @@ import {
   type Stage,
 } from "../../src/connector-check/check.ts";
 import { scenarios } from "../../src/connector-check/scenarios.ts";
-import { temporaryFolder } from "../support/processes.ts";
+import { startNode, temporaryFolder } from "../support/processes.ts";
 
 export const example = fileURLToPath(new URL("../../examples/odata-connector.mjs", import.meta.url));
+
+export const odp = fileURLToPath(new URL("../../dist/cli/odp.js", import.meta.url));
+
+/** Runs the command in an empty folder. */
+export function startCheck(...args: string[]) {
+  const cwd = temporaryFolder();
+  return { cwd, ...startNode([odp, "check-connector", ...args], { cwd }) };
+}
 
 /** Pieces of the example's source, each with what replaces it. */
 export type Edits = Record<string, string>;

@@ -1,33 +1,15 @@
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it } from "vitest";
 import { orderFields } from "../../src/connector-check/orders.ts";
 import { parseRows } from "../../src/connector-check/parse-rows.ts";
 import { all, parseXml } from "../odata/xml.ts";
-import { startNode, temporaryFolder } from "../support/processes.ts";
-import { example, useCheck } from "./broken-connectors.ts";
-
-const odp = fileURLToPath(new URL("../../dist/cli/odp.js", import.meta.url));
-const connector = `"${process.execPath}" "${example}"`;
-
-function start(...args: string[]) {
-  const cwd = temporaryFolder();
-  return { cwd, ...startNode([odp, "check-connector", ...args], { cwd }) };
-}
+import { startCheck, useCheck } from "./broken-connectors.ts";
 
 describe("odp check-connector", () => {
-  it("passes the example over HTTPS, with its rows in a file", async () => {
-    const run = `${connector} && ${connector} rows > "$ODP_WORK_DIR/rows.json" && echo "$ODP_URL" > url`;
-    const { ended, output, cwd } = start("--run", run, "--rows", "rows.json", "--https", "--scenario", "cut-page");
-    expect(await ended, output.stdout + output.stderr).toBe(0);
-    expect(output.stdout).toMatch(/^ok +cut-page.*\n\nPassed 1 scenario\.\n$/);
-    expect(readFileSync(join(cwd, "url"), "utf8")).toMatch(/^https:/);
-  });
-
   it("reports a failure with exit code 3 and well-formed JUnit XML, whatever the connector printed", async () => {
     const run = String.raw`printf ']]></failure> & \001\033[31m \377 \357\277\277 oops'; exit 7`;
-    const { ended, output, cwd } = start(
+    const { ended, output, cwd } = startCheck(
       "--run",
       run,
       "--rows",
@@ -46,31 +28,21 @@ describe("odp check-connector", () => {
     expect(all(report, "failure")[0]!.text).toContain("]]></failure> &");
   });
 
-  it("ends the connector and cleans up when it is interrupted", async () => {
-    const { child, ended, cwd } = start(
-      "--run",
-      'echo "$$ $ODP_WORK_DIR" > new; mv new started; exec sleep 600',
-      "--rows",
-      "none",
-    );
-    const [pid, folder] = await vi.waitFor(() => readFileSync(join(cwd, "started"), "utf8").trim().split(" "), 50_000);
-    child.kill("SIGINT");
-    expect(await ended).toBe(130);
-    expect(() => process.kill(Number(pid), 0)).toThrow();
-    expect(existsSync(folder!)).toBe(false);
-  });
-
   it.each([
     [["--run", "true"], "--rows or --rows-command"],
     [["--run", "true", "--rows", "x", "--scenario", "nope"], "The scenarios are plain, "],
   ])("explains the misuse %j", async (args, words) => {
-    const { ended, output } = start(...args);
+    const { ended, output } = startCheck(...args);
     expect([await ended, output.stderr]).toEqual([2, expect.stringContaining(words)]);
   });
 });
 
 describe("the check", () => {
   const check = useCheck();
+
+  it("passes the example connector", async () => {
+    expect(await check(["subscription-ended"])).toMatchObject([{ status: "passed" }]);
+  });
 
   it("names the symptom, a row and the cause, and shows the calls", async () => {
     const [outcome] = await check(["deletes"], { "delete rows[key];": "return;" }, { mostRuns: 1 });

@@ -24,6 +24,13 @@ const reloadsOn = (pattern: string): Edits => ({
 
 const breaks: [scenario: string, bug: string, edits: Edits, symptom: string, cause: RegExp][] = [
   ["plain", "adds updates as rows", addsRows, "doubled", /update must replace the row/],
+  [
+    "plain",
+    "reads everything by $top",
+    { "`, rows: {} };": "?$top=999`, rows: {} };", "odata.track-changes, ": "" },
+    "reloaded",
+    /only makes full reads/,
+  ],
   ["plain", "forgets its link", { [aliveCheck]: "false" }, "reloaded", /does not keep the delta link/],
   ["plain", "never asks for tracking", { "odata.track-changes, ": "" }, "reloaded", /only makes full reads/],
   [
@@ -147,6 +154,17 @@ it("passes the example connector in every scenario, each time in one run", async
   );
   expect(outcomes).toMatchObject(scenarios.map(({ name }) => ({ scenario: name, status: "passed", findings: [] })));
 }, 300_000);
+
+it("gives a connector that reads one page per run the runs to meet each fault", async () => {
+  const pagePerRun = {
+    [applyPage]: `${applyPage} if (page.__next) return { link: page.__next, rows };`,
+    ...neverReloads,
+  };
+  const [outcome] = await check(["cut-page"], pagePerRun, { mostRuns: 5 });
+  const cuts = outcome!.runs.flatMap(({ calls }) => calls).filter(({ faults }) => faults.includes("cut"));
+  expect([outcome!.status, ...cuts.map(({ mode }) => mode)]).toEqual(["passed", "init", "delta"]);
+  expect(await check(["paged-init"], pagePerRun)).toMatchObject([{ cause: expect.stringContaining("--runs") }]);
+});
 
 it("has a broken connector for every scenario", () => {
   expect([...new Set(breaks.map(([scenario]) => scenario))]).toEqual(scenarios.map(({ name }) => name));

@@ -116,10 +116,10 @@ describe("generated changes", () => {
     await generate(drained, { deletes: 2, everySeconds: 1 });
     await generate(limited, { creates: 4, everySeconds: 1, times: 2 });
     await vi.waitFor(async () => {
-      expect(await api.state(limited)).toHaveLength(8);
+      expect(await generatorOf(limited)).toMatchObject({ rounds: 2, times: 2, error: null });
       expect(await generatorOf(drained)).toMatchObject({ rounds: 1, error: expect.stringContaining("too few") });
     }, 30_000);
-    expect(await generatorOf(limited)).toMatchObject({ rounds: 2, times: 2, error: null });
+    expect(await api.state(limited)).toHaveLength(8);
     expect(await generatorOf(stopped)).toBeUndefined();
   });
 });

@@ -65,33 +65,31 @@ export async function generatorJobs(provider: Provider): Promise<ScheduledJob[]>
 
 async function runDueRounds(provider: Provider): Promise<void> {
   const { db, catalog } = provider.queues;
-  const due = await db.sql
-    .updateTable("lab_generators")
+  const generators = db.sql.updateTable("lab_generators");
+  const due = await generators
     .from("datasources")
-    .set({
-      rounds: sql`rounds + 1`,
-      due_at: nextRound,
-    })
+    .set({ due_at: nextRound })
     .whereRef("id", "=", "datasource_id")
     .where("due_at", "<=", databaseNow)
     .where(isRunning)
     .returning(["id", "name", "version", "recipe", "rounds"])
     .execute();
   for (const { recipe, rounds, ...entry } of due) {
+    const generator = generators.where("datasource_id", "=", entry.id).where("rounds", "=", rounds);
     try {
-      await generateChanges(provider, await catalog.resolve(entry), {
-        ...recipe,
-        seed: seedOfRound(recipe.seed, rounds),
-      });
+      const source = await catalog.resolve(entry);
+      // It may have been reset since, and must then stay empty.
+      if (source.version !== entry.version) continue;
+      await generateChanges(provider, source, { ...recipe, seed: seedAfter(rounds, recipe.seed) });
+      await generator.set({ rounds: rounds + 1 }).execute();
     } catch (error) {
-      if (!(error instanceof OdpError)) throw error;
-      const outcome = { rounds: rounds - 1, error: error.code === "definition-changed" ? null : error.message };
-      await db.sql.updateTable("lab_generators").set(outcome).where("datasource_id", "=", entry.id).execute();
+      if (!(error instanceof OdpError) || error.status >= 500) throw error;
+      if (error.code !== "definition-changed") await generator.set({ error: error.message }).execute();
     }
   }
 }
 
 /** Far apart, so that generators with neighbouring seeds share no round. */
-function seedOfRound(seed: number, round: number): number {
-  return (seed ^ Math.imul(round - 1, 0x9e3779b1)) >>> 0;
+function seedAfter(rounds: number, seed: number): number {
+  return (seed ^ Math.imul(rounds, 0x9e3779b1)) >>> 0;
 }
