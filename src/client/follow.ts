@@ -90,7 +90,7 @@ async function* deliver<Rows>(
     if (!open && !(isEmpty && request.mode === "init")) return isEmpty ? "empty" : "gone";
     untouched = true;
     for await (const delivery of readPackages(requests, request, { ...call, prefetch, reader })) {
-      if (open) await lease.ensure().catch((error) => Promise.reject(signal?.aborted ? signal.reason : error));
+      if (open) await lease.ensure();
       untouched = false;
       yield delivery;
     }

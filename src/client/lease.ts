@@ -1,4 +1,5 @@
 import type { RequestCalls } from "./calls/requests.ts";
+import { childController } from "./child-controller.ts";
 import type { CallOptions } from "./transport.ts";
 
 export interface LeaseTerms {
@@ -14,7 +15,7 @@ export class Lease {
   readonly #request: number;
   readonly #terms: LeaseTerms;
   readonly #options: CallOptions;
-  readonly #stopped = new AbortController();
+  readonly #stopped: AbortController;
   readonly #timer: ReturnType<typeof setInterval>;
   #renewedAt: number;
   #renewal: Promise<void> | undefined;
@@ -24,13 +25,14 @@ export class Lease {
     this.#requests = requests;
     this.#request = request;
     this.#terms = terms;
+    this.#stopped = childController(options.signal);
     this.#options = { ...options, signal: this.#stopped.signal };
     this.#renewedAt = askedAt;
-    options.signal?.addEventListener("abort", () => this.stop(), { signal: this.#stopped.signal });
     // A refusal here is met again by the next `ensure`, where there is a caller to tell.
     this.#timer = setInterval(() => this.#renew().catch(() => {}), (terms.leaseSeconds * 1000) / 3);
     // A loop that was dropped unfinished must not keep its process alive.
     (this.#timer as { unref?(): void }).unref?.();
+    this.#stopped.signal.addEventListener("abort", () => this.stop());
   }
 
   /** Throws if the request has gone to another holder, or is no longer open. Timers do not run while a caller computes. */

@@ -1,6 +1,7 @@
 import type { Request } from "../rest/contract/requests.ts";
 import type { DeliveredRow } from "../rest/contract/rows.ts";
 import type { RequestCalls } from "./calls/requests.ts";
+import { childController } from "./child-controller.ts";
 import { ConnectionError } from "./errors.ts";
 import { objectReader, type PackageReader } from "./read-rows.ts";
 import type { CallOptions } from "./transport.ts";
@@ -36,9 +37,7 @@ export async function* readPackages<Rows = DeliveredRow[]>(
     const rows = await reader.read(await requests.streamRows(id, { ...options, format: reader.format }));
     return yield { request, number: 1, first: true, last: true, rows };
   }
-  const left = new AbortController();
-  options.signal?.throwIfAborted();
-  options.signal?.addEventListener("abort", () => left.abort(options.signal!.reason), { signal: left.signal });
+  const left = childController(options.signal);
   const ahead: Promise<Rows>[] = [];
   try {
     for (let number = 1, asked = 0, total = 0; number <= packages; number++) {

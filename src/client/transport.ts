@@ -1,4 +1,5 @@
 import type { Problem } from "../rest/contract/common.ts";
+import { childController } from "./child-controller.ts";
 import { asConnectionError, ConnectionError, ProblemError } from "./errors.ts";
 import { type RetryOptions, withRetries } from "./retry.ts";
 
@@ -67,11 +68,22 @@ export class Transport {
 
   /** Calls any route and gives the response with its body unread. A status that is not 2xx is thrown. */
   send(method: Method, path: string, call: Call = {}): Promise<Response> {
-    return this.exchange(method, path, call, async (response) => response);
+    return this.#exchange(method, path, call, async (response) => response);
   }
 
   /** Calls any route and reads its response. If the response is cut, both are done again. */
-  exchange<Answer>(
+  async exchange<Answer>(
+    method: Method,
+    path: string,
+    call: Call,
+    read: (response: Response) => Promise<Answer>,
+  ): Promise<Answer> {
+    // Node's fetch leaves a listener on its signal until garbage is collected, and warns once they pile up.
+    const own = call.signal && childController(call.signal);
+    return this.#exchange(method, path, { ...call, signal: own?.signal }, read).finally(() => own?.abort());
+  }
+
+  #exchange<Answer>(
     method: Method,
     path: string,
     call: Call,

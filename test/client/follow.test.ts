@@ -1,3 +1,4 @@
+import { getEventListeners } from "node:events";
 import { describe, expect, test, vi } from "vitest";
 import { OdpClient, type Package } from "../../src/client/client.ts";
 import { useProvider } from "../support/provider.ts";
@@ -67,6 +68,13 @@ describe("following", () => {
     await vi.waitUntil(() => count(/POST .*\/requests$/) === 2);
     stop.abort(new Error("enough"));
     await expect(following).rejects.toThrow("enough");
+  });
+
+  test("leaves no listener on a signal that lives on", async () => {
+    const { client, id } = await subscribed(3);
+    const { signal } = new AbortController();
+    expect(await idsFrom(client.pull(id, { ...small, signal }))).toEqual([1, 2, 3]);
+    expect(getEventListeners(signal, "abort")).toEqual([]);
   });
 
   test("reorganized data is final", async () => {
