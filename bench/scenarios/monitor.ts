@@ -22,7 +22,7 @@ export default async function monitor(bench: Bench): Promise<void> {
 
 async function timeCalls(http: Http, paths: string[]): Promise<number> {
   const times: number[] = [];
-  while (times.length < 25) {
+  while (times.length < 15) {
     times.push(
       await seconds(async () => {
         for (const path of paths) await http.json("GET", `/v1/${path}`);
@@ -84,7 +84,7 @@ async function deliver(http: Http, datasource: string, subscriber: string, row: 
 async function multiplyRequests(databaseUrl: string, total: number): Promise<void> {
   await query(
     databaseUrl,
-    `insert into odp.requests
+    `insert into odp.requests overriding system value
      select copy.* from odp.requests as request,
        generate_series(1, case when id = (select min(id) from odp.requests) then $1::bigint
                                else $1 / (select count(*) from odp.requests) end) as number,

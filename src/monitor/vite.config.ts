@@ -8,8 +8,8 @@ export default defineConfig({
     emptyOutDir: true,
     // The content security policy allows no data: addresses.
     assetsInlineLimit: 0,
-    // The first versions with light-dark().
-    cssTarget: ["chrome123", "firefox120", "safari17.5"],
+    // These have light-dark() and AbortSignal.any().
+    cssTarget: ["chrome123", "firefox124", "safari17.5"],
     license: { fileName: "licenses.md" },
   },
 });

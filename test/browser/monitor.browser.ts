@@ -165,12 +165,12 @@ describe("live updates", () => {
     const page = await view(`queues/${name}`);
     await page.getByText("up to date").waitFor();
     await page.context().setOffline(true);
-    await page.getByText("No contact with the service").waitFor();
+    await page.getByText("The service does not answer").waitFor();
     expect(await fact(page, "Rows")).toBe("0");
     await api.post(name, orders(3));
     await page.context().setOffline(false);
     await page.getByText("3 pending").waitFor();
-    await page.getByText("No contact with the service").waitFor({ state: "detached" });
+    await page.getByText("The service does not answer").waitFor({ state: "detached" });
   });
 
   it("fills in the intervals of a mass run", async () => {

@@ -23,6 +23,7 @@ const columns: Column<Reorganization>[] = [
   ...freedColumns,
   {
     heading: "Queues",
+    optional: true,
     cell: (run) =>
       run.queues.length === 0 ? (
         <Faint />

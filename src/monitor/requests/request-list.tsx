@@ -31,7 +31,7 @@ export function RequestList({ datasource, subscription }: { datasource?: string;
           optional: true,
           cell: (request) => <SubscriberLink request={request} />,
         },
-        { heading: "Mode", cell: ({ mode }) => mode },
+        { heading: "Mode", optional: !datasource && !subscription, cell: ({ mode }) => mode },
         { heading: "Status", cell: (request) => <RequestStatus request={request} settings={settings} /> },
         ...sizeColumns(true),
         { heading: "Lower TSN", optional: true, cell: ({ lowerTsn }) => <Tsn tsn={lowerTsn} /> },

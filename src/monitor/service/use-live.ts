@@ -4,11 +4,24 @@ import { type Call, connect, forward, type HttpCall, rehearse } from "./calls.ts
 import { Store } from "./store.ts";
 
 const refreshMilliseconds = 2000;
+const patienceMilliseconds = 20_000;
+/** Asking again would get the same answer and, with a refused login, lock the user out. */
+const finalStatuses = [400, 401, 403, 404, 410];
 
 export const paused = new Store(false);
 const refreshes = new Store(0);
 /** The calls behind what is on the screen, for their curl lines. */
 export const shownCalls = new Set<HttpCall[]>();
+
+/** Why something on the screen is out of date, if it is. */
+export const outage = new Store<Error | undefined>(undefined);
+const outages = new Map<object, Error | undefined>();
+
+function noteOutage(reporter: object, error?: Error): void {
+  if (error) outages.set(reporter, error);
+  else outages.delete(reporter);
+  outage.value = outages.values().next().value;
+}
 
 export function refreshAll(): void {
   refreshes.value++;
@@ -45,22 +58,24 @@ export function useLive<Data>(load: Call<Data>, inputs: unknown, options: LiveOp
       const { signal } = round;
       const client = connect((call) => {
         if (!calls.some(({ address }) => address === call.address)) calls.push(call);
-        return forward({ ...call, init: { ...call.init, signal } });
+        return forward({
+          ...call,
+          init: { ...call.init, signal: AbortSignal.any([signal, AbortSignal.timeout(patienceMilliseconds)]) },
+        });
       });
       try {
         const data = await load(client);
         if (signal.aborted) return;
+        noteOutage(calls);
         setState({ key, data });
         if (options.isFinal?.(data)) return;
-      } catch (error) {
+      } catch (thrown) {
         if (signal.aborted) return;
-        setState((last) => ({
-          key,
-          error: error as Error,
-          data: isTransient(error) && last.key === key ? last.data : undefined,
-        }));
-        // Asking again with a refused login would only lock the user out.
-        if ([401, 403].includes((error as { status: number }).status)) return;
+        const error = thrown as Error & { status: number };
+        const passing = isTransient(thrown) || error.name === "TimeoutError";
+        noteOutage(calls, passing ? error : undefined);
+        setState((last) => ({ key, error, data: passing && last.key === key ? last.data : undefined }));
+        if (finalStatuses.includes(error.status)) return;
       }
       timer = window.setTimeout(askIfWatched, refreshMilliseconds);
     }
@@ -78,6 +93,7 @@ export function useLive<Data>(load: Call<Data>, inputs: unknown, options: LiveOp
     void ask();
     return () => {
       stop();
+      noteOutage(calls);
       shownCalls.delete(calls);
       for (const end of unfollow) end();
       document.removeEventListener("visibilitychange", askIfWatched);

@@ -3,7 +3,8 @@ import { useEffect } from "preact/hooks";
 import { Announcement } from "../parts/action.tsx";
 import { Loaded, Notice } from "../parts/states.tsx";
 import { may, session, setClock } from "../service/session.ts";
-import { useLive } from "../service/use-live.ts";
+import { useStore } from "../service/store.ts";
+import { outage, useLive } from "../service/use-live.ts";
 import { useAddress } from "./address.ts";
 import { sections } from "./sections.tsx";
 import { TopBar } from "./top-bar.tsx";
@@ -19,7 +20,7 @@ export function App(): VNode {
     [],
     { unlisted: true },
   );
-  if (contact.data) return <Frame outage={contact.error} />;
+  if (contact.data) return <Frame />;
   return (
     <main>
       <Loaded live={contact}>{() => null}</Loaded>
@@ -27,7 +28,8 @@ export function App(): VNode {
   );
 }
 
-function Frame({ outage }: { outage: Error | undefined }): VNode {
+function Frame(): VNode {
+  const trouble = useStore(outage);
   const offered = sections.filter(({ needs }) => may(needs));
   const [first = offered[0]!.path, ...rest] = useAddress().path;
   const section = sections.find(({ path }) => path === first);
@@ -36,11 +38,11 @@ function Frame({ outage }: { outage: Error | undefined }): VNode {
   useEffect(() => scrollTo(0, 0), [subject]);
   return (
     <>
-      <TopBar sections={offered} current={section} offline={outage !== undefined} />
+      <TopBar sections={offered} current={section} offline={trouble !== undefined} />
       <main key={subject}>
-        {outage && (
-          <Notice tone="bad" title="No contact with the service">
-            {outage.message} What you see may be out of date. The monitor keeps trying.
+        {trouble && (
+          <Notice tone="bad" title="The service does not answer">
+            {trouble.message} What you see may be out of date. The monitor keeps trying.
           </Notice>
         )}
         {!section ? (

@@ -20,8 +20,17 @@ export function SubscriptionList({ datasource }: { datasource?: string }): VNode
       sort="-pendingRows"
       hrefOf={({ id }) => href(["subscriptions", id])}
       columns={[
-        { heading: "Subscriber", sort: "subscriber", cell: (found) => <span class="clipped">{nameOf(found)}</span> },
-        !datasource && { heading: "DataSource", sort: "datasource", cell: (found) => found.datasource },
+        {
+          heading: "Subscriber",
+          sort: "subscriber",
+          cell: (found) => (
+            <>
+              <span class="clipped">{nameOf(found)}</span>
+              {!datasource && <small class="narrow-only">{found.datasource}</small>}
+            </>
+          ),
+        },
+        !datasource && { heading: "DataSource", sort: "datasource", optional: true, cell: (found) => found.datasource },
         {
           heading: "Pending",
           hint: "Changes beyond the pointer, before the selection",
