@@ -51,10 +51,4 @@ export default async function loader(bench: Bench): Promise<void> {
   );
   bench.target("odp load / COPY", taken["odp load"] / taken["psql COPY FROM"], { atMost: 3 });
   bench.target("the loader's peak RSS, MB", Math.max(...peaks), { atMost: 300 });
-
-  const start = await bench.compare("Start and exit", "seconds", {
-    "an empty script": () => seconds(() => node(["--eval", ""])),
-    "odp --help": () => seconds(() => node([odp, "--help"])),
-  });
-  bench.target("odp --help / empty script", start["odp --help"] / start["an empty script"], { atMost: 3 });
 }

@@ -97,6 +97,18 @@ describe.runIf(hasConcurrency)("nothing is lost or doubled", () => {
     expect((await provider.get(`/v1/subscriptions?datasource=${dtp.name}`)).items).toHaveLength(1);
   });
 
+  test("when the table is restored without its ledger, or with it", async () => {
+    const dtp = await summing({ table: "restored" });
+    const restore = (table: string) =>
+      dtp.sql(`alter table ${table} rename to old; create table ${table} (like old including all);
+        insert into ${table} table old; drop table old`);
+    await restore("restored");
+    await expect(dtp.load()).rejects.toThrow("holds rows that no delta can build on");
+    await restore("odp_load_targets");
+    await dtp.postAndLoad("A EU 2");
+    expect(await dtp.rows()).toEqual(["A EU 2.00"]);
+  });
+
   test("by copies that run side by side", async () => {
     const dtp = await transfer({ deltaProcess: "ADD" });
     const copies = [dtp, new TestTransfer(provider, dtp.transfer), new TestTransfer(provider, dtp.transfer)];

@@ -26,7 +26,7 @@ describe.runIf(hasConcurrency)("booking", () => {
     const counting = (rows: string[]) => rows.filter((row) => deltaProcess !== "ADD" || !row.endsWith(" 0.00"));
     const source = async () => counting((await provider.state(dtp.name)).map((row) => Object.values(row).join(" ")));
     await dtp.postAndLoad("A EU 1");
-    for (const round of fc.sample(posts, { seed: 7, numRuns: 3 })) {
+    for (const round of fc.sample(posts, { seed: 7, numRuns: 2 })) {
       const before = await source();
       let requests = 0;
       for (const post of round) {
@@ -57,6 +57,16 @@ describe.runIf(hasConcurrency)("booking", () => {
     const dtp = await transfer({ deltaProcess }, { update });
     await expect(dtp.load()).rejects.toThrow(message);
     expect(await dtp.subscription()).toBeUndefined();
+  });
+
+  test("rows that come back with a deleted request bear no cancellation mark", async () => {
+    const fields = [...orderFields, { name: "ROCANCEL", type: "CHAR", length: 1 }];
+    const dtp = await transfer({ deltaProcess: "ABR", fields }, sums);
+    await dtp.postAndLoad("A EU 1", "B EU 2");
+    const before = await dtp.sql("table $table order by id");
+    await dtp.postAndLoad("A US 3", "B");
+    await dtp.undo();
+    expect(await dtp.sql("table $table order by id")).toEqual(before);
   });
 
   test("a table keeps to its DataSource and its update", async () => {

@@ -14,16 +14,14 @@ const rememberedRequests = 1000;
 /** A folder with a file for each request. Their names sort in the order in which they must be read. */
 export class FolderTarget implements Target {
   readonly name: string;
-  readonly #folder: string;
 
   constructor(folder: string) {
-    this.name = `Folder ${folder}`;
-    this.#folder = folder;
+    this.name = folder;
   }
 
   async locked<Result>(work: (target: LockedTarget) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
-    await mkdir(ownFolder(this.#folder), { recursive: true });
-    const folder = await realpath(this.#folder);
+    await mkdir(ownFolder(this.name), { recursive: true });
+    const folder = await realpath(this.name);
     for (;;) {
       const release = await tryLockFolder(ownFolder(folder));
       if (release)

@@ -1,6 +1,6 @@
 import { type Kysely, type RawBuilder, sql } from "kysely";
 import type { Binding, LoadedRequest } from "../target.ts";
-import type { Table } from "./table.ts";
+import { Table } from "./table.ts";
 
 export interface Standing {
   binding?: Binding | undefined;
@@ -18,7 +18,8 @@ export async function createLedger(db: Kysely<unknown>, schema: string): Promise
   await sql`
     create table if not exists ${ledgerTable(schema, "targets")} (
       target text primary key,
-      relation regclass not null,
+      table_oid oid not null,
+      ledger_oid oid not null,
       has_rows boolean not null,
       binding json not null
     );
@@ -54,16 +55,20 @@ export class Ledger {
     this.#requests = ledgerTable(table.schema, "requests");
   }
 
-  /** A table that was dropped or emptied by hand holds none of its requests, so they are forgotten. */
+  /**
+   * A table that was dropped or emptied by hand holds none of its requests, so they are forgotten.
+   * A new oid tells that it was made anew, unless the ledger has one too: then both were restored together.
+   */
   async standing(): Promise<Standing> {
     const table = this.#table;
     const { rows } = await sql<{
       binding: Binding;
-      same: boolean | null;
+      same: boolean;
       hadRows: boolean;
       last: LoadedRequest | null;
     }>`
-      select binding, relation = ${table.oid} as same, has_rows as "hadRows", (
+      select binding, ${table.oid} is not null and (table_oid = ${table.oid} or ledger_oid <> tableoid) as same,
+        has_rows as "hadRows", (
         select request from ${this.#requests} where target = ${table.name} and request->>'mode' <> 'full'
         order by sequence desc limit 1) as last
       from ${this.#targets} where target = ${table.name}`.execute(this.#db);
@@ -89,11 +94,13 @@ export class Ledger {
 
   /** Call it after every change to the table's rows. */
   async bind(binding: Binding): Promise<void> {
-    const { name, oid, id } = this.#table;
+    const { schema, name, oid, id } = this.#table;
+    const ledgerOid = new Table(this.#db, schema, "odp_load_targets").oid;
     await sql`
-      insert into ${this.#targets} values (${name}, ${oid}, exists (select from ${id}), ${JSON.stringify(binding)})
-      on conflict (target) do update
-      set relation = excluded.relation, has_rows = excluded.has_rows, binding = excluded.binding`.execute(this.#db);
+      insert into ${this.#targets}
+      values (${name}, ${oid}, ${ledgerOid}, exists (select from ${id}), ${JSON.stringify(binding)})
+      on conflict (target) do update set (table_oid, ledger_oid, has_rows, binding)
+        = (excluded.table_oid, excluded.ledger_oid, excluded.has_rows, excluded.binding)`.execute(this.#db);
   }
 
   /** All of them, or the last few inits and deltas. Their rows leave the error stack too. */

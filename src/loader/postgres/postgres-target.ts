@@ -22,7 +22,7 @@ export class PostgresTarget implements Target<LockedTable> {
   constructor(url: string, name: string) {
     const dot = name.indexOf(".");
     const remedy = "Choose another --table.";
-    this.name = `Table ${name}`;
+    this.name = name;
     this.#table = requireShortName(name.slice(dot + 1), remedy);
     this.#givenSchema = dot < 0 ? undefined : requireShortName(name.slice(0, dot), remedy);
     const settings = { max: 1, idleTimeoutMillis: 0, keepAlive: true, connectionTimeoutMillis: 10_000 };
@@ -88,6 +88,9 @@ export class PostgresTarget implements Target<LockedTable> {
   }
 
   #explained(error: NodeJS.ErrnoException): Error {
+    if (error.code === "ERR_INVALID_URL") {
+      return new OdpError("invalid-request", "--to is not a valid address. Percent-encode any odd character in it.");
+    }
     const refused = error instanceof pg.DatabaseError;
     if (!this.#connection || (refused && passingStates.test(error.code ?? ""))) {
       return new OdpError(
