@@ -6,9 +6,9 @@ import type { RowError } from "../model/row-errors.ts";
 import type { Queues } from "../queue/queues.ts";
 import { requestLog } from "../queue/requests/request-log.ts";
 import { type Extractor, quietCaller } from "./extractor.ts";
-import { asCreates, type RowQuery, selectedRows } from "./read-source.ts";
+import { type RowQuery, selectedRows } from "./read-source.ts";
 import { withoutRepeats } from "./repeated-keys.ts";
-import { spoolPostings } from "./spool-postings.ts";
+import { asCreates, spoolPostings } from "./spool-postings.ts";
 
 export interface PreviewOptions extends Pick<RowQuery, "predicate" | "columns"> {
   packageSize: number;

@@ -6,7 +6,7 @@ import { compilePredicate, fieldsOf, type Predicate } from "../model/predicate.t
 import type { Wanted } from "./extractor.ts";
 import type { Pull } from "./refresh.ts";
 import { withoutRepeats } from "./repeated-keys.ts";
-import { spoolPostings } from "./spool-postings.ts";
+import { asCreates, spoolPostings } from "./spool-postings.ts";
 
 /** Which rows a read without the queue is for. */
 export interface RowQuery {
@@ -24,7 +24,9 @@ export async function* readSource(db: Sql, pull: Pull, query: RowQuery): AsyncGe
   const enough = extractor.checksAtEnd ? Infinity : left;
   const spooled = await spoolPostings(upTo(enough, selectedRows(pull, query)), caller);
   try {
-    for await (const postings of (await withoutRepeats(db, source, spooled, extractor)).batches()) {
+    const read = await withoutRepeats(db, source, spooled, extractor);
+    if (read.count <= left) return yield* read.creates();
+    for await (const postings of read.batches()) {
       yield asCreates(postings.length > left ? postings.slice(0, left) : postings);
       left -= postings.length;
       if (left <= 0) return;
@@ -53,12 +55,6 @@ export function wantedFor(source: DataSource, { predicate, columns, limit, packa
     columns: source.project(names),
     packageSize: packageSize ?? Math.max(Math.min(limit ?? Infinity, postingsPerBatch), 1),
   };
-}
-
-export function asCreates(postings: Posting[]): Buffer {
-  let text = "";
-  for (const { line } of postings) text += `C${line}\n`;
-  return Buffer.from(text);
 }
 
 async function* upTo(enough: number, batches: AsyncIterable<Posting[]>): AsyncGenerator<Posting[]> {

@@ -3,10 +3,11 @@ import type { Sql } from "../db/database.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { limits } from "../model/limits.ts";
 import { unescapeValue } from "../model/line.ts";
+import type { Posting } from "../model/posting.ts";
 import { RowErrors } from "../model/row-errors.ts";
 import type { Extractor } from "./extractor.ts";
 import { inBatches, keysRead } from "./keys-read.ts";
-import type { SpooledPostings } from "./spool-postings.ts";
+import { asCreates, type SpooledPostings } from "./spool-postings.ts";
 
 type Rules = Pick<Extractor, "numbering" | "foldsRepeats" | "locate">;
 
@@ -34,16 +35,16 @@ export async function withoutRepeats(
     }
   });
   if (count === read.count) return read;
-  return {
-    ...read,
-    count,
-    async *batches() {
-      let place = 0;
-      for await (const postings of read.batches()) {
-        yield postings.filter(() => !(folded[place >>> 3]! & (1 << (place++ & 7))));
-      }
-    },
-  };
+  async function* batches(): AsyncGenerator<Posting[]> {
+    let place = 0;
+    for await (const postings of read.batches()) {
+      yield postings.filter(() => !(folded[place >>> 3]! & (1 << (place++ & 7))));
+    }
+  }
+  async function* creates(): AsyncGenerator<Buffer> {
+    for await (const postings of batches()) yield asCreates(postings);
+  }
+  return { ...read, count, batches, creates };
 }
 
 async function refuseConflicts(

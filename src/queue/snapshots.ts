@@ -1,14 +1,15 @@
 import { sql } from "kysely";
 import type { Database, Sql } from "../db/database.ts";
-import { deliverChanges } from "../formats/deliver-changes.ts";
 import type { ChangeStream } from "../formats/render-changes.ts";
-import type { Change } from "../model/change.ts";
+import { lineTest } from "../formats/stored-lines.ts";
 import type { DataSource } from "../model/datasource.ts";
 import type { Pointer } from "../model/pointer.ts";
 import type { Predicate } from "../model/predicate.ts";
 import type { Tsn } from "../model/tsn.ts";
 import { inStateSnapshot, readStateRuns, stateRunAfter } from "./read/read-state.ts";
-import { packUnits, unitBytes, unitChanges } from "./write/pack-units.ts";
+import { unitBytes, unitChanges } from "./write/pack-units.ts";
+
+const newline = 10;
 
 /** A snapshot is a row of units of its own, owned by the request or hold with the same id. */
 export interface SnapshotTarget {
@@ -56,30 +57,47 @@ async function copyInDatabase(
 /** Stores rows that come as creates from anywhere: the state, another snapshot or an extractor. */
 export async function snapshotRows(db: Sql, target: SnapshotTarget, rows: ChangeStream, tsn: Tsn): Promise<void> {
   const { source, snapshotId, predicate, signal, onProgress } = target;
-  let pending: Change[] = [];
-  let [position, bytes] = [0, 0];
-  const collect = deliverChanges(
-    { source, mode: "init", columns: source.transferred, predicate },
-    (line, start, end) => {
-      pending.push({ after: line.toString("utf8", start, end) });
-      bytes += end - start;
-    },
-  );
+  const selects = predicate && lineTest(source, predicate);
+  let pending: Buffer[] = [];
+  let [position, changes, bytes] = [0, 0, 0];
   const store = async (): Promise<void> => {
+    position += changes;
+    const unit = {
+      datasource_id: source.id,
+      snapshot_id: snapshotId,
+      end_position: position,
+      tsn,
+      version: source.version,
+    };
     await db
       .insertInto("units")
-      .values(packUnits(source, snapshotId, position, tsn, pending))
+      .values({ ...unit, changes, updates: 0, deletes: 0, bytes, data: Buffer.concat(pending) })
       .execute();
-    onProgress(pending.length);
-    position += pending.length;
-    [pending, bytes] = [[], 0];
+    onProgress(changes);
+    [pending, changes, bytes] = [[], 0, 0];
   };
+  // Creates are what a unit holds, so selected lines are taken over in stretches and never decoded.
   for await (const run of rows) {
     signal.throwIfAborted();
-    collect(run);
-    if (pending.length >= unitChanges || bytes >= unitBytes) await store();
+    let stretch = 0;
+    for (let start = 0, end = 0; start < run.length; start = end) {
+      end = run.indexOf(newline, start) + 1;
+      if (selects && !selects(run, start + 1, end - 1)) {
+        if (start > stretch) pending.push(run.subarray(stretch, start));
+        stretch = end;
+        continue;
+      }
+      bytes += end - start;
+      if (++changes < unitChanges && bytes < unitBytes) continue;
+      pending.push(run.subarray(stretch, end));
+      stretch = end;
+      await store();
+    }
+    if (stretch < run.length) pending.push(run.subarray(stretch));
+    // Under a narrow selection a few lines must not keep their whole runs in memory.
+    if (selects && pending.length > 0) pending = [Buffer.concat(pending)];
   }
-  if (pending.length > 0) await store();
+  if (changes > 0) await store();
 }
 
 export interface SnapshotSize {
