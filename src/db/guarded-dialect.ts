@@ -7,6 +7,7 @@ import {
   PostgresDriver,
   type TransactionSettings,
 } from "kysely";
+import { translateDatabaseError } from "./database-errors.ts";
 
 const idleTransactionLimit = "60s";
 
@@ -37,5 +38,12 @@ class GuardedDriver extends PostgresDriver {
     await connection.executeQuery(
       CompiledQuery.raw(`${begin}; set local idle_in_transaction_session_timeout = '${limit}'`),
     );
+  }
+
+  /** A lost connection has rolled back by itself. Kysely would throw that in place of what went wrong first. */
+  override async rollbackTransaction(connection: DatabaseConnection): Promise<void> {
+    await super.rollbackTransaction(connection).catch((error) => {
+      if (!translateDatabaseError(error)) throw error;
+    });
   }
 }

@@ -19,7 +19,7 @@ export interface Address {
 /** Gateway takes a version and a system alias after a semicolon. */
 const servicePath = /^(\/sap\/opu\/odata\/(\w+)\/(\w+)(?:(?:;|%3B)(?:[\w=.-]|%3D)*)*)(?:\/+(.*))?$/i;
 /** A key may hold anything, slashes too, so it reaches to the last parenthesis. */
-const resourcePath = /^(\$?\w*)(?:\((.*)\))?(?:\/([^()]+?))?\/*$/s;
+const resourcePath = /^(\$?\w*)(?:\((.*)\))?(?:\/([^()]*[^()/]))?\/*$/s;
 
 export function parseAddress(url: string): Address {
   const path = url.split("?", 1)[0]!;

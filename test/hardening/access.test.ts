@@ -26,7 +26,10 @@ describe("every route", () => {
   });
 
   it.each([
-    ["subscriber", /^\/sap\/|^\/v1\/(subscriptions|requests|datasources\/:name\/(requests|preview|query|reconciliations)$)/],
+    [
+      "subscriber",
+      /^\/sap\/|^\/v1\/(subscriptions|requests|datasources\/:name\/(requests|preview|query|reconciliations)$)/,
+    ],
     ["producer", /^\/v1\/(datasources\/:name\/changes|files\/:name)$/],
   ])("refuses a %s unless it is for that role", async (role, mayChange) => {
     const user = await table.addUser(role, [role]);
@@ -67,7 +70,9 @@ describe("every route", () => {
     };
     for (const prefer of ["odata.maxpagesize=1", "odata.track-changes,odata.maxpagesize=1", "odata.track-changes"]) {
       const link = await linkOf(prefer);
-      expect([(await stranger.call("GET", link)).status, (await table.owner.call("GET", link)).status]).toEqual([400, 200]);
+      expect([(await stranger.call("GET", link)).status, (await table.owner.call("GET", link)).status]).toEqual([
+        400, 200,
+      ]);
     }
   });
 

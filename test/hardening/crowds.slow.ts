@@ -21,14 +21,20 @@ describe.skipIf(!hasConcurrency)("memory stays bounded and others are served", {
   it("while 200 readers stall, and after they vanish", async () => {
     const { api, metric, output } = await startService();
     await api.define("Z", { fields: [...orderFields, { name: "TEXT", type: "STRING" }] });
-    await api.post("Z", orders(60_000).map((row) => ({ ...row, TEXT: "x".repeat(300) })));
+    await api.post(
+      "Z",
+      orders(60_000).map((row) => ({ ...row, TEXT: "x".repeat(300) })),
+    );
     const request = await api.open(await api.subscribe("Z"));
     const odata = `/sap/opu/odata/SAP/Z_Z_SRV/EntityOfZ`;
     const paths = [...Array(180).fill(request.links.rows), ...Array(10).fill([odata, "/v1/datasources/Z/rows"]).flat()];
     const before = await metric(memory);
 
     const stalled = await Promise.all(
-      paths.map(async (path): Promise<IncomingMessage> => (await once(get(api.url + path, { auth: "a:b", agent: false }), "response"))[0]),
+      paths.map(
+        async (path): Promise<IncomingMessage> =>
+          (await once(get(api.url + path, { auth: "a:b", agent: false }), "response"))[0],
+      ),
     );
     expect(new Set(stalled.map(({ statusCode }) => statusCode))).toEqual(new Set([200]));
     // It has filled every socket once it stops working.
@@ -60,7 +66,10 @@ describe.skipIf(!hasConcurrency)("memory stays bounded and others are served", {
     const senders = Array.from({ length: 200 }, () => connect(Number(new URL(api.url).port), "127.0.0.1"));
     for (const sender of senders) sender.write(`${head}Content-Length: ${2 * half.length}\r\n\r\n`);
     await Promise.all(senders.map((sender) => new Promise((sent) => sender.write(half, sent))));
-    await vi.waitFor(async () => expect(await metric("process_open_fds")).toBeGreaterThanOrEqual(files + 400), patience);
+    await vi.waitFor(
+      async () => expect(await metric("process_open_fds")).toBeGreaterThanOrEqual(files + 400),
+      patience,
+    );
 
     const grown = ((await metric(memory)) - before) / MiB;
     console.info(`200 stalled uploads took ${Math.round(grown)} MiB.`);

@@ -2,7 +2,9 @@ import { spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { chmodSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import pg from "pg";
 import { describe, expect, it, onTestFinished, type TestContext, vi } from "vitest";
+import { openEngine } from "../../src/db/engines/open-engine.ts";
 import { hasConcurrency } from "../support/database.ts";
 import { temporaryFolder } from "../support/processes.ts";
 import { MiB, startService } from "./service-process.ts";
@@ -38,13 +40,20 @@ function smallDisk({ skip }: TestContext, megabytes: number) {
 describe.skipIf(!hasConcurrency)("a full disk", { timeout: 240_000 }, () => {
   it("under the temporary folder refuses large calls by name, until there is room again", async (context) => {
     const disk = smallDisk(context, 30);
-    const { api } = await startService({ env: { TMPDIR: disk.folder } });
+    const { api } = await startService({ TMPDIR: disk.folder });
     await api.define("Z", { fields });
     await api.post("Z", rows(1, 5000));
     disk.fill(MiB);
 
-    for (const refused of [await api.call("POST", changes, rows(2, 15_000)), await api.call("GET", "/v1/datasources/Z/rows")]) {
-      expect(refused.body).toMatchObject({ status: 507, code: "storage-full", detail: expect.stringContaining("TMPDIR") });
+    for (const refused of [
+      await api.call("POST", changes, rows(2, 15_000)),
+      await api.call("GET", "/v1/datasources/Z/rows"),
+    ]) {
+      expect(refused.body).toMatchObject({
+        status: 507,
+        code: "storage-full",
+        detail: expect.stringContaining("TMPDIR"),
+      });
     }
     expect(await api.post("Z", rows(3, 1))).toMatchObject({ created: 1 });
     disk.free();
@@ -54,24 +63,32 @@ describe.skipIf(!hasConcurrency)("a full disk", { timeout: 240_000 }, () => {
 
   it("under Postgres refuses posts, loses nothing, and needs no restart once there is room", async (context) => {
     const disk = smallDisk(context, 200);
-    const { api } = await startService({ args: ["--data-dir", join(disk.folder, "odp"), "--engine", "postgres"] });
+    const engine = await openEngine({ dataDir: join(disk.folder, "odp"), engine: "postgres" });
+    onTestFinished(engine.stop);
+    const { api } = await startService({ DATABASE_URL: engine.connection.connectionString });
     await api.define("Z", { fields });
     const subscription = await api.subscribe("Z", { initialData: false });
     const post = (batch: number, body: object[]) => api.call("POST", changes, body, { "idempotency-key": `${batch}` });
     disk.fill(2 * MiB);
 
-    // A table that cannot grow fails the post. Failed posts fill the write-ahead log, and that stops the server.
-    const batches = Array.from({ length: 40 }, (_, batch) => rows(batch, 500));
+    // First a table cannot grow. Then a new segment of the write-ahead log finds no room, which stops the server.
+    const batches = Array.from({ length: 4 }, (_, batch) => rows(batch, 1500));
     const answers = [];
     for (const [batch, body] of batches.entries()) answers.push(await post(batch, body));
-    const outcomes = new Set(answers.map(({ body }) => body.code ?? "stored"));
-    console.info(answers.map(({ status }) => status).join(" "));
-    expect(["stored", "storage-full", "database-unavailable"]).toEqual(expect.arrayContaining([...outcomes]));
-    expect(answers.find(({ status }) => status !== 200)?.body.detail).toContain("database's disk is full");
+    expect(answers.at(-1)!.body).toMatchObject({
+      status: 507,
+      detail: expect.stringContaining("database's disk is full"),
+    });
+    const client = new pg.Client(engine.connection).on("error", () => {});
+    await client.connect();
+    const useUpLog =
+      "select pg_logical_emit_message(false, 'filler', 'x'), pg_switch_wal() from generate_series(1, 20)";
+    await expect(client.query(useUpLog)).rejects.toMatchObject({ severity: "PANIC", code: "53100" });
+    expect((await post(3, batches[3]!)).status).toBeOneOf([503, 507]);
 
     disk.free();
     for (const [batch, body] of batches.entries()) {
-      await vi.waitFor(async () => expect((await post(batch, body)).body).toMatchObject({ created: 500 }), patience);
+      await vi.waitFor(async () => expect((await post(batch, body)).body).toMatchObject({ created: 1500 }), patience);
     }
     const delivered = (await api.pull(subscription)).map(({ ID }) => ID);
     expect(delivered.sort()).toEqual(batches.flatMap((body) => body.map(({ ID }) => ID)).sort());

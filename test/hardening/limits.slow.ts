@@ -1,6 +1,4 @@
-import { createGzip } from "node:zlib";
-import { Readable } from "node:stream";
-import { buffer } from "node:stream/consumers";
+import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { limits } from "../../src/model/limits.ts";
 import { hasConcurrency } from "../support/database.ts";
@@ -11,7 +9,8 @@ const key = { name: "ID", type: "STRING", key: true };
 const fields = [key, { name: "TEXT", type: "STRING" }, { name: "N", type: "INT4" }];
 const changes = "/v1/datasources/Z/changes";
 const ndjson = { "content-type": "application/x-ndjson" };
-const times = <Item>(count: number, make: (index: number) => Item) => Array.from({ length: count }, (_, index) => make(index));
+const times = <Item>(count: number, make: (index: number) => Item) =>
+  Array.from({ length: count }, (_, index) => make(index));
 /** Nearly as much of this as a JSON body may hold. */
 const flood = (text: string) => text.repeat((limits.jsonBodyBytes - 1000) / text.length);
 
@@ -33,18 +32,43 @@ describe.skipIf(!hasConcurrency)("with a heap of 256 MiB", { timeout: 300_000 },
     const subscription = await api.subscribe("Z", { initialData: false });
     const define = (count: number) =>
       api.call("PUT", "/v1/datasources/ZWIDE", { fields: times(count, (n) => ({ name: `F${n}`, type: "INT4" })) });
-    const subscribe = (subscriber: string, selection: object[]) => api.call("POST", "/v1/subscriptions", { datasource: "Z", subscriber, selection });
+    const subscribe = (subscriber: string, selection: object[]) =>
+      api.call("POST", "/v1/subscriptions", { datasource: "Z", subscriber, selection });
     const open = (options: object) => api.call("POST", subscription.links.requests, options);
     const filter = (depth: number) => `${"(".repeat(depth)}N eq 1${")".repeat(depth)}`;
     const cases: [limit: number, farBeyond: number, named: RegExp, call: (size: number) => Promise<Answer>][] = [
-      [limits.rowBytes - 4, 30 * MiB, /1 MiB/, (size) => api.call("POST", changes, [{ ID: "A", TEXT: "x".repeat(size) }])],
+      [
+        limits.rowBytes - 4,
+        30 * MiB,
+        /1 MiB/,
+        (size) => api.call("POST", changes, [{ ID: "A", TEXT: "x".repeat(size) }]),
+      ],
       [limits.keyBytes, 30 * MiB, /1024 bytes/, (size) => api.call("POST", changes, [{ ID: "k".repeat(size) }])],
       [limits.fields, 30_000, /1000 fields/, define],
-      [limits.selectionRanges, 30_000, /10000 ranges/, (count) => subscribe("R", times(count, (low) => ({ field: "N", low })))],
-      [limits.patternCharacters, 30 * MiB, /255 characters/, (size) => subscribe("P", [{ field: "ID", option: "CP", low: "*".repeat(size) }])],
+      [
+        limits.selectionRanges,
+        30_000,
+        /10000 ranges/,
+        (count) =>
+          subscribe(
+            "R",
+            times(count, (low) => ({ field: "N", low })),
+          ),
+      ],
+      [
+        limits.patternCharacters,
+        30 * MiB,
+        /255 characters/,
+        (size) => subscribe("P", [{ field: "ID", option: "CP", low: "*".repeat(size) }]),
+      ],
       [limits.packageSize, 1e15, /1000000/, (packageSize) => open({ packageSize })],
       [limits.waitSeconds, 1e15, /300/, (wait) => open({ wait })],
-      [limits.filterDepth, 5000, /limit of 32/, (depth) => api.as("a", "b").call("GET", `/sap/opu/odata/SAP/Z_Z_SRV/EntityOfZ?$filter=${filter(depth)}`)],
+      [
+        limits.filterDepth,
+        5000,
+        /limit of 32/,
+        (depth) => api.as("a", "b").call("GET", `/sap/opu/odata/SAP/Z_Z_SRV/EntityOfZ?$filter=${filter(depth)}`),
+      ],
     ];
     for (const [limit, farBeyond, named, call] of cases) {
       expect((await call(limit)).status, String(named)).toBeLessThan(300);
@@ -54,16 +78,19 @@ describe.skipIf(!hasConcurrency)("with a heap of 256 MiB", { timeout: 300_000 },
 
   it("takes a JSON body of 32 MiB and a stream of 1 GiB, and no more", async () => {
     const api = await start();
-    const padded = async (bytes: number, row: string, type: string) => {
-      const blanks = Buffer.alloc(MiB, " ").fill("\n", MiB - 1);
-      const pieces = [...times(bytes / MiB - 1, () => blanks), blanks.subarray(row.length), Buffer.from(row)];
-      const body = await buffer(Readable.from(pieces).pipe(createGzip({ level: 1 })));
+    const blanks = Buffer.alloc(MiB, " ").fill("\n", MiB - 1);
+    const packedBlanks = gzipSync(blanks);
+    const padded = (bytes: number, row: string, type: string) => {
+      const last = gzipSync(Buffer.concat([blanks.subarray(row.length), Buffer.from(row)]));
+      const body = Buffer.concat([...times(bytes / MiB - 1, () => packedBlanks), last]);
       return api.call("POST", changes, body, { "content-type": type, "content-encoding": "gzip" });
     };
     expectRefusal(await padded(200 * MiB, '[{"ID":"no"}]', "application/json"), /32 MiB/);
     expectRefusal(await padded(limits.streamedBodyBytes + MiB, '{"ID":"no"}', "application/x-ndjson"), /1 GiB/);
     expect((await padded(limits.jsonBodyBytes, '[{"ID":"A"}]', "application/json")).body).toMatchObject({ created: 1 });
-    expect((await padded(limits.streamedBodyBytes, '{"ID":"B"}', "application/x-ndjson")).body).toMatchObject({ created: 1 });
+    expect((await padded(limits.streamedBodyBytes, '{"ID":"B"}', "application/x-ndjson")).body).toMatchObject({
+      created: 1,
+    });
     expect(await api.state("Z")).toHaveLength(2);
   });
 
@@ -86,7 +113,9 @@ describe.skipIf(!hasConcurrency)("with a heap of 256 MiB", { timeout: 300_000 },
       ["/v1/datasources/import", () => flood("<a>"), /./, { "content-type": "application/xml" }],
     ];
     for (const [path, body, named, headers] of cases) {
-      const answer = await api.call("POST", path, body(), headers).catch((cause) => Promise.reject(new Error(String(body), { cause })));
+      const answer = await api
+        .call("POST", path, body(), headers)
+        .catch((cause) => Promise.reject(new Error(String(body), { cause })));
       expectRefusal(answer, named);
     }
     expect(await api.state("Z")).toEqual([]);
@@ -95,7 +124,8 @@ describe.skipIf(!hasConcurrency)("with a heap of 256 MiB", { timeout: 300_000 },
   it("takes many large bodies at once", async () => {
     const api = await start();
     const body = Buffer.from(`{"datasource":"Z","subscriber":"${flood("S")}"}`);
-    for (const answer of await Promise.all(times(12, () => api.call("POST", "/v1/subscriptions", body)))) expectRefusal(answer, /subscriber/);
+    for (const answer of await Promise.all(times(12, () => api.call("POST", "/v1/subscriptions", body))))
+      expectRefusal(answer, /subscriber/);
   });
 
   it("patches and deletes hundreds of rows of 1 MiB with a few bytes each", async () => {
@@ -104,7 +134,12 @@ describe.skipIf(!hasConcurrency)("with a heap of 256 MiB", { timeout: 300_000 },
     await api.call("POST", changes, times(300, (n) => JSON.stringify({ ID: `${n}`, TEXT })).join("\n"), ndjson);
     const subscription = await api.subscribe("Z", { initialData: false, fields: ["N"] });
 
-    expect(await api.post("Z", times(300, (n) => ({ ID: `${n}`, N: 1 })))).toMatchObject({ updated: 300 });
+    expect(
+      await api.post(
+        "Z",
+        times(300, (n) => ({ ID: `${n}`, N: 1 })),
+      ),
+    ).toMatchObject({ updated: 300 });
     const oneRow = [{ ID: "new", TEXT }, ...times(300, (n) => ({ ID: "new", N: n + 1 }))];
     expect(await api.post("Z", oneRow)).toMatchObject({ created: 1, updated: 300 });
     const deletes = await Promise.all(times(300, (n) => api.post("Z", [{ ID: `${n}`, ODQ_CHANGEMODE: "D" }])));
@@ -117,10 +152,21 @@ describe.skipIf(!hasConcurrency)("with a heap of 256 MiB", { timeout: 300_000 },
 
   it("takes rows that initial values make 250 KB long, and rows that each name other fields", async () => {
     const api = await start({ fields: times(limits.fields, (n) => ({ name: `F${n}`, type: "NUMC", length: 255 })) });
-    expect(await api.post("Z", times(2000, () => ({})))).toMatchObject({ created: 2000 });
+    expect(
+      await api.post(
+        "Z",
+        times(2000, () => ({})),
+      ),
+    ).toMatchObject({ created: 2000 });
 
-    await api.define("ZSPARSE", { fields: [key, ...times(limits.fields - 1, (n) => ({ name: `F${n}`, type: "INT4" }))] });
-    const rows = times(6000, (n) => ({ ID: `${n}`, [`F${n % 999}`]: 1, [`F${(n * 7 + Math.floor(n / 999)) % 999}`]: 2 }));
+    await api.define("ZSPARSE", {
+      fields: [key, ...times(limits.fields - 1, (n) => ({ name: `F${n}`, type: "INT4" }))],
+    });
+    const rows = times(6000, (n) => ({
+      ID: `${n}`,
+      [`F${n % 999}`]: 1,
+      [`F${(n * 7 + Math.floor(n / 999)) % 999}`]: 2,
+    }));
     expect(await api.post("ZSPARSE", rows)).toMatchObject({ created: 6000 });
   });
 });

@@ -19,7 +19,29 @@ const countWrites = `
     end loop;
   end $$`;
 
-const splinters = ["", '"', "'", "\\", ",", ";", "\t", "\n", "\r", "\0", "(", ")", "[", "{", "}", "<", ">", "&", "%", "-", "="]
+const splinters = [
+  "",
+  '"',
+  "'",
+  "\\",
+  ",",
+  ";",
+  "\t",
+  "\n",
+  "\r",
+  "\0",
+  "(",
+  ")",
+  "[",
+  "{",
+  "}",
+  "<",
+  ">",
+  "&",
+  "%",
+  "-",
+  "=",
+]
   .concat(["99999999999999999999", "1e999", "\\ud800", "&#0;", "\ufeff", " ".repeat(3000)])
   .map((text) => Buffer.from(text))
   .concat([Buffer.of(0xff), Buffer.of(0xc3)]);
@@ -35,7 +57,8 @@ export function tryMalformedInput({ perRoute, perParser }: { perRoute: number; p
   });
   afterAll(() => database.end());
 
-  const takeWrites = async () => (await database.query("delete from public.writes returning place")).rows.map(({ place }) => place);
+  const takeWrites = async () =>
+    (await database.query("delete from public.writes returning place")).rows.map(({ place }) => place);
 
   async function faultsOf(calls: Call[]) {
     const faults: string[] = [];
@@ -71,10 +94,12 @@ export function tryMalformedInput({ perRoute, perParser }: { perRoute: number; p
 function* malformedCalls(table: RouteTable, route: Route): Generator<Call> {
   const call = table.callOf(route);
   for (const [, name = "*"] of route.url.matchAll(/:(\w+)|\*/g)) {
-    for (const text of [...awkwardTexts.map(encode), "%", "%ED%A0%80", "2147483648"]) yield table.callOf(route, { [name]: text });
+    for (const text of [...awkwardTexts.map(encode), "%", "%ED%A0%80", "2147483648"])
+      yield table.callOf(route, { [name]: text });
   }
   for (const [name, schema] of Object.entries(route.query?.properties ?? {})) {
-    for (const value of [...spoil(schema, name), 2 ** 31, 1e15 - 1]) yield { ...call, path: `${call.path}?${name}=${encode(String(value))}` };
+    for (const value of [...spoil(schema, name), 2 ** 31, 1e15 - 1])
+      yield { ...call, path: `${call.path}?${name}=${encode(String(value))}` };
     yield { ...call, path: `${call.path}?${name}=1&${name}=2` };
   }
   if (route.body) for (const body of spoil(route.body)) yield { ...call, body: JSON.stringify(body) };
@@ -83,7 +108,8 @@ function* malformedCalls(table: RouteTable, route: Route): Generator<Call> {
   }
   if (route.method === "GET") return;
   for (const type of ["application/json", ...route.rawTypes]) {
-    for (const body of ["", "{", "[".repeat(50_000), Buffer.of(0xff, 0xfe, 0)]) yield { ...call, body, headers: { "content-type": type } };
+    for (const body of ["", "{", "[".repeat(50_000), Buffer.of(0xff, 0xfe, 0)])
+      yield { ...call, body, headers: { "content-type": type } };
   }
 }
 
@@ -117,8 +143,14 @@ async function parserInputs({ admin }: RouteTable): Promise<[Buffer, (input: Buf
     [workbook, postFile],
     ...Object.entries(parts)
       .filter(([name]) => /sheet|workbook|styles/.test(name))
-      .map(([name, part]): [Uint8Array, typeof postFile] => [part, (xml) => postFile(zipSync({ ...parts, [name]: xml }))]),
-    [fixture("edmx/bw-sales.xml"), (body) => ({ ...post("application/xml")(body), path: "/v1/datasources/import?reset" })],
+      .map(([name, part]): [Uint8Array, typeof postFile] => [
+        part,
+        (xml) => postFile(zipSync({ ...parts, [name]: xml })),
+      ]),
+    [
+      fixture("edmx/bw-sales.xml"),
+      (body) => ({ ...post("application/xml")(body), path: "/v1/datasources/import?reset" }),
+    ],
     ["(ID eq 'A' or not startswith(TEXT,'b')) and DAY ge datetime'2027-01-04T00:00:00'", get(`${entitySet}?$filter=`)],
     ["(ID='A')", get(entitySet)],
     ["ID,TEXT", get(`${entitySet}?$select=`)],
@@ -141,17 +173,30 @@ function damage(whole: Buffer, count: number): Buffer[] {
   const edit = fc.tuple(fc.noBias(fc.nat(whole.length)), removed, fc.constantFrom(...splinters));
   return fc
     .sample(fc.array(edit, { minLength: 1, maxLength: 2 }), { seed: whole.length, numRuns: count })
-    .map((edits) => edits.reduce((bytes, [at, gone, splinter]) => Buffer.concat([bytes.subarray(0, at), splinter, bytes.subarray(at + gone)]), whole));
+    .map((edits) =>
+      edits.reduce(
+        (bytes, [at, gone, splinter]) => Buffer.concat([bytes.subarray(0, at), splinter, bytes.subarray(at + gone)]),
+        whole,
+      ),
+    );
 }
 
 function someOf<Item>(items: Item[], most: number): Item[] {
   if (items.length <= most) return items;
-  return fc.sample(fc.noBias(fc.subarray(items, { minLength: most, maxLength: most })), { seed: items.length, numRuns: 1 })[0]!;
+  return fc.sample(fc.noBias(fc.subarray(items, { minLength: most, maxLength: most })), {
+    seed: items.length,
+    numRuns: 1,
+  })[0]!;
 }
 
 const encode = (text: string) => encodeURIComponent(text.toWellFormed());
 
 function describeCall({ method, path, body = "", headers = {} }: Call) {
-  const shown = body instanceof Uint8Array ? JSON.stringify(Buffer.from(body).toString("latin1")) : typeof body === "string" ? body : JSON.stringify(body);
+  const shown =
+    body instanceof Uint8Array
+      ? JSON.stringify(Buffer.from(body).toString("latin1"))
+      : typeof body === "string"
+        ? body
+        : JSON.stringify(body);
   return `${method} ${path} ${JSON.stringify(headers)} ${shown}`.replace(/(.)\1{30,}/g, "$1…").slice(0, 700);
 }

@@ -59,7 +59,9 @@ describe.skipIf(isMissing)("behind PgBouncer in transaction mode", { timeout: 18
     await one.post(name, orders(3000));
     const subscription = await two.subscribe(name);
 
-    const posting = Promise.all(Array.from({ length: 40 }, (_, n) => (n % 2 ? one : two).post(name, orders(50, 3000 + n * 50))));
+    const posting = Promise.all(
+      Array.from({ length: 40 }, (_, n) => (n % 2 ? one : two).post(name, orders(50, 3000 + n * 50))),
+    );
     const delivered = await two.pull(subscription);
     await posting;
     delivered.push(...(await one.pull(subscription)));
@@ -74,9 +76,12 @@ describe.skipIf(isMissing)("behind PgBouncer in transaction mode", { timeout: 18
 
   it("a file source finds its deleted rows, which takes a cursor and a temporary table", async () => {
     const { one, two } = await startBehindPgBouncer();
-    const upload = (text: string) => one.ok("PUT", "/v1/files/orders.csv", text, { "content-type": "application/octet-stream" });
+    const upload = (text: string) =>
+      one.ok("PUT", "/v1/files/orders.csv", text, { "content-type": "application/octet-stream" });
     await upload("ID,REGION,AMOUNT\nB,EU,1\nA,EU,2\n");
-    const subscription = await two.subscribe(await defineOrders(one, { source: { kind: "file", file: "orders.csv", snapshot: true } }));
+    const subscription = await two.subscribe(
+      await defineOrders(one, { source: { kind: "file", file: "orders.csv", snapshot: true } }),
+    );
     expect(await two.pull(subscription)).toHaveLength(2);
     await upload("ID,REGION,AMOUNT\nB,EU,1\n");
     expect(await two.pull(subscription)).toMatchObject([{ ID: "A", ODQ_CHANGEMODE: "D" }]);
@@ -88,11 +93,14 @@ describe.skipIf(isMissing)("behind PgBouncer in transaction mode", { timeout: 18
     const statuses = new Set<number>();
     for (let n = 0; n < 20; n++) {
       const post = async () => {
-        const { status } = await one.call("POST", `/v1/datasources/${name}/changes`, Array(5000).fill({ ID: `${n}` }), { "idempotency-key": `${n}` });
+        const { status } = await one.call("POST", `/v1/datasources/${name}/changes`, Array(5000).fill({ ID: `${n}` }), {
+          "idempotency-key": `${n}`,
+        });
         statuses.add(status);
         return status;
       };
-      const others = "select pg_terminate_backend(pid) from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()";
+      const others =
+        "select pg_terminate_backend(pid) from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()";
       await Promise.all([post(), queryOnce(database.url, others)]);
       await vi.waitFor(async () => expect(await post()).toBe(200), patience);
     }

@@ -78,7 +78,8 @@ export class RouteTable {
   #param({ method, url }: Route, name: string): string {
     const [, , collection, , below = ""] = url.split("/");
     if (name === "*") return url === "/sap/opu/odata/*" ? entitySet.slice(url.length - 1) : "x";
-    if (name === "id") return String({ subscriptions: this.subscription.id, requests: this.request.id }[collection!] ?? 1);
+    if (name === "id")
+      return String({ subscriptions: this.subscription.id, requests: this.request.id }[collection!] ?? 1);
     if (name !== "name") return "1";
     if (/^(collective|waiting|setup)/.test(below)) return "ZOWN_QUEUED";
     if (collection === "datasources" && below === "" && method !== "GET") return "ZOWN_SPARE";

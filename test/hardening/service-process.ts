@@ -8,12 +8,12 @@ export const MiB = 1024 * 1024;
 const command = fileURLToPath(new URL("../../dist/cli/odp.js", import.meta.url));
 
 /** The built service in a process of its own, for one test. Its heap is capped, so a glut ends it. */
-export async function startService({ args = [] as string[], env = {} } = {}) {
-  const database = args.includes("--data-dir") ? undefined : await createTestDatabase();
+export async function startService(env: NodeJS.ProcessEnv = {}) {
+  const database = env.DATABASE_URL ? undefined : await createTestDatabase();
   if (database) onTestFinished(database.drop);
-  const serve = [command, "serve", "--port", "0", "--json", "--no-demo", "--log-level", "error", ...args];
+  const serve = [command, "serve", "--port", "0", "--json", "--no-demo", "--log-level", "error"];
   const service = startNode(["--max-old-space-size=256", ...serve], { env: { DATABASE_URL: database?.url, ...env } });
   const api = new Api(JSON.parse((await service.printed(/^\{.*\n/))[0]).url);
   const metric = async (name: string) => Number((await api.get("/metrics")).split(`\n${name} `)[1].split("\n")[0]);
-  return { api, database, output: service.output, metric };
+  return { api, output: service.output, metric };
 }

@@ -10,9 +10,11 @@ export async function startDatabaseProxy(databaseUrl: string) {
   const sockets = new Set<Socket>();
   let state: ProxyState = "up";
 
-  const forward = (from: Socket, to: Socket) => {
+  let cut: { statement: string; bytes: number } | undefined;
+
+  const forward = (from: Socket, to: Socket, pass: (bytes: Buffer) => unknown) => {
     sockets.add(from);
-    from.on("data", (bytes) => state === "up" && to.write(bytes));
+    from.on("data", (bytes) => state === "up" && pass(bytes));
     from.on("error", () => {});
     from.on("close", () => {
       sockets.delete(from);
@@ -24,8 +26,16 @@ export async function startDatabaseProxy(databaseUrl: string) {
     const upstream = host.startsWith("/")
       ? connect(`${host}/.s.PGSQL.${port}`)
       : connect({ host, port, noDelay: true });
-    forward(client, upstream);
-    forward(upstream, client);
+    let left = Infinity;
+    forward(client, upstream, (bytes) => {
+      if (cut && bytes.includes(cut.statement)) [left, cut] = [cut.bytes, undefined];
+      upstream.write(bytes);
+    });
+    forward(upstream, client, (bytes) => {
+      if (bytes.length < left) client.write(bytes);
+      else if (left >= 0) client.end(bytes.subarray(0, left));
+      left -= bytes.length;
+    });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
 
@@ -38,6 +48,10 @@ export async function startDatabaseProxy(databaseUrl: string) {
     url: `postgresql://${login}@127.0.0.1:${(server.address() as AddressInfo).port}/${database}`,
     /** "down" breaks connections, like a server that stopped. "silent" swallows them, like a cut cable. */
     set,
+    /** The server runs the next statement that holds this text, but its answer breaks off after so many bytes. */
+    cutAnswer(statement: string, bytes: number) {
+      cut = { statement, bytes };
+    },
     async close() {
       set("down");
       await once(server.close(), "close");

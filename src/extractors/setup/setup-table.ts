@@ -50,7 +50,9 @@ export async function fillSetupTable(
   signal: AbortSignal,
 ): Promise<SetupTable | undefined> {
   const { hold_id, filled_at } = await locks.run(source, async (queue) => {
-    return { hold_id: await placeHold(queue, holdName, addHours(queue.now, 24 * heldDays)), filled_at: queue.now };
+    // An init judges the hold by the TSN. Counted from a clock that has stepped back, it could be over before it began.
+    const heldUntil = addHours(new Date(queue.tsn / 1000), 24 * heldDays);
+    return { hold_id: await placeHold(queue, holdName, heldUntil), filled_at: queue.now };
   });
   const target = { source, snapshotId: hold_id, predicate: filter?.predicate, signal, onProgress: () => {} };
   try {

@@ -24,7 +24,7 @@ export function numberStyle(id: number, code: string | undefined, from1904: bool
   if (code !== undefined && /^00+$/.test(code)) {
     return (stored) => (/^\d+$/.test(stored) ? stored.padStart(code.length, "0") : plainNumber(stored));
   }
-  const placeholders = code?.replace(/"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]/gi, "");
+  const placeholders = code?.replace(/"[^"]*"|[\\_*].|\[(?![hms]+\])[^[\]]*\]/gi, "");
   const isMoment =
     placeholders === undefined
       ? builtInMoments.some(([first, last]) => id >= first && id <= last)

@@ -1,0 +1,129 @@
+import pg from "pg";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
+import { startServer } from "../../src/server/start-server.ts";
+import { createTestDatabase, hasConcurrency, queryOnce } from "../support/database.ts";
+import { startDatabaseProxy } from "../support/database-proxy.ts";
+import { defineOrders, orders } from "../support/orders.ts";
+import { TestProvider } from "../support/provider.ts";
+
+const patience = { timeout: 30_000 };
+
+describe.skipIf(!hasConcurrency)("when the database", () => {
+  const api = new TestProvider();
+  let proxy: Awaited<ReturnType<typeof startDatabaseProxy>>;
+  beforeAll(async () => {
+    api.database = await createTestDatabase();
+    proxy = await startDatabaseProxy(api.database.url);
+    await api.start({ databaseUrl: proxy.url });
+  });
+  afterAll(async () => {
+    await api.stop();
+    await proxy.close();
+  });
+
+  const sql = (statement: string) => queryOnce(api.database.url, statement);
+  const post = (name: string, rows: object[], key?: string) =>
+    api.call("POST", `/v1/datasources/${name}/changes`, rows, key ? { "idempotency-key": key } : {});
+  const waiting = async () =>
+    (await sql("select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'")).length;
+
+  /** Runs a statement in a transaction that stays open, and gives the way to end it. */
+  async function hold(statement: string) {
+    const client = new pg.Client(api.database.url);
+    await client.connect();
+    onTestFinished(() => client.end());
+    await client.query(`begin; ${statement}`);
+    return () => client.query("rollback");
+  }
+
+  it("commits but its answer is lost, every post of the group hears 503, and a repeat counts once", async () => {
+    const name = await defineOrders(api, { fields: [{ name: "ID", type: "CHAR", length: 10 }] });
+    const postAll = () => Promise.all(["A", "B", "C"].map((ID) => post(name, [{ ID }], ID)));
+    const release = await hold("select from odp.queues for update");
+    const posting = postAll();
+    await vi.waitFor(async () => expect(await waiting()).toBe(1), patience);
+    proxy.cutAnswer("commit\0", 0);
+    await release();
+
+    expect((await posting).map(({ body }) => body.code)).toContain("database-unavailable");
+    expect(await api.state(name)).toHaveLength(3);
+    expect((await postAll()).map(({ status }) => status)).toEqual([200, 200, 200]);
+    expect(await api.state(name)).toHaveLength(3);
+  });
+
+  it("breaks off anywhere in a package, the reader gets all of it or an error", async () => {
+    const name = await defineOrders(api);
+    const subscription = await api.subscribe(name, { initialData: false });
+    for (let n = 0; n < 2; n++) await api.post(name, orders(1, n));
+    const request = await api.open(subscription);
+    const outcomes = new Set<unknown>();
+    for (let bytes = 0; bytes < 175; bytes += 6) {
+      proxy.cutAnswer("to stdout", bytes);
+      const { body } = await api.call("GET", `${request.links.rows}?peek`);
+      outcomes.add(body.code ?? body.rows.length);
+    }
+    expect(outcomes).toEqual(new Set(["database-unavailable", 2]));
+    await vi.waitFor(async () => expect(await api.fetch(request)).toHaveLength(2), patience);
+  });
+
+  it("keeps one queue locked, its callers share one connection and other queues go on", async () => {
+    const [locked, free] = [await defineOrders(api), await defineOrders(api)];
+    const release = await hold(
+      `select from odp.queues where datasource_id = (select id from odp.datasources where name = '${locked}') for update`,
+    );
+    const calls = Array.from({ length: 20 }, (_, n) => api.subscribe(locked, { subscriber: `S${n}` }));
+    await vi.waitFor(async () => expect(await waiting()).toBe(1), patience);
+    expect(await api.post(free, orders(1))).toMatchObject({ created: 1 });
+    expect(await waiting()).toBe(1);
+    await release();
+    await Promise.all(calls);
+  });
+
+  it("is slow over many snapshots and large posts, short calls still find a connection", async () => {
+    const names = await Promise.all(Array.from({ length: 11 }, () => defineOrders(api)));
+    const release = await hold("lock odp.state");
+    const large = `[{"ID":"A"}${" ".repeat(1024 * 1024)}]`;
+    const calls = names.flatMap((name) => [api.state(name), api.ok("POST", `/v1/datasources/${name}/changes`, large)]);
+    await vi.waitFor(async () => expect(await waiting()).toBe(6), patience);
+    expect(await api.get("/health/ready")).toEqual({ status: "ok" });
+    expect(await waiting()).toBe(6);
+    await release();
+    await Promise.all(calls);
+  });
+
+  it.each([
+    ["disk_full", "storage-full"],
+    ["query_canceled", "database-unavailable"],
+    ["deadlock_detected", "database-unavailable"],
+  ])("raises %s, a post hears %s and a snapshot fails cleanly", async (condition, code) => {
+    const name = await defineOrders(api);
+    const subscription = await api.subscribe(name);
+    await api.post(name, orders(1));
+    await sql(`
+      create function public.fail() returns trigger language plpgsql as $$ begin raise ${condition}; end $$;
+      create trigger fail before insert on odp.units execute function public.fail()`);
+    const [posted, opened] = [await post(name, orders(2), "K"), await api.call("POST", subscription.links.requests)];
+    await sql("drop function public.fail cascade");
+
+    expect(posted.body.code).toBe(code);
+    expect(opened.body).toMatchObject({ status: "failed", error: { code } });
+    expect(await api.pull(subscription)).toHaveLength(1);
+    expect((await post(name, orders(2), "K")).body).toMatchObject({ created: 1, unchanged: 1 });
+  });
+
+  it.each(["subscription", "DataSource"])("loses the %s of a long poll, the poll ends with 404", async (what) => {
+    const name = await defineOrders(api);
+    const subscription = await api.subscribe(name, { initialData: false });
+    const since = (await sql("select now()::text"))[0].now;
+    const poll = api.call("POST", subscription.links.requests, { wait: 300 });
+    const watching = `select from pg_stat_activity where query like '%as position from odp.subscriptions%' and query_start > '${since}' and pid <> pg_backend_pid()`;
+    await vi.waitFor(async () => expect(await sql(watching)).not.toEqual([]), patience);
+    await api.ok("DELETE", what === "subscription" ? subscription.links.self : `/v1/datasources/${name}?force`);
+    expect((await poll).status).toBe(404);
+  });
+
+  it("writes dates in a style that pg cannot read, the service does not start", async () => {
+    const databaseUrl = `${api.database.url}${api.database.url.includes("?") ? "&" : "?"}options=-cDateStyle%3DGerman`;
+    await expect(startServer({ databaseUrl, port: 0 })).rejects.toThrow("its DateStyle is German");
+  });
+});
