@@ -19,7 +19,8 @@ export const styles = `<styleSheet xmlns="${mainNamespace}">
 <fills><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>
 <borders><border/></borders><cellStyleXfs><xf/></cellStyleXfs>
 <cellXfs><xf numFmtId="0"/><xf numFmtId="49" applyNumberFormat="1"/><xf numFmtId="49" fontId="1" applyFont="1"/>
-${numberFormats.map((_, index) => `<xf numFmtId="${164 + index}" applyNumberFormat="1"/>`).join("")}</cellXfs></styleSheet>`;
+${numberFormats.map((_, index) => `<xf numFmtId="${164 + index}" applyNumberFormat="1"/>`).join("")}</cellXfs>
+<cellStyles><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>`;
 
 /** Spells rows as those of a worksheet. Text is never a formula or a number, and no number loses a digit. */
 export class SheetRows {
