@@ -10,7 +10,10 @@ export interface SortedQuery<Key extends string> extends PageQuery {
   sort: Key | `-${Key}`;
 }
 
-type Place = [value: string | number, id: number];
+interface Place {
+  sortValue: string | number;
+  sortId: number;
+}
 
 /** Pages by keyset, with the id to break ties, so no item is skipped or repeated while others come and go. */
 export async function sortedPage<Tables, From extends keyof Tables, Row, Key extends string>(
@@ -24,24 +27,24 @@ export async function sortedPage<Tables, From extends keyof Tables, Row, Key ext
   const [expression, type] = "text" in key ? [key.text, sql`text`] : [key.number, sql`bigint`];
   const direction = descending ? "desc" : "asc";
   if (cursor !== undefined) {
-    const [value, after] = parseCursor(cursor, key);
+    const { sortValue: value, sortId: after } = parseCursor(cursor, key);
     const beyond = descending ? sql`<` : sql`>`;
     select = select.where(sql<boolean>`(${expression}, ${id}) ${beyond} (${value}::${type}, ${after}::bigint)`);
   }
   const rows = await select
-    .select(sql`json_build_array(${expression}, ${id})`.as("place"))
+    .select([expression.as("sortValue"), id.as("sortId")])
     .orderBy(expression, direction)
     .orderBy(id, direction)
     .limit(limit + 1)
     .execute();
-  return toPage(rows as (Row & { place: Place })[], limit, ({ place: [value, id] }) =>
-    Buffer.from(`${id} ${value}`).toString("base64url"),
+  return toPage(rows as (Row & Place)[], limit, ({ sortId, sortValue }) =>
+    Buffer.from(`${sortId} ${sortValue}`).toString("base64url"),
   );
 }
 
 function parseCursor(cursor: string, key: SortKey): Place {
   const form = "text" in key ? /^(-?\d{1,15}) (\P{Cc}*)$/u : /^(-?\d{1,15}) (-?\d{1,18})$/;
   const [, id, value] = form.exec(Buffer.from(cursor, "base64url").toString()) ?? [];
-  if (value !== undefined) return [value, Number(id)];
+  if (value !== undefined) return { sortValue: value, sortId: Number(id) };
   throw new OdpError("invalid-request", "cursor: is not a cursor of this list. Keep the sort of the page before.");
 }

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { type Problem, ProblemError } from "../../client/client.ts";
 import type { Live } from "../service/use-live.ts";
+import { Log } from "./log.tsx";
 import type { Tone } from "./marks.tsx";
 import { Table } from "./table.tsx";
 
@@ -35,6 +36,7 @@ export function Failure({ error }: { error: Error }): VNode {
         {error.message}
       </Notice>
       {problem?.code === "invalid-rows" && <RowErrors errors={problem.errors} />}
+      {Array.isArray(problem?.log) && problem.log.length > 0 && <Log entries={problem.log} />}
     </>
   );
 }

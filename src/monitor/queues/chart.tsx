@@ -77,6 +77,7 @@ function optionsFor(element: HTMLElement, series: Series[], bars: boolean): uPlo
     padding: [8, 16, 0, 0],
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), session.timeZone),
     cursor: { y: false, drag: { x: false }, sync: { key: "history", scales: ["x", null] } },
+    legend: { markers: { width: 0, fill: (_chart, place) => colour(`series-${place}`) } },
     scales: { y: { range: (_chart, _least, most) => [0, Math.max(4, most * 1.08)] } },
     axes: [
       {

@@ -44,7 +44,7 @@ export function RequestList({ datasource, subscription }: { datasource?: string;
         </Empty>
       }
     >
-      {!datasource && !subscription && <TextFilter name="datasource" label="DataSource, by its full name" />}
+      {!datasource && !subscription && <TextFilter name="datasource" label="DataSource name" />}
       <ChoiceFilter name="status" label="Status" choices={requestStatuses} />
       <ChoiceFilter name="mode" label="Mode" choices={requestModes} />
     </List>

@@ -4,10 +4,10 @@ import { Facts } from "../parts/facts.tsx";
 const shortcuts = {
   "1 to 6": "Go to a section",
   "/": "Filter",
-  "j, k": "Next and previous row",
+  "j and k": "Next and previous row",
   Enter: "Open the row",
   u: "Up one level",
-  "[, ]": "Previous and next page",
+  "[ and ]": "Previous and next page",
   c: "Show the view's curl lines",
   p: "Pause or resume live updates",
   Esc: "Close a dialog, or leave a filter",

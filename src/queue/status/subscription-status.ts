@@ -43,10 +43,14 @@ export async function getSubscriptionStatus(queues: Queues, id: number): Promise
 export async function listSubscriptions(queues: Queues, query: SubscriptionQuery): Promise<Page<SubscriptionStatus>> {
   const { datasourceIds, patterns, owner, subscriber, flagged } = query;
   const tests = await flagTests(queues);
-  let select = selectStatuses(queues, tests).where(fitsPatterns("d.name", patterns));
+  // Sorting goes through all subscriptions, so it carries only their ids.
+  let select = selectSubscriptions(queues.db.sql).clearSelect().select("s.id").where(fitsPatterns("d.name", patterns));
   if (datasourceIds) select = select.where(sql<boolean>`s.datasource_id = any(${datasourceIds})`);
   if (owner !== undefined) select = select.where("owner", "=", owner);
   if (subscriber) select = select.where(sql<boolean>`strpos(upper(s.subscriber), upper(${subscriber})) > 0`);
   if (flagged) select = select.where(isFlagged(tests));
-  return sortedPage(select, sortKeys, sql`s.id`, query);
+  const { items, next } = await sortedPage(select, sortKeys, sql`s.id`, query);
+  const ids = sql`${items.map(({ id }) => id)}::bigint[]`;
+  const page = selectStatuses(queues, tests).where(sql<boolean>`s.id = any(${ids})`);
+  return { items: await page.orderBy(sql`array_position(${ids}, s.id)`).execute(), next };
 }
