@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Reorganization, Retention } from "../../client/client.ts";
-import { Action } from "../parts/action.tsx";
+import { Action, type ActionProps } from "../parts/action.tsx";
 import { NumberInput } from "../parts/inputs.tsx";
 import { count, counted, size } from "../parts/spelling.ts";
 import { Notice } from "../parts/states.tsx";
@@ -32,55 +32,53 @@ function outcome({ deletedRows, freedBytes, expiredRequests }: Reorganization): 
   return `${counted(deletedRows, "row")} (${size(freedBytes)}), expiring ${counted(expiredRequests, "request")}`;
 }
 
-function useRecoveryHours(retention: Retention): { recoveryHours: number; reset(): void; input: VNode } {
-  const [recoveryHours, set] = useState(retention.recoveryHours);
-  return {
-    recoveryHours,
-    reset: () => set(retention.recoveryHours),
-    input: (
-      <NumberInput label="Recovery period, in hours" hint="For this run only." value={recoveryHours} onChange={set} />
-    ),
-  };
-}
+type RunProps = Omit<ActionProps<Reorganization>, "call"> & { retention: Retention; dryRun?: true };
 
-export function DryRun({ retention }: { retention: Retention }): VNode {
-  const { recoveryHours, reset, input } = useRecoveryHours(retention);
+function Run({ retention, dryRun, children, ...action }: RunProps): VNode {
+  const [recoveryHours, setHours] = useState(retention.recoveryHours);
   return (
     <Action
-      label="Dry run"
-      title="See what reorganization would delete"
-      confirm="Start dry run"
-      onOpen={reset}
-      call={(client) => client.reorganizations.run({ dryRun: true, recoveryHours })}
-      done={(run) => (
-        <>
-          <Notice tone="busy" title={`It would delete ${outcome(run)}.`} />
-          <FreedByQueue run={run} />
-        </>
-      )}
+      {...action}
+      onOpen={() => setHours(retention.recoveryHours)}
+      call={(client) => client.reorganizations.run({ dryRun, recoveryHours })}
     >
-      {input}
+      <p>{children}</p>
+      <NumberInput
+        label="Recovery period, in hours"
+        hint="For this run only."
+        value={recoveryHours}
+        onChange={setHours}
+      />
     </Action>
   );
 }
 
-export function Reorganize({ retention }: { retention: Retention }): VNode {
-  const { recoveryHours, reset, input } = useRecoveryHours(retention);
+export function DryRun({ retention }: { retention: Retention }): VNode {
+  const report = (run: Reorganization): VNode => (
+    <>
+      <Notice tone="busy" title={`It would delete ${outcome(run)}.`} />
+      <FreedByQueue run={run} />
+    </>
+  );
   return (
-    <Action
+    <Run label="Dry run" title="Start a dry run" confirm="Start dry run" retention={retention} dryRun done={report}>
+      It counts what reorganization would delete now, and deletes nothing.
+    </Run>
+  );
+}
+
+export function Reorganize({ retention }: { retention: Retention }): VNode {
+  return (
+    <Run
       label="Reorganize"
       title="Reorganize all queues now?"
       confirm="Reorganize"
       danger
-      onOpen={reset}
-      call={(client) => client.reorganizations.run({ recoveryHours })}
+      retention={retention}
       done={(run) => `Deleted ${outcome(run)}.`}
     >
-      <p>
-        It deletes the rows that all subscribers confirmed before the recovery period, and those that are overdue for
-        subscribers of low or medium relevance. Nobody can rewind to them afterwards.
-      </p>
-      {input}
-    </Action>
+      It deletes the rows that all subscribers confirmed before the recovery period, and those that are overdue for
+      subscribers of low or medium relevance. Nobody can rewind to them afterwards.
+    </Run>
   );
 }
