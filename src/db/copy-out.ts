@@ -8,16 +8,7 @@ const headerBytes = 19;
  * A plain query would decode them into strings, only for the response to encode them again.
  */
 export async function copyOut(db: Database, query: string): Promise<Buffer[][]> {
-  const client = await db.pool.connect();
-  const pieces: Buffer[] = [];
-  try {
-    for await (const piece of client.query(copyTo(`copy (${query}) to stdout (format binary)`))) pieces.push(piece);
-    client.release();
-  } catch (error) {
-    client.release(true);
-    throw error;
-  }
-  const bytes = Buffer.concat(pieces);
+  const bytes = await db.batchReads(copyBytes, db, query);
   const rows: Buffer[][] = [];
   for (let at = headerBytes; bytes.readInt16BE(at) > 0; ) {
     const row: Buffer[] = [];
@@ -28,4 +19,17 @@ export async function copyOut(db: Database, query: string): Promise<Buffer[][]> 
     rows.push(row);
   }
   return rows;
+}
+
+async function copyBytes({ pool }: Database, query: string): Promise<Buffer> {
+  const client = await pool.connect();
+  const pieces: Buffer[] = [];
+  try {
+    for await (const piece of client.query(copyTo(`copy (${query}) to stdout (format binary)`))) pieces.push(piece);
+    client.release();
+  } catch (error) {
+    client.release(true);
+    throw error;
+  }
+  return Buffer.concat(pieces);
 }

@@ -22,7 +22,7 @@ export interface DatabaseOptions {
 
 const defaultConnectTimeoutMs = 10_000;
 const poolWaitMs = 120_000;
-const shareOfLongWork = 0.3;
+const shareOfEachLine = 0.3;
 
 /**
  * Three rules keep slow clients from starving the pool, and a pool of one from deadlocking:
@@ -36,14 +36,16 @@ export class Database {
   /** Work that holds a connection for long waits its turn in one of these, so that short calls always find one. */
   readonly longReads: LimitFunction;
   readonly longWrites: LimitFunction;
+  /** Likewise the batches of a crowd of readers, behind which a heartbeat would come too late. */
+  readonly batchReads: LimitFunction;
   readonly #clientConfig: pg.ClientConfig;
   readonly #stopWatching: (() => void) | undefined;
 
   constructor(options: DatabaseOptions) {
     this.options = options;
     const { connection, poolSize, log, connectTimeoutMs = defaultConnectTimeoutMs } = options;
-    const share = Math.ceil(poolSize * shareOfLongWork);
-    [this.longReads, this.longWrites] = [pLimit(share), pLimit(share)];
+    const share = Math.ceil(poolSize * shareOfEachLine);
+    [this.longReads, this.longWrites, this.batchReads] = [pLimit(share), pLimit(share), pLimit(share)];
     const types = new pg.TypeOverrides();
     // Positions, ids and TSNs all stay below 2^53.
     types.setTypeParser(pg.types.builtins.INT8, Number);

@@ -41,7 +41,7 @@ class GuardedDriver extends PostgresDriver {
   }
 
   /** A lost connection has rolled back by itself. Kysely would throw that in place of what went wrong first. */
-  override async rollbackTransaction(connection: DatabaseConnection): Promise<void> {
+  override async rollbackTransaction(connection: Parameters<PostgresDriver["rollbackTransaction"]>[0]): Promise<void> {
     await super.rollbackTransaction(connection).catch((error) => {
       if (!translateDatabaseError(error)) throw error;
     });

@@ -37,6 +37,9 @@ export interface EdmxService {
   sets: EdmxSet[];
 }
 
+/** A short element takes many times its length in memory. */
+const mostElements = 300_000;
+
 /** Reads the entity sets from the $metadata of an OData V2 service. */
 export async function readEdmx(payload: Payload): Promise<EdmxService> {
   const types = new Map<string, EdmxType>();
@@ -44,10 +47,12 @@ export async function readEdmx(payload: Payload): Promise<EdmxService> {
   let qualifiers: string[] = [];
   let type: EdmxType | undefined;
   let namespace = "";
+  let elements = 0;
   let linkedName: string | undefined;
 
   const parser = xmlParser({
     open(element, attribute) {
+      if (++elements > mostElements) refuse(`it holds more than the limit of ${mostElements} elements`);
       const [name = "", label] = [attribute("Name"), attribute("label")];
       if (element === "Edmx" && attribute("Version") !== "1.0")
         refuse("it is not EDMX 1.0, as that of an OData V2 service is");
