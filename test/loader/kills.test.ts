@@ -21,45 +21,34 @@ const change = fc
 async function loadUnderFire(dtp: TestTransfer, flags: string[]) {
   const posts = fc.sample(fc.array(change, { minLength: 5, maxLength: 40 }), { seed: 1, numRuns: 500 });
   const command = ["dist/cli/odp.js", "load", dtp.name, "--url", provider.url, "--to", dtp.transfer.to, ...flags];
-  let [posted, writing] = [0, true];
-  const write = async () => {
-    for (; writing; await sleep(30)) await dtp.post(...posts[posted++ % posts.length]!);
+  let posted = 0;
+  const post = () => dtp.post(...posts[posted++ % posts.length]!);
+  const progress = async () => {
+    const subscription = await dtp.subscription();
+    return `${subscription?.openRequest} ${subscription?.lastRequest}`;
   };
   await dtp.post(...posts.slice(-50).flat());
-  const writers = Promise.all([write(), write()]);
-  try {
-    // The time runs from the first sign of work, so that no kill is spent on Node's start.
-    for (const [afterCommit, delay] of fc.sample(fc.tuple(fc.boolean(), fc.noBias(fc.nat(150))), {
-      seed: 2,
-      numRuns: kills,
-    })) {
-      const { child, ended, output } = startNode([...command, "--follow", "--package-size", "100"]);
-      const called = async () => {
-        const before = await dtp.subscription();
-        while (
-          child.exitCode === null &&
-          JSON.stringify(marks(await dtp.subscription())) === JSON.stringify(marks(before))
-        )
-          await sleep(10);
-      };
-      await Promise.race([afterCommit ? once(child.stdout!, "data") : called(), ended]);
-      await sleep(afterCommit && delay < 50 ? 0 : delay);
-      child.kill("SIGKILL");
-      expect(await ended, output.stderr).toBeNull();
-    }
-  } finally {
-    writing = false;
+  const moments = fc.sample(fc.tuple(fc.boolean(), fc.noBias(fc.nat(200))), { seed: 2, numRuns: kills });
+  for (const [afterCommit, delay] of moments) {
+    await post();
+    const before = await progress();
+    const { child, ended, output } = startNode([...command, "--follow", "--package-size", "100"]);
+    // Writers and clock start at the first sign of work: no kill is spent on Node's start, and no backlog builds up.
+    if (afterCommit) await Promise.race([once(child.stdout!, "data"), ended]);
+    else while (child.exitCode === null && (await progress()) === before) await sleep(20);
+    const write = async () => {
+      while (!child.killed && child.exitCode === null) await post();
+    };
+    const writers = Promise.all([write(), write()]);
+    await sleep(afterCommit && delay < 70 ? 0 : delay);
+    child.kill("SIGKILL");
     await writers;
+    expect(await ended, output.stderr).toBeNull();
   }
   const last = startNode(command);
   expect(await last.ended, last.output.stderr).toBe(0);
   return (await provider.state(dtp.name)).map((row) => Object.values(row).join(" ")).sort();
 }
-
-const marks = (subscription?: { openRequest: number; lastRequest: number }) => [
-  subscription?.openRequest,
-  subscription?.lastRequest,
-];
 
 test.runIf(hasConcurrency).for([
   ["AIMD", "overwrite"],
