@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { Gateway } from "../odata/gateway.ts";
 import { useProvider } from "../support/provider.ts";
 import { define, fields, ids, MovableClock, numbered, queued } from "./fixtures.ts";
 
@@ -131,4 +132,15 @@ test("a new field keeps the fill, and a change that makes it stale empties it", 
 test("a DataSource without a key cannot have one", async () => {
   const { body } = await api.call("PUT", "/v1/datasources/ZKEYLESS", { source, fields: fields.slice(1) });
   expect(body.detail).toContain("A setup table needs a key");
+});
+
+test("an initial load's token brings what followed the fill, however late it is read", async () => {
+  const name = await withRows();
+  await fill(name);
+  await api.post(name, [{ ID: 11 }]);
+  const gateway = new Gateway(api, name);
+  const { delta } = await gateway.init();
+  clock.advance(8 * 24);
+  await api.reorganize();
+  expect(ids((await gateway.load(delta)).rows)).toEqual([11]);
 });

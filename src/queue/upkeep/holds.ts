@@ -60,10 +60,13 @@ export async function listHolds(
   recovery = scanRecovery,
 ): Promise<Hold[][]> {
   const ids = queues.map(({ source }) => source.id);
+  // An init may need changes from before its subscription: those since a setup fill, or a keyless source's rows.
+  const initStart = sql`case when not initialized then (
+    select holds_from from odp.requests where subscription_id = s.id and status in ('running', 'ready')) end`;
   const { rows } = await sql<Hold & { queue: number }>`
     select datasource_id as queue, 'subscription' as kind, subscriber as name, id as subscription, relevance,
-           (pointer->'position')::bigint as position, null::timestamptz as until
-    from odp.subscriptions where datasource_id = any(${ids})
+           least((pointer->'position')::bigint, ${initStart}) as position, null::timestamptz as until
+    from odp.subscriptions as s where datasource_id = any(${ids})
     union all
     select datasource_id, 'request', mode || ' request ' || id, subscription_id, null, holds_from,
            touched_at + ${abandonedAfterHours} * interval '1 hour'
