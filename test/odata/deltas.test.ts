@@ -72,6 +72,15 @@ describe("an initial load", () => {
     expect(await gateway.subscriptions()).toHaveLength(2);
   });
 
+  test("leaves the subscription alone if it is refused", async () => {
+    const gateway = await Gateway.define(provider, [{ NAME: "old" }], { fields: itemFields.slice(1), history: false });
+    const { delta } = await gateway.load((await gateway.init()).delta);
+    await provider.reorganize({ recoveryHours: 0 });
+    await gateway.post([{ NAME: "new" }]);
+    expect(await gateway.refusal(gateway.set, tracked())).toMatchObject({ status: 410 });
+    expect((await gateway.load(delta)).rows).toMatchObject([{ NAME: "new" }]);
+  });
+
   test("answers 013 while another one's snapshot is being built", async () => {
     const gateway = await Gateway.define(provider, items(1));
     const blocker = new pg.Client(provider.database.url);

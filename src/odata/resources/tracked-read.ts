@@ -3,8 +3,10 @@ import { callerSignal } from "../../http/caller-signal.ts";
 import { hasCode, OdpError } from "../../model/errors.ts";
 import { odataAddress } from "../../model/odata-names.ts";
 import type { Tsn } from "../../model/tsn.ts";
+import { feedFor } from "../../provider/feeds.ts";
 import { requestNext } from "../../provider/requests.ts";
 import { awaitRequest, throwIfFailed } from "../../queue/requests/await-request.ts";
+import { admitRequest } from "../../queue/requests/insert-request.ts";
 import type { Patience } from "../../queue/requests/open-request.ts";
 import { findRequest, type Request } from "../../queue/requests/request-table.ts";
 import { findRequestByTsn, wasNeverReady } from "../../queue/requests/resume-points.ts";
@@ -34,7 +36,7 @@ export async function findOwnSubscription(call: SetCall): Promise<Subscription |
   return subscription?.owner === call.principal.name ? subscription : undefined;
 }
 
-/** Replaces the caller's subscription, which kills its tokens. */
+/** Replaces the caller's subscription, which kills its tokens. A load that is refused leaves it alone. */
 export async function openInitialLoad(call: SetCall, pageSize: number | undefined): Promise<Request> {
   const { provider, source, type, options, principal } = call;
   const filter = parseFilter(type, options.get("$filter"));
@@ -43,6 +45,7 @@ export async function openInitialLoad(call: SetCall, pageSize: number | undefine
   const { subscription } = await provider.queues.locks.run(source, async (queue) => {
     const previous = await findSubscription(queue.trx, source.id, name);
     if (previous && (await runningRequest(queue.trx, previous))?.mode === "init") throw overlap();
+    await admitRequest(queue, source, { mode: "init", filter, feed: feedFor(provider, source, "init") });
     if (previous) await endSubscriptionLocked(queue, previous.id);
     return subscribeLocked(queue, source, { ...name, owner: principal.name, filter, fields, initialData: true });
   });

@@ -23,6 +23,19 @@ export interface NewRequest {
   lease?: Pick<RequestRow, "holder" | "lease_until">;
 }
 
+type RequestKind = Pick<NewRequest, "mode" | "filter" | "feed">;
+
+/** Refuses a request that the source cannot serve now. It stores nothing. */
+export async function admitRequest(queue: LockedQueue, source: DataSource, wanted: RequestKind): Promise<void> {
+  requireReleased(source);
+  await wanted.feed.admit?.(queue, wanted.filter);
+  if (wanted.mode !== "delta" && !hasSnapshot(source, wanted)) requireWholeHistory(source, queue.tail);
+}
+
+function hasSnapshot(source: DataSource, { mode, feed }: RequestKind): boolean {
+  return mode !== "delta" && (source.keyed || feed.snapshot !== undefined);
+}
+
 /**
  * Stores a request. A plain range of the queue is ready at once, since it copies nothing, and born confirmed
  * if it has no rows. Any other is left running, for `startBuild` to take up after the commit.
@@ -30,10 +43,8 @@ export interface NewRequest {
 export async function insertRequest(queue: LockedQueue, source: DataSource, wanted: NewRequest): Promise<RequestRow> {
   const { mode, subscription, filter, feed } = wanted;
   const { trx, head, now } = queue;
-  requireReleased(source);
-  await feed.admit?.(queue, filter);
-  const has_snapshot = mode !== "delta" && (source.keyed || feed.snapshot !== undefined);
-  if (mode !== "delta" && !has_snapshot) requireWholeHistory(source, queue.tail);
+  await admitRequest(queue, source, wanted);
+  const has_snapshot = hasSnapshot(source, wanted);
 
   const from = mode === "delta" ? subscription!.pointer : origin();
   const fields = source.project(wanted.fields).map(({ name }) => name);
