@@ -184,6 +184,18 @@ describe("a delta", () => {
     expect((await gateway.deltaLinks()).map((link) => link.DeltaToken)).not.toContain(tokenOf(oldest));
   });
 
+  test("can be repeated in its recovery period, though changes outside the filter were reorganized before it", async () => {
+    const gateway = await Gateway.define(provider);
+    const { delta: older } = await gateway.init(undefined, "?$filter=ID gt 1");
+    await gateway.post(items(1));
+    await gateway.load(older);
+    await provider.reorganize({ recoveryHours: 0 });
+    await gateway.post(items(1, 2));
+    await gateway.load((await gateway.load(older)).delta);
+    expect((await gateway.deltaLinks())[0].DeltaToken).toBe(tokenOf(older));
+    expect(ids((await gateway.load(older)).rows)).toEqual([2]);
+  });
+
   test("can be paged to its end after its token was read anew", async () => {
     const gateway = await Gateway.define(provider);
     const { delta } = await gateway.init(2);

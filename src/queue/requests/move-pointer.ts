@@ -6,6 +6,7 @@ import { dataReorganized } from "../read/read-units.ts";
 import { deleteSnapshot } from "../snapshots.ts";
 import { getSubscription, type Subscription } from "../subscriptions.ts";
 import { firstUnfetched, getRequest, isOpen, type Request, type RequestRow, updateRequest } from "./request-table.ts";
+import { storedDeltas } from "./resume-points.ts";
 
 export interface Confirmed {
   request: Request;
@@ -99,12 +100,23 @@ export async function resumeAfter(queue: LockedQueue, subscription: Subscription
     throw wrongStatus(request, "continued from");
   }
   requireFetched(request);
-  if (request.to_pointer.position < queue.tail.position)
-    throw dataReorganized(`The changes after request ${requestId}`);
+  const resumed = { ...request, to_pointer: await resumePointer(queue, request) };
   const openId = subscription.open_request_id;
   if (openId !== null && openId !== requestId) await cancelLocked(queue, await getRequest(queue.trx, openId));
-  if (request.status === "ready" || request.status === "cancelled") await confirmLocked(queue, request);
-  else await advancePointer(queue, request);
+  if (request.status === "ready" || request.status === "cancelled") await confirmLocked(queue, resumed);
+  else await advancePointer(queue, resumed);
+}
+
+/** Under a selection, empty deltas may lie between a request and the next. Nothing is missed if their changes are gone. */
+async function resumePointer({ trx, tail }: LockedQueue, request: RequestRow): Promise<Pointer> {
+  if (request.to_pointer.position >= tail.position) return request.to_pointer;
+  const next = await storedDeltas(trx, request.subscription_id!, tail)
+    .select("from_pointer")
+    .where("previous_id", "=", request.id)
+    .limit(1)
+    .executeTakeFirst();
+  if (!next) throw dataReorganized(`The changes after request ${request.id}`);
+  return next.from_pointer;
 }
 
 async function setPointer(

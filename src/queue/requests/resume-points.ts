@@ -1,5 +1,7 @@
-import { sql } from "kysely";
+import { type SelectQueryBuilder, sql } from "kysely";
 import type { Sql } from "../../db/database.ts";
+import type { Tables } from "../../db/tables.ts";
+import type { Pointer } from "../../model/pointer.ts";
 import type { Tsn } from "../../model/tsn.ts";
 import type { Subscription } from "../subscriptions.ts";
 import { findRequest, type Request, type RequestRow } from "./request-table.ts";
@@ -25,9 +27,23 @@ export async function listResumePoints(db: Sql, subscription: Subscription): Pro
       ) as numbered
     ) as spread
     where status in ('ready', 'confirmed', 'expired') and fetched @> int8range(0, changes)
-      and (id = ${subscription.last_request_id} or (to_pointer->'position')::bigint >= ${subscription.tail.position})
+      and (id = ${subscription.last_request_id} or (to_pointer->'position')::bigint >= ${subscription.tail.position}
+           or id in ${storedDeltas(db, subscription.id, subscription.tail).select("previous_id")})
     order by id`.execute(db);
   return rows;
+}
+
+/** A subscription's deltas that start where the queue still has its changes. */
+export function storedDeltas(
+  db: Sql,
+  subscriptionId: number,
+  tail: Pointer,
+): SelectQueryBuilder<Tables, "requests", object> {
+  return db
+    .selectFrom("requests")
+    .where("subscription_id", "=", subscriptionId)
+    .where("mode", "=", "delta")
+    .where(sql<boolean>`(from_pointer->'position')::bigint >= ${tail.position}`);
 }
 
 export async function findRequestByTsn(db: Sql, datasourceId: number, tsn: Tsn): Promise<Request | undefined> {
