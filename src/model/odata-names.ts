@@ -22,6 +22,14 @@ export function odataAddress({ name, definition }: Pick<DataSource, "name" | "de
   };
 }
 
+export const odataSubscriberType = "ODATA";
+
+/** The process of a DataSource's OData subscriptions. */
+export function odataProcess(source: DataSource): string {
+  const { service, entitySet } = odataAddress(source);
+  return `${service}/${entitySet}`;
+}
+
 /** In XML a name holds no slash and starts with no digit. */
 export function propertyName({ definition }: DataSource, field: string): string {
   return definition.odata?.properties?.[field] ?? field.replaceAll("/", "_").replace(/^\d/, "_$&");

@@ -247,6 +247,14 @@ describe("a delta", () => {
     },
   );
 
+  test("goes on under the set's new name", async () => {
+    const gateway = await Gateway.define(provider);
+    const { delta } = await gateway.init();
+    await provider.define(gateway.name, { fields: itemFields, odata: { entitySet: "FactsOfItems" } });
+    await gateway.post(items(1));
+    expect(ids((await gateway.load(delta.replace(gateway.set, "FactsOfItems"))).rows)).toEqual([1]);
+  });
+
   test("brings a new field, while a load under way keeps its columns", async () => {
     const gateway = await Gateway.define(provider, items(2));
     const { __next } = await gateway.json(gateway.set, tracked(1));

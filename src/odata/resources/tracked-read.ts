@@ -1,7 +1,7 @@
 import type { Sql } from "../../db/database.ts";
 import { callerSignal } from "../../http/caller-signal.ts";
 import { hasCode, OdpError } from "../../model/errors.ts";
-import { odataAddress } from "../../model/odata-names.ts";
+import { odataProcess, odataSubscriberType } from "../../model/odata-names.ts";
 import type { Tsn } from "../../model/tsn.ts";
 import { feedFor } from "../../provider/feeds.ts";
 import { requestNext } from "../../provider/requests.ts";
@@ -27,8 +27,7 @@ import { deadToken, packageSizeFor, requireSameQuery } from "./send-page.ts";
 
 /** There is one subscription per service, set and user. */
 function subscriberName({ source, principal }: SetCall): SubscriberName {
-  const { service, entitySet } = odataAddress(source);
-  return { subscriberType: "ODATA", subscriber: principal.name, process: `${service}/${entitySet}` };
+  return { subscriberType: odataSubscriberType, subscriber: principal.name, process: odataProcess(source) };
 }
 
 export async function findOwnSubscription(call: SetCall): Promise<Subscription | undefined> {

@@ -5,6 +5,7 @@ import { compareDefinitions, type DefinitionDifferences, sameJson } from "../../
 import { DataSource } from "../../model/datasource.ts";
 import type { Definition } from "../../model/definition.ts";
 import { hasCode, OdpError } from "../../model/errors.ts";
+import { odataProcess, odataSubscriberType } from "../../model/odata-names.ts";
 import { origin } from "../../model/pointer.ts";
 import { nextTsn } from "../../model/tsn.ts";
 import type { LockedQueue } from "../queue-locks.ts";
@@ -104,8 +105,19 @@ async function redefine(
     .where("id", "=", source.id)
     .execute();
   await claimEntitySet(queue.trx, source, queue.now);
+  await readdressSubscriptions(queue, odataProcess(previous), odataProcess(source));
   await options.onChange?.(queue.trx, { previous, source, effect });
   return { previous, source, effect };
+}
+
+/** OData subscriptions are named by their address. Left behind, they would hold the queue out of their users' reach. */
+async function readdressSubscriptions({ trx, datasourceId }: LockedQueue, from: string, to: string): Promise<void> {
+  if (from === to) return;
+  await trx
+    .updateTable("subscriptions")
+    .set({ process: to })
+    .where((where) => where.and({ datasource_id: datasourceId, subscriber_type: odataSubscriberType, process: from }))
+    .execute();
 }
 
 async function refuseIfInUse(
