@@ -1,5 +1,6 @@
 import { beforeAll, expect, test } from "vitest";
 import { subareaOf } from "../../src/model/subareas.ts";
+import { Gateway, tracked } from "../odata/gateway.ts";
 import { useProvider } from "../support/provider.ts";
 import { define, histories, ids, MovableClock, numbered, postRounds, queued, waiting } from "./fixtures.ts";
 
@@ -49,6 +50,18 @@ test("a subscription whose init is not confirmed does not count as an active del
   await api.subscribe(name);
   expect(await start(name)).toMatchObject({ status: 409, body: { code: "delta-not-active" } });
   expect((await start(await define(api, {}))).body.code).toBe("wrong-source-kind");
+});
+
+test("an OData initial load makes the delta active once its last page is fetched", async () => {
+  const gateway = new Gateway(api, await define(api, { source: queued }));
+  await gateway.post(numbered(2));
+  await api.ok("POST", `/v1/datasources/${gateway.name}/collective-runs`);
+  await gateway.post([{ ID: 3 }]);
+  const firstPage = await gateway.json(gateway.set, tracked(1));
+  expect((await start(gateway.name)).body.code).toBe("delta-not-active");
+  const { delta } = await gateway.load(firstPage.__next);
+  expect((await ended((await start(gateway.name)).body)).status).toBe("completed");
+  expect(ids((await gateway.load(delta)).rows)).toEqual([3]);
 });
 
 test("a run moves each posting once, shows its progress, and cannot run again", async () => {

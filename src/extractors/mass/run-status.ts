@@ -1,5 +1,7 @@
+import { sql } from "kysely";
 import type { Sql } from "../../db/database.ts";
 import { OdpError } from "../../model/errors.ts";
+import { odataSubscriberType } from "../../model/odata-names.ts";
 import type { RequestError } from "../../model/request.ts";
 import type { LockedQueue } from "../../queue/queue-locks.ts";
 import { liveInstances } from "./instances.ts";
@@ -10,8 +12,13 @@ export async function requireActiveDelta(
   db: Sql,
   { datasource_id, datasource }: Pick<MassRun, "datasource_id" | "datasource">,
 ): Promise<void> {
-  const initialized = db.selectFrom("subscriptions").select("id").limit(1);
-  if (await initialized.where((where) => where.and({ datasource_id, initialized: true })).executeTakeFirst()) return;
+  // OData has no confirm call, so there an init that was fetched whole is all that a subscriber can do.
+  const { rows } = await sql`
+    select from odp.subscriptions as s
+    where datasource_id = ${datasource_id} and (initialized or (subscriber_type = ${odataSubscriberType} and exists (
+      select from odp.requests where subscription_id = s.id and status = 'ready' and fetched @> int8range(0, changes))))
+    limit 1`.execute(db);
+  if (rows.length > 0) return;
   throw new OdpError(
     "delta-not-active",
     `The delta of ${datasource} is not initialised, so a run would reach nobody. Subscribe and confirm the init, or POST /v1/subscriptions with "initialData": false.`,
