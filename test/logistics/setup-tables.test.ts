@@ -144,3 +144,17 @@ test("an initial load's token brings what followed the fill, however late it is 
   await api.reorganize();
   expect(ids((await gateway.load(delta)).rows)).toEqual([11]);
 });
+
+test("a repair's fill takes the same dates and variables as its request", async () => {
+  const name = await define(api, { source, fields: [...fields, { name: "DAY", type: "DATS" }] });
+  const today = clock.now().toISOString().slice(0, 10);
+  await api.post(name, [
+    { ID: 1, DAY: "2001-01-01" },
+    { ID: 2, DAY: today },
+    { ID: 3, DAY: today },
+  ]);
+  const selection = [{ field: "DAY", option: "GE", low: { date: "today-7d" } }, ...between(1, { variable: "last" })];
+  const repair = { selection, variables: { last: 2 } };
+  await api.ok("PUT", table(name), repair);
+  expect(ids(await api.fetch(await api.ok("POST", `/v1/datasources/${name}/requests`, repair)))).toEqual([2]);
+});

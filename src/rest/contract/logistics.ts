@@ -2,7 +2,7 @@ import { z } from "zod";
 import { count, id, idParams, nameParams, position, time, tsn } from "./common.ts";
 import { datasource } from "./datasources.ts";
 import { row } from "./rows.ts";
-import { selection, shownSelection } from "./selections.ts";
+import { dynamicSelection, shownSelection, variables } from "./selections.ts";
 
 export const standardSource = datasource
   .omit({ version: true })
@@ -24,7 +24,7 @@ export const activation = z
   .meta({ example: { sampleData: true } });
 
 export const setupFill = z
-  .strictObject({ selection: selection.nullish() })
+  .strictObject({ selection: dynamicSelection.nullish(), variables: variables.nullish() })
   .meta({ example: { selection: [{ field: "VBELN", option: "BT", low: "1", high: "100" }] } });
 
 export const setupTable = z

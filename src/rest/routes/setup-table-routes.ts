@@ -8,7 +8,7 @@ import {
 } from "../../extractors/setup/setup-table.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
-import { compileSelection } from "../../model/selection.ts";
+import { dynamicFilter } from "../../provider/dynamic-filter.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { Api } from "../api.ts";
 import { nameParams, noContent, optionalBody } from "../contract/common.ts";
@@ -52,7 +52,7 @@ export function setupTableRoutes(api: Api, provider: Provider): void {
     },
     async handler(call) {
       const source = await ownerOf(call);
-      const filter = compileSelection(source, call.body.selection);
+      const filter = dynamicFilter(provider, source, call.body);
       const filled = await fillSetupTable(queues, source, filter, queues.background.signal);
       if (filled) return showSetupTable(source, filled);
       throw new OdpError("wrong-status", "Another call filled or emptied the setup table meanwhile. Look at it first.");
