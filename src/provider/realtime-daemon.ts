@@ -21,20 +21,11 @@ const sweepMilliseconds = 60_000;
 export function startRealtimeDaemon(provider: Provider): void {
   const { queues, sources } = provider;
   const { background, catalog } = queues;
-  const watching = new Map<DataSource, AbortController>();
 
   async function list(): Promise<void> {
-    const current = (await catalog.list()).filter((source) => intervalSecondsOf(source) !== undefined);
-    for (const [source, watch] of watching) {
-      if (current.includes(source)) continue;
-      watch.abort();
-      watching.delete(source);
-    }
-    for (const source of current) {
-      void background.start(`real time ${source.id}`, (own) => {
-        watching.set(source, own);
-        return watch(provider, source, own.signal);
-      });
+    for (const source of await catalog.list()) {
+      if (intervalSecondsOf(source) === undefined) continue;
+      void background.start(`real time ${source.id}`, ({ signal }) => watch(provider, source, signal));
     }
   }
 
@@ -52,9 +43,10 @@ function intervalSecondsOf({ definition: { source } }: DataSource): number | und
   return source.realtime === true ? extractorDefaults.intervalSeconds : source.realtime.intervalSeconds;
 }
 
+/** Runs until this version of the DataSource is replaced or deleted. */
 async function watch(provider: Provider, source: DataSource, signal: AbortSignal): Promise<void> {
   const { queues } = provider;
-  const { db, clock, log } = queues;
+  const { db, catalog, clock, log } = queues;
   const extractor = extractorFor(provider, source)!;
   const interval = intervalSecondsOf(source)! * 1000;
   const isDue = async (): Promise<boolean> => {
@@ -68,6 +60,7 @@ async function watch(provider: Provider, source: DataSource, signal: AbortSignal
 
   for (let failures = 0; !signal.aborted; ) {
     try {
+      if ((await catalog.find(source.name)) !== source) return;
       const lease =
         ((await isDue()) || (await extractor.hasNews?.(signal))) && (await takeLease(queues, source, "realtime"));
       if (lease) await extractUnder(queues, { source, extractor, caller: quietCaller(signal) }, lease);

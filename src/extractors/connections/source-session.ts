@@ -100,7 +100,8 @@ export class SourceSession {
         return;
       }
       next = fetch(nextSize(rows));
-      yield rows;
+      // The driver's result is garbage only after a full collection, so the rows are taken out of it.
+      yield rows.splice(0);
     }
   }
 

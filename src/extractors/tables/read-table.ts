@@ -18,7 +18,8 @@ export interface OpenTable {
 }
 
 const firstBatch = 200;
-const charactersPerBatch = 1024 * 1024;
+/** Rows of a larger batch outlive the young generation, and the heap grows by their garbage. */
+const charactersPerBatch = 100_000;
 
 export function readSelected(table: OpenTable, { predicate, columns, packageSize }: Wanted): AsyncGenerator<Posting[]> {
   const { source, relation } = table;
