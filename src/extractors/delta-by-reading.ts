@@ -12,10 +12,10 @@ export function deltaByReading(
   delta: FunctionSource["delta"],
   clock: Clock,
   timeZone: string,
-): Pick<Extractor, "extract" | "missesDeletes"> {
+): Pick<Extractor, "extract" | "initReadsAll"> {
   if (delta?.method === "field")
     return {
-      missesDeletes: true,
+      initReadsAll: true,
       extract: fieldDelta({ source, read, delta, clock, timeZone }) as Extractor["extract"],
     };
   return {

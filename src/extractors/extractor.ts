@@ -43,8 +43,8 @@ export interface Extractor<Cursor = unknown> {
   checksAtEnd?: boolean;
   /** Its batches are packages that a preview should show as they come. */
   hasOwnPackages?: boolean;
-  /** Only a read without a cursor finds deletes, so an init starts without one. */
-  missesDeletes?: boolean;
+  /** An init starts without a cursor, since a read from one can miss what the source did behind its back. */
+  initReadsAll?: boolean;
   /** The rows as they are now. It changes nothing, and may be ended early. */
   read(wanted: Wanted, caller: Caller): AsyncIterable<Posting[]>;
   /**

@@ -62,7 +62,7 @@ export async function extractUnder(queues: Queues, pull: Pull, lease: Lease): Pr
 }
 
 function startsAnew({ source, extractor }: Pull, purpose: Purpose): boolean {
-  return source.keyed && purpose === "init" && extractor.missesDeletes === true;
+  return source.keyed && purpose === "init" && extractor.initReadsAll === true;
 }
 
 async function readAndApply(queues: Queues, pull: Pull, lease: Lease): Promise<Outcome<unknown>> {

@@ -170,6 +170,14 @@ describe("trigger", () => {
     expect(await next()).toBe("C3");
   });
 
+  test("an init does not rely on the log", async () => {
+    const name = await table("id int primary key", "", byTrigger);
+    const next = await follow(name);
+    await sql(`insert into ${name} values (1); delete from ${(await logsOf(name))[0]}`);
+    expect(changes(await api.pull(await api.subscribe(name, { process: "NEW" })))).toBe("C1");
+    expect(await next()).toBe("C1");
+  });
+
   test("follows the partitions of a table", async () => {
     await sql(`create table parts (id int primary key) partition by range (id);
       create table low partition of parts for values from (0) to (10); create table high partition of parts for values from (10) to (20)`);

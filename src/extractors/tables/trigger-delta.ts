@@ -33,9 +33,12 @@ export function triggerDelta(
   connections: SourceConnections,
   source: DataSource,
   spec: TableSource,
-): Pick<Extractor<TriggerCursor>, "extract" | "hasNews"> {
+): Pick<Extractor<TriggerCursor>, "extract" | "hasNews" | "initReadsAll"> {
   let known: TriggerLog | undefined;
   return {
+    // After the service's database was restored from a backup, the log lacks what had been extracted since.
+    initReadsAll: true,
+
     async *extract(cursor, caller) {
       const connection = await connections.get(spec.connection);
       const log = await ensureTriggerLog(db, connection, source, spec, caller.signal);
