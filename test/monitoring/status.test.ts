@@ -135,7 +135,8 @@ describe("history", () => {
 
     await api.post(name, orders(7));
     await pass(0.1);
-    clock.advanceHours(0.1);
+    // Too little for another sample to fall due.
+    clock.advanceHours(0.01);
     await api.pull(subscription);
     await api.reorganize({ recoveryHours: 0 });
     await api.post(name, orders(2, 7));
