@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import { Gauge, Registry } from "prom-client";
 import { between, type Pointer } from "../model/pointer.ts";
 import type { Queues } from "../queue/queues.ts";
-import { queueItself } from "../queue/write/pack-units.ts";
+import { pendingRows, pendingTsn } from "../queue/status/flags.ts";
 
 interface QueueEnds {
   datasource: string;
@@ -27,11 +27,8 @@ export async function readQueueMetrics({ db, clock }: Queues): Promise<Registry>
   `.execute(db.sql);
   const { rows: lags } = await sql<Lag>`
     select d.name as datasource, s.id as subscription, subscriber, process,
-      (head->'position')::bigint - (pointer->'position')::bigint as rows,
-      (select tsn from odp.units
-       where datasource_id = s.datasource_id and snapshot_id = ${queueItself} and end_position > (pointer->'position')::bigint
-       order by end_position limit 1) as "oldestTsn"
-    from odp.subscriptions as s join odp.queues using (datasource_id) join odp.datasources as d on d.id = s.datasource_id
+      ${pendingRows} as rows, ${pendingTsn} as "oldestTsn"
+    from odp.subscriptions as s join odp.queues as q using (datasource_id) join odp.datasources as d on d.id = s.datasource_id
   `.execute(db.sql);
 
   const registry = new Registry();
