@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { get } from "node:http";
 import pg from "pg";
 import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
+import { Gateway } from "../odata/gateway.ts";
 import { hasConcurrency, queryOnce } from "../support/database.ts";
 import { brief, defineOrders, orderFields, orders } from "../support/orders.ts";
 import { Api, useProvider } from "../support/provider.ts";
@@ -116,6 +117,31 @@ describe.skipIf(!hasConcurrency)("two instances on one database", () => {
     await release();
     await Promise.all([defining, writing]);
     expect(await api.state(name)).toEqual([{ ID: "A", AMOUNT: "2.00" }]);
+  });
+
+  it.each(["before", "after"])("finish a fill and each kind of load if a field is added just %s", async (when) => {
+    const source = { kind: "push", initFrom: "setup" };
+    const name = await defineOrders(api, { source });
+    await api.post(name, orders(2));
+    const fields = [...orderFields];
+    const subscription = await api.subscribe(name);
+    const calls = [
+      async () => (await api.ok("PUT", `/v1/datasources/${name}/setup-table`)).rows,
+      async () => (await api.open(subscription)).rows,
+      async () => (await api.ok("POST", `/v1/datasources/${name}/requests`)).rows,
+      async () => (await new Gateway(api, name).init()).rows.filter((row) => fields.at(-1)!.name in row).length,
+    ];
+    for (const call of calls) {
+      fields.push({ name: `NEW${fields.length}`, type: "CHAR", length: 1 });
+      const define = () => other.define(name, { fields, source });
+      const release = await blocking("select from odp.queues for update");
+      const first = when === "before" ? define() : call();
+      await untilWaiting(1);
+      const second = when === "before" ? call() : define();
+      await untilWaiting(2);
+      await release();
+      expect(await Promise.all([first, second])).toContain(2);
+    }
   });
 
   it("do not delete what a rewind in flight goes back to", async () => {

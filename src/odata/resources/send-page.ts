@@ -1,6 +1,7 @@
 import { renderPage } from "../../formats/render-page.ts";
 import { tappedDelivery } from "../../http/lab-tap.ts";
 import { sameJson } from "../../model/compare-definitions.ts";
+import type { DataSource } from "../../model/datasource.ts";
 import { hasCode, type OdpError } from "../../model/errors.ts";
 import { defaultPackageSize, limits } from "../../model/limits.ts";
 import type { Tsn } from "../../model/tsn.ts";
@@ -11,7 +12,7 @@ import type { Subscription } from "../../queue/subscriptions.ts";
 import { type SetCall, sendEntries } from "../call.ts";
 import { type FeedLinks, feedEnvelope } from "../documents/envelope.ts";
 import { rowLayout } from "../documents/row-layout.ts";
-import { fieldsFor, type Property, selectProperties } from "../entity-type.ts";
+import { entityTypeOf, fieldsFor, type Property, selectProperties } from "../entity-type.ts";
 import { parseFilter } from "../filter/parse-filter.ts";
 import { badRequest, cannotFetch, cannotOpen } from "../gateway-error.ts";
 import { pageSizeOption, spellPreferences } from "../preferences.ts";
@@ -47,7 +48,8 @@ export async function sendPage(call: SetCall, page: FeedPage): Promise<void> {
   try {
     const reach = reachOf(call, { ...page, start: { ...start, size } });
     const { changes, delivery, markFetched } = await readRequest(provider.queues, request, reach);
-    const layout = rowLayout(call, { ...call, properties: deliveredProperties(call, request) });
+    const current = withSource(call, delivery.source);
+    const layout = rowLayout(call, { ...current, properties: deliveredProperties(current, request) });
     const tapped = await tappedDelivery(lab, delivery);
     const { rows, changesTaken } = renderPage(staysEmpty ? [] : changes, tapped, layout, size ?? Infinity);
     await sendEntries(call, feedEnvelope(call, { set: type.name, count }), rows, async () => {
@@ -64,6 +66,11 @@ export async function sendPage(call: SetCall, page: FeedPage): Promise<void> {
     const remedy = request.mode === "delta" ? "Read the last delta link again." : "Start the load again.";
     throw cannotFetch(`the rows of request ${request.id} are no longer stored. ${remedy}`);
   }
+}
+
+/** A definition may change while a call waits, and its request then has the new one's fields. */
+export function withSource(call: SetCall, source: DataSource): SetCall {
+  return { ...call, source, type: entityTypeOf(source) };
 }
 
 export async function applyPreferences(

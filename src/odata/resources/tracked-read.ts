@@ -14,6 +14,7 @@ import {
   endSubscription,
   endSubscriptionLocked,
   findSubscription,
+  type Subscribed,
   type SubscriberName,
   type Subscription,
   subscribeLocked,
@@ -23,7 +24,7 @@ import { fieldsFor } from "../entity-type.ts";
 import { parseFilter } from "../filter/parse-filter.ts";
 import { cannotOpen } from "../gateway-error.ts";
 import { parseToken } from "../tokens.ts";
-import { deadToken, packageSizeFor, requireSameQuery } from "./send-page.ts";
+import { deadToken, packageSizeFor, requireSameQuery, withSource } from "./send-page.ts";
 
 /** There is one subscription per service, set and user. */
 function subscriberName({ source, principal }: SetCall): SubscriberName {
@@ -36,18 +37,25 @@ export async function findOwnSubscription(call: SetCall): Promise<Subscription |
 }
 
 /** Replaces the caller's subscription, which kills its tokens. A load that is refused leaves it alone. */
-export async function openInitialLoad(call: SetCall, pageSize: number | undefined): Promise<Request> {
+function subscribeAnew(call: SetCall): Promise<Subscribed> {
   const { provider, source, type, options, principal } = call;
   const filter = parseFilter(type, options.get("$filter"));
   const fields = fieldsFor(type, options.get("$select"));
   const name = subscriberName(call);
-  const { subscription } = await provider.queues.locks.run(source, async (queue) => {
+  return provider.queues.locks.run(source, async (queue) => {
     const previous = await findSubscription(queue.trx, source.id, name);
     if (previous && (await runningRequest(queue.trx, previous))?.mode === "init") throw overlap();
     await admitRequest(queue, source, { mode: "init", filter, feed: feedFor(provider, source, "init") });
     if (previous) await endSubscriptionLocked(queue, previous.id);
     return subscribeLocked(queue, source, { ...name, owner: principal.name, filter, fields, initialData: true });
   });
+}
+
+export async function openInitialLoad(call: SetCall, pageSize: number | undefined): Promise<Request> {
+  const { provider } = call;
+  const { subscription } = await provider.queues.catalog.withCurrent(call.source.name, (source) =>
+    subscribeAnew(withSource(call, source)),
+  );
   try {
     const { request } = await requestNext(provider, subscription, {
       packageSize: packageSizeFor(pageSize),

@@ -4,7 +4,7 @@ import type { LockedQueue } from "../queue-locks.ts";
 import type { Queues } from "../queues.ts";
 import { dataReorganized } from "../read/read-units.ts";
 import { getSubscription, isOverrun, type Subscription } from "../subscriptions.ts";
-import { awaitRequest } from "./await-request.ts";
+import { awaitRequest, throwIfFailed } from "./await-request.ts";
 import { awaitRows } from "./await-rows.ts";
 import { startBuild } from "./build-request.ts";
 import type { Feed } from "./feed.ts";
@@ -103,8 +103,14 @@ async function attempt(
   const discardsEmpty = (): boolean => mayWait() && performance.now() < answerBy - 1000;
   if (created) void startBuild(queues, { source, request: row, feed, discardsEmpty });
   const request = await awaitRequest(queues, row.id, options.patienceSeconds * 1000, options.signal);
+  throwIfOutdated(request);
   // Somebody else's request may have died with its instance, which is no reason to fail this call.
   return request && (created || request.status !== "failed") ? { request, created } : undefined;
+}
+
+/** A request that a new definition overtook is no failure to show: the caller opens another by that definition. */
+function throwIfOutdated(request: Request | undefined): void {
+  if (request?.error?.code === "definition-changed") throwIfFailed(request);
 }
 
 function leaseOf({ now }: LockedQueue, { lease }: OpenOptions): NewRequest["lease"] {
@@ -133,5 +139,6 @@ export async function openFullRequest(
     void startBuild(queues, { source, request: row, feed: wanted.feed, discardsEmpty: () => false });
   const request = await awaitRequest(queues, row.id, wanted.patienceSeconds * 1000, wanted.signal);
   if (!request) throw noSuchRequest(row.id);
+  throwIfOutdated(request);
   return request;
 }

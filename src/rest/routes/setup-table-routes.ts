@@ -52,8 +52,10 @@ export function setupTableRoutes(api: Api, provider: Provider): void {
     },
     async handler(call) {
       const source = await ownerOf(call);
-      const filter = dynamicFilter(provider, source, call.body);
-      const filled = await fillSetupTable(queues, source, filter, queues.background.signal);
+      const filled = await queues.catalog.withCurrent(source.name, (current) => {
+        requireSetupTable(current);
+        return fillSetupTable(queues, current, dynamicFilter(provider, current, call.body), queues.background.signal);
+      });
       if (filled) return showSetupTable(source, filled);
       throw new OdpError("wrong-status", "Another call filled or emptied the setup table meanwhile. Look at it first.");
     },
