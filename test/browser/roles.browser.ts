@@ -1,7 +1,7 @@
 import { beforeAll, expect, it } from "vitest";
 import { defineOrders } from "../support/orders.ts";
 import { useProvider } from "../support/provider.ts";
-import { button, cells, link, useBrowser } from "./browser.ts";
+import { button, link, useBrowser } from "./browser.ts";
 
 const password = "a-long-password";
 const api = useProvider({ adminPassword: password });
@@ -47,7 +47,7 @@ it("shows a limited admin only the queues that fit", async () => {
 it("shows a subscriber only its own subscriptions", async () => {
   const { page, sections } = await logIn("bw");
   expect(sections).toEqual(["Subscriptions", "Requests", "DataSources"]);
-  await expect.poll(async () => (await cells(page)).map(([subscriber]) => subscriber)).toEqual(["MINE"]);
+  await expect.poll(() => page.locator(".row-link").allInnerTexts()).toEqual(["MINE"]);
   await link(page, "MINE").click();
   await button(page, "End…").waitFor();
   await page.goto(`${api.url}/#/queues`);
