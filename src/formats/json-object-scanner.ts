@@ -9,7 +9,8 @@ import { verbatimPattern } from "../model/values/value-reader.ts";
 import { namedCellsEncoder } from "./object-rows.ts";
 
 const space = String.raw`[ \t\r\n]*`;
-const string = String.raw`"[^"\\\0-\x1f]*(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})[^"\\\0-\x1f]*)*"`;
+/** More escapes than a row can hold would overflow the stack of the RegExp engine. */
+const string = String.raw`"[^"\\\0-\x1f]*(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})[^"\\\0-\x1f]*){0,${limits.rowBytes}}"`;
 const firstLead = new RegExp(`\\{${space}(${string})${space}:${space}`, "y");
 const laterLead = new RegExp(`${space},${space}(${string})${space}:${space}`, "y");
 const scalar = new RegExp(String.raw`${string}|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|null|true|false`, "y");

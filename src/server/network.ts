@@ -42,7 +42,8 @@ export async function prepareNetwork(options: NetworkOptions, certificateFolder:
 /** Returns the address at which this machine reaches the service. */
 export async function listen(app: FastifyInstance, { host, port, certificate }: Network): Promise<string> {
   try {
-    await app.listen({ host, port });
+    // After a restart all long polls connect at once, and Node's backlog of 511 would drop some.
+    await app.listen({ host, port, backlog: 4096 });
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "EADDRINUSE") throw error;
     throw new Error(`Port ${port} on ${host} is in use. Choose another with --port; 0 takes a free one.`);

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { get, type IncomingMessage } from "node:http";
 import { connect } from "node:net";
-import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { hasConcurrency } from "../support/database.ts";
 import { defineOrders, orderFields, orders } from "../support/orders.ts";
 import type { Api } from "../support/provider.ts";
@@ -15,6 +15,16 @@ async function expectServed(api: Api) {
   const subscription = await api.subscribe(name);
   await api.post(name, orders(3));
   expect(await api.pull(subscription)).toHaveLength(3);
+}
+
+/** Every call has come as far as it can once the service stops working. */
+async function untilIdle(metric: (name: string) => Promise<number>) {
+  let seconds = 0;
+  await vi.waitFor(async () => {
+    const last = seconds;
+    seconds = await metric("process_cpu_seconds_total");
+    expect(seconds - last).toBeLessThan(0.05);
+  }, patience);
 }
 
 describe.skipIf(!hasConcurrency)("memory stays bounded and others are served", { timeout: 300_000 }, () => {
@@ -37,13 +47,7 @@ describe.skipIf(!hasConcurrency)("memory stays bounded and others are served", {
       ),
     );
     expect(new Set(stalled.map(({ statusCode }) => statusCode))).toEqual(new Set([200]));
-    // It has filled every socket once it stops working.
-    let cpu = 0;
-    await vi.waitFor(async () => {
-      const last = cpu;
-      cpu = await metric("process_cpu_seconds_total");
-      expect(cpu - last).toBeLessThan(0.05);
-    }, patience);
+    await untilIdle(metric);
     const grown = ((await metric(memory)) - before) / MiB;
     console.info(`200 stalled readers took ${Math.round(grown)} MiB.`);
     expect(grown).toBeLessThan(500);
@@ -81,24 +85,25 @@ describe.skipIf(!hasConcurrency)("memory stays bounded and others are served", {
     expect(output.stderr).toBe("");
   });
 
-  it("while 1,000 long polls wait, which one post then wakes", async () => {
+  it("while 1,000 long polls wait, which one post to each queue then wakes", async () => {
     const { api, metric, output } = await startService();
-    const name = await defineOrders(api);
-    const subscriptions = [];
-    for (let n = 0; n < 1000; n++) {
-      const selection = n % 2 === 0 ? [{ field: "ID", low: "000000" }] : undefined;
-      subscriptions.push(await api.subscribe(name, { subscriber: `S${n}`, initialData: false, selection }));
-    }
-    const [before, files] = [await metric(memory), await metric("process_open_fds")];
+    const names = await Promise.all(Array.from({ length: 10 }, () => defineOrders(api)));
+    const subscriptions = await Promise.all(
+      Array.from({ length: 1000 }, (_, n) => {
+        const selection = n < 500 ? [{ field: "ID", low: "000000" }] : undefined;
+        return api.subscribe(names[n % 10]!, { subscriber: `S${n}`, initialData: false, selection });
+      }),
+    );
+    const before = await metric(memory);
     const polls = Promise.all(subscriptions.map((subscription) => api.open(subscription, { wait: 280 })));
-    onTestFinished(() => void polls.catch(() => {}));
-    await vi.waitFor(async () => expect(await metric("process_open_fds")).toBeGreaterThan(files + 990), patience);
+    polls.catch(() => {});
+    await untilIdle(metric);
 
     await expectServed(api);
     const grown = ((await metric(memory)) - before) / MiB;
     console.info(`1,000 long polls took ${Math.round(grown)} MiB.`);
     expect(grown).toBeLessThan(150);
-    await api.post(name, orders(1));
+    for (const name of names) await api.post(name, orders(1));
     const ready = await Promise.all((await polls).map(({ links }) => api.get(`${links.self}?wait=60`)));
     expect(ready.map(({ rows }) => rows)).toEqual(subscriptions.map(() => 1));
     expect(output.stderr).toBe("");

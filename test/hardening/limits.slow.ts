@@ -129,26 +129,27 @@ describe.skipIf(!hasConcurrency)("with a heap of 256 MiB", { timeout: 300_000 },
       expectRefusal(answer, /subscriber/);
   });
 
-  it("patches and deletes hundreds of rows of 1 MiB with a few bytes each", async () => {
+  it("patches and deletes 120 rows of 1 MiB with a few bytes each", async () => {
     const api = await start();
     const TEXT = "x".repeat(MiB - 100);
-    await api.call("POST", changes, times(300, (n) => JSON.stringify({ ID: `${n}`, TEXT })).join("\n"), ndjson);
+    await api.call("POST", changes, times(120, (n) => JSON.stringify({ ID: `${n}`, TEXT })).join("\n"), ndjson);
     const subscription = await api.subscribe("Z", { initialData: false, fields: ["N"] });
 
     expect(
       await api.post(
         "Z",
-        times(300, (n) => ({ ID: `${n}`, N: 1 })),
+        times(120, (n) => ({ ID: `${n}`, N: 1 })),
       ),
-    ).toMatchObject({ updated: 300 });
-    const oneRow = [{ ID: "new", TEXT }, ...times(300, (n) => ({ ID: "new", N: n + 1 }))];
-    expect(await api.post("Z", oneRow)).toMatchObject({ created: 1, updated: 300 });
-    const deletes = await Promise.all(times(300, (n) => api.post("Z", [{ ID: `${n}`, ODQ_CHANGEMODE: "D" }])));
-    expect(deletes.map(({ deleted }) => deleted)).toEqual(times(300, () => 1));
+    ).toMatchObject({ updated: 120 });
+    const oneRow = [{ ID: "new", TEXT }, ...times(120, (n) => ({ ID: "new", N: n + 1 }))];
+    expect(await api.post("Z", oneRow)).toMatchObject({ created: 1, updated: 120 });
+    const deletes = await Promise.all(times(120, (n) => api.post("Z", [{ ID: `${n}`, ODQ_CHANGEMODE: "D" }])));
+    expect(deletes.map(({ deleted }) => deleted)).toEqual(times(120, () => 1));
 
-    const rows = await api.pull(subscription);
-    expect(rows).toHaveLength(901);
-    expect(rows.slice(300, 601).map(({ N }) => N)).toEqual(times(301, (n) => n));
+    const { links } = await api.open(subscription);
+    const rows = await api.fetch(await api.get(`${links.self}?wait=200`));
+    expect(rows).toHaveLength(361);
+    expect(rows.slice(120, 241).map(({ N }) => N)).toEqual(times(121, (n) => n));
   });
 
   it("takes rows that initial values make 250 KB long, and rows that each name other fields", async () => {

@@ -73,6 +73,11 @@ export function tryMalformedInput({ perRoute, perParser }: { perRoute: number; p
     return faults;
   }
 
+  it("the count of writes notices a post", async () => {
+    await table.admin.post("ZOWN", [{ ID: "NOTICED" }]);
+    expect(await takeWrites()).toEqual(expect.arrayContaining(["state", "units"]));
+  });
+
   it("every parser refuses damaged input, or takes it", { timeout: 900_000 }, async () => {
     const calls = (await parserInputs(table)).flatMap(([whole, callOf]) => damage(whole, perParser).map(callOf));
     expect(await faultsOf(calls)).toEqual([]);
