@@ -2,9 +2,11 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig(({ mode }) => ({
   test: {
-    include: [mode === "slow" ? "test/**/*.slow.ts" : "test/**/*.test.ts"],
+    // The default mode is "test". The others are "slow", "browser" and "package".
+    include: [`test/**/*.${mode}.ts`],
     globalSetup: "test/support/global-setup.ts",
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    ...(mode === "browser" && { expect: { poll: { timeout: 15_000 } } }),
   },
 }));

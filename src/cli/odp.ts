@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { createRequire } from "node:module";
 import { Command } from "commander";
 import { applyCommand } from "./commands/apply.ts";
 import { checkConnectorCommand } from "./commands/check-connector.ts";
@@ -72,6 +73,7 @@ Examples:
 
 const program = new Command("odp")
   .description("Operational Data Provisioning without an SAP system")
+  .version(createRequire(import.meta.url)("../../package.json").version)
   .configureHelp({ subcommandTerm: (command) => command.name() })
   .helpCommand(false)
   .addHelpText("after", examples);

@@ -19,18 +19,20 @@ export interface WalkThrough {
   env?: Record<string, string>;
   /** Where the commands run. By default an empty folder. */
   folder?: string;
+  /** What `odp` runs. By default the checkout's build. */
+  program?: string;
 }
 
 /**
  * Runs the `sh` blocks of a section as written, in one shell, where `odp` is the built command.
  * A `json`, `csv` or `text` block after one is what it must print, apart from white space. `…` stands for anything.
  */
-export async function runWalkThrough({ page, heading, url, env, folder }: WalkThrough) {
+export async function runWalkThrough({ page, heading, url, env, folder, program }: WalkThrough) {
   const steps = stepsOf(await readFile(join(root, page), "utf8"), heading);
   expect(steps.length, `steps under "${heading}"`).toBeGreaterThan(0);
   const script = [
     "set -eo pipefail",
-    `odp() { "${process.execPath}" "${join(root, "dist/cli/odp.js")}" "$@"; }`,
+    `odp() { "${process.execPath}" "${program ?? join(root, "dist/cli/odp.js")}" "$@"; }`,
     ...steps.map(({ commands }) => `${commands}\nprintf '${separator}'`),
   ].join("\n");
   const cwd = folder ?? (await mkdtemp(join(tmpdir(), "walk-through-")));
