@@ -1,5 +1,6 @@
 import type pg from "pg";
 import { isUnreachable } from "./database-errors.ts";
+import { repeat } from "./repeat.ts";
 
 /**
  * A server that freezes or drops off the network closes no socket, so its queries would wait for ever.
@@ -14,16 +15,10 @@ export function watchConnections(pool: pg.Pool, newClient: () => pg.Client, inte
   const overdue = (): pg.PoolClient[] =>
     [...busySince].filter(([, since]) => performance.now() - since >= intervalMs).map(([client]) => client);
 
-  let probing = false;
-  const timer = setInterval(async () => {
-    if (probing || overdue().length === 0) return;
-    probing = true;
-    if (!(await answers(newClient()))) {
-      for (const client of overdue()) client.connection.stream.destroy();
-    }
-    probing = false;
-  }, intervalMs).unref();
-  return () => clearInterval(timer);
+  return repeat(intervalMs, async () => {
+    if (overdue().length === 0 || (await answers(newClient()))) return;
+    for (const client of overdue()) client.connection.stream.destroy();
+  });
 }
 
 async function answers(probe: pg.Client): Promise<boolean> {

@@ -1,4 +1,5 @@
 import { type RawBuilder, sql } from "kysely";
+import { repeat } from "./repeat.ts";
 
 const beatMilliseconds = 1500;
 
@@ -11,17 +12,11 @@ export async function withHeartbeat<Result>(
   beat: () => Promise<unknown>,
   work: () => Promise<Result>,
 ): Promise<Result> {
-  let beating = false;
-  const timer = setInterval(async () => {
-    if (beating) return;
-    beating = true;
-    // A missed beat only lets the work look dead, which its own commit then finds out.
-    await beat().catch(() => {});
-    beating = false;
-  }, beatMilliseconds);
+  // A missed beat only lets the work look dead, which its own commit then finds out.
+  const stop = repeat(beatMilliseconds, beat);
   try {
     return await work();
   } finally {
-    clearInterval(timer);
+    stop();
   }
 }

@@ -1,16 +1,16 @@
 import type { Database } from "./database.ts";
+import { repeat } from "./repeat.ts";
 
 const intervalMs = 60_000;
 
 /** PGlite has no background processes, so dead rows and its write-ahead log would pile up. Returns the way to stop. */
 export function startPgliteUpkeep({ pool, options: { log } }: Database): () => void {
-  const timer = setInterval(async () => {
+  return repeat(intervalMs, async () => {
     try {
       await pool.query("vacuum");
       await pool.query("checkpoint");
     } catch (err) {
       log.warn({ err }, "the upkeep of PGlite failed");
     }
-  }, intervalMs).unref();
-  return () => clearInterval(timer);
+  });
 }

@@ -29,13 +29,8 @@ export function startRealtimeDaemon(provider: Provider): void {
     }
   }
 
-  // A round that fails means the database is down, which health checks and every call already report.
-  const every = (milliseconds: number, name: string, round: () => Promise<void>): void => {
-    const timer = setInterval(() => background.start(name, () => round().catch(() => {})), milliseconds).unref();
-    background.signal.addEventListener("abort", () => clearInterval(timer));
-  };
-  every(listMilliseconds, "real-time sources", list);
-  every(sweepMilliseconds, "unused trigger logs", () => dropUnusedTriggerLogs(queues, sources.connections));
+  background.every(listMilliseconds, "real-time sources", list);
+  background.every(sweepMilliseconds, "unused trigger logs", () => dropUnusedTriggerLogs(queues, sources.connections));
 }
 
 function intervalSecondsOf({ definition: { source } }: DataSource): number | undefined {

@@ -45,11 +45,7 @@ export class Scheduler {
 
   /** Looks for due jobs until the instance shuts down. */
   async start(): Promise<void> {
-    const { background } = this.#queues;
-    // A look that fails means the database is down, which health checks and every call already report.
-    const look = (): unknown => background.start("schedules", () => this.#startDue().catch(() => {}));
-    const timer = setInterval(look, tickMilliseconds).unref();
-    background.signal.addEventListener("abort", () => clearInterval(timer));
+    this.#queues.background.every(tickMilliseconds, "schedules", () => this.#startDue());
     await this.replan();
   }
 

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { translateDatabaseError } from "../db/database-errors.ts";
+import { repeat } from "../db/repeat.ts";
 import { OdpError } from "../model/errors.ts";
 import type { Logger } from "../model/logger.ts";
 
@@ -33,6 +34,12 @@ export class BackgroundWork {
       .then(() => void this.#running.delete(name));
     this.#running.set(name, { done, own });
     return done;
+  }
+
+  /** Repeats a round until shutdown. One that fails means the database is down, which health checks already report. */
+  every(milliseconds: number, name: string, round: () => Promise<unknown>): void {
+    const stop = repeat(milliseconds, () => this.start(name, () => round().catch(() => {})));
+    this.signal.addEventListener("abort", stop);
   }
 
   /** Settles when the named work ends, if it runs on this instance. */

@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import type pg from "pg";
 import type { Database } from "../db/database.ts";
+import { repeat } from "../db/repeat.ts";
 import type { Logger } from "../model/logger.ts";
 
 export const growthChannel = "odp_queue_growth";
@@ -30,9 +31,8 @@ export class QueueSignals {
   readonly #db: Database;
   readonly #log: Logger;
   readonly #watchers = new Set<Watcher>();
-  readonly #timer = setInterval(() => this.#poll(), pollMilliseconds).unref();
+  readonly #stopPolling = repeat(pollMilliseconds, () => this.#poll());
   #listener: pg.Client | undefined;
-  #polling = false;
   #closed = false;
 
   constructor(db: Database, log: Logger) {
@@ -68,26 +68,21 @@ export class QueueSignals {
 
   async close(): Promise<void> {
     this.#closed = true;
-    clearInterval(this.#timer);
+    this.#stopPolling();
     for (const watcher of this.#watchers) watcher.wake?.();
     await this.#listener?.end();
   }
 
+  /** If it fails, the waiting calls meet the failure themselves when their time is up. */
   async #poll(): Promise<void> {
-    if (this.#watchers.size === 0 || this.#polling) return;
-    this.#polling = true;
+    if (this.#watchers.size === 0) return;
     this.#listen();
     const watchers = [...this.#watchers];
-    try {
-      const { rows } = await sql<{ id: number; position: number }>`
+    const { rows } = await sql<{ id: number; position: number }>`
         select id, (head->'position')::bigint as position from odp.subscriptions join odp.queues using (datasource_id)
         where id = any(${watchers.map(({ subscriptionId }) => subscriptionId)})`.execute(this.#db.sql);
-      const heads = new Map(rows.map(({ id, position }) => [id, position]));
-      for (const watcher of watchers) notice(watcher, heads.get(watcher.subscriptionId) ?? Infinity);
-    } catch {
-      // The waiting calls meet the failure themselves when their time is up.
-    }
-    this.#polling = false;
+    const heads = new Map(rows.map(({ id, position }) => [id, position]));
+    for (const watcher of watchers) notice(watcher, heads.get(watcher.subscriptionId) ?? Infinity);
   }
 
   /** A pool of one means a single backend, whose only writer is this instance. */
