@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
-import { mkdir, open, readFile, rename, rm } from "node:fs/promises";
+import { mkdir, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { flush } from "../../disk/flush.ts";
 import type { EmbeddedKind } from "./engine.ts";
 
 /** The name of a cluster's folder records the engine that made it, and its PG_VERSION file the major version. */
@@ -24,9 +25,4 @@ export async function createCluster(cluster: string, initialize: (draft: string)
   await initialize(draft);
   await rename(draft, cluster);
   await flush(dirname(cluster));
-}
-
-export async function flush(path: string): Promise<void> {
-  const file = await open(path);
-  await file.sync().finally(() => file.close());
 }

@@ -1,6 +1,6 @@
 import { mkdir, rm } from "node:fs/promises";
 import { resolve } from "node:path";
-import { makeSocketFolder, tryLockFolder } from "../../formats/folder-lock.ts";
+import { makeSocketFolder, tryLockFolder } from "../../disk/folder-lock.ts";
 import { undoInReverse } from "../../model/undo-in-reverse.ts";
 import { recordedKind } from "./cluster-folder.ts";
 import type { EmbeddedEngine, EmbeddedKind, EmbeddedServer, Engine, Site } from "./engine.ts";

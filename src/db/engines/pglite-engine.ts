@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { PGlite } from "@electric-sql/pglite";
 import { NodeFS } from "@electric-sql/pglite/nodefs";
 import { PGLiteSocketServer } from "@electric-sql/pglite-socket";
-import { clusterPath, createCluster, flush, recordedMajor } from "./cluster-folder.ts";
+import { flush } from "../../disk/flush.ts";
+import { clusterPath, createCluster, recordedMajor } from "./cluster-folder.ts";
 import { type DatabaseAccess, type EmbeddedServer, type Site, socketConnection, socketPort } from "./engine.ts";
 
 /** The Postgres version inside the pinned PGlite. */

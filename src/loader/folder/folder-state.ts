@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
-import { open, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { flush } from "../../disk/flush.ts";
 import type { Binding, LoadedRequest } from "../target.ts";
 
 export interface LoadedFile extends LoadedRequest {
@@ -56,9 +57,4 @@ async function carryOut(folder: string, { ledger, sequence, removed }: FolderSta
 
 function statePath(folder: string): string {
   return join(ownFolder(folder), "state");
-}
-
-async function flush(path: string): Promise<void> {
-  const handle = await open(path, "r");
-  await handle.sync().finally(() => handle.close());
 }
