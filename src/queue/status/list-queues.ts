@@ -4,8 +4,8 @@ import { type SortedQuery, sortedPage } from "../../db/sorted-page.ts";
 import type { Page } from "../../model/page.ts";
 import type { Totals } from "../../model/pointer.ts";
 import type { Queues } from "../queues.ts";
-import { type QueueStatus, readQueueStatuses } from "../upkeep/queue-status.ts";
 import { flagTests, isFlagged } from "./flags.ts";
+import { type QueueStatus, readQueueStatuses } from "./queue-status.ts";
 
 function stored(total: keyof Totals): RawBuilder<number> {
   return sql`((q.head->${sql.lit(total)})::bigint - (q.tail->${sql.lit(total)})::bigint)`;

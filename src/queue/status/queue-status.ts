@@ -5,11 +5,10 @@ import type { DataSource } from "../../model/datasource.ts";
 import type { Flag } from "../../model/request.ts";
 import type { Tsn } from "../../model/tsn.ts";
 import type { Queues } from "../queues.ts";
-import type { Span } from "../read/read-units.ts";
-import { flagTests, pendingRows, pendingTsn, raisedFlags } from "../status/flags.ts";
+import { deletionBounds, type Hold, listHolds, patienceDays, probeRecovery, type QueueEnds } from "../upkeep/holds.ts";
+import { readRetention } from "../upkeep/retention.ts";
 import { queueItself } from "../write/pack-units.ts";
-import { deletionBounds, type Hold, listHolds, patienceDays, probeRecovery, type QueueEnds } from "./holds.ts";
-import { readRetention } from "./retention.ts";
+import { flagTests, pendingRows, pendingTsn, raisedFlags } from "./flags.ts";
 
 export interface QueueStatus extends QueueEnds {
   subscribers: Subscriber[];
@@ -95,35 +94,4 @@ async function positionAt(db: Sql, queue: QueueEnds & { lowerTsn: Tsn | null }, 
       where low < high)
     select max(low) as position from search`.execute(db);
   return rows[0]!.position;
-}
-
-export interface UnitSummary {
-  end: number;
-  tsn: number;
-  changes: number;
-  updates: number;
-  deletes: number;
-  bytes: number;
-  compressedBytes: number;
-  version: number;
-}
-
-export function listUnits(
-  db: Sql,
-  datasourceId: number,
-  { snapshotId, from, to }: Span,
-  limit: number,
-  direction: "asc" | "desc",
-): Promise<UnitSummary[]> {
-  return db
-    .selectFrom("units")
-    .select(["end_position as end", "tsn", "changes", "updates", "deletes", "bytes", "version"])
-    .select(sql<number>`pg_column_size(data)`.as("compressedBytes"))
-    .where("datasource_id", "=", datasourceId)
-    .where("snapshot_id", "=", snapshotId)
-    .where("end_position", ">", from)
-    .where("end_position", "<=", to)
-    .orderBy("end_position", direction)
-    .limit(limit)
-    .execute();
 }
