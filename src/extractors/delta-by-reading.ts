@@ -2,7 +2,7 @@ import type { Clock } from "../model/clock.ts";
 import type { DataSource } from "../model/datasource.ts";
 import type { FunctionSource } from "../model/extractor-sources.ts";
 import type { Extractor } from "./extractor.ts";
-import { fieldDelta } from "./field-delta.ts";
+import { fieldDelta } from "./field-delta/field-delta.ts";
 import { wantedFor } from "./read-source.ts";
 
 /** The two delta methods that need nothing of a source but its rows. */

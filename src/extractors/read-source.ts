@@ -3,9 +3,9 @@ import type { Column, DataSource } from "../model/datasource.ts";
 import { unescapeValue } from "../model/line.ts";
 import { type Posting, postingsPerBatch } from "../model/posting.ts";
 import { compilePredicate, fieldsOf, type Predicate } from "../model/predicate.ts";
+import { withoutRepeats } from "./compare/repeated-keys.ts";
 import type { Wanted } from "./extractor.ts";
 import type { Pull } from "./refresh.ts";
-import { withoutRepeats } from "./repeated-keys.ts";
 import { asCreates, spoolPostings } from "./spool-postings.ts";
 
 /** Which rows a read without the queue is for. */

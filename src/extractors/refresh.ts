@@ -6,6 +6,9 @@ import type { Posting } from "../model/posting.ts";
 import type { LockedQueue } from "../queue/queue-locks.ts";
 import type { Queues } from "../queue/queues.ts";
 import { writeToQueue } from "../queue/write/queue-writer.ts";
+import { missingKeys } from "./compare/missing-keys.ts";
+import { withoutRepeats } from "./compare/repeated-keys.ts";
+import { unseenRows } from "./compare/unseen-rows.ts";
 import {
   commitLease,
   type Lease,
@@ -16,10 +19,7 @@ import {
   renewLease,
 } from "./extraction-lease.ts";
 import type { Caller, Extractor, Outcome } from "./extractor.ts";
-import { missingKeys } from "./missing-keys.ts";
-import { withoutRepeats } from "./repeated-keys.ts";
 import { type SpooledPostings, spoolPostings } from "./spool-postings.ts";
-import { unseenRows } from "./unseen-rows.ts";
 
 export interface Pull {
   source: DataSource;

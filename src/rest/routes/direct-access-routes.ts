@@ -1,5 +1,5 @@
-import { Aggregation } from "../../extractors/aggregate.ts";
-import { preview } from "../../extractors/preview.ts";
+import { Aggregation } from "../../extractors/direct/aggregate.ts";
+import { preview } from "../../extractors/direct/preview.ts";
 import { callerSignal } from "../../http/caller-signal.ts";
 import { OdpError } from "../../model/errors.ts";
 import { dynamicFilter } from "../../provider/dynamic-filter.ts";

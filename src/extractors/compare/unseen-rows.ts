@@ -1,8 +1,8 @@
 import { sql } from "kysely";
-import type { Sql } from "../db/database.ts";
-import { textArray } from "../db/text-array.ts";
-import type { Posting } from "../model/posting.ts";
-import type { Lease } from "./extraction-lease.ts";
+import type { Sql } from "../../db/database.ts";
+import { textArray } from "../../db/text-array.ts";
+import type { Posting } from "../../model/posting.ts";
+import type { Lease } from "../extraction-lease.ts";
 import { digestOf } from "./keys-read.ts";
 
 /**

@@ -1,13 +1,13 @@
 import { type RawBuilder, sql } from "kysely";
-import type { Sql } from "../db/database.ts";
-import type { DataSource } from "../model/datasource.ts";
-import { limits } from "../model/limits.ts";
-import { unescapeValue } from "../model/line.ts";
-import type { Posting } from "../model/posting.ts";
-import { RowErrors } from "../model/row-errors.ts";
-import type { Extractor } from "./extractor.ts";
+import type { Sql } from "../../db/database.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import { limits } from "../../model/limits.ts";
+import { unescapeValue } from "../../model/line.ts";
+import type { Posting } from "../../model/posting.ts";
+import { RowErrors } from "../../model/row-errors.ts";
+import type { Extractor } from "../extractor.ts";
+import { asCreates, type SpooledPostings } from "../spool-postings.ts";
 import { inBatches, keysRead } from "./keys-read.ts";
-import { asCreates, type SpooledPostings } from "./spool-postings.ts";
 
 type Rules = Pick<Extractor, "numbering" | "foldsRepeats" | "locate">;
 

@@ -1,14 +1,14 @@
-import type { DataSource } from "../model/datasource.ts";
-import { hasCode, OdpError } from "../model/errors.ts";
-import type { Posting } from "../model/posting.ts";
-import type { RequestLogEntry } from "../model/request.ts";
-import type { RowError } from "../model/row-errors.ts";
-import type { Queues } from "../queue/queues.ts";
-import { requestLog } from "../queue/requests/request-log.ts";
-import { type Extractor, quietCaller } from "./extractor.ts";
-import { type RowQuery, selectedRows } from "./read-source.ts";
-import { withoutRepeats } from "./repeated-keys.ts";
-import { asCreates, spoolPostings } from "./spool-postings.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import { hasCode, OdpError } from "../../model/errors.ts";
+import type { Posting } from "../../model/posting.ts";
+import type { RequestLogEntry } from "../../model/request.ts";
+import type { RowError } from "../../model/row-errors.ts";
+import type { Queues } from "../../queue/queues.ts";
+import { requestLog } from "../../queue/requests/request-log.ts";
+import { withoutRepeats } from "../compare/repeated-keys.ts";
+import { type Extractor, quietCaller } from "../extractor.ts";
+import { type RowQuery, selectedRows } from "../read-source.ts";
+import { asCreates, spoolPostings } from "../spool-postings.ts";
 
 export interface PreviewOptions extends Pick<RowQuery, "predicate" | "columns"> {
   packageSize: number;

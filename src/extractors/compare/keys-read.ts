@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
 import { type RawBuilder, sql } from "kysely";
-import type { Sql } from "../db/database.ts";
-import { textArray } from "../db/text-array.ts";
-import { postingsPerBatch } from "../model/posting.ts";
-import type { SpooledPostings } from "./spool-postings.ts";
+import type { Sql } from "../../db/database.ts";
+import { textArray } from "../../db/text-array.ts";
+import { postingsPerBatch } from "../../model/posting.ts";
+import type { SpooledPostings } from "../spool-postings.ts";
 
 const keysPerStatement = 10_000;
 

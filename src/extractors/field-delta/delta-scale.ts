@@ -1,7 +1,7 @@
-import type { Column } from "../model/datasource.ts";
-import { fromScaled, toScaled } from "../model/decimal.ts";
-import { todayIn } from "../model/dynamic-date.ts";
-import { isNumeric } from "../model/field.ts";
+import type { Column } from "../../model/datasource.ts";
+import { fromScaled, toScaled } from "../../model/decimal.ts";
+import { todayIn } from "../../model/dynamic-date.ts";
+import { isNumeric } from "../../model/field.ts";
 
 /** Lays the values of a delta field on whole steps: seconds, days or numbers. */
 export interface DeltaScale {

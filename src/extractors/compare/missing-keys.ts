@@ -1,9 +1,9 @@
 import { sql } from "kysely";
-import type { Sql } from "../db/database.ts";
-import type { DataSource } from "../model/datasource.ts";
-import type { Posting } from "../model/posting.ts";
+import type { Sql } from "../../db/database.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import type { Posting } from "../../model/posting.ts";
+import type { SpooledPostings } from "../spool-postings.ts";
 import { inBatches, keysRead } from "./keys-read.ts";
-import type { SpooledPostings } from "./spool-postings.ts";
 
 /** Deletes for the stored keys that a complete read lacks. Its rows must have been applied. */
 export async function* missingKeys(trx: Sql, source: DataSource, read: SpooledPostings): AsyncGenerator<Posting[]> {

@@ -1,13 +1,13 @@
-import { isJsonNumber } from "../formats/row-formats.ts";
-import { createdLines } from "../model/change.ts";
-import type { Column, DataSource } from "../model/datasource.ts";
-import { fromScaled, toScaled } from "../model/decimal.ts";
-import { OdpError } from "../model/errors.ts";
-import { isNullable, isNumeric } from "../model/field.ts";
-import { limits } from "../model/limits.ts";
-import { unescapeValue } from "../model/line.ts";
-import { comparator } from "../model/predicate.ts";
-import { plainDecimal } from "../model/values/number-codecs.ts";
+import { isJsonNumber } from "../../formats/row-formats.ts";
+import { createdLines } from "../../model/change.ts";
+import type { Column, DataSource } from "../../model/datasource.ts";
+import { fromScaled, toScaled } from "../../model/decimal.ts";
+import { OdpError } from "../../model/errors.ts";
+import { isNullable, isNumeric } from "../../model/field.ts";
+import { limits } from "../../model/limits.ts";
+import { unescapeValue } from "../../model/line.ts";
+import { comparator } from "../../model/predicate.ts";
+import { plainDecimal } from "../../model/values/number-codecs.ts";
 
 export interface Aggregate {
   function: "SUM" | "MIN" | "MAX" | "COUNT";

@@ -1,11 +1,11 @@
-import type { Clock } from "../model/clock.ts";
-import type { Column, DataSource } from "../model/datasource.ts";
-import { extractorDefaults, type FieldDelta } from "../model/extractor-sources.ts";
-import { type Posting, postingsPerBatch } from "../model/posting.ts";
-import { compilePredicate, type Predicate } from "../model/predicate.ts";
+import type { Clock } from "../../model/clock.ts";
+import type { Column, DataSource } from "../../model/datasource.ts";
+import { extractorDefaults, type FieldDelta } from "../../model/extractor-sources.ts";
+import { type Posting, postingsPerBatch } from "../../model/posting.ts";
+import { compilePredicate, type Predicate } from "../../model/predicate.ts";
+import type { Caller, Extractor } from "../extractor.ts";
 import { deltaScale } from "./delta-scale.ts";
 import { DeltaValues } from "./delta-values.ts";
-import type { Caller, Extractor } from "./extractor.ts";
 import { afterRun, type PointerHistory, pointerBefore, pointerOf } from "./pointer-history.ts";
 
 interface FieldCursor extends PointerHistory {
