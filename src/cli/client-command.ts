@@ -1,15 +1,9 @@
 import { Command } from "commander";
 import type { OdpClient } from "../client/client.ts";
 import { wholeNumber } from "./argument-parsers.ts";
-import type { OutputOptions } from "./terminal/output.ts";
+import type { ConnectionOptions } from "./connection-options.ts";
 
 export const parseId = wholeNumber(1, Number.MAX_SAFE_INTEGER);
-
-export interface ConnectionOptions extends OutputOptions {
-  url?: string | undefined;
-  user?: string | undefined;
-  passwordFile?: string | undefined;
-}
 
 /**
  * A command that calls a provider, such as `clientCommand("describe <name>", "Show a DataSource", ["odp describe ZORDERS"])`.

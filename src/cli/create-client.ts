@@ -1,5 +1,5 @@
 import { OdpClient } from "../client/client.ts";
-import type { ConnectionOptions } from "./client-command.ts";
+import type { ConnectionOptions } from "./connection-options.ts";
 import { CommandError, exitCodes } from "./exit-codes.ts";
 import { askPassword, readPassword } from "./passwords.ts";
 import { remark } from "./terminal/output.ts";

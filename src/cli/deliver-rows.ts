@@ -1,7 +1,8 @@
 import { hostname } from "node:os";
 import type { FollowOptions, NewSubscription, OdpClient, Package, Request } from "../client/client.ts";
-import { type ConnectionOptions, connect, interruption } from "./client-command.ts";
+import { connect, interruption } from "./client-command.ts";
 import { type SubscriberOptions, subscriptionOf } from "./commands/subscriptions.ts";
+import type { ConnectionOptions } from "./connection-options.ts";
 import { CommandError, exitCodes } from "./exit-codes.ts";
 import { RowOutput, type RowOutputOptions } from "./row-output.ts";
 import { selectionOf } from "./selection-options.ts";

@@ -1,6 +1,6 @@
 import { isProblem, type OdpClient, type Request } from "../client/client.ts";
-import type { Overlap } from "./shipment.ts";
-import type { LoadedRequest, LockedTarget } from "./target.ts";
+import type { LoadedRequest, Overlap } from "./shipment.ts";
+import type { LockedTarget } from "./target.ts";
 
 /** No delta leads from what the target holds to what the source holds. The message says why. */
 export class BrokenChain extends Error {}

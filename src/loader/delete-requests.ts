@@ -2,8 +2,9 @@ import { isProblem, type OdpClient } from "../client/client.ts";
 import { OdpError } from "../model/errors.ts";
 import { endSubscription, requireSameSource } from "./binding.ts";
 import { BrokenChain, recordOf } from "./continuity.ts";
+import type { LoadedRequest } from "./shipment.ts";
 import { Shipment } from "./shipment.ts";
-import type { Binding, LoadedRequest, LockedTarget, Target } from "./target.ts";
+import type { Binding, LockedTarget, Target } from "./target.ts";
 import { conflict, type RunOptions, type Transfer } from "./transfer.ts";
 
 /** Runs work on a target that this transfer has loaded before. */

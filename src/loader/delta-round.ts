@@ -2,8 +2,9 @@ import { type DataSource, isProblem, type OdpClient, type Request, type Subscrip
 import { OdpError } from "../model/errors.ts";
 import { bindingFor, endSubscription, requireSameSource, subscriberType } from "./binding.ts";
 import { BrokenChain, fitOf, recordOf } from "./continuity.ts";
+import type { LoadedRequest } from "./shipment.ts";
 import { type Overlap, Shipment } from "./shipment.ts";
-import type { Binding, LoadedRequest, LockedTarget } from "./target.ts";
+import type { Binding, LockedTarget } from "./target.ts";
 import {
   conflict,
   defaultMaxErrors,

@@ -2,7 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isProblem, isTransient, type OdpClient, type Request } from "../client/client.ts";
 import { hasCode } from "../model/errors.ts";
 import { DeltaRound } from "./delta-round.ts";
-import type { LoadedRequest, Target } from "./target.ts";
+import type { LoadedRequest } from "./shipment.ts";
+import type { Target } from "./target.ts";
 import { defaultPackageSize, type RunOptions, type Transfer } from "./transfer.ts";
 
 export interface DeltaOptions extends RunOptions {

@@ -1,7 +1,8 @@
 import type { DataSource, OdpClient, Request } from "../client/client.ts";
 import { bindingFor, requireSameSource } from "./binding.ts";
+import type { LoadedRequest } from "./shipment.ts";
 import { Shipment } from "./shipment.ts";
-import type { LoadedRequest, LockedTarget, Target } from "./target.ts";
+import type { LockedTarget, Target } from "./target.ts";
 import { conflict, defaultMaxErrors, defaultPackageSize, type RunOptions, type Transfer } from "./transfer.ts";
 
 /** Loads a snapshot, which needs no subscription. Beside deltas it is a repair, and leaves their position alone. */

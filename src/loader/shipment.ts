@@ -9,7 +9,6 @@ import {
 } from "../client/client.ts";
 import { objectReader } from "../client/read-rows.ts";
 import { OdpError } from "../model/errors.ts";
-import type { LoadedRequest } from "./target.ts";
 import type { RunOptions } from "./transfer.ts";
 
 /** A package's rows. The first `skip` are not to be loaded. */
@@ -26,6 +25,16 @@ export type CountingReader<Rows> = Required<PackageReader<Rows>>;
 export interface Overlap {
   from: number;
   skipped: number;
+}
+
+/** A request in a target's ledger, which is stored in one step with its rows. */
+export interface LoadedRequest extends Pick<Request, "id" | "mode" | "from" | "to" | "upperTsn" | "createdAt"> {
+  rows: number;
+  /** Rows at the request's start that the target had already. They lie before `from` and are not among `rows`. */
+  skipped: number;
+  /** Changes that went to the error stack. */
+  stacked: number;
+  loadedAt: string;
 }
 
 /** The rows of a request that a target lacks. They can be read more than once, since a request never changes. */

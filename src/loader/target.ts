@@ -1,5 +1,5 @@
-import type { Field, Request } from "../client/client.ts";
-import type { Shipment } from "./shipment.ts";
+import type { Field } from "../client/client.ts";
+import type { LoadedRequest, Shipment } from "./shipment.ts";
 import type { FileFormat, Update } from "./transfer.ts";
 
 /** What a target remembers of the transfer that fills it. */
@@ -11,16 +11,6 @@ export interface Binding {
   format?: FileFormat | undefined;
   /** As they were last loaded. */
   fields: Field[];
-}
-
-/** A request in a target's ledger, which is stored in one step with its rows. */
-export interface LoadedRequest extends Pick<Request, "id" | "mode" | "from" | "to" | "upperTsn" | "createdAt"> {
-  rows: number;
-  /** Rows at the request's start that the target had already. They lie before `from` and are not among `rows`. */
-  skipped: number;
-  /** Changes that went to the error stack. */
-  stacked: number;
-  loadedAt: string;
 }
 
 export interface LoadOptions {

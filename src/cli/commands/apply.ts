@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { ProblemError } from "../../client/errors.ts";
 import type { Defined } from "../../client/types.ts";
-import { type ConnectionOptions, clientCommand, connect } from "../client-command.ts";
+import { clientCommand, connect } from "../client-command.ts";
+import type { ConnectionOptions } from "../connection-options.ts";
 import { print } from "../terminal/output.ts";
 import { showProgress } from "../terminal/progress.ts";
 

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { allItems } from "../../client/pages.ts";
 import type { CollectiveRun } from "../../client/types.ts";
-import { type ConnectionOptions, clientCommand, connect } from "../client-command.ts";
+import { clientCommand, connect } from "../client-command.ts";
+import type { ConnectionOptions } from "../connection-options.ts";
 import { CommandError } from "../exit-codes.ts";
 import { count, counted, moment } from "../terminal/amounts.ts";
 import { report, reportList } from "../terminal/output.ts";

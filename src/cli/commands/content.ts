@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { allItems } from "../../client/pages.ts";
 import type { Activation, StandardSource } from "../../client/types.ts";
-import { type ConnectionOptions, clientCommand, commandGroup, connect } from "../client-command.ts";
+import { clientCommand, commandGroup, connect } from "../client-command.ts";
+import type { ConnectionOptions } from "../connection-options.ts";
 import { commaList } from "../selection-options.ts";
 import { report, reportList } from "../terminal/output.ts";
 import { showProgress } from "../terminal/progress.ts";

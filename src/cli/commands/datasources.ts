@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { allItems } from "../../client/pages.ts";
 import type { DataSource, Field } from "../../client/types.ts";
-import { type ConnectionOptions, clientCommand, connect } from "../client-command.ts";
+import { clientCommand, connect } from "../client-command.ts";
+import type { ConnectionOptions } from "../connection-options.ts";
 import { report, reportList } from "../terminal/output.ts";
 import { type Columns, facts, table } from "../terminal/table.ts";
 

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { ImportQuery } from "../../client/types.ts";
-import { type ConnectionOptions, clientCommand, connect } from "../client-command.ts";
+import { clientCommand, connect } from "../client-command.ts";
+import type { ConnectionOptions } from "../connection-options.ts";
 import { report } from "../terminal/output.ts";
 import { describe } from "./datasources.ts";
 

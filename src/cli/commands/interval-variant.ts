@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { allItems } from "../../client/pages.ts";
 import type { IntervalVariant, NewIntervalVariant } from "../../client/types.ts";
-import { type ConnectionOptions, clientCommand, connect, parseId } from "../client-command.ts";
+import { clientCommand, connect, parseId } from "../client-command.ts";
+import type { ConnectionOptions } from "../connection-options.ts";
 import { CommandError, exitCodes } from "../exit-codes.ts";
 import { report, reportList } from "../terminal/output.ts";
 import { type Columns, table } from "../terminal/table.ts";

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { OdpClient, Preview, Row } from "../../client/client.ts";
-import { type ConnectionOptions, clientCommand, connect, parseId } from "../client-command.ts";
+import { clientCommand, connect, parseId } from "../client-command.ts";
+import type { ConnectionOptions } from "../connection-options.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { type SelectionOptions, selectionOf, withFields, withSelection, withVariables } from "../selection-options.ts";
 import { counted } from "../terminal/amounts.ts";

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { Connection, QueryRequest } from "../../client/types.ts";
-import { type ConnectionOptions, clientCommand, connect } from "../client-command.ts";
+import { clientCommand, connect } from "../client-command.ts";
+import type { ConnectionOptions } from "../connection-options.ts";
 import {
   commaList,
   type SelectionOptions,

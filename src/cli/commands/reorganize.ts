@@ -1,7 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { allItems } from "../../client/pages.ts";
 import type { NewReorganization, Reorganization, Retention } from "../../client/types.ts";
-import { type ConnectionOptions, clientCommand, connect } from "../client-command.ts";
+import { clientCommand, connect } from "../client-command.ts";
+import type { ConnectionOptions } from "../connection-options.ts";
 import { count, counted, moment, size } from "../terminal/amounts.ts";
 import { report, reportList } from "../terminal/output.ts";
 import { showProgress } from "../terminal/progress.ts";

@@ -1,7 +1,8 @@
 import { type Command, Option } from "commander";
 import { allItems } from "../../client/pages.ts";
 import type { Request, RequestQuery } from "../../client/types.ts";
-import { type ConnectionOptions, clientCommand, connect, parseId } from "../client-command.ts";
+import { clientCommand, connect, parseId } from "../client-command.ts";
+import type { ConnectionOptions } from "../connection-options.ts";
 import { withRowOutput } from "../row-options.ts";
 import type { RowOutputOptions } from "../row-output.ts";
 import { count, moment, size } from "../terminal/amounts.ts";

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import { type ConnectionOptions, clientCommand, connect } from "../client-command.ts";
+import { clientCommand, connect } from "../client-command.ts";
+import type { ConnectionOptions } from "../connection-options.ts";
 import { withRowOutput } from "../row-options.ts";
 import type { RowOutputOptions } from "../row-output.ts";
 

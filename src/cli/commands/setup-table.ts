@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { SetupTable } from "../../client/types.ts";
-import { type ConnectionOptions, clientCommand, commandGroup, connect } from "../client-command.ts";
+import { clientCommand, commandGroup, connect } from "../client-command.ts";
+import type { ConnectionOptions } from "../connection-options.ts";
 import { type SelectionOptions, selectionOf, withSelection } from "../selection-options.ts";
 import { count, moment } from "../terminal/amounts.ts";
 import { report } from "../terminal/output.ts";

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import type { Reconciliation, Row } from "../../client/types.ts";
-import { type ConnectionOptions, clientCommand, connect, parseId } from "../client-command.ts";
+import { clientCommand, connect, parseId } from "../client-command.ts";
+import type { ConnectionOptions } from "../connection-options.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { withFileOptions } from "../file-options.ts";
 import { type SelectionOptions, selectionOf, withFields, withSelection } from "../selection-options.ts";

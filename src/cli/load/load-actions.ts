@@ -2,7 +2,8 @@ import { deleteRequests, emptyTarget, inLoadedTarget } from "../../loader/delete
 import { loadDeltas } from "../../loader/load-deltas.ts";
 import { loadFull } from "../../loader/load-full.ts";
 import { openTarget } from "../../loader/open-target.ts";
-import type { LoadedRequest, Target } from "../../loader/target.ts";
+import type { LoadedRequest } from "../../loader/shipment.ts";
+import type { Target } from "../../loader/target.ts";
 import type { RunOptions } from "../../loader/transfer.ts";
 import { connect, interruption } from "../client-command.ts";
 import { CommandError, exitCodes } from "../exit-codes.ts";

@@ -1,5 +1,5 @@
 import type { Transfer } from "../../loader/transfer.ts";
-import type { ConnectionOptions } from "../client-command.ts";
+import type { ConnectionOptions } from "../connection-options.ts";
 import { CommandError, exitCodes } from "../exit-codes.ts";
 import { type SelectionOptions, selectionOf } from "../selection-options.ts";
 

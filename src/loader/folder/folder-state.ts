@@ -2,7 +2,8 @@ import { existsSync } from "node:fs";
 import { readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { flush } from "../../disk/flush.ts";
-import type { Binding, LoadedRequest } from "../target.ts";
+import type { LoadedRequest } from "../shipment.ts";
+import type { Binding } from "../target.ts";
 
 export interface LoadedFile extends LoadedRequest {
   file: string;

@@ -2,8 +2,8 @@ import { mkdir, readdir, realpath } from "node:fs/promises";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { tryLockFolder } from "../../disk/folder-lock.ts";
-import type { Shipment } from "../shipment.ts";
-import type { Binding, LoadedRequest, LoadOptions, LockedTarget, Target } from "../target.ts";
+import type { LoadedRequest, Shipment } from "../shipment.ts";
+import type { Binding, LoadOptions, LockedTarget, Target } from "../target.ts";
 import { commitState, draftPath, type FolderState, type LoadedFile, ownFolder, recoverState } from "./folder-state.ts";
 import { writeTextFile } from "./text-file.ts";
 

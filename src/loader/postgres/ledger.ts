@@ -1,5 +1,6 @@
 import { type Kysely, type RawBuilder, sql } from "kysely";
-import type { Binding, LoadedRequest } from "../target.ts";
+import type { LoadedRequest } from "../shipment.ts";
+import type { Binding } from "../target.ts";
 import { Table } from "./table.ts";
 
 export interface Standing {
