@@ -1,4 +1,5 @@
-const dayMilliseconds = 86_400_000;
+import { dayMilliseconds } from "../model/clock.ts";
+
 const firstDay = Date.UTC(2026, 0, 1);
 const dates = new Map<number, string>();
 

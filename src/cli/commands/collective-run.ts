@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import { allItems } from "../../client/pages.ts";
 import type { CollectiveRun } from "../../client/types.ts";
+import { count, counted } from "../../model/amounts.ts";
 import { clientCommand, connect } from "../client-command.ts";
 import type { ConnectionOptions } from "../connection-options.ts";
 import { CommandError } from "../exit-codes.ts";
-import { count, counted, moment } from "../terminal/amounts.ts";
+import { moment } from "../terminal/moment.ts";
 import { report, reportList } from "../terminal/output.ts";
 import { showProgress } from "../terminal/progress.ts";
 import type { Columns } from "../terminal/table.ts";

@@ -5,7 +5,7 @@ import { wholeNumber } from "../argument-parsers.ts";
 import { clientCommand, commandGroup, connect, parseId } from "../client-command.ts";
 import type { ConnectionOptions } from "../connection-options.ts";
 import { json } from "../selection-options.ts";
-import { moment } from "../terminal/amounts.ts";
+import { moment } from "../terminal/moment.ts";
 import { report, reportList } from "../terminal/output.ts";
 import { showProgress } from "../terminal/progress.ts";
 import { type Columns, table } from "../terminal/table.ts";

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import type { Posted } from "../../client/types.ts";
+import { count } from "../../model/amounts.ts";
 import { clientCommand, connect } from "../client-command.ts";
 import type { ConnectionOptions } from "../connection-options.ts";
 import { withFileOptions } from "../file-options.ts";
-import { count } from "../terminal/amounts.ts";
 import { report } from "../terminal/output.ts";
 import { showProgress } from "../terminal/progress.ts";
 

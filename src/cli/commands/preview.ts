@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import type { OdpClient, Preview, Row } from "../../client/client.ts";
+import { counted } from "../../model/amounts.ts";
 import { clientCommand, connect, parseId } from "../client-command.ts";
 import type { ConnectionOptions } from "../connection-options.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { type SelectionOptions, selectionOf, withFields, withSelection, withVariables } from "../selection-options.ts";
-import { counted } from "../terminal/amounts.ts";
 import { errorTable, logTable } from "../terminal/listings.ts";
 import { report } from "../terminal/output.ts";
 import { showProgress } from "../terminal/progress.ts";

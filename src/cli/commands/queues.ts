@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import { allItems } from "../../client/pages.ts";
 import type { Queue, Unit } from "../../client/types.ts";
+import { count, counted, size } from "../../model/amounts.ts";
 import { clientCommand, connect } from "../client-command.ts";
 import type { ConnectionOptions } from "../connection-options.ts";
-import { count, counted, moment, size } from "../terminal/amounts.ts";
+import { moment } from "../terminal/moment.ts";
 import { report, reportList } from "../terminal/output.ts";
 import { type Columns, facts, table } from "../terminal/table.ts";
 

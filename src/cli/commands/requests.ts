@@ -1,12 +1,13 @@
 import { type Command, Option } from "commander";
 import { allItems } from "../../client/pages.ts";
 import type { Request, RequestQuery } from "../../client/types.ts";
+import { count, size } from "../../model/amounts.ts";
 import { clientCommand, connect, parseId } from "../client-command.ts";
 import type { ConnectionOptions } from "../connection-options.ts";
 import { withRowOutput } from "../row-options.ts";
 import type { RowOutputOptions } from "../row-output.ts";
-import { count, moment, size } from "../terminal/amounts.ts";
 import { logTable } from "../terminal/listings.ts";
+import { moment } from "../terminal/moment.ts";
 import { report, reportList } from "../terminal/output.ts";
 import { type Columns, facts } from "../terminal/table.ts";
 

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import type { SetupTable } from "../../client/types.ts";
+import { count } from "../../model/amounts.ts";
 import { clientCommand, commandGroup, connect } from "../client-command.ts";
 import type { ConnectionOptions } from "../connection-options.ts";
 import { type SelectionOptions, selectionOf, withSelection } from "../selection-options.ts";
-import { count, moment } from "../terminal/amounts.ts";
+import { moment } from "../terminal/moment.ts";
 import { report } from "../terminal/output.ts";
 import { showProgress } from "../terminal/progress.ts";
 import { facts } from "../terminal/table.ts";

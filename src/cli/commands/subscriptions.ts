@@ -1,11 +1,12 @@
 import { type Command, Option } from "commander";
 import { allItems } from "../../client/pages.ts";
 import type { NewSubscription, Subscription } from "../../client/types.ts";
+import { count, counted } from "../../model/amounts.ts";
 import { clientCommand, connect, parseId } from "../client-command.ts";
 import type { ConnectionOptions } from "../connection-options.ts";
 import { CommandError, exitCodes } from "../exit-codes.ts";
 import { type SelectionOptions, selectionOf, withFields, withSelection } from "../selection-options.ts";
-import { count, counted, moment } from "../terminal/amounts.ts";
+import { moment } from "../terminal/moment.ts";
 import { report, reportList } from "../terminal/output.ts";
 import { type Columns, table } from "../terminal/table.ts";
 

@@ -1,11 +1,11 @@
 import { type Command, Option } from "commander";
 import type { Reconciliation, Row } from "../../client/types.ts";
+import { count, counted } from "../../model/amounts.ts";
 import { clientCommand, connect, parseId } from "../client-command.ts";
 import type { ConnectionOptions } from "../connection-options.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { withFileOptions } from "../file-options.ts";
 import { type SelectionOptions, selectionOf, withFields, withSelection } from "../selection-options.ts";
-import { count, counted } from "../terminal/amounts.ts";
 import { report } from "../terminal/output.ts";
 import { showProgress } from "../terminal/progress.ts";
 import { rowTable } from "../terminal/table.ts";

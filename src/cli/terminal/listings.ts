@@ -1,5 +1,5 @@
 import type { Problem } from "../../client/types.ts";
-import { moment } from "./amounts.ts";
+import { moment } from "./moment.ts";
 import { table } from "./table.ts";
 
 export function logTable(log: { at: string; level: string; message: string }[]): string {

@@ -1,4 +1,5 @@
 import { type RawBuilder, sql } from "kysely";
+import pg from "pg";
 import type { Column } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import type { TableSource } from "../../model/extractor-sources.ts";
@@ -44,14 +45,13 @@ export async function describeRelation(session: SourceSession, spec: TableSource
 
 /** The name is read as SQL would read it. Failing that, it is taken letter for letter. */
 async function findTable(session: SourceSession, name: string): Promise<Table> {
-  const quoted = (parts: string[]): string => parts.map((part) => `"${part.replaceAll('"', '""')}"`).join(".");
   const identifier = String.raw`(?:[\p{L}_][\p{L}\d_$]*|"(?:[^"]|"")+")`;
   const isSql = new RegExp(`^${identifier}(?:\\.${identifier})?$`, "u").test(name);
   const parts = /^([^.]+)\.(.+)$/s.exec(name)?.slice(1) ?? [name];
   const table = await session.row(sql<Table>`
     select class.oid, nspname as schema, relname as name, relkind
     from pg_class as class join pg_namespace as namespace on namespace.oid = relnamespace
-    where class.oid = coalesce(to_regclass(${isSql ? name : null}), to_regclass(${quoted(parts)}))
+    where class.oid = coalesce(to_regclass(${isSql ? name : null}), to_regclass(${parts.map(pg.escapeIdentifier).join(".")}))
       and relkind in ('r', 'p', 'v', 'm', 'f')`);
   if (!table) {
     const detail = `The connection ${session.connection.name} has no table or view ${name}. Is it in another schema? Write schema.table.`;

@@ -1,9 +1,9 @@
+import { dayMilliseconds } from "../../model/clock.ts";
 import type { Cell } from "./table.ts";
 
 /** Gives the cell that a stored number stands for. A workbook has no dates: only a number's format makes it one. */
 export type NumberStyle = (stored: string) => Cell;
 
-const millisecondsPerDay = 86_400_000;
 /** The formats that a workbook may use without spelling them out, from ECMA-376 part 1, 18.8.30. */
 const builtInMoments = [
   [14, 22],
@@ -37,7 +37,7 @@ function moment(days: number, from1904: boolean): string | undefined {
   if (!(days >= 0 && days < 2_958_466)) return undefined;
   // Spreadsheets count a 29 February 1900.
   const epoch = from1904 ? Date.UTC(1904, 0, 1) : Date.UTC(1899, 11, days < 60 ? 31 : 30);
-  const iso = new Date(epoch + Math.round(days * millisecondsPerDay)).toISOString().replace(/(?:\.000)?Z$/, "");
+  const iso = new Date(epoch + Math.round(days * dayMilliseconds)).toISOString().replace(/(?:\.000)?Z$/, "");
   if (days < 1) return iso.slice(iso.indexOf("T") + 1);
   return iso.replace(/T00:00:00$/, "");
 }

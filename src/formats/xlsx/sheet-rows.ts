@@ -1,3 +1,4 @@
+import { dayMilliseconds } from "../../model/clock.ts";
 import type { Column } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import { changeModeColumn, entityCounterColumn, isNumeric } from "../../model/field.ts";
@@ -77,7 +78,7 @@ function cellOf(column: Column, value: string): string {
     return ` s="${style.decimals + Math.min(column.decimals ?? 0, mostDecimals)}"><v>${value}</v>`;
   }
   if (column.type === "DATS" && value >= "1900-03-01") {
-    return ` s="${style.date}"><v>${Date.parse(value) / 86_400_000 + epochDays}</v>`;
+    return ` s="${style.date}"><v>${Date.parse(value) / dayMilliseconds + epochDays}</v>`;
   }
   if (value.length <= cellCharacters) return textCell(value);
   throw new OdpError(

@@ -1,5 +1,6 @@
 import { fileWriter, ParquetWriter, type SchemaElement } from "hyparquet-writer";
 import type { Field } from "../../client/client.ts";
+import { dayMilliseconds } from "../../model/clock.ts";
 import { toScaled } from "../../model/decimal.ts";
 import { changeModeColumn, entityCounterColumn, isDecimal, isNullable } from "../../model/field.ts";
 import type { Shipment } from "../shipment.ts";
@@ -11,7 +12,6 @@ interface Storage {
   convert?: (value: string) => unknown;
 }
 
-const dayMilliseconds = 86_400_000;
 const text: Storage = { element: { type: "BYTE_ARRAY", converted_type: "UTF8" } };
 const integer: Storage = { element: { type: "INT32" } };
 

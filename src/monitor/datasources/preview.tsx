@@ -8,13 +8,13 @@ import {
   type Row,
   rowBatches,
 } from "../../client/client.ts";
+import { count, counted } from "../../model/amounts.ts";
 import { CurlLineFor } from "../parts/command.tsx";
 import { Facts, plainFacts } from "../parts/facts.tsx";
 import { NumberInput } from "../parts/inputs.tsx";
 import { Log } from "../parts/log.tsx";
 import { Faint } from "../parts/marks.tsx";
 import { Section } from "../parts/page.tsx";
-import { count, counted } from "../parts/spelling.ts";
 import { Empty, Failure, Notice, RowErrors } from "../parts/states.tsx";
 import { Table } from "../parts/table.tsx";
 import { Download } from "../rows/download.tsx";

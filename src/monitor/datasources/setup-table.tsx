@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { DataSource } from "../../client/client.ts";
+import { count, counted } from "../../model/amounts.ts";
 import { Action } from "../parts/action.tsx";
 import { Facts } from "../parts/facts.tsx";
 import { Moment, Status } from "../parts/marks.tsx";
-import { count, counted, spellSelection } from "../parts/spelling.ts";
+import { spellSelection } from "../parts/spelling.ts";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { may } from "../service/session.ts";
 import { useLive } from "../service/use-live.ts";

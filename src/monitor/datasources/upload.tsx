@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { DataSource, Posted } from "../../client/client.ts";
+import { count, counted, size } from "../../model/amounts.ts";
 import { Action } from "../parts/action.tsx";
 import { Labelled } from "../parts/inputs.tsx";
-import { count, counted, size } from "../parts/spelling.ts";
 
 const jsonTypes: Record<string, string> = {
   json: "application/json",

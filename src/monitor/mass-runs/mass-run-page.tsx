@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import type { MassInterval, MassRun } from "../../client/client.ts";
+import { count, counted } from "../../model/amounts.ts";
 import { Action } from "../parts/action.tsx";
 import { Facts } from "../parts/facts.tsx";
 import { List } from "../parts/list.tsx";
 import { logColumns } from "../parts/log.tsx";
 import { Faint, Moment, Status } from "../parts/marks.tsx";
 import { Page, Section } from "../parts/page.tsx";
-import { count, counted } from "../parts/spelling.ts";
 import { Empty, Loaded, Notice } from "../parts/states.tsx";
 import { Table } from "../parts/table.tsx";
 import { useLive } from "../service/use-live.ts";

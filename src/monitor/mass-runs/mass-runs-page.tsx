@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import type { MassRun } from "../../client/client.ts";
+import { count } from "../../model/amounts.ts";
 import { massRunStatuses } from "../../model/mass-run.ts";
 import { ChoiceFilter } from "../parts/filters.tsx";
 import { List } from "../parts/list.tsx";
 import { Ago, Status } from "../parts/marks.tsx";
 import { Page } from "../parts/page.tsx";
-import { count } from "../parts/spelling.ts";
 import { Empty } from "../parts/states.tsx";
 import type { Column } from "../parts/table.tsx";
 import { href, useAddress } from "../shell/address.ts";

@@ -2,8 +2,6 @@ import type { Request } from "../../client/client.ts";
 import { count } from "../../model/amounts.ts";
 import { serviceTime, session } from "../service/session.ts";
 
-export { count, counted, size } from "../../model/amounts.ts";
-
 const formats = new Map<string, Intl.DateTimeFormat>();
 
 /** In the service's time zone. Swedish happens to spell times as ISO 8601 does, with a blank for the T. */

@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import type { Queue } from "../../client/client.ts";
+import { count } from "../../model/amounts.ts";
 import { CurlLineFor } from "../parts/command.tsx";
 import { Facts } from "../parts/facts.tsx";
 import { Faint, Flags, Tsn } from "../parts/marks.tsx";
 import { type Crumb, Page, Section, Tabs } from "../parts/page.tsx";
 import { sizeFacts } from "../parts/sizes.ts";
-import { count } from "../parts/spelling.ts";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { RequestList } from "../requests/request-list.tsx";
 import { queueRows } from "../rows/row-holder.ts";

@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import type { Queue, SubscriptionStatus } from "../../client/client.ts";
+import { count, counted } from "../../model/amounts.ts";
 import { Faint, Flags } from "../parts/marks.tsx";
-import { count, counted, relative } from "../parts/spelling.ts";
+import { relative } from "../parts/spelling.ts";
 import { href } from "../shell/address.ts";
 import { nameOf } from "../subscriptions/subscription-names.ts";
 

@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import type { Queue } from "../../client/client.ts";
+import { count } from "../../model/amounts.ts";
 import { Facts } from "../parts/facts.tsx";
 import { asPattern, CheckFilter, TextFilter } from "../parts/filters.tsx";
 import { List } from "../parts/list.tsx";
 import { Ago, Faint, Flags } from "../parts/marks.tsx";
 import { Page } from "../parts/page.tsx";
 import { sizeColumns, sizeFacts } from "../parts/sizes.ts";
-import { count } from "../parts/spelling.ts";
 import { Empty } from "../parts/states.tsx";
 import type { Column } from "../parts/table.tsx";
 import { useLive } from "../service/use-live.ts";

@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
 import type { Reorganization } from "../../client/client.ts";
+import { counted } from "../../model/amounts.ts";
 import { DialogButton } from "../parts/dialog.tsx";
 import { Facts } from "../parts/facts.tsx";
 import { List } from "../parts/list.tsx";
 import { Faint, Moment } from "../parts/marks.tsx";
 import { Page, Section } from "../parts/page.tsx";
-import { counted, moment } from "../parts/spelling.ts";
+import { moment } from "../parts/spelling.ts";
 import { Empty, Loaded } from "../parts/states.tsx";
 import type { Column } from "../parts/table.tsx";
 import { useLive } from "../service/use-live.ts";

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Reorganization, Retention } from "../../client/client.ts";
+import { count, counted, size } from "../../model/amounts.ts";
 import { Action, type ActionProps } from "../parts/action.tsx";
 import { NumberInput } from "../parts/inputs.tsx";
-import { count, counted, size } from "../parts/spelling.ts";
 import { Notice } from "../parts/states.tsx";
 import { type Column, Table } from "../parts/table.tsx";
 import { href } from "../shell/address.ts";

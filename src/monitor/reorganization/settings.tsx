@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { FlagSettings, OdpClient, Retention } from "../../client/client.ts";
+import { counted } from "../../model/amounts.ts";
 import { Action } from "../parts/action.tsx";
 import { NumberInput, TextInput } from "../parts/inputs.tsx";
-import { counted } from "../parts/spelling.ts";
 
 type Settings = Record<string, string | number>;
 /** A number has a unit. */

@@ -1,12 +1,13 @@
 import type { VNode } from "preact";
 import type { Problem, Request } from "../../client/client.ts";
+import { count, counted } from "../../model/amounts.ts";
 import { Action } from "../parts/action.tsx";
 import { Facts, plainFacts } from "../parts/facts.tsx";
 import { Log } from "../parts/log.tsx";
 import { Faint, Moment, Tsn } from "../parts/marks.tsx";
 import { type Crumb, Page, Tabs } from "../parts/page.tsx";
 import { sizeFacts } from "../parts/sizes.ts";
-import { count, counted, relative, spellSelection } from "../parts/spelling.ts";
+import { relative, spellSelection } from "../parts/spelling.ts";
 import { Empty, Loaded, Notice, RowErrors } from "../parts/states.tsx";
 import { requestRows } from "../rows/row-holder.ts";
 import { RowsView } from "../rows/rows-view.tsx";

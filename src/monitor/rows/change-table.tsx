@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Change, Field } from "../../client/client.ts";
+import { count } from "../../model/amounts.ts";
 import { Faint } from "../parts/marks.tsx";
-import { count } from "../parts/spelling.ts";
 import { Table } from "../parts/table.tsx";
 import { hrefWith, useAddress } from "../shell/address.ts";
 import { fieldColumn, Value } from "./values.tsx";

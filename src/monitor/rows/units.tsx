@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import type { Unit } from "../../client/client.ts";
+import { count } from "../../model/amounts.ts";
 import { Facts } from "../parts/facts.tsx";
 import { List } from "../parts/list.tsx";
 import { Faint, Tsn } from "../parts/marks.tsx";
 import { type Crumb, Page } from "../parts/page.tsx";
 import { sizeColumns, sizeFacts } from "../parts/sizes.ts";
-import { count } from "../parts/spelling.ts";
 import { Empty, Loaded } from "../parts/states.tsx";
 import type { Column } from "../parts/table.tsx";
 import { useLive } from "../service/use-live.ts";

@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import type { SubscriptionStatus } from "../../client/client.ts";
+import { counted } from "../../model/amounts.ts";
 import { Flags } from "../parts/marks.tsx";
-import { age, counted, duration } from "../parts/spelling.ts";
+import { age, duration } from "../parts/spelling.ts";
 import { useLive } from "../service/use-live.ts";
 import { href } from "../shell/address.ts";
 import { nameOf } from "./subscription-names.ts";

@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Subscription } from "../../client/client.ts";
+import { counted } from "../../model/amounts.ts";
 import { relevances } from "../../model/request.ts";
 import { Action } from "../parts/action.tsx";
 import { ChoiceInput, NumberInput } from "../parts/inputs.tsx";
-import { counted } from "../parts/spelling.ts";
 import { href } from "../shell/address.ts";
 import { nameOf } from "./subscription-names.ts";
 

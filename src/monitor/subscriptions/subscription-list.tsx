@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
+import { count } from "../../model/amounts.ts";
 import { asPattern, CheckFilter, TextFilter } from "../parts/filters.tsx";
 import { List } from "../parts/list.tsx";
 import { Ago, Faint, Flags, Status, Tsn } from "../parts/marks.tsx";
-import { count } from "../parts/spelling.ts";
 import { Empty } from "../parts/states.tsx";
 import { href, useAddress } from "../shell/address.ts";
 import { nameOf } from "./subscription-names.ts";

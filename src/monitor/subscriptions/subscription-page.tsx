@@ -1,9 +1,10 @@
 import type { VNode } from "preact";
 import type { SubscriptionStatus } from "../../client/client.ts";
+import { count } from "../../model/amounts.ts";
 import { Facts } from "../parts/facts.tsx";
 import { Ago, Flags, Moment, Status, Tsn } from "../parts/marks.tsx";
 import { Page, Section } from "../parts/page.tsx";
-import { count, spellSelection } from "../parts/spelling.ts";
+import { spellSelection } from "../parts/spelling.ts";
 import { Loaded, Notice } from "../parts/states.tsx";
 import { RequestList } from "../requests/request-list.tsx";
 import { useLive } from "../service/use-live.ts";
