@@ -1,7 +1,5 @@
-import { fileURLToPath } from "node:url";
+import { builtCommand } from "../support/paths.ts";
 import { startNode } from "../support/processes.ts";
-
-export const root = fileURLToPath(new URL("../..", import.meta.url));
 
 interface Surroundings {
   env?: Record<string, string>;
@@ -12,7 +10,7 @@ interface Surroundings {
 /** The built command, pointed at a provider. */
 export function odpFor(provider: { url: string }) {
   function start(args: string[], { env, input, cwd }: Surroundings = {}) {
-    const started = startNode([`${root}dist/cli/odp.js`, ...args], { cwd, env: { ODP_URL: provider.url, ...env } });
+    const started = startNode([builtCommand, ...args], { cwd, env: { ODP_URL: provider.url, ...env } });
     started.child.stdin!.end(input);
     return started;
   }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { builtCommand, root } from "../support/paths.ts";
 import { startNode } from "../support/processes.ts";
-import { root } from "./odp.ts";
 
 const dataUrl = (code: string) => `data:text/javascript,${encodeURIComponent(code)}`;
 const hooks = `import { writeSync } from "node:fs";
@@ -15,7 +15,7 @@ async function loadedBy(args: string[]) {
 }
 
 test("--help loads no server code and no library but commander", async () => {
-  const loaded = await loadedBy(["dist/cli/odp.js", "--help"]);
+  const loaded = await loadedBy([builtCommand, "--help"]);
   expect(loaded).toContainEqual(expect.stringContaining("commander"));
   expect(
     loaded.filter((url) => !/^node:|\/commander\/|\/dist\/(cli|client|connector-check|model)\//.test(url)),

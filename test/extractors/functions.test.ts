@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { hasConcurrency, queryOnce } from "../support/database.ts";
+import { builtCommand } from "../support/paths.ts";
 import { startNode } from "../support/processes.ts";
 import { Api, freshName, type Json } from "../support/provider.ts";
 import { changes, useSources } from "./source-database.ts";
@@ -183,7 +184,7 @@ describe("the extraction lease", () => {
     "killing the service while it writes an extraction loses and doubles nothing",
     async () => {
       const options = ["--port", "0", "--json", "--extractors", folder];
-      const victim = startNode(["dist/cli/odp.js", "serve", ...options], { env: { DATABASE_URL: api.database.url } });
+      const victim = startNode([builtCommand, "serve", ...options], { env: { DATABASE_URL: api.database.url } });
       const name = await module("yield Array.from({ length: 5000 }, (_, ID) => ({ ID }));", {
         source: { delta: { method: "field", field: "ID" } },
         fields: [{ name: "ID", type: "INT4" }],

@@ -1,6 +1,5 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, expect } from "vitest";
 import {
   type CheckOptions,
@@ -10,16 +9,15 @@ import {
   type Stage,
 } from "../../src/connector-check/check.ts";
 import { scenarios } from "../../src/connector-check/scenarios.ts";
+import { builtCommand, root } from "../support/paths.ts";
 import { startNode, temporaryFolder } from "../support/processes.ts";
 
-export const example = fileURLToPath(new URL("../../examples/odata-connector.mjs", import.meta.url));
-
-export const odp = fileURLToPath(new URL("../../dist/cli/odp.js", import.meta.url));
+export const example = `${root}examples/odata-connector.mjs`;
 
 /** Runs the command in an empty folder. */
 export function startCheck(...args: string[]) {
   const cwd = temporaryFolder();
-  return { cwd, ...startNode([odp, "check-connector", ...args], { cwd }) };
+  return { cwd, ...startNode([builtCommand, "check-connector", ...args], { cwd }) };
 }
 
 /** Pieces of the example's source, each with what replaces it. */

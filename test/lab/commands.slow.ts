@@ -3,15 +3,16 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, it, vi } from "vitest";
+import { builtCommand } from "../support/paths.ts";
 import { temporaryFolder } from "../support/processes.ts";
 
-import { example, odp, startCheck } from "./broken-connectors.ts";
+import { example, startCheck } from "./broken-connectors.ts";
 
 const connector = `"${process.execPath}" "${example}"`;
 
 it("runs the example of a CI test as written", async () => {
   const bin = temporaryFolder();
-  writeFileSync(join(bin, "odp"), `#!/bin/sh\nexec "${process.execPath}" "${odp}" "$@"\n`, {
+  writeFileSync(join(bin, "odp"), `#!/bin/sh\nexec "${process.execPath}" "${builtCommand}" "$@"\n`, {
     mode: 0o755,
   });
   const env = { ...process.env, PATH: `${bin}:${process.env.PATH}` };

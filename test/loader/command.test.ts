@@ -2,13 +2,14 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { defineOrders, orders } from "../support/orders.ts";
+import { builtCommand } from "../support/paths.ts";
 import { startNode, temporaryFolder } from "../support/processes.ts";
 import { useProvider } from "../support/provider.ts";
 
 const provider = useProvider();
 
 function start(...args: string[]) {
-  return startNode(["dist/cli/odp.js", "load", ...args]);
+  return startNode([builtCommand, "load", ...args]);
 }
 
 async function run(...args: string[]) {

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { hasConcurrency } from "../support/database.ts";
+import { builtCommand } from "../support/paths.ts";
 import { startNode, temporaryFolder } from "../support/processes.ts";
 import { type TestTransfer, useWarehouse } from "./warehouse.ts";
 
@@ -20,7 +21,7 @@ const change = fc
 /** Kills a follower again and again while two writers post, and then lets one run catch up. */
 async function loadUnderFire(dtp: TestTransfer, flags: string[]) {
   const posts = fc.sample(fc.array(change, { minLength: 5, maxLength: 40 }), { seed: 1, numRuns: 500 });
-  const command = ["dist/cli/odp.js", "load", dtp.name, "--url", provider.url, "--to", dtp.transfer.to, ...flags];
+  const command = [builtCommand, "load", dtp.name, "--url", provider.url, "--to", dtp.transfer.to, ...flags];
   let posted = 0;
   const post = () => dtp.post(...posts[posted++ % posts.length]!);
   const progress = async () => {

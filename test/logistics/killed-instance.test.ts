@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { hasConcurrency, queryOnce } from "../support/database.ts";
+import { builtCommand } from "../support/paths.ts";
 import { startNode } from "../support/processes.ts";
 import { Api, useProvider } from "../support/provider.ts";
 import { define, histories, postRounds, queued, waiting } from "./fixtures.ts";
@@ -8,7 +9,7 @@ const api = useProvider({ instanceName: "survivor" });
 
 test.runIf(hasConcurrency)("with an instance killed in mid-run, every posting arrives once and in order", async () => {
   const env = { DATABASE_URL: api.database.url };
-  const victim = startNode(["dist/cli/odp.js", "serve", "--port", "0", "--json", "--instance-name", "victim"], { env });
+  const victim = startNode([builtCommand, "serve", "--port", "0", "--json", "--instance-name", "victim"], { env });
   const name = await define(api, { source: queued });
   const subscription = await api.subscribe(name, { initialData: false });
   await api.ok("PUT", "/v1/interval-variants/V4", { intervals: 4 });

@@ -1,12 +1,11 @@
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { createTestDatabase } from "../support/database.ts";
+import { builtCommand } from "../support/paths.ts";
 import { startNode, temporaryFolder } from "../support/processes.ts";
 import { Api } from "../support/provider.ts";
 
-// The built command, which `npm test` compiles first.
-const odp = resolve("dist/cli/odp.js");
 const fields = [
   { name: "ID", type: "INT4", key: true },
   { name: "NOTE", type: "CHAR", length: 20 },
@@ -14,7 +13,7 @@ const fields = [
 
 test("a first start needs no setup, says what to try, and loses nothing to a kill", async () => {
   const cwd = temporaryFolder();
-  const first = startNode([odp, "serve", "--port", "0", "--no-demo"], { cwd });
+  const first = startNode([builtCommand, "serve", "--port", "0", "--no-demo"], { cwd });
   const [, suggested] = await first.printed(/Try: curl (\S+)\n/);
   expect(first.output.stdout).toMatch(/Database +(private Postgres|PGlite).*\.odp\n/);
   expect((await fetch(suggested!)).status).toBe(200);
@@ -24,7 +23,10 @@ test("a first start needs no setup, says what to try, and loses nothing to a kil
   first.child.kill("SIGKILL");
   await first.ended;
 
-  const second = startNode([odp, "serve"], { cwd, env: { ODP_PORT: "0", ODP_JSON: "true", ODP_EPHEMERAL: "false" } });
+  const second = startNode([builtCommand, "serve"], {
+    cwd,
+    env: { ODP_PORT: "0", ODP_JSON: "true", ODP_EPHEMERAL: "false" },
+  });
   const { url } = JSON.parse((await second.printed(/.*\n/))[0]);
   expect(await new Api(url).state("ZKEPT")).toEqual([{ ID: 1, NOTE: "kept" }]);
   second.child.kill("SIGINT");
@@ -36,7 +38,7 @@ test("the log is JSON lines without passwords or row values, and a flag beats it
   const database = await createTestDatabase();
   onTestFinished(database.drop);
   const env = { DATABASE_URL: database.url, ODP_ADMIN_PASSWORD: "secret-1", ODP_LOG_LEVEL: "silent" };
-  const serve = startNode([odp, "serve", "--port=0", "--json", "--log-level=debug"], { env });
+  const serve = startNode([builtCommand, "serve", "--port=0", "--json", "--log-level=debug"], { env });
   const api = new Api(JSON.parse((await serve.printed(/.*\n/))[0]).url);
   const admin = api.as("admin", "secret-1");
 
@@ -72,14 +74,14 @@ test.each([
   [[], { ODP_DEMO: "maybe" }, /ODP_DEMO is invalid. It must be true or false/],
   [[], { DATABASE_URL: "localhost" }, /^error: DATABASE_URL must look like .*\n$/],
 ])("serve %j with %j ends with a message", async (args, env, message) => {
-  const serve = startNode([odp, "serve", ...args], { env });
+  const serve = startNode([builtCommand, "serve", ...args], { env });
 
   expect(await serve.ended).toBeGreaterThan(0);
   expect(serve.output.stderr).toMatch(message);
 });
 
 test("--help loads no server code", async () => {
-  const help = startNode([odp, "--help"], { env: { NODE_DEBUG: "esm" } });
+  const help = startNode([builtCommand, "--help"], { env: { NODE_DEBUG: "esm" } });
 
   expect(await help.ended).toBe(0);
   expect(help.output.stderr).toContain("dist/cli/serve.js");

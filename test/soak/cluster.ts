@@ -4,13 +4,12 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import pg from "pg";
 import { clusterPath } from "../../src/db/engines/cluster-folder.ts";
 import { type Engine, openEngine } from "../../src/db/engines/open-engine.ts";
+import { builtCommand } from "../support/paths.ts";
 
 export const password = "soak-password";
-const command = fileURLToPath(new URL("../../dist/cli/odp.js", import.meta.url));
 
 /** Two instances on one private Postgres, and the ways to harm them. */
 export class Cluster {
@@ -50,7 +49,9 @@ export class Cluster {
 
   async #startInstance(index: number) {
     const env = { DATABASE_URL: this.#engine.connection.connectionString, ODP_ADMIN_PASSWORD: password };
-    const child = spawn(process.execPath, [command, "serve", "--port", "0", "--json", "--log-level", "error"], { env });
+    const child = spawn(process.execPath, [builtCommand, "serve", "--port", "0", "--json", "--log-level", "error"], {
+      env,
+    });
     this.#children[index] = child;
     createInterface(child.stderr).on("line", (line) => this.complaints.push(line));
     child.on("exit", (code) => child.killed || this.complaints.push(`An instance ended by itself, with code ${code}.`));

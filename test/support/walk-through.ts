@@ -2,11 +2,10 @@ import { execFile } from "node:child_process";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect } from "vitest";
+import { builtCommand, root } from "./paths.ts";
 
-const root = fileURLToPath(new URL("../..", import.meta.url));
 const separator = "\u001e";
 
 export interface WalkThrough {
@@ -32,7 +31,7 @@ export async function runWalkThrough({ page, heading, url, env, folder, program 
   expect(steps.length, `steps under "${heading}"`).toBeGreaterThan(0);
   const script = [
     "set -eo pipefail",
-    `odp() { "${process.execPath}" "${program ?? join(root, "dist/cli/odp.js")}" "$@"; }`,
+    `odp() { "${process.execPath}" "${program ?? builtCommand}" "$@"; }`,
     ...steps.map(({ commands }) => `${commands}\nprintf '${separator}'`),
   ].join("\n");
   const cwd = folder ?? (await mkdtemp(join(tmpdir(), "walk-through-")));
