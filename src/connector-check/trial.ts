@@ -12,7 +12,7 @@ export interface Run extends Ending {
   calls: JournalEntry[];
 }
 
-export interface TrialSetup {
+interface TrialSetup {
   admin: OdpClient;
   /** Logged in as the connector is. */
   rival: OdpClient;

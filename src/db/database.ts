@@ -12,7 +12,7 @@ export const schema = "odp";
 /** The pool or a transaction. */
 export type Sql = Kysely<Tables>;
 
-export interface DatabaseOptions {
+interface DatabaseOptions {
   connection: pg.ClientConfig;
   poolSize: number;
   log: Logger;

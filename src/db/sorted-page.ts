@@ -3,7 +3,7 @@ import { OdpError } from "../model/errors.ts";
 import { type Page, type PageQuery, toPage } from "../model/page.ts";
 
 /** What a list can be sorted by. It is never null, and a number is whole. */
-export type SortKey = { number: RawBuilder<unknown> } | { text: RawBuilder<unknown> };
+type SortKey = { number: RawBuilder<unknown> } | { text: RawBuilder<unknown> };
 
 export interface SortedQuery<Key extends string> extends PageQuery {
   /** A key, with a minus for descending order. */

@@ -3,14 +3,14 @@ import { changeModeColumn, entityCounterColumn, isDecimal, isNullable, isNumeric
 import { type Cell, type Converter, type RowLayout, viaText } from "./line-renderer.ts";
 
 /** A whole response: its rows, and the text around them. */
-export interface RowDocument {
+interface RowDocument {
   contentType: string;
   opening: string;
   layout: RowLayout;
   closing: string;
 }
 
-export interface DocumentOptions {
+interface DocumentOptions {
   columns: Column[];
   /** Whether rows end with ODQ_CHANGEMODE and ODQ_ENTITYCNTR. */
   changeColumns: boolean;

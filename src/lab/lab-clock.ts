@@ -6,7 +6,7 @@ import { OdpError } from "../model/errors.ts";
 
 const mostYears = 100;
 /** Well before the year 2255, when a TSN would stop being an exact number. */
-export const mostOffsetSeconds = mostYears * 365 * 86_400;
+const mostOffsetSeconds = mostYears * 365 * 86_400;
 
 /** Runs ahead of another clock by an offset that all instances share. */
 export class LabClock implements Clock {

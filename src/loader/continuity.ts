@@ -6,7 +6,7 @@ import type { LockedTarget } from "./target.ts";
 export class BrokenChain extends Error {}
 
 /** How a delta request relates to a target's position. */
-export type Fit = { rewindTo: number; why: string } | { overlap: Overlap | undefined };
+type Fit = { rewindTo: number; why: string } | { overlap: Overlap | undefined };
 
 /**
  * The provider's record of a loaded request. That it still has one proves that its positions mean what they meant:

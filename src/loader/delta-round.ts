@@ -14,7 +14,7 @@ import {
   type Transfer,
 } from "./transfer.ts";
 
-export interface Round {
+interface Round {
   /** To be confirmed once the target has committed. */
   request: Request;
   loaded?: LoadedRequest | undefined;

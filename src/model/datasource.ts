@@ -12,7 +12,7 @@ export interface Column extends Field {
   read: ValueReader;
 }
 
-export interface StoredDataSource {
+interface StoredDataSource {
   id: number;
   name: string;
   /** Rises with each change of the definition. */

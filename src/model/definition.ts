@@ -19,7 +19,7 @@ export const deltaProcesses = {
 export type DeltaProcessName = keyof typeof deltaProcesses;
 export type DeltaProcess = (typeof deltaProcesses)[DeltaProcessName];
 
-export interface ODataNames {
+interface ODataNames {
   service?: string;
   entitySet?: string;
   /** The key that $metadata shows, if it is wider than the stored one or in another order. */

@@ -16,7 +16,7 @@ export interface Counts {
   unchanged: number;
 }
 
-export interface Derived {
+interface Derived {
   /** What subscribers must learn, in order. */
   changes: Change[];
   /** How each changed key ends up; null once it is deleted. */

@@ -8,7 +8,7 @@ type Dated = Bound | { date: string };
 export type DynamicBound = Dated | { variable: string };
 export type Variables = Record<string, Dated | Dated[]>;
 
-export interface Circumstances {
+interface Circumstances {
   now: Date;
   timeZone: string;
   variables?: Variables | null | undefined;

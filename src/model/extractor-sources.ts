@@ -11,7 +11,7 @@ export interface FieldDelta {
 }
 
 /** Whether the daemon extracts it without being asked, and how often. */
-export type Realtime = boolean | { intervalSeconds: number };
+type Realtime = boolean | { intervalSeconds: number };
 
 export interface TableSource {
   kind: "table";

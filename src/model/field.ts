@@ -1,5 +1,5 @@
-export const textTypes = ["CHAR", "STRING", "CUKY", "UNIT", "LANG", "CLNT"] as const;
-export const decimalTypes = ["DEC", "CURR", "QUAN"] as const;
+const textTypes = ["CHAR", "STRING", "CUKY", "UNIT", "LANG", "CLNT"] as const;
+const decimalTypes = ["DEC", "CURR", "QUAN"] as const;
 export const integerTypes = ["INT1", "INT2", "INT4", "INT8"] as const;
 export const abapTypes = [
   ...textTypes,

@@ -18,7 +18,7 @@ export type Predicate =
 
 /** Gives a row's canonical value in a column. */
 export type ValueSource = (column: Column) => string;
-export type RowTest = (value: ValueSource) => boolean;
+type RowTest = (value: ValueSource) => boolean;
 
 const holds: Record<Comparison, (order: number) => boolean> = {
   lt: (order) => order < 0,

@@ -20,7 +20,7 @@ export interface FieldProperty extends Declared {
 }
 
 /** ODQ_CHANGEMODE or ODQ_ENTITYCNTR, whose value is not stored but follows from the row's image. */
-export interface ChangeProperty extends Declared {
+interface ChangeProperty extends Declared {
   ofImage(image: Image): string;
 }
 

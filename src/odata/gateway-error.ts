@@ -4,7 +4,7 @@ import { OdpError } from "../model/errors.ts";
 import { type Format, namespaces, type WireDocument } from "./documents/format.ts";
 
 /** An error that connectors tell from others by Gateway's status, code and wording. */
-export class GatewayError extends OdpError {
+class GatewayError extends OdpError {
   readonly gatewayCode: string;
 
   constructor(code: OdpError["code"], gatewayCode: string, detail: string) {

@@ -1,7 +1,7 @@
 import { maxPageSize } from "./entity-type.ts";
 import { badRequest } from "./gateway-error.ts";
 
-export interface Preferences {
+interface Preferences {
   trackChanges: boolean;
   /** Without one, everything comes in one response. */
   pageSize: number | undefined;

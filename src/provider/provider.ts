@@ -19,7 +19,7 @@ export interface Provider {
   filesFolder?: string;
 }
 
-export interface ProviderOptions {
+interface ProviderOptions {
   instanceName?: string | undefined;
   queues: Queues;
   sources: Sources;

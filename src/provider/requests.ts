@@ -24,7 +24,7 @@ export function requestNext(
   });
 }
 
-export interface FullRequestOptions extends Patience {
+interface FullRequestOptions extends Patience {
   owner: string;
   fields: string[] | null;
   /** Called again if the definition changes before the request is stored. */

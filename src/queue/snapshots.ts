@@ -100,7 +100,7 @@ export async function snapshotRows(db: Sql, target: SnapshotTarget, rows: Change
   if (changes > 0) await store();
 }
 
-export interface SnapshotSize {
+interface SnapshotSize {
   rows: number;
   bytes: number;
   compressedBytes: number;

@@ -13,7 +13,7 @@ import { fileOptions } from "./contract/file-options.ts";
 import { fileBody } from "./contract/rows.ts";
 import { wrongMediaType } from "./validation.ts";
 
-export interface RowReader {
+interface RowReader {
   limit: number;
   numbering: Numbering;
   read(payload: Payload, source: DataSource): PostingBatches;

@@ -18,7 +18,7 @@ import { serveMonitor } from "./monitor.ts";
 import type { Network } from "./network.ts";
 import { serveLab, tapCalls } from "./serve-lab.ts";
 
-export interface AppParts {
+interface AppParts {
   provider: Provider;
   users: Users;
   network: Network;

@@ -1,6 +1,6 @@
 import { SaxesParser } from "saxes";
 
-export interface XmlNode {
+interface XmlNode {
   /** Without its prefix. */
   name: string;
   namespace: string;

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import pg from "pg";
 
-export type ProxyState = "up" | "down" | "silent";
+type ProxyState = "up" | "down" | "silent";
 
 /** Stands between the service and its test database, so that a test can take the database away. */
 export async function startDatabaseProxy(databaseUrl: string) {

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 
-export interface NodeProcess {
+interface NodeProcess {
   child: ChildProcess;
   output: { stdout: string; stderr: string };
   /** The exit code, or null after a fatal signal. */

@@ -8,7 +8,7 @@ import { builtCommand, root } from "./paths.ts";
 
 const separator = "\u001e";
 
-export interface WalkThrough {
+interface WalkThrough {
   /** From the project's root. */
   page: string;
   /** The section to run, with its subsections. */

@@ -6,7 +6,7 @@ import { structure } from "./dictionary.ts";
 import { materials } from "./materials.ts";
 import type { StandardSource } from "./standard-source.ts";
 
-export interface SalesOrder {
+interface SalesOrder {
   number: number;
   day: number;
   type: string;

@@ -7,7 +7,7 @@ import { promisify } from "node:util";
 export const oldestMajor = 15;
 const debianRoot = "/usr/lib/postgresql";
 
-export interface Installation {
+interface Installation {
   binFolder: string;
   major: number;
 }

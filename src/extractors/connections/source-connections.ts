@@ -5,7 +5,7 @@ import { OdpError } from "../../model/errors.ts";
 import type { Logger } from "../../model/logger.ts";
 import { inSession, type SourceConnection } from "./source-session.ts";
 
-export interface ConnectionStatus {
+interface ConnectionStatus {
   name: string;
   answers: boolean;
   /** Why it does not. */

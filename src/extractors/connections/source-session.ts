@@ -12,7 +12,7 @@ export interface SourceConnection {
   isolated: boolean;
 }
 
-export type Statement<Row> = RawBuilder<Row> | { sql: string; parameters: readonly unknown[] };
+type Statement<Row> = RawBuilder<Row> | { sql: string; parameters: readonly unknown[] };
 
 const modes = {
   // One statement has one snapshot, and takes it after its locks, which a concurrent TRUNCATE needs.
@@ -22,7 +22,7 @@ const modes = {
   write: "isolation level read committed read write; set local lock_timeout = '10s'",
 };
 
-export type SessionMode = keyof typeof modes;
+type SessionMode = keyof typeof modes;
 
 const { INT8, DATE, TIMESTAMP, TIMESTAMPTZ, INTERVAL } = pg.types.builtins;
 const exactTypes = new pg.TypeOverrides();

@@ -9,7 +9,7 @@ import { unescapeValue } from "../../model/line.ts";
 import { comparator } from "../../model/predicate.ts";
 import { plainDecimal } from "../../model/values/number-codecs.ts";
 
-export interface Aggregate {
+interface Aggregate {
   function: "SUM" | "MIN" | "MAX" | "COUNT";
   field?: string | undefined;
   as?: string | undefined;

@@ -16,7 +16,7 @@ export interface PreviewOptions extends Pick<RowQuery, "predicate" | "columns"> 
   signal: AbortSignal;
 }
 
-export interface PreviewReport {
+interface PreviewReport {
   calls: { rows: number; milliseconds: number }[];
   /** False if the source may have more rows than the calls fetched. */
   complete: boolean;

@@ -4,7 +4,7 @@ import { todayIn } from "../../model/dynamic-date.ts";
 import { isNumeric } from "../../model/field.ts";
 
 /** Lays the values of a delta field on whole steps: seconds, days or numbers. */
-export interface DeltaScale {
+interface DeltaScale {
   /** Rounds down. */
   stepOf(value: string): bigint;
   valueAt(step: bigint): string;

@@ -9,7 +9,7 @@ import type { LockedQueue } from "../../queue/queue-locks.ts";
 import type { Queues } from "../../queue/queues.ts";
 import type { MassRun } from "./mass-run-table.ts";
 
-export type LogEntry = Selectable<Tables["mass_log"]>;
+type LogEntry = Selectable<Tables["mass_log"]>;
 
 /** The entry commits with what it tells of. */
 export async function writeLog(

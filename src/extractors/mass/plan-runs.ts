@@ -10,7 +10,7 @@ import { logExpiryOf, writeLog } from "./job-log.ts";
 import { getMassRun, isOpenRun, type MassRun, updateMassRun } from "./mass-run-table.ts";
 import { abortRun, beginRun, requireActiveDelta } from "./run-status.ts";
 
-export interface Staffing {
+interface Staffing {
   jobs?: number | undefined;
   instances?: string[] | null | undefined;
 }

@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import { isNumeric } from "../../model/field.ts";
 import { type Binding, type Fragment, literal } from "./column-sql.ts";
 
-export interface TypedComparison {
+interface TypedComparison {
   value: Fragment;
   /** A canonical value in the column's type, if that type can hold it exactly. */
   bound(value: string): Fragment | undefined;

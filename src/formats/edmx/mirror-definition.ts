@@ -6,7 +6,7 @@ import { changeColumns, companions } from "../../model/odata-names.ts";
 import { abapTypeOf } from "./abap-type.ts";
 import type { EdmxService, EdmxSet, EdmxType } from "./read-edmx.ts";
 
-export interface MirrorOptions {
+interface MirrorOptions {
   name?: string | undefined;
   key?: string[] | undefined;
   deltaProcess?: DeltaProcessName | undefined;

@@ -22,7 +22,7 @@ export interface Layout {
 }
 
 /** What is known about the table that is looked for. */
-export interface Expectation {
+interface Expectation {
   isHeading(cell: Cell): boolean;
   columns?: number;
 }

@@ -21,7 +21,7 @@ export interface ColumnMatch {
   ignored: { column: number; heading?: string; reason: "not declared" | "not transferred" }[];
 }
 
-export interface MatchContext extends FileOptions {
+interface MatchContext extends FileOptions {
   source: DataSource;
   purpose: Purpose;
   lookup: HeadingLookup;

@@ -16,7 +16,7 @@ import { Spellings } from "./spellings.ts";
 import { type Cell, countFilled, type FileRow, filledWidth, refuseFile } from "./table.ts";
 
 /** Fields that the file loads into, and the options that it needs for that. */
-export interface Proposal {
+interface Proposal {
   options: FileOptions;
   fields: FieldInput[];
 }

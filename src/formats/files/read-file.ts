@@ -14,9 +14,9 @@ import { Spellings } from "./spellings.ts";
 import { type Cell, charactersPerBatch, type FileRow } from "./table.ts";
 import { verbatimRows } from "./verbatim-rows.ts";
 
-export type ReadOptions = FileOptions & { purpose: Purpose };
+type ReadOptions = FileOptions & { purpose: Purpose };
 
-export interface OpenFile {
+interface OpenFile {
   /** The options that describe the file. Notation and dates are known once a value has shown them. */
   format(): FileOptions;
   ignoredColumns: ColumnMatch["ignored"];

@@ -8,7 +8,7 @@ import type { Provider } from "../../provider/provider.ts";
 import type { ScheduledJob } from "../../provider/scheduler.ts";
 import { generateChanges } from "./generate-changes.ts";
 
-export interface Pace {
+interface Pace {
   everySeconds: number;
   /** Rounds in all. Null is no limit. */
   times: number | null;

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 
-export interface DialogButtonProps {
+interface DialogButtonProps {
   label: string;
   title: string;
   class?: string | undefined;

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { type Call, connect } from "./calls.ts";
 
-export interface Attempt<Answer> {
+interface Attempt<Answer> {
   busy: boolean;
   answer?: Answer;
   error?: Error;

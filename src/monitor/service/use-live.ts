@@ -34,7 +34,7 @@ export interface Live<Data> {
   outdated: boolean;
 }
 
-export interface LiveOptions<Data> {
+interface LiveOptions<Data> {
   /** Says that it will not change, so that there is no need to ask again. */
   isFinal?: (data: Data) => boolean;
   /** Leaves its calls out of the view's curl lines. */

@@ -6,7 +6,7 @@ export interface Address {
   query: Query;
 }
 
-export type Query = Record<string, string | undefined>;
+type Query = Record<string, string | undefined>;
 
 function read(): Address {
   const [, path = "", query] = /^#?([^?]*)\??(.*)$/.exec(location.hash) ?? [];

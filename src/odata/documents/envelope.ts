@@ -14,7 +14,7 @@ export interface Envelope {
   closing(links: FeedLinks): string;
 }
 
-export interface FeedHead {
+interface FeedHead {
   set: string;
   count?: number | undefined;
   /** It stands inside an entry, by $expand. */

@@ -1,6 +1,6 @@
 import { OdpError } from "../../model/errors.ts";
 
-export type LiteralKind = "string" | "number" | "boolean" | "null" | "datetime" | "time" | "binary";
+type LiteralKind = "string" | "number" | "boolean" | "null" | "datetime" | "time" | "binary";
 
 export interface Literal {
   kind: LiteralKind;

@@ -33,7 +33,7 @@ export interface ListedType extends EntityType {
   fields: DataSource;
 }
 
-export interface Listed {
+interface Listed {
   namespace: string;
   type: ListedType;
   rows: ListedRow[];

@@ -18,7 +18,7 @@ import { badRequest, cannotFetch, cannotOpen } from "../gateway-error.ts";
 import { pageSizeOption, spellPreferences } from "../preferences.ts";
 import { formatSkiptoken, formatToken, type PageStart } from "../tokens.ts";
 
-export interface FeedPage {
+interface FeedPage {
   request: Request;
   start: PageStart;
   /** The TSN of the token that was read, which an empty delta repeats. */

@@ -14,9 +14,9 @@ import { dropStateAndQueue, endAllReaders, hasData, hasSubscriptions } from "./c
 import { respellRows } from "./respell-rows.ts";
 
 /** What a new definition did to what was stored. */
-export type Redefinition = "created" | "unchanged" | "compatible" | "data-kept" | "data-dropped";
+type Redefinition = "created" | "unchanged" | "compatible" | "data-kept" | "data-dropped";
 
-export interface DefineOptions {
+interface DefineOptions {
   /** Allows an incompatible change: the subscriptions end, and the data goes if it cannot be carried over. */
   reset: boolean;
   /** Runs in the same transaction, before it commits, for whatever else depends on the definition. It may refuse. */

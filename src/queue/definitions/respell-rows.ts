@@ -14,7 +14,7 @@ import { queueItself } from "../write/pack-units.ts";
 import { stateWrites } from "../write/state-table.ts";
 
 /** Spells a line of one definition for another, or throws "invalid-rows" if a value or the key does not carry over. */
-export function lineTranslator(previous: DataSource, source: DataSource): (line: Line) => Posting {
+function lineTranslator(previous: DataSource, source: DataSource): (line: Line) => Posting {
   const errors = new RowErrors("row");
   const targets = previous.layout.map((name) => source.findColumn(name));
   const encode = rowEncoder(source, targets, errors, true);

@@ -17,7 +17,7 @@ import { type RequestRow, updateRequest } from "./request-table.ts";
 
 export type Extent = Pick<RequestRow, "changes" | "rows" | "bytes" | "compressed_bytes">;
 
-export interface Build {
+interface Build {
   source: DataSource;
   request: RequestRow;
   feed: Feed;

@@ -13,7 +13,7 @@ export interface Part {
   end: number;
 }
 
-export interface PartReader {
+interface PartReader {
   delivery: Delivery;
   changes: AsyncIterable<Buffer>;
   /** Call once the rows are flushed to the client, and before the closing bytes are sent. A reader that stopped early says where. */

@@ -1,7 +1,7 @@
 import type { Clock } from "../../model/clock.ts";
 import type { RequestLogEntry } from "../../model/request.ts";
 
-export interface RequestLog {
+interface RequestLog {
   entries: RequestLogEntry[];
   log(level: RequestLogEntry["level"], message: string): void;
 }

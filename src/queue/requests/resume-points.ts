@@ -7,7 +7,7 @@ import type { Subscription } from "../subscriptions.ts";
 import { findRequest, type Request, type RequestRow } from "./request-table.ts";
 
 /** A request that was sent whole, so that a consumer can ask for what came after it. See `resumeAfter`. */
-export interface ResumePoint {
+interface ResumePoint {
   tsn: Tsn;
   isInit: boolean;
   /** To the second, and at least one later than that of the point before. */

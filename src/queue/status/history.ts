@@ -19,7 +19,7 @@ interface Sample {
   pending: Record<string, number>;
 }
 
-export interface HistoryStep {
+interface HistoryStep {
   /** When the step ends. The last one ends now. */
   at: string;
   postedRows: number;

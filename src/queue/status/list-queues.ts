@@ -50,7 +50,7 @@ export async function listQueues(queues: Queues, query: QueueQuery): Promise<Pag
   return { items: await readQueueStatuses(queues, await queues.catalog.load(items)), next };
 }
 
-export interface QueueTotals {
+interface QueueTotals {
   queues: number;
   requests: number;
   rows: number;

@@ -7,7 +7,7 @@ import { abandonedAfterHours } from "./retention.ts";
 const shownDays = 31;
 const forgottenPerBatch = 5000;
 
-export interface Expiry {
+interface Expiry {
   datasourceId: number;
   /** The queue's tail once this reorganization is through. */
   tail: number;

@@ -8,7 +8,7 @@ import type { Tsn } from "../../model/tsn.ts";
 import type { LockedQueue } from "../queue-locks.ts";
 import { abandonedAfterHours, type Retention } from "./retention.ts";
 
-export const holdKinds = ["subscription", "request", "recovery", "setup", "history"] as const;
+const holdKinds = ["subscription", "request", "recovery", "setup", "history"] as const;
 
 /** Something that keeps a queue from a position on. */
 export interface Hold {

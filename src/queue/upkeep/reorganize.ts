@@ -13,7 +13,7 @@ import { countExpiring, expireRequests, forgetRequests } from "./expire-requests
 import { deletionBounds, listHolds, type QueueEnds } from "./holds.ts";
 import { type Retention, readRetention } from "./retention.ts";
 
-export interface ReorganizationOptions {
+interface ReorganizationOptions {
   trigger: "schedule" | "demand";
   dryRun?: boolean | undefined;
   recoveryHours?: number | undefined;
