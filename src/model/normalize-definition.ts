@@ -28,7 +28,8 @@ export function normalizeName(name: string, of: keyof typeof maxNameLength = "Da
   if (!namePattern.test(name) || name.length > maxNameLength[of]) {
     throw new OdpError(
       "invalid-definition",
-      `${JSON.stringify(name.slice(0, 200))} is not a ${of} name. Use up to ${maxNameLength[of]} letters, digits and underscores, with an optional namespace such as /BIC/.`,
+      `${JSON.stringify(name.slice(0, 200))} is not a ${of} name. ` +
+        `Use up to ${maxNameLength[of]} letters, digits and underscores, with an optional namespace such as /BIC/.`,
     );
   }
   return name.toUpperCase();

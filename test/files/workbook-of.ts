@@ -18,8 +18,10 @@ export function workbookOf(sheets, { properties = "", hidden = [], extra = {} } 
     if (typeof cell !== "string") return `s="${cell[1] ?? 0}"><v>${cell[0] ?? cell}</v>`;
     return `t="s"><v>${strings.push(cell.replaceAll("&", "&amp;").replaceAll("<", "&lt;")) - 1}</v>`;
   };
+  const cellOf = (cell, column, at) =>
+    cell === null ? "" : `<c r="${String.fromCharCode(65 + column)}${at + 1}" ${rest(cell)}</c>`;
   const rowOf = (cells, at) =>
-    `<row r="${at + 1}">${cells.map((cell, column) => (cell === null ? "" : `<c r="${String.fromCharCode(65 + column)}${at + 1}" ${rest(cell)}</c>`)).join("")}</row>`;
+    `<row r="${at + 1}">${cells.map((cell, column) => cellOf(cell, column, at)).join("")}</row>`;
   const names = Object.keys(sheets);
   const listed = names.map(
     (name, at) => `<sheet name="${name}" r:id="r${at}"${hidden.includes(name) ? ' state="hidden"' : ""}/>`,

@@ -116,7 +116,8 @@ describe.skipIf(!hasConcurrency)("when the database", () => {
     const subscription = await api.subscribe(name, { initialData: false });
     const since = (await sql("select now()::text"))[0].now;
     const poll = api.call("POST", subscription.links.requests, { wait: 300 });
-    const watching = `select from pg_stat_activity where query like '%as position from odp.subscriptions%' and query_start > '${since}' and pid <> pg_backend_pid()`;
+    const watching = `select from pg_stat_activity
+      where query like '%as position from odp.subscriptions%' and query_start > '${since}' and pid <> pg_backend_pid()`;
     await vi.waitFor(async () => expect(await sql(watching)).not.toEqual([]), patience);
     await api.ok("DELETE", what === "subscription" ? subscription.links.self : `/v1/datasources/${name}?force`);
     expect((await poll).status).toBe(404);

@@ -19,7 +19,10 @@ const savesLinkFirst = {
 };
 const neverReloads = { [aliveCheck]: "saved.link" };
 const reloadsOn = (pattern: string): Edits => ({
-  [extraction]: `save(await extract(saved.link ? saved : initialLoad).catch((error) => { if (${pattern}.test(error.message)) return extract(initialLoad); throw error; }));`,
+  [extraction]: `save(await extract(saved.link ? saved : initialLoad).catch((error) => {
+    if (${pattern}.test(error.message)) return extract(initialLoad);
+    throw error;
+  }));`,
 });
 
 const breaks: [scenario: string, bug: string, edits: Edits, symptom: string, cause: RegExp][] = [

@@ -45,7 +45,8 @@ test("a BW service is stored by its dimensions, and served under its own names w
   const [updated] = (await gateway.load(delta)).rows;
   expect(updated).toMatchObject({ Customer: "C1", AMOUNT: "2.00", ODQ_CHANGEMODE: "U" });
   expect(updated.__metadata.uri).toBe(
-    `${provider.url}${root}FactsOfZSALES(Customer='C1',CALDAY=datetime'2027-01-04T00%3A00%3A00',AMOUNT=2.00M,CURRENCY='EUR',ORDERS=0,ODQ_CHANGEMODE='U',ODQ_ENTITYCNTR=1M)`,
+    `${provider.url}${root}FactsOfZSALES(Customer='C1',CALDAY=datetime'2027-01-04T00%3A00%3A00',` +
+      `AMOUNT=2.00M,CURRENCY='EUR',ORDERS=0,ODQ_CHANGEMODE='U',ODQ_ENTITYCNTR=1M)`,
   );
   expect((await gateway.json(updated.__metadata.uri)).AMOUNT).toBe("2.00");
   expect((await gateway.refusal(first.__metadata.uri)).status).toBe(404);

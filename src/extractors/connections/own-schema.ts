@@ -30,6 +30,7 @@ export async function refusePowerfulRole(session: SourceSession): Promise<void> 
   const power = role.rolsuper ? "is a superuser" : `can reach the service's schema ${schema}`;
   throw new OdpError(
     "invalid-definition",
-    `A query cannot run on the connection ${name}, whose role ${power}. Connect with a role that can read only your tables, or make the query a view and name it as "table".`,
+    `A query cannot run on the connection ${name}, whose role ${power}. ` +
+      `Connect with a role that can read only your tables, or make the query a view and name it as "table".`,
   );
 }

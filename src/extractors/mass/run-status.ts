@@ -21,7 +21,8 @@ export async function requireActiveDelta(
   if (rows.length > 0) return;
   throw new OdpError(
     "delta-not-active",
-    `The delta of ${datasource} is not initialised, so a run would reach nobody. Subscribe and confirm the init, or POST /v1/subscriptions with "initialData": false.`,
+    `The delta of ${datasource} is not initialised, so a run would reach nobody. ` +
+      `Subscribe and confirm the init, or POST /v1/subscriptions with "initialData": false.`,
   );
 }
 

@@ -38,7 +38,8 @@ function undeliverable({ name }: DataSource, error: OdpError): OdpError {
   const { first, errors } = postingErrors(error);
   return new OdpError(
     "undeliverable-posting",
-    `Waiting ${first}. It still waits, as do those behind it. Change the definition so that it fits, or look at it with GET and discard it with DELETE /v1/datasources/${encodeURIComponent(name)}/waiting-postings/{id}. Then run again.`,
+    `Waiting ${first}. It still waits, as do those behind it. Change the definition so that it fits, ` +
+      `or look at it with GET and discard it with DELETE /v1/datasources/${encodeURIComponent(name)}/waiting-postings/{id}. Then run again.`,
     { errors },
   );
 }

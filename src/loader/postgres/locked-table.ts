@@ -117,7 +117,8 @@ export class LockedTable implements LockedTarget {
         if (one.reason === null || ++rejected <= maxErrors) continue;
         throw new OdpError(
           "invalid-rows",
-          `${this.#table.name} rejects more than ${maxErrors} rows of request ${request.id}, so none was loaded. The last one: ${one.reason}. Mend the table, or raise --max-errors.`,
+          `${this.#table.name} rejects more than ${maxErrors} rows of request ${request.id}, so none was loaded. ` +
+            `The last one: ${one.reason}. Mend the table, or raise --max-errors.`,
         );
       }
       await this.errors.push(request.id, stopped, statements.rules);

@@ -133,7 +133,8 @@ async function refuseIfInUse(
   const changes = [...touchingData, ...columns];
   throw new OdpError(
     "incompatible-change",
-    `${source.name} ${obstacle}, and ${changes.slice(0, 5).join(", ")}. Add ?reset=true to end its subscriptions; its data is dropped only if it does not fit the new definition.`,
+    `${source.name} ${obstacle}, and ${changes.slice(0, 5).join(", ")}. ` +
+      `Add ?reset=true to end its subscriptions; its data is dropped only if it does not fit the new definition.`,
     { changes },
   );
 }

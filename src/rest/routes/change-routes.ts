@@ -26,7 +26,8 @@ export function changeRoutes(api: Api, provider: Provider): void {
       tags,
       summary: "Post changes",
       description:
-        'Each row is an upsert by key, and a field left out keeps its stored value. `"ODQ_CHANGEMODE": "D"` deletes. One bad row stores nothing. Under queued update the answer is 202. The query parameters apply to files.',
+        'Each row is an upsert by key, and a field left out keeps its stored value. `"ODQ_CHANGEMODE": "D"` deletes. ' +
+        "One bad row stores nothing. Under queued update the answer is 202. The query parameters apply to files.",
       params: nameParams,
       querystring: fileOptionsQuery,
       headers: postHeaders,
