@@ -2,7 +2,7 @@ import { marks } from "../model/change.ts";
 import type { Column, DataSource } from "../model/datasource.ts";
 import { subtract } from "../model/decimal.ts";
 import { onlyKeyFiguresDiffer } from "../model/derive-changes.ts";
-import { cancellationField, type Image, images } from "../model/images.ts";
+import { type Image, images, marksImage } from "../model/images.ts";
 import type { Predicate } from "../model/predicate.ts";
 import type { RequestMode } from "../model/request.ts";
 import type { Converter, RowSink } from "./line-renderer.ts";
@@ -81,8 +81,7 @@ function imageRules({ source, mode, createdAs = images.created }: Delivery, sink
   const negated = (image: Image, cancellation?: string): LineHandler =>
     rewritten(image, (column) => {
       if (column.keyFigure) return negate;
-      const marksImage = column.name === cancellationField && column.type === "CHAR" && !column.key;
-      return cancellation && marksImage ? constant(cancellation) : undefined;
+      return cancellation && marksImage(source.process, column) ? constant(cancellation) : undefined;
     });
   const pair =
     (before: LineHandler | undefined, after: LineHandler): UpdateHandler =>

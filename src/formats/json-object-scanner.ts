@@ -3,9 +3,9 @@ import { isNumeric, isText } from "../model/field.ts";
 import { limits } from "../model/limits.ts";
 import type { Posting } from "../model/posting.ts";
 import type { RowEncoder } from "../model/row-encoder.ts";
+import { verbatimInput } from "../model/row-encoder.ts";
 import type { RowErrors } from "../model/row-errors.ts";
 import { readJsonNumber } from "../model/values/codec.ts";
-import { verbatimPattern } from "../model/values/value-reader.ts";
 import { namedCellsEncoder } from "./object-rows.ts";
 
 const space = String.raw`[ \t\r\n]*`;
@@ -122,7 +122,7 @@ export class JsonObjectScanner {
 
   #learn(member: Member, firstCharacter: number): void {
     const column = this.#source.findColumn(member.name);
-    const value = column && verbatimPattern(column);
+    const value = column && verbatimInput(this.#source, column);
     member.verbatim = null;
     if (!value || member.lead.length > 500) return;
     const lead = member.lead.replace(

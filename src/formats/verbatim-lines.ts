@@ -1,8 +1,7 @@
 import type { DataSource } from "../model/datasource.ts";
 import { limits } from "../model/limits.ts";
 import type { Posting } from "../model/posting.ts";
-import { exceeds } from "../model/row-encoder.ts";
-import { verbatimPattern } from "../model/values/value-reader.ts";
+import { exceeds, verbatimInput } from "../model/row-encoder.ts";
 
 /** After this many misses in a row, only every so many rows are tried, since a miss costs time as well. */
 const patience = 16;
@@ -14,7 +13,9 @@ const linePatterns = new WeakMap<DataSource, RegExp>();
 function linePattern(source: DataSource): RegExp {
   let pattern = linePatterns.get(source);
   if (!pattern) {
-    const values = source.slots.map((column) => `(${column.key ? "" : "?:"}${verbatimPattern(column) ?? "(?!)"})`);
+    const values = source.slots.map(
+      (column) => `(${column.key ? "" : "?:"}${verbatimInput(source, column) ?? "(?!)"})`,
+    );
     pattern = new RegExp(`^${values.join("\t")}$`);
     linePatterns.set(source, pattern);
   }

@@ -1,4 +1,5 @@
 import type { DeltaProcess } from "./definition.ts";
+import type { Field } from "./field.ts";
 
 /** What a delivered row says about itself, in ODQ_CHANGEMODE and ODQ_ENTITYCNTR. The counter is a sign. */
 export const images = {
@@ -23,3 +24,7 @@ export function carriesDeletes(process: DeltaProcess): boolean {
 
 /** Under ABR, a field of this name is X on a before image and R on a reverse image, as in SAP's logistics. */
 export const cancellationField = "ROCANCEL";
+
+export function marksImage(process: DeltaProcess, { name, type, key }: Field): boolean {
+  return process === "ABR" && name === cancellationField && type === "CHAR" && !key;
+}

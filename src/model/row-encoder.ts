@@ -1,11 +1,12 @@
 import type { Column, DataSource } from "./datasource.ts";
 import { changeModeColumn, entityCounterColumn, isText } from "./field.ts";
-import { carriesDeletes } from "./images.ts";
+import { carriesDeletes, marksImage } from "./images.ts";
 import { describeBytes, limits } from "./limits.ts";
 import { escapeValue } from "./line.ts";
 import { keepStored, type Posting } from "./posting.ts";
 import type { RowErrors } from "./row-errors.ts";
 import { ValueError } from "./values/codec.ts";
+import { verbatimPattern } from "./values/value-reader.ts";
 
 /** What an input column feeds: a field, one of the queue's own columns, or nothing. */
 export type Target = Column | typeof changeModeColumn | typeof entityCounterColumn | undefined;
@@ -35,7 +36,7 @@ export function rowEncoder(
   initialKeys = false,
 ): RowEncoder {
   const feeds = targets.flatMap((target, cell) =>
-    typeof target === "object" ? [{ cell, column: target, slot: target.slot, read: storedForm(target) }] : [],
+    typeof target === "object" ? [{ cell, column: target, slot: target.slot, read: storedForm(source, target) }] : [],
   );
   const keyFeeds = feeds.filter(({ column }) => column.key);
   const missingKeys = source.keyColumns.filter((column) => !keyFeeds.some(({ slot }) => slot === column.slot));
@@ -78,9 +79,21 @@ export function exceeds(text: string, bytes: number): boolean {
   return text.length * 3 > bytes && Buffer.byteLength(text) > bytes;
 }
 
-function storedForm(column: Column): (value: unknown) => string {
+/** Matches input that can be stored as it stands. */
+export function verbatimInput(source: DataSource, column: Column): string | undefined {
+  return marksImage(source.process, column) ? "(?:)" : verbatimPattern(column);
+}
+
+function storedForm(source: DataSource, column: Column): (value: unknown) => string {
   const { read } = column;
+  if (marksImage(source.process, column)) return (value) => refuseMark(read(value));
   return isText(column) ? (value) => escapeValue(read(value)) : read;
+}
+
+/** A stored mark would go out on an after image, and consumers would take that for a cancellation. */
+function refuseMark(mark: string): string {
+  if (mark === "") return mark;
+  throw new ValueError("is filled by the queue under ABR; leave it empty, and give only the row as it is now");
 }
 
 function isBlank(cell: unknown, stored: string | undefined): boolean {

@@ -46,6 +46,22 @@ test("only a change to an extracted field gives a delta, whose images fill ROCAN
   ]);
 });
 
+test.each([
+  ["application/json", '[{"VBELN":"1","ROCANCEL":""},{"VBELN":"2","ROCANCEL":"X"}]'],
+  ["text/csv", "VBELN,ROCANCEL\n1,\n2,R\n"],
+])("a row posted as %s cannot bring a ROCANCEL of its own, though a consumer's may", async (type, body) => {
+  const fields = [
+    { name: "VBELN", type: "CHAR", length: 10, key: true },
+    { name: "ROCANCEL", type: "CHAR", length: 1 },
+  ];
+  await api.define("ZMARKED", { deltaProcess: "ABR", fields });
+  await api.define("ZPLAIN", { fields });
+  const send = async (path) => (await api.call("POST", `/v1/datasources/${path}`, body, { "content-type": type })).body;
+  expect(await send("ZMARKED/changes")).toMatchObject({ code: "invalid-rows", errors: [{ field: "ROCANCEL" }] });
+  expect(await send("ZMARKED/reconciliations")).toMatchObject({ extra: 2 });
+  expect(await send("ZPLAIN/changes")).toHaveProperty("tsn");
+});
+
 test("activation does not overwrite another DataSource of the same name", async () => {
   await api.define("0FC_PAY", { fields: [{ name: "MINE", type: "INT4" }] });
   expect((await activate("0FC_PAY")).body.code).toBe("incompatible-change");
