@@ -6,11 +6,13 @@ import { readCurrentRows } from "../queue/read/read-state.ts";
 import { extractorFor } from "./extractors.ts";
 import type { Provider } from "./provider.ts";
 
+type Query = RowQuery & { signal: AbortSignal };
+
 /** Direct access: the selected rows as they are now, as creates, from a pulled source itself or else from the state. */
 export async function* readRows(
   provider: Provider,
   source: DataSource,
-  { signal, ...query }: RowQuery & { signal: AbortSignal },
+  { signal, ...query }: Query,
 ): AsyncGenerator<Buffer> {
   const { queues } = provider;
   const extractor = extractorFor(provider, source);
@@ -18,7 +20,25 @@ export async function* readRows(
     const caller = quietCaller(signal);
     return yield* readSource(queues.db.sql, { source, extractor, caller }, query);
   }
-  const { predicate, limit } = query;
+  yield* readState(provider, source, { ...query, signal });
+}
+
+/**
+ * What a subscriber holds once it has caught up. A row that left a file is no delete without `snapshot`,
+ * so the file's rows are then followed by the state's, which may repeat their keys.
+ */
+export async function* readSubscribedRows(
+  provider: Provider,
+  source: DataSource,
+  query: Query,
+): AsyncGenerator<Buffer> {
+  yield* readRows(provider, source, query);
+  const { source: origin } = source.definition;
+  if (origin.kind === "file" && !origin.snapshot && source.keyed) yield* readState(provider, source, query);
+}
+
+async function* readState({ queues }: Provider, source: DataSource, query: Query): AsyncGenerator<Buffer> {
+  const { predicate, limit, signal } = query;
   if (!predicate && limit === undefined) return yield* readCurrentRows(queues, source, signal);
   yield* selectRows(readCurrentRows(queues, source, signal), source, { predicate, limit, signal });
 }

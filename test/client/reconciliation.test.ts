@@ -109,3 +109,22 @@ test("is exact for more rows than it keeps in memory", async () => {
   expect(found).toMatchObject({ missing: 100, different: 59, extra: 7, matching: 5841 });
   expect(found.examples.missing.map(({ key }) => Number(key.ID))).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 9, 10]);
 });
+
+test.each([
+  [false, { matching: 3, extra: 0 }],
+  [true, { matching: 2, extra: 1 }],
+])("with snapshot %s, a row that left a file counts as its subscribers see it", async (snapshot, expected) => {
+  const [name, file] = [`ZDAILY_${snapshot}`, `daily-${snapshot}.csv`];
+  const upload = (text) => provider.ok("PUT", `/v1/files/${file}`, text, { "content-type": "text/csv" });
+  const fields = [
+    { name: "ID", type: "INT4", key: true },
+    { name: "NOTE", type: "STRING" },
+  ];
+  await upload("ID,NOTE\n1,old\n2,old\n");
+  await provider.define(name, { fields, source: { kind: "file", file, snapshot } });
+  await provider.pull(await provider.subscribe(name));
+  await upload("ID,NOTE\n2,new\n3,new\n");
+  const held = ["old", "new", "new"].map((NOTE, at) => ({ ID: at + 1, NOTE }));
+  const found = await provider.ok("POST", `/v1/datasources/${name}/reconciliations`, held);
+  expect(found).toMatchObject({ ...expected, missing: 0, different: 0 });
+});

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { createdLines } from "../../model/change.ts";
-import type { Column, DataSource } from "../../model/datasource.ts";
+import { type Column, DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import { changeModeColumn } from "../../model/field.ts";
 import { keepStored, type PostingBatches } from "../../model/posting.ts";
@@ -10,7 +10,7 @@ import { Partitions, partitionCount } from "./partitions.ts";
 
 export interface Comparison {
   source: DataSource;
-  /** The source's rows, as runs of creates. */
+  /** The source's rows, as runs of creates. Of several with one key, the first counts. */
   current: AsyncIterable<Buffer>;
   consumer: PostingBatches;
   numbering: Numbering;
@@ -29,6 +29,12 @@ export interface Reconciliation extends Differences {
 
 /** Ends the key in a partition's line. No stored value holds a control character. */
 const keyEnd = "\u0002";
+
+/** The source by whose rules a consumer's rows are read. Unlike posted ones, they may bear the ROCANCEL that was delivered. */
+export function asHeld(source: DataSource): DataSource {
+  if (source.process !== "ABR") return source;
+  return new DataSource({ ...source, definition: { ...source.definition, deltaProcess: "AIMD" } });
+}
 
 /** Compares as a hash join does: both sides are spread over partitions by key, and one of those is in memory at a time. */
 export async function reconcile(comparison: Comparison): Promise<Reconciliation> {
@@ -49,7 +55,8 @@ export async function reconcile(comparison: Comparison): Promise<Reconciliation>
     await readSource(comparison, spreadInto(ours), ours);
     const findings = new Findings(keyColumns, restColumns);
     for (let partition = 0; partition < partitionCount; partition++) {
-      await join(ours.read(partition), theirs.read(partition), findings);
+      const own = ours.read(partition);
+      await join(source.keyed ? firstOfEachKey(own) : own, theirs.read(partition), findings);
       await setImmediate();
       signal.throwIfAborted();
     }
@@ -90,6 +97,13 @@ async function readSource(comparison: Comparison, spread: Spread, partitions: Pa
     signal.throwIfAborted();
     for (const line of createdLines(run.toString())) spread(source.split(line));
     await partitions.spillIfFull();
+  }
+}
+
+async function* firstOfEachKey(runs: AsyncIterable<string[]>): AsyncGenerator<string[]> {
+  const seen = new Set<string>();
+  for await (const lines of runs) {
+    yield lines.filter((line) => seen.size < seen.add(line.slice(0, line.indexOf(keyEnd))).size);
   }
 }
 

@@ -3,8 +3,8 @@ import { receiveBody } from "../../http/receive-body.ts";
 import { OdpError } from "../../model/errors.ts";
 import { compileSelection } from "../../model/selection.ts";
 import type { Provider } from "../../provider/provider.ts";
-import { readRows } from "../../provider/read-rows.ts";
-import { reconcile } from "../../provider/reconciliation/reconcile.ts";
+import { readSubscribedRows } from "../../provider/read-rows.ts";
+import { asHeld, reconcile } from "../../provider/reconciliation/reconcile.ts";
 import type { Api } from "../api.ts";
 import { nameParams } from "../contract/common.ts";
 import { reconciliation, reconciliationQuery } from "../contract/reconciliations.ts";
@@ -45,8 +45,8 @@ export function reconciliationRoutes(api: Api, provider: Provider): void {
       const signal = callerSignal(reply);
       const found = await reconcile({
         source,
-        current: readRows(provider, source, { predicate: filter?.predicate, signal }),
-        consumer: read(body, source),
+        current: readSubscribedRows(provider, source, { predicate: filter?.predicate, signal }),
+        consumer: read(body, asHeld(source)),
         numbering,
         columns,
         ignoreZeroRows,
