@@ -125,6 +125,19 @@ test("waiting postings follow a change of the definition", async () => {
   expect(await api.state(name)).toEqual([{ NOTE: "late", ID: 1, AMOUNT: "3.00" }]);
 });
 
+test("a reset that drops the state remembers the idempotency keys of just the posts that still wait", async () => {
+  const name = await define(api, { source: queued });
+  const send = (key, row) => api.ok("POST", path(name, "/changes"), [row], { "idempotency-key": key });
+  await send("moved", { ID: 1, AREA: "WEST" });
+  await run(name);
+  await send("waiting", { ID: 2, AREA: "N" });
+  const narrow = { source: queued, fields: fields.with(1, { ...fields[1], length: 1 }) };
+  await api.ok("PUT", path(name, "?reset=true"), narrow);
+  await send("waiting", { ID: 2, AREA: "N" });
+  await send("moved", { ID: 1, AREA: "W" });
+  expect(await run(name)).toMatchObject({ postings: 2, created: 2 });
+});
+
 test.each([
   ["direct update", { source: { kind: "push" } }],
   ["a field too short for one", { fields: fields.with(1, { ...fields[1], length: 1 }) }],

@@ -91,6 +91,7 @@ export interface QueueTables {
     owner: string;
     key: string;
     body_hash: string;
+    tsn: number;
     result: Json<unknown>;
     created_at: Date;
   };

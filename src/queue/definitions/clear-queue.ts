@@ -31,9 +31,15 @@ export async function endAllReaders({ trx, datasourceId }: LockedQueue): Promise
 /** Empties state and queue. The caller has ended all readers, and raises the version to stop those in flight. */
 export async function dropStateAndQueue(queue: LockedQueue): Promise<void> {
   const { trx, datasourceId, tsn } = queue;
-  for (const table of ["state", "units", "idempotency_keys", "extractions", "extracted_rows"] as const) {
+  for (const table of ["state", "units", "extractions", "extracted_rows"] as const) {
     await trx.deleteFrom(table).where("datasource_id", "=", datasourceId).execute();
   }
+  // A post that was dropped may come again under its key, but one that still waits would be doubled.
+  await sql`
+    delete from odp.idempotency_keys as used where datasource_id = ${datasourceId}
+      and not exists (select from odp.waiting_postings where datasource_id = ${datasourceId} and tsn = used.tsn)`.execute(
+    trx,
+  );
   queue.head = queue.tail = origin(tsn);
   const start = JSON.stringify(queue.head);
   await sql`update odp.queues set head = ${start}, tail = ${start}, last_tsn = ${tsn} where datasource_id = ${datasourceId}`.execute(
@@ -44,9 +50,9 @@ export async function dropStateAndQueue(queue: LockedQueue): Promise<void> {
 /** Drops the waiting postings too. */
 export async function dropData(queue: LockedQueue): Promise<void> {
   const { trx, datasourceId } = queue;
-  await dropStateAndQueue(queue);
   await trx.deleteFrom("waiting_postings").where("datasource_id", "=", datasourceId).execute();
   await trx.updateTable("queues").set({ waiting_postings: 0 }).where("datasource_id", "=", datasourceId).execute();
+  await dropStateAndQueue(queue);
 }
 
 export async function deleteDataSource(queue: LockedQueue, source: DataSource, force: boolean): Promise<void> {

@@ -64,9 +64,9 @@ export class IdempotencyKeys<Result> {
 
   async save(): Promise<void> {
     if (this.#fresh.length === 0) return;
-    const { trx, datasourceId: datasource_id, now: created_at } = this.#queue;
+    const { trx, datasourceId: datasource_id, now: created_at, tsn } = this.#queue;
     const rows = this.#fresh.map(({ owner, key, bodyHash: body_hash, result }) => {
-      return { datasource_id, owner, key, body_hash, result: JSON.stringify(result), created_at };
+      return { datasource_id, owner, key, body_hash, result: JSON.stringify(result), created_at, tsn };
     });
     await trx.insertInto("idempotency_keys").values(rows).execute();
   }
