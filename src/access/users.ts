@@ -2,6 +2,7 @@ import type { Database } from "../db/database.ts";
 import { translateDatabaseError } from "../db/database-errors.ts";
 import type { Clock } from "../model/clock.ts";
 import { OdpError } from "../model/errors.ts";
+import { disown } from "../queue/disown.ts";
 import { hashPassword, matchesHash } from "./password-hash.ts";
 import type { Role } from "./principal.ts";
 import {
@@ -76,6 +77,7 @@ export class Users {
     await changeUsers(this.#db.sql, async (trx, before) => {
       if (!before.has(name)) throw noSuchUser(name);
       await trx.deleteFrom("users").where("name", "=", name).execute();
+      await disown(trx, name);
     });
     await this.#reread();
   }

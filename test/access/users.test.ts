@@ -74,6 +74,26 @@ describe("with ODP_ADMIN_PASSWORD", () => {
     expect((await admin().call("PUT", "/v1/users/admin", { roles: ["producer"] })).body.code).toBe("last-admin");
   });
 
+  test("a later user of the same name inherits nothing, unless an admin hands it over", async () => {
+    await admin().define("ZHEIRS", { fields });
+    const post = (user: Api, ID) =>
+      user.ok("POST", "/v1/datasources/ZHEIRS/changes", [{ ID }], { "idempotency-key": "k" });
+    const first = await addUser("kim", ["producer", "subscriber"]);
+    await post(first, 1);
+    const subscription = await first.subscribe("ZHEIRS");
+    const request = await first.open(subscription);
+    await admin().ok("DELETE", "/v1/users/kim");
+
+    const second = await addUser("kim", ["producer", "subscriber"]);
+    expect([await statusOf(second, subscription.links.self), await statusOf(second, request.links.rows)]).toEqual([
+      404, 404,
+    ]);
+    expect(await post(second, 2)).toMatchObject({ created: 1 });
+    expect(await admin().get(subscription.links.self)).toMatchObject({ owner: "kim (deleted)" });
+    await admin().ok("PATCH", subscription.links.self, { owner: "kim" });
+    expect(await second.pull(subscription)).toMatchObject([{ ID: 1 }]);
+  });
+
   test("users are listed page by page", async () => {
     const all = (await admin().get("/v1/users")).items;
     const first = await admin().get("/v1/users?limit=1");

@@ -67,7 +67,7 @@ export function userRoutes(api: Api, users: Users): void {
     schema: {
       tags,
       summary: "Delete a user",
-      description: "Its subscriptions stay. The last admin cannot be deleted.",
+      description: "Its subscriptions stay, under the owner `NAME (deleted)`. The last admin cannot be deleted.",
       params,
       response: { 204: noContent },
     },
