@@ -29,6 +29,14 @@ test("a post whose answer was lost is applied once", async () => {
   expect(await client.datasources.rows(name)).toHaveLength(2);
 });
 
+test("a confirmation whose answer was lost succeeds although the request has expired since", async () => {
+  const { client, once } = meddledClient(provider.url);
+  const { id } = await client.requests.openFull(await defineOrders(client, 1));
+  await client.requests.package(id, 1);
+  once(/confirm/, (forward) => loseAnswer(forward).finally(() => client.reorganizations.run({ recoveryHours: 0 })));
+  expect(await client.requests.confirm(id)).toMatchObject({ id, status: "expired", alreadyConfirmed: true });
+});
+
 test("a number that JSON cannot spell is refused rather than posted as empty", async () => {
   const name = await defineOrders(provider.client, 0);
   const posting = provider.client.changes.post(name, [{ ID: "1", AMOUNT: Number.NaN }]);

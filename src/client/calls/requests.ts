@@ -11,7 +11,7 @@ import type {
   RequestSort,
 } from "../../rest/contract/requests.ts";
 import type { DeliveredRow } from "../../rest/contract/rows.ts";
-import { ProblemError } from "../errors.ts";
+import { isProblem, ProblemError } from "../errors.ts";
 import type { Bounds, PageQuery, UnitQuery } from "../pages.ts";
 import { objectReader, type PackageReader, type RowFormat } from "../read-rows.ts";
 import { type CallOptions, route } from "../transport.ts";
@@ -109,8 +109,14 @@ export class RequestCalls extends Topic {
   }
 
   /** Moves the pointer. Call it only once the rows are safe with you. */
-  confirm(id: number, options?: CallOptions): Promise<Confirmed> {
-    return this.http.call("POST", route`/v1/requests/${id}/confirm`, { ...options, repeatable: true });
+  async confirm(id: number, options?: CallOptions): Promise<Confirmed> {
+    try {
+      return await this.http.call("POST", route`/v1/requests/${id}/confirm`, { ...options, repeatable: true });
+    } catch (error) {
+      // An earlier attempt did arrive, and the request has expired since.
+      if (!isProblem(error, "wrong-status") || !error.problem.confirmedAt) throw error;
+      return { ...(await this.get(id, options)), alreadyConfirmed: true };
+    }
   }
 
   /** Leaves the pointer, so the next request covers the same changes. */
