@@ -44,6 +44,7 @@ export class DeltaRound {
     const update = deltaUpdate(source, transfer.update ?? this.#keptUpdate(source));
     const binding = await bindingFor(target, transfer, source, update);
     if (!target.last) {
+      if (transfer.initialData === false) return this.#firstDelta(name, binding);
       if (!transfer.replace && (await target.hasRows())) {
         throw conflict(`${name} holds rows that no delta can build on. Add --replace to put the init in their place.`);
       }
@@ -117,9 +118,20 @@ export class DeltaRound {
     return this.#load(request, binding);
   }
 
+  /** Until a delta has rows the ledger stays empty, and the subscription alone knows where the changes begin. */
+  async #firstDelta(name: string, binding: Binding): Promise<Round> {
+    const request = await this.#open(await this.#subscribe(binding));
+    if (request.mode === "init" || request.previous !== null) {
+      throw conflict(
+        `The subscription of ${name} was begun earlier, and the target lacks its requests. Load with --replace in the place of --no-initial-data, or end subscription ${request.subscription} to go on without them.`,
+      );
+    }
+    return request.rows > 0 ? this.#load(request, binding) : this.#round(request);
+  }
+
   async #subscribe({ datasource, subscriber, process }: Binding): Promise<Subscription> {
-    const { selection, fields } = this.#transfer;
-    const wanted = { datasource, subscriberType, subscriber, process, selection, fields };
+    const { selection, fields, initialData } = this.#transfer;
+    const wanted = { datasource, subscriberType, subscriber, process, selection, fields, initialData };
     const subscription = await this.#client.subscriptions.create(wanted, { signal: this.#options.signal });
     this.#leftOpen = subscription.openRequest;
     return subscription;

@@ -18,6 +18,8 @@ export interface Transfer {
   update?: Update | undefined;
   /** Lets a full load or a new init take the place of what the target holds. */
   replace?: boolean | undefined;
+  /** False begins with the next change, on top of whatever the target holds. */
+  initialData?: boolean | undefined;
   selection?: Selection | undefined;
   fields?: string[] | undefined;
   subscriber?: string | undefined;

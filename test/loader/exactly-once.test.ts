@@ -25,6 +25,21 @@ describe.runIf(hasConcurrency)("nothing is lost or doubled", () => {
     expect(await dtp.subscription()).toMatchObject({ pendingRows: 0, openRequest: null });
   });
 
+  test("after an init without data", async () => {
+    const dtp = await transfer({}, { initialData: false });
+    await dtp.post("A EU 1");
+    await dtp.full();
+    await dtp.post("B EU 1");
+    expect([await dtp.load(), await dtp.load()]).toEqual([[], []]);
+    await dtp.post("C EU 2");
+    expect(await dtp.loadAndCrash()).toMatchObject({ mode: "delta", rows: 1 });
+    await dtp.post("A EU 3");
+    expect(await dtp.load()).toMatchObject([{ mode: "delta", rows: 1 }]);
+    expect(await dtp.rows()).toEqual(["A EU 3.00", "C EU 2.00"]);
+    await dtp.sql("truncate $table");
+    await expect(dtp.load()).rejects.toThrow(/lacks its requests/);
+  });
+
   test("when a loaded request is cancelled, and the next one overlaps it", async () => {
     const dtp = await summing();
     await dtp.post("A US 3", "B EU 1", "B EU 2", "C EU 5");

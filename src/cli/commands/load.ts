@@ -24,6 +24,7 @@ export function loadCommand(): Command {
     .addOption(format.choices(["ndjson", "csv", "parquet"]))
     .option("--full", "load a snapshot instead of deltas; it needs no subscription")
     .option("--replace", "let a full load, or an init where no delta can go on, replace the target's rows")
+    .option("--no-initial-data", "skip the rows that are there, and begin with the next change")
     .option("--follow", "go on with each change as it happens")
     .option("--wait <seconds>", "how often to ask a source that is not pushed (default: 15)", wholeNumber(1, 240))
     .option("--subscriber <name>", "for the first run (default: odp-load)")

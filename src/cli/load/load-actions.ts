@@ -36,6 +36,9 @@ export function load(operand: string, flags: Flags): Promise<void> {
   return withTarget(operand, flags, async (settings, target) => {
     const { full, follow, wait, json } = settings;
     if (full && follow) throw new CommandError("A full load has no changes to follow. Leave out one.", exitCodes.usage);
+    if (!settings.initialData && (full || settings.replace)) {
+      throw new CommandError("--no-initial-data loads only changes. Leave out --full and --replace.", exitCodes.usage);
+    }
     const client = await connect(settings);
     const options = { signal: interruption(), follow, wait, onProgress, onNotice: remark };
     let idle = true;

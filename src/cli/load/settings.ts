@@ -13,10 +13,12 @@ export type Flags = Partial<Settings> & SelectionOptions;
 
 /** The operand names a DataSource or a file, and no DataSource has a dot in its name. Flags beat the file. */
 export async function settingsOf(operand: string, flags: Flags): Promise<Settings> {
-  const given = operand.includes(".")
+  const given: Flags & { datasource: string } = operand.includes(".")
     ? await (await import("./transfer-file.ts")).readTransferFile(operand)
     : { datasource: operand };
-  const { to, ...settings }: Flags & { datasource: string } = { ...given, ...flags };
+  const { to, ...settings } = { ...given, ...flags };
   if (to === undefined) throw new CommandError("--to must name a postgres:// address or a folder.", exitCodes.usage);
-  return { ...settings, to, selection: selectionOf(flags) ?? settings.selection };
+  // A negated flag reads true when it is left out, which must not beat the file.
+  const initialData = given.initialData !== false && flags.initialData !== false;
+  return { ...settings, to, initialData, selection: selectionOf(flags) ?? settings.selection };
 }

@@ -15,6 +15,7 @@ const transferFile = z
     update: z.enum(updates),
     full: z.boolean(),
     replace: z.boolean(),
+    initialData: z.boolean(),
     follow: z.boolean(),
     wait: z.int().min(1).max(240),
     selection,
