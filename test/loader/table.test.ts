@@ -129,6 +129,17 @@ describe.runIf(hasConcurrency)("the table", () => {
     expect(await dtp.sql("select * from $table")).toEqual([{ note: "mine", AMOUNT: "1.25", id: "A", region: "EU" }]);
   });
 
+  test.each([
+    ["TIMESTAMP", "2027-01-04T10:15:00Z", "date"],
+    ["FLTP", 0.123456789, "real"],
+    ["INT8", "9007199254740993", "double precision"],
+  ])("takes no %s such as %s into %s", async (type, VALUE, column) => {
+    const dtp = await transfer({ fields: [...orderFields, { name: "VALUE", type }] });
+    await dtp.sql(`create table $table (id text primary key, value ${column})`);
+    await provider.post(dtp.name, [{ ID: "A", VALUE }]);
+    await expect(dtp.load()).rejects.toThrow("would round");
+  });
+
   test("gets only the selected rows and fields", async () => {
     const dtp = await transfer({}, { selection: [{ field: "REGION", low: "EU" }], fields: ["AMOUNT"] });
     await dtp.postAndLoad("A EU 1", "B US 2");

@@ -1,5 +1,5 @@
 import type { Field } from "../../client/client.ts";
-import { isDecimal, isText } from "../../model/field.ts";
+import { isDecimal, isNumeric, isText } from "../../model/field.ts";
 
 const fixedTypes: Partial<Record<Field["type"], string>> = {
   DATS: "date",
@@ -15,6 +15,8 @@ const fixedTypes: Partial<Record<Field["type"], string>> = {
   RAW: "bytea",
 };
 
+const integerDigits: Record<string, number> = { INT4: 10, INT8: 19 };
+const floatDigits: Record<string, number> = { real: 6, "double precision": 15 };
 const systemColumns = new Set(["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"]);
 
 /** Spelled as Postgres's `format_type` spells it. */
@@ -32,9 +34,13 @@ export function columnName({ name }: Field): string {
 
 /** Postgres rounds into these without a word, where it would reject any other value that does not fit. */
 export function wouldRound(field: Field, type: string): boolean {
-  if (field.type === "TIMESTAMPL") return type.startsWith("timestamp") || type === "date";
-  if (!isDecimal(field)) return false;
-  const scale = /^numeric\(\d+,(-?\d+)\)$/.exec(type)?.[1];
-  if (scale !== undefined) return Number(scale) < field.decimals!;
-  return field.length! > ({ real: 6, "double precision": 15 }[type] ?? Number.POSITIVE_INFINITY);
+  if (field.type.startsWith("TIMESTAMP")) {
+    return type === "date" || (field.type === "TIMESTAMP" ? /^time\b/ : /^time/).test(type);
+  }
+  const scale = type === "money" ? "2" : /^numeric\(\d+,(-?\d+)\)$/.exec(type)?.[1];
+  if (field.type === "FLTP") return scale !== undefined || type === "real";
+  if (!isNumeric(field)) return false;
+  if (scale !== undefined) return Number(scale) < (field.decimals ?? 0);
+  const digits = isDecimal(field) ? field.length! : (integerDigits[field.type] ?? 0);
+  return digits > (floatDigits[type] ?? Number.POSITIVE_INFINITY);
 }
