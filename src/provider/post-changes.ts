@@ -1,26 +1,41 @@
+import { missingKeys } from "../extractors/compare/missing-keys.ts";
 import { isQueued, type QueuedResult, queuedUpdate } from "../extractors/queued/queued-update.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { OdpError } from "../model/errors.ts";
+import { carriesDeletes } from "../model/images.ts";
 import type { PostingBatches } from "../model/posting.ts";
 import { type Post, post } from "../queue/write/post.ts";
 import { directUpdate, type PostResult } from "../queue/write/queue-writer.ts";
 import type { UpdateMode } from "../queue/write/update-mode.ts";
 import type { Provider } from "./provider.ts";
 
-export interface Input extends Omit<Post, "batches"> {
+export interface Input extends Omit<Post, "batches" | "sequel"> {
   /** Called again if the definition changes before the post is applied. */
   read(source: DataSource): PostingBatches;
+  /** These are all the rows there are, so a stored one that is missing is deleted. */
+  snapshot?: boolean | undefined;
 }
 
 export function postChanges(
   { queues }: Provider,
   name: string,
-  { read, ...header }: Input,
+  { read, snapshot, ...header }: Input,
 ): Promise<PostResult | QueuedResult> {
   return queues.catalog.withCurrent(name, (source) => {
     requirePush(source);
-    return post(queues, source, updateModeOf(source), { ...header, batches: read(source) });
+    const sequel = snapshot ? deletesOfMissing(source, read) : undefined;
+    return post(queues, source, updateModeOf(source), { ...header, batches: read(source), sequel });
   });
+}
+
+function deletesOfMissing(source: DataSource, read: Input["read"]): Post["sequel"] {
+  const refuse = (reason: string): never => {
+    throw new OdpError("invalid-request", `${source.name} ${reason}. Post without snapshot.`);
+  };
+  if (!carriesDeletes(source.process))
+    refuse(`has the delta process ${source.definition.deltaProcess}, which cannot deliver deletes`);
+  if (isQueued(source)) refuse("has queued update, so a post cannot tell which rows are missing");
+  return (trx) => missingKeys(trx, source, { batches: () => read(source) });
 }
 
 export function updateModeOf(source: DataSource): UpdateMode<PostResult | QueuedResult> {

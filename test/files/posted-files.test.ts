@@ -27,6 +27,18 @@ test.each(refusedFiles)("%s is refused, and nothing is stored", async (file, pro
   expect(await state()).toEqual([]);
 });
 
+test("with snapshot, the rows that a file lacks are deleted", async () => {
+  const { name, post, state } = await ticketSource();
+  await post(ticketFile("clean.csv"));
+  const [header, first] = ticketFile("clean.csv").toString().split("\n");
+  const twice = [header, first, first, first].join("\n");
+  expect((await post(twice)).body).toMatchObject({ unchanged: 3, deleted: 0 });
+  expect((await post(twice, { snapshot: true })).body).toMatchObject({ unchanged: 3, deleted: 2 });
+  expect(await state()).toEqual([expectedTickets[0]]);
+  await provider.define(name, { ...tickets, source: { kind: "push", update: "queued" } });
+  expect((await post(twice, { snapshot: true })).body.detail).toContain("queued update");
+});
+
 test("ambiguous dates load once dateFormat is given", async () => {
   const { post, state } = await ticketSource();
   await post(ticketFile("refuse-ambiguous-date.csv"), { dateFormat: "DD/MM/YYYY" });

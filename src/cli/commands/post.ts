@@ -12,15 +12,26 @@ export function postCommand(): Command {
     "odp post ZORDERS orders.csv",
     "odp post ZORDERS export.txt --decimal-notation comma --date-format DD.MM.YYYY",
     `echo '{"VBELN": "4711", "ODQ_CHANGEMODE": "D"}' | odp post ZORDERS -`,
-  ]).option("--idempotency-key <key>", "a post repeated with its key within seven days is applied once");
+  ])
+    .option("--snapshot", "the file has all rows there are, so a stored one that is missing is deleted")
+    .option("--idempotency-key <key>", "a post repeated with its key within seven days is applied once");
 
   return withFileOptions(command).action(
-    async (name: string, path: string, options: ConnectionOptions & { idempotencyKey?: string }) => {
+    async (
+      name: string,
+      path: string,
+      options: ConnectionOptions & { idempotencyKey?: string; snapshot?: boolean },
+    ) => {
       const { openRows } = await import("../input-file.ts");
       const client = await connect(options);
       const file = await openRows(path, options);
       showProgress(`Posting ${path} to ${name}`);
-      const result = await client.changes.postFile(name, file, { idempotencyKey: options.idempotencyKey });
+      const query = { ...file.query, snapshot: options.snapshot };
+      const result = await client.changes.postFile(
+        name,
+        { ...file, query },
+        { idempotencyKey: options.idempotencyKey },
+      );
       report(options, result, describePosted);
     },
   );

@@ -2,8 +2,13 @@ import { hash } from "node:crypto";
 import { type RawBuilder, sql } from "kysely";
 import type { Sql } from "../../db/database.ts";
 import { textArray } from "../../db/text-array.ts";
-import { postingsPerBatch } from "../../model/posting.ts";
-import type { SpooledPostings } from "../spool-postings.ts";
+import { type PostingBatches, postingsPerBatch } from "../../model/posting.ts";
+
+export interface Rereadable {
+  /** How many keys there are, if that is known. */
+  count?: number;
+  batches(): PostingBatches;
+}
 
 const keysPerStatement = 10_000;
 
@@ -11,7 +16,7 @@ const keysPerStatement = 10_000;
  * The keys of the rows that were read, as the relation `keys_read (key, place, at, digest)`, until the transaction ends.
  * Postgres then groups and joins them in bounded memory. `place` counts postings from 0.
  */
-export async function keysRead(trx: Sql, read: SpooledPostings, digests = false): Promise<RawBuilder<unknown>> {
+export async function keysRead(trx: Sql, read: Rereadable, digests = false): Promise<RawBuilder<unknown>> {
   const empty = () => ({ keys: [] as string[], places: [] as number[], ats: [] as number[], digests: [] as string[] });
   let [pending, place, stored] = [empty(), 0, false];
   const pendingRows = (): RawBuilder<unknown> => sql`

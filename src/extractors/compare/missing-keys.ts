@@ -2,11 +2,10 @@ import { sql } from "kysely";
 import type { Sql } from "../../db/database.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { Posting } from "../../model/posting.ts";
-import type { SpooledPostings } from "../spool-postings.ts";
-import { inBatches, keysRead } from "./keys-read.ts";
+import { inBatches, keysRead, type Rereadable } from "./keys-read.ts";
 
 /** Deletes for the stored keys that a complete read lacks. Its rows must have been applied. */
-export async function* missingKeys(trx: Sql, source: DataSource, read: SpooledPostings): AsyncGenerator<Posting[]> {
+export async function* missingKeys(trx: Sql, source: DataSource, read: Rereadable): AsyncGenerator<Posting[]> {
   const state = sql`odp.state where datasource_id = ${source.id}`;
   const { rows } = await sql<{ stored: number }>`select count(*) as stored from ${state}`.execute(trx);
   if (rows[0]!.stored === read.count) return;

@@ -1,5 +1,6 @@
+import type { Sql } from "../../db/database.ts";
 import type { DataSource } from "../../model/datasource.ts";
-import type { Counts } from "../../model/derive-changes.ts";
+import { addCounts, type Counts } from "../../model/derive-changes.ts";
 import { BatchTooHeavy, type Posting, type PostingBatches } from "../../model/posting.ts";
 import type { Queues } from "../queues.ts";
 import { IdempotencyKeys } from "./idempotency-keys.ts";
@@ -10,6 +11,8 @@ export interface Post extends PostHeader {
   batches: PostingBatches;
   /** The size of the input, which decides whether the post is read ahead of the lock and shares a commit. */
   bytes: number;
+  /** Further postings that follow from the state as the batches left it. Such a post has a commit of its own. */
+  sequel?: ((trx: Sql) => PostingBatches) | undefined;
 }
 
 const sharedPostBytes = 1024 * 1024;
@@ -21,13 +24,13 @@ export async function post<Answer>(
   queues: Queues,
   source: DataSource,
   mode: UpdateMode<Answer>,
-  { batches, bytes, ...header }: Post,
+  { batches, bytes, sequel, ...header }: Post,
 ): Promise<Answer> {
   const unread = (async function* (): AsyncGenerator<Posting[]> {
     yield* batches;
   })();
   const read: Posting[][] = [];
-  for (let characters = 0; bytes <= sharedPostBytes && characters <= sharedPostCharacters; ) {
+  for (let characters = 0; !sequel && bytes <= sharedPostBytes && characters <= sharedPostCharacters; ) {
     const next = await unread.next();
     if (next.done) {
       try {
@@ -47,7 +50,12 @@ export async function post<Answer>(
   }
   return queues.locks.runLong(source, async (queue) => {
     const keys = await IdempotencyKeys.load<Answer>(queue, [header.idempotencyKey]);
-    const apply = (): Promise<Counts> => mode.write(queue, source, (writer) => writer.apply(all(), header.numbering));
+    const apply = (): Promise<Counts> =>
+      mode.write(queue, source, async (writer) => {
+        const counts = await writer.apply(all(), header.numbering);
+        if (sequel) addCounts(counts, await writer.apply(sequel(queue.trx), header.numbering));
+        return counts;
+      });
     const result = await keys.once(header.idempotencyKey, async () => mode.answer(queue, await apply()));
     await keys.save();
     return result;

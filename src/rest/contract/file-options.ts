@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { columnMatches, dateFormatPattern, decimalNotations, fileFormats } from "../../model/file-options.ts";
 import { limits } from "../../model/limits.ts";
-import { label } from "./common.ts";
+import { flag, label } from "./common.ts";
 
 function isEncoding(name: string): boolean {
   try {
@@ -53,4 +53,8 @@ export const fileOptionsQuery = fileOptions.extend({
     .describe(`${notes.widths} For example 15,60,3.`),
   headerRows: z.coerce.number().pipe(rowCount).optional().describe(notes.headerRows),
   footerRows: z.coerce.number().pipe(rowCount).optional().describe(notes.footerRows),
+});
+
+export const postQuery = fileOptionsQuery.extend({
+  snapshot: flag.describe("The body has all rows there are, so a stored one that is missing is deleted."),
 });

@@ -6,7 +6,7 @@ import type { Provider } from "../../provider/provider.ts";
 import { readRows } from "../../provider/read-rows.ts";
 import type { Api } from "../api.ts";
 import { nameParams } from "../contract/common.ts";
-import { fileOptionsQuery } from "../contract/file-options.ts";
+import { postQuery } from "../contract/file-options.ts";
 import { queuedResult } from "../contract/logistics.ts";
 import { formatQuery, inEveryFormat, postHeaders, postResult, rows, rowsBody } from "../contract/rows.ts";
 import { Reach } from "../reach.ts";
@@ -27,22 +27,24 @@ export function changeRoutes(api: Api, provider: Provider): void {
       summary: "Post changes",
       description:
         'Each row is an upsert by key, and a field left out keeps its stored value. `"ODQ_CHANGEMODE": "D"` deletes. ' +
-        "One bad row stores nothing. Under queued update the answer is 202. The query parameters apply to files.",
+        "One bad row stores nothing. Under queued update the answer is 202. The query parameters other than `snapshot` apply to files.",
       params: nameParams,
-      querystring: fileOptionsQuery,
+      querystring: postQuery,
       headers: postHeaders,
       response: { 200: postResult, 202: queuedResult },
     },
     async handler(call, reply) {
       const { principal, params, headers } = call;
       requireUse(principal, params.name);
-      const { limit, numbering, read } = rowReaderFor(call, call.query);
+      const { snapshot, ...fileOptions } = call.query;
+      const { limit, numbering, read } = rowReaderFor(call, fileOptions);
       const key = headers["idempotency-key"];
       const body = await receiveBody(call, limit, key !== undefined);
       const result = await postChanges(provider, params.name, {
         read: (source) => read(body, source),
         bytes: body.size,
         numbering,
+        snapshot,
         idempotencyKey: key === undefined ? undefined : { owner: principal.name, key, bodyHash: body.sha256! },
       }).finally(body.close);
       return reply.code("queued" in result ? 202 : 200).send(result);
