@@ -7,6 +7,7 @@ export type ChangeStream = AsyncIterable<Buffer> | Iterable<Buffer>;
 
 const newline = 10;
 
+/** A piece is overwritten when the next one is asked for. */
 export async function* renderChanges(
   changes: ChangeStream,
   delivery: Delivery,
@@ -15,9 +16,10 @@ export async function* renderChanges(
   const renderer = new LineRenderer(layout);
   const deliver = deliverChanges(delivery, renderer.row);
   for await (const run of changes) {
-    for (const slice of slices(run, 128 * 1024)) {
+    for (const slice of slices(run, 96 * 1024)) {
       deliver(slice);
       yield* renderer.take();
+      renderer.reuse();
     }
   }
 }

@@ -1,6 +1,6 @@
 import { limits } from "../../model/limits.ts";
 import { rowTooLarge } from "../../model/row-encoder.ts";
-import type { Payload } from "../payload.ts";
+import { type Payload, pieceBytes } from "../payload.ts";
 import { charactersPerBatch, type FileRow, refuseFile, refuseLine, rowsPerBatch } from "./table.ts";
 
 export interface TextFile {
@@ -14,23 +14,34 @@ export interface TextFile {
 /** Gives the row that a line completes, if any. The last line, which may be empty, has no `ending`. */
 export type Cutter = (text: string, line: number, ending: string) => FileRow | undefined;
 
+type Texts = AsyncIterable<string> | string[];
+
 const byteOrderMarks = { efbbbf: "utf-8", fffe: "utf-16le", feff: "utf-16be" };
 const headLines = 30;
 
 export async function openText(payload: Payload, start: Buffer, given = "utf-8"): Promise<TextFile> {
   const marked = Object.entries(byteOrderMarks).find(([mark]) => start.toString("hex", 0, 3).startsWith(mark));
   const encoding = marked?.[1] ?? given;
+  const texts = await decoded(payload, encoding);
   let head: string[] = [];
-  for await (const text of decode(payload, encoding)) {
+  for await (const text of texts()) {
     head = text.split(/\r\n?|\n/, headLines);
     break;
   }
   if (head[0]?.slice(0, 2).includes("\0")) refuseFile(notText(encoding));
-  return { encoding, head, rows: (cut) => cutLines(decode(payload, encoding), cut) };
+  return { encoding, head, rows: (cut) => cutLines(texts(), cut) };
 }
 
 function notText(encoding: string): string {
   return `The file is not ${encoding} text. Set "encoding" to the one it was saved in, such as windows-1252 or utf-16le.`;
+}
+
+/** A file's start is read several times while its layout is found, so a small file is decoded only once. */
+async function decoded(payload: Payload, encoding: string): Promise<() => Texts> {
+  if (payload.size > pieceBytes) return () => decode(payload, encoding);
+  const texts: string[] = [];
+  for await (const text of decode(payload, encoding)) texts.push(text);
+  return () => texts;
 }
 
 async function* decode(payload: Payload, encoding: string): AsyncIterable<string> {
@@ -44,7 +55,7 @@ async function* decode(payload: Payload, encoding: string): AsyncIterable<string
   }
 }
 
-async function* cutLines(texts: AsyncIterable<string>, cut: Cutter): AsyncIterable<FileRow[]> {
+async function* cutLines(texts: Texts, cut: Cutter): AsyncIterable<FileRow[]> {
   let rows: FileRow[] = [];
   let line = 1;
   let rest = "";

@@ -13,21 +13,26 @@ export async function lookUpLines(
 ): Promise<Map<string, Line>> {
   // A subquery for each key is planned as an index lookup, whatever the statistics say about a table being loaded.
   // "offset 0" keeps it from running twice. A long line's length is known without fetching the line.
-  const { rows } = await sql<{ lines: string | null }>`
-    select string_agg(coalesce('+' || line, ''), E'\n' order by place) as lines
+  // New keys often lie beyond all stored ones, as document numbers do, and then one lookup stands for all.
+  const { rows } = await sql<{ bytes: number | null; lines: string | null }>`
+    with keys as (select key collate "C" as wanted, place from unnest(${textArray(keys)}) with ordinality as given (key, place))
+    select max(bytes) as bytes, string_agg(place || E'\n' || line, E'\n') filter (where bytes <= ${mostBytes}) as lines
     from (
-      select place, line, coalesce(sum(octet_length(line)) over (), 0) as bytes
+      select place, line, sum(octet_length(line)) over () as bytes
       from (
-        select place, (select line from odp.state where datasource_id = ${datasourceId} and key = wanted collate "C")
-        from unnest(${textArray(keys)}) with ordinality as keys (wanted, place) offset 0
+        select place, (select line from odp.state where datasource_id = ${datasourceId} and key = wanted)
+        from keys
+        where (select min(wanted) from keys)
+           <= (select key from odp.state where datasource_id = ${datasourceId} order by key desc limit 1)
+        offset 0
       ) as found
-    ) as weighed
-    where bytes <= ${mostBytes}`.execute(db);
-  if (rows[0]!.lines === null && keys.length > 0) throw new BatchTooHeavy();
+      where line is not null
+    ) as weighed`.execute(db);
+  const { bytes, lines } = rows[0]!;
+  if ((bytes ?? 0) > mostBytes) throw new BatchTooHeavy();
   const found = new Map<string, Line>();
-  for (const [place, marked] of (rows[0]!.lines ?? "").split("\n").entries()) {
-    if (marked !== "") found.set(keys[place]!, marked.slice(1));
-  }
+  const parts = lines?.split("\n") ?? [];
+  for (let at = 0; at < parts.length; at += 2) found.set(keys[Number(parts[at]) - 1]!, parts[at + 1]!);
   return found;
 }
 
