@@ -123,7 +123,8 @@ export class DeltaRound {
     const request = await this.#open(await this.#subscribe(binding));
     if (request.mode === "init" || request.previous !== null) {
       throw conflict(
-        `The subscription of ${name} was begun earlier, and the target lacks its requests. Load with --replace in the place of --no-initial-data, or end subscription ${request.subscription} to go on without them.`,
+        `The subscription of ${name} was begun earlier, and the target lacks its requests. ` +
+          `Load with --replace in the place of --no-initial-data, or end subscription ${request.subscription} to go on without them.`,
       );
     }
     return request.rows > 0 ? this.#load(request, binding) : this.#round(request);
