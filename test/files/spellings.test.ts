@@ -61,7 +61,8 @@ describe("numbers", () => {
     const reads = async (values) => {
       const payload = payloadOf(Buffer.from(fileOf(weight, values)));
       let count = 0;
-      await read({ size: payload.size, read: () => ++count && payload.read() }, [id, weight]);
+      // A small file would be read once and kept.
+      await read({ size: 2 ** 20, read: () => ++count && payload.read() }, [id, weight]);
       return count;
     };
     expect(await reads(["1.234", "2.345", "0,5"])).toBe((await reads(["0,5", "1.234", "2.345"])) + 1);
