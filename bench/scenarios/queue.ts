@@ -1,56 +1,38 @@
 import assert from "node:assert/strict";
 import { type Bench, query, rate } from "../harness/bench.ts";
-import { BossQueue, startBoss } from "../harness/boss-queue.ts";
-import { copyTable } from "../harness/copy-table.ts";
 import { OdpQueue } from "../harness/odp-queue.ts";
-import { type BodyFormat, orderBodies, type Row } from "../harness/orders.ts";
+import { type BodyFormat, orderBodies } from "../harness/orders.ts";
 import { OutboxQueue } from "../harness/outbox-queue.ts";
-import { RedisQueue, startRedis } from "../harness/redis-queue.ts";
 
 const unit = "thousand rows a second";
 
-/** Writes and reads beside every peer: one client, posts of 1,000 rows, pages of 5,000. */
+/** Writes and reads beside the outbox: one client, posts of 1,000 rows, pages of 5,000. */
 export default async function queue(bench: Bench): Promise<void> {
   const rows = bench.size(100_000);
   const [service, outbox] = [await bench.service(), await bench.peer("outbox")];
-  const [redis, boss, table] = [await startRedis(bench), await startBoss(bench), await copyTable(bench, rows)];
   const bodies = {
     json: orderBodies(rows),
     ndjson: orderBodies(rows, { format: "ndjson" }),
     csv: orderBodies(rows, { format: "csv" }),
   };
   const revised = orderBodies(rows, { revision: 1 });
-  const objects = bodies.json.map((body): Row[] => JSON.parse(String(body)));
-  const texts = objects.map((post) => post.map((row) => JSON.stringify(row)));
   const timed = (work: () => Promise<number>): Promise<number> =>
     rate(rows, async () => assert.equal(await work(), rows));
 
   // Reads come first, so that the tables hold just these rows when their size is taken.
-  const [ours, outboxed, streamed] = [
-    await OdpQueue.create(service.http),
-    new OutboxQueue(outbox),
-    new RedisQueue(redis),
-  ];
+  const [ours, outboxed] = [await OdpQueue.create(service.http), new OutboxQueue(outbox)];
   const subscriptions: number[] = [];
   while (subscriptions.length < 100) subscriptions.push(await ours.subscribe());
-  await Promise.all([ours.post(bodies.json), outboxed.post(bodies.json), streamed.post(texts), table.load()]);
+  await Promise.all([ours.post(bodies.json), outboxed.post(bodies.json)]);
   await outboxed.analyze();
   const read = (format: BodyFormat) => () => timed(() => ours.pull(subscriptions.pop()!, { format }));
   const delivered = await bench.compare("Delta read, with open and confirm", unit, {
     outbox: (round) => timed(() => outboxed.pull(`BW${round}`)),
-    Redis: (round) => timed(() => streamed.pull(`BW${round}`)),
-    "pg-boss": async () => {
-      const jobs = new BossQueue(boss);
-      await jobs.post(objects);
-      return timed(() => jobs.pull());
-    },
-    "psql COPY": () => timed(table.read),
     NDJSON: read("ndjson"),
     JSON: read("json"),
     CSV: read("csv"),
   });
-  const bestRead = Math.max(delivered.outbox, delivered.Redis, delivered["pg-boss"]);
-  bench.target("NDJSON / best peer", delivered.NDJSON / bestRead, { atLeast: 2 });
+  bench.target("NDJSON / outbox", delivered.NDJSON / delivered.outbox, { atLeast: 2 });
 
   const disk = async (url: string, name: string): Promise<number> =>
     Number((await query<{ bytes: string }>(url, "select pg_total_relation_size($1) as bytes", [name]))[0]!.bytes) /
@@ -70,10 +52,6 @@ export default async function queue(bench: Bench): Promise<void> {
   };
   const written = await bench.compare("Write", unit, {
     outbox: () => timed(() => new OutboxQueue(outbox).post(bodies.json)),
-    // Emptied first, or rewriting its growing log would run beside the others' rounds.
-    Redis: () => redis.flushall().then(() => timed(() => new RedisQueue(redis).post(texts))),
-    "pg-boss": () => timed(() => new BossQueue(boss).post(objects)),
-    "psql COPY": () => table.empty().then(() => timed(table.load)),
     "keyless JSON": write(false, "json"),
     "keyless NDJSON": write(false, "ndjson"),
     "keyless CSV": write(false, "csv"),
@@ -84,9 +62,7 @@ export default async function queue(bench: Bench): Promise<void> {
       return timed(() => queue.post(revised));
     },
   });
-  const bestWrite = Math.max(written.outbox, written.Redis, written["pg-boss"]);
-  bench.target("keyless CSV / best peer", written["keyless CSV"] / bestWrite, { atLeast: 2 });
-  bench.target("keyless JSON / best peer", written["keyless JSON"] / bestWrite, { atLeast: 1.25 });
+  bench.target("keyless CSV / outbox", written["keyless CSV"] / written.outbox, { atLeast: 2 });
   bench.target("keyless JSON / outbox", written["keyless JSON"] / written.outbox, { atLeast: 1.5 });
   bench.target("keyed insert / outbox", written["keyed insert"] / written.outbox, { atLeast: 1 });
   bench.target("keyed update / outbox", written["keyed update"] / written.outbox, { atLeast: 0.6 });

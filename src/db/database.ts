@@ -64,6 +64,8 @@ export class Database {
       max: poolSize,
       // The pool would apply one limit both to connecting and to waiting for a free connection.
       connectionTimeoutMillis: poolWaitMs,
+      // A new backend starts with cold caches, which a caller who comes every few seconds would pay for each time.
+      idleTimeoutMillis: 300_000,
       Client: class extends pg.Client {
         constructor() {
           super(clientConfig);

@@ -24,7 +24,7 @@ export async function parseJson(payload: Payload): Promise<unknown> {
 
 export async function* readJsonArray(payload: Payload, source: DataSource): AsyncGenerator<Posting[]> {
   const text = byteText(await readWhole(payload));
-  const rows = new JsonRows(source);
+  const rows = JsonRows.for(source, payload);
   let at = skipSpace(text, 0);
   if (text[at] !== "[") {
     const detail =
@@ -44,7 +44,7 @@ export async function* readJsonArray(payload: Payload, source: DataSource): Asyn
 }
 
 export async function* readNdjson(payload: Payload, source: DataSource): AsyncGenerator<Posting[]> {
-  const rows = new JsonRows(source);
+  const rows = JsonRows.for(source, payload);
   let row = 0;
   const refuseEndlessLine = (bytes: number): void => {
     if (bytes > longestJsonLine) throw new OdpError("limit-exceeded", `Row ${row + 1} ${rowTooLarge}.`);
@@ -61,6 +61,10 @@ export async function* readNdjson(payload: Payload, source: DataSource): AsyncGe
   yield rows.finish();
 }
 
+/** Setting up costs more than reading a row or two, so tiny posts pass their reader on. It keeps their text alive. */
+const spareReaders = new WeakMap<DataSource, JsonRows>();
+const tinyPostBytes = 2048;
+
 /** Gathers rows into batches. A row may be far longer or shorter than its JSON, so both lengths count. */
 class JsonRows {
   readonly #errors = new RowErrors("row");
@@ -68,8 +72,17 @@ class JsonRows {
   readonly #encodeOther: ObjectEncoder;
   #batch: Posting[] = [];
   #characters = 0;
+  #onFinish: (() => void) | undefined;
 
-  constructor(source: DataSource) {
+  static for(source: DataSource, { size }: Payload): JsonRows {
+    if (size > tinyPostBytes) return new JsonRows(source);
+    const rows = spareReaders.get(source) ?? new JsonRows(source);
+    spareReaders.delete(source);
+    rows.#onFinish = () => spareReaders.set(source, rows);
+    return rows;
+  }
+
+  private constructor(source: DataSource) {
     this.#scanner = new JsonObjectScanner(source, this.#errors);
     this.#encodeOther = objectEncoder(source, this.#errors);
   }
@@ -102,7 +115,9 @@ class JsonRows {
 
   finish(): Posting[] {
     this.#errors.throwIfAny();
-    return this.#batch;
+    this.#characters = 0;
+    this.#onFinish?.();
+    return this.#batch.splice(0);
   }
 }
 

@@ -3,6 +3,7 @@ import { buffer } from "node:stream/consumers";
 import { constants, createGzip, type Gzip } from "node:zlib";
 import type { FastifyReply } from "fastify";
 import Negotiator from "negotiator";
+import { limits } from "../model/limits.ts";
 import { toOdpError } from "./to-odp-error.ts";
 
 export interface StreamedBody {
@@ -12,8 +13,6 @@ export interface StreamedBody {
   /** Runs once the rows are flushed, and gives the closing text. If it throws, the response is cut. */
   close(): string | Promise<string>;
 }
-
-const stalledReaderMilliseconds = 120_000;
 
 /**
  * Streams a response at the reader's pace. A failure before the first rows is thrown, and so becomes an error response.
@@ -28,7 +27,7 @@ export async function sendStream(reply: FastifyReply, given: StreamedBody): Prom
   const send = async (bytes: Buffer): Promise<void> =>
     write(raw, gzip ? await compress(gzip, (done) => gzip.write(bytes, done)) : bytes);
   try {
-    raw.setTimeout(stalledReaderMilliseconds, () => raw.destroy());
+    raw.setTimeout(limits.stalledSeconds * 1000, () => raw.destroy());
     raw.writeHead(reply.statusCode, {
       ...(reply.getHeaders() as OutgoingHttpHeaders),
       "content-type": body.contentType,
