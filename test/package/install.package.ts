@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { cp, mkdir, mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { isBuiltin } from "node:module";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -102,9 +103,9 @@ describe.for(Object.keys(origins))("installed from %s", (origin) => {
     for (const file of files.filter((file) => /\.[jt]s$/.test(file) && !file.startsWith("monitor"))) {
       const code = await readFile(join(installed, "dist", file), "utf8");
       const specifiers = code.matchAll(
-        /(?:^(?:import|export|\})[^"\n]* from |\bimport\()"(?!\.|node:)((?:@[^/]+\/)?[^/"]+)/gm,
+        /(?:^(?:import|export|\})[^"\n]* from |\bimport\()"(?!\.)((?:@[^/]+\/)?[^/"]+)/gm,
       );
-      for (const [, name] of specifiers) imported.add(name);
+      for (const [, name] of specifiers) if (!isBuiltin(name)) imported.add(name);
     }
 
     expect([...imported].sort()).toEqual(Object.keys(manifest.dependencies));
