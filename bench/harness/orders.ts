@@ -59,7 +59,7 @@ export function orderFields({ keyed = false, width = itemFields.length } = {}): 
 }
 
 /** The same number always gives the same key. Another revision gives other amounts. */
-export function orderItem(number: number, revision = 0): Row {
+function orderItem(number: number, revision = 0): Row {
   const [order, item, change] = [dice(number >> 2), dice(~number), dice(number * 31 + revision + 1)];
   const pick = <Value>(roll: (sides: number) => number, values: Value[]): Value => values[roll(values.length)]!;
   const digits = (value: number, length: number): string => String(value).padStart(length, "0");

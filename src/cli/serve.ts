@@ -53,6 +53,8 @@ export function serveCommand(): Command {
 }
 
 async function serve({ json, ...options }: ServeOptions): Promise<void> {
+  // With memory to spare, V8 lets garbage grow to several times what is live. This keeps large transfers near 200 MB.
+  (await import("node:v8")).setFlagsFromString("--heap-growing-percent=100");
   const { startServer } = await import("../server/start-server.ts");
   const server = await startServer({
     databaseUrl: process.env.DATABASE_URL,

@@ -1,3 +1,4 @@
+import { finished } from "node:stream/promises";
 import { to as copyTo } from "pg-copy-streams";
 import type { Database } from "./database.ts";
 
@@ -25,7 +26,9 @@ async function copyBytes({ pool }: Database, query: string): Promise<Buffer> {
   const client = await pool.connect();
   const pieces: Buffer[] = [];
   try {
-    for await (const piece of client.query(copyTo(`copy (${query}) to stdout (format binary)`))) pieces.push(piece);
+    // Iterating would join the buffered pieces, and so copy every byte once more.
+    const stream = client.query(copyTo(`copy (${query}) to stdout (format binary)`));
+    await finished(stream.on("data", (piece) => pieces.push(piece)));
     client.release();
   } catch (error) {
     client.release(true);

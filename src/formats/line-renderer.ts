@@ -34,7 +34,7 @@ const newline = 10;
 /** A converter may write this many bytes for each one it reads, and a few on top. */
 const growth = 6;
 const spareBytesPerCell = 64;
-const chunkBytes = 256 * 1024;
+const chunkBytes = 384 * 1024;
 
 /** Builds a converter from a function on canonical values. It is the slow way, for rare values. */
 export function viaText(spell: (value: string) => string): Converter {

@@ -3,7 +3,7 @@ import { type Delivery, deliverChanges } from "./deliver-changes.ts";
 import { LineRenderer, type RowLayout } from "./line-renderer.ts";
 import { type ChangeStream, slices } from "./render-changes.ts";
 
-export interface RenderedPage {
+interface RenderedPage {
   /** A piece is overwritten when the next one is asked for. */
   rows: AsyncIterable<Buffer>;
   /** How many changes the page has used up, once its rows have been read. */
@@ -13,7 +13,7 @@ export interface RenderedPage {
 const newline = 10;
 const mostRowsPerChange = 2;
 /** Rendered, this much mostly fits one of the renderer's chunks. */
-const sliceBytes = 32 * 1024;
+const sliceBytes = 64 * 1024;
 
 /**
  * Renders changes until the page holds `size` rows, however many of them a selection hides.

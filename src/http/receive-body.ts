@@ -6,7 +6,7 @@ import { type Spool, spool } from "../formats/spool.ts";
 import { OdpError } from "../model/errors.ts";
 import { describeBytes, limits } from "../model/limits.ts";
 
-export interface ReceivedBody extends Spool {
+interface ReceivedBody extends Spool {
   /** Set if it was asked for. */
   sha256: string | undefined;
 }
