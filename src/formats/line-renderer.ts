@@ -74,6 +74,8 @@ function longest(texts: Literal | Map<Image, Literal>): number {
 interface Step {
   prefix: Literal | Map<Image, Literal>;
   slot: number;
+  /** The slot again if the cell is a fixed prefix and a plain copy, else -1. */
+  copiesSlot: number;
   /** The initial value as a line of its own, for lines older than the field. */
   initial: Buffer;
   convert: Converter | undefined;
@@ -112,6 +114,7 @@ export class LineRenderer {
     this.#steps = cells.map(({ prefix, column, convert, convertOn, convertOnFirst = -1 }) => ({
       prefix: typeof prefix === "string" ? new Literal(prefix) : forEachImage(prefix),
       slot: column.slot,
+      copiesSlot: typeof prefix === "string" && !convert ? column.slot : -1,
       initial: Buffer.from(`${column.initial}\n`),
       convert,
       stops: stopsFor(convertOn ?? never),
@@ -141,6 +144,13 @@ export class LineRenderer {
 
     for (let index = 0; index < steps.length; index++) {
       const step = steps[index]!;
+      // Most cells copy the very next value as it is.
+      if (step.copiesSlot === nextSlot && next <= end) {
+        at = (step.prefix as Literal).writeTo(view, at);
+        for (let byte = bytes[next++]!; byte > newline; byte = bytes[next++]!) out[at++] = byte;
+        nextSlot++;
+        continue;
+      }
       at = (step.prefix instanceof Literal ? step.prefix : step.prefix.get(image)!).writeTo(view, at);
       if (step.slot !== nextSlot) {
         if (step.slot < nextSlot) {
