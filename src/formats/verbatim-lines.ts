@@ -28,15 +28,16 @@ function linePattern(source: DataSource): RegExp {
  */
 export function verbatimLines(
   source: DataSource,
-): (text: string, at: number, separator?: string) => Posting | undefined {
+  withTabs: (text: string) => string | undefined = (text) => text,
+): (text: string, at: number) => Posting | undefined {
   if (source.slots.length > mostFields) return () => undefined;
   const pattern = linePattern(source);
   let misses = 0;
 
-  return (text, at, separator = "\t") => {
+  return (text, at) => {
     if (++misses > patience && misses % patience !== 0) return undefined;
-    if (separator !== "\t" && text.includes("\t")) return undefined;
-    const line = separator === "\t" ? text : text.split(separator).join("\t");
+    const line = withTabs(text);
+    if (line === undefined) return undefined;
     const keys = pattern.exec(line)?.slice(1);
     if (!keys || (source.keyed && keys.every((value) => value === ""))) return undefined;
     const key = keys.join("\t");

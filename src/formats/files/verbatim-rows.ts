@@ -16,13 +16,10 @@ export function verbatimRows(
   const isStoredOrder =
     targets.length === source.slots.length && source.slots.every((column, at) => targets[at] === column);
   if (separator === undefined || Buffer.byteLength(separator) !== 1 || !isStoredOrder) return undefined;
-  const takeLine = verbatimLines(source);
+  const takeLine = verbatimLines(source, separator === "\t" ? undefined : tabsFor(separator));
   const hasDecimals = source.slots.some(({ decimals }) => decimals);
-  const withTabs = separator === "\t" ? (text: string) => text : tabsFor(separator);
-  return ({ text, line }) => {
-    const tabbed = text === undefined || (hasDecimals && notation.way !== "point") ? undefined : withTabs(text);
-    return tabbed === undefined ? undefined : takeLine(tabbed, line);
-  };
+  return ({ text, line }) =>
+    text === undefined || (hasDecimals && notation.way !== "point") ? undefined : takeLine(text, line);
 }
 
 const tab = 9;
