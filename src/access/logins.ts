@@ -5,7 +5,7 @@ import { OdpError } from "../model/errors.ts";
 import { LoginThrottle } from "./login-throttle.ts";
 import { matchesHash, unmatchableHash } from "./password-hash.ts";
 import type { Principal } from "./principal.ts";
-import { longestUserName, type Users } from "./users.ts";
+import { longestUserName, type UserDirectory } from "./users.ts";
 
 const failuresPerName = 10;
 const failuresPerAddress = 60;
@@ -18,7 +18,6 @@ export interface Credentials {
 
 /** Checks passwords. Failures count against the caller's address, so nobody can lock a user out from elsewhere. */
 export class Logins {
-  readonly #users: Users;
   readonly #perName: LoginThrottle;
   readonly #perAddress: LoginThrottle;
   /** scrypt is slow on purpose, and Basic sends the password with every call. Calls that arrive together share one check. */
@@ -26,17 +25,16 @@ export class Logins {
   readonly #lastInLine = new Map<string, Promise<unknown>>();
   readonly #secret = randomBytes(32);
 
-  constructor(users: Users, clock: Clock) {
-    this.#users = users;
+  constructor(clock: Clock) {
     this.#perName = new LoginThrottle(failuresPerName, clock);
     this.#perAddress = new LoginThrottle(failuresPerAddress, clock);
   }
 
-  async verify({ name, password }: Credentials, address: string): Promise<Principal> {
+  async verify(users: UserDirectory, { name, password }: Credentials, address: string): Promise<Principal> {
     const caller = `${address} ${name.slice(0, longestUserName + 1)}`;
     // Even a remembered password must wait, or the answer would tell a right guess from a wrong one.
     this.#perName.check(caller);
-    const user = await this.#users.find(name);
+    const user = await users.find(name);
     const hash = user?.passwordHash ?? unmatchableHash;
     // Guesses that arrived together may have used up the allowance meanwhile.
     this.#perName.check(caller);

@@ -26,13 +26,25 @@ export interface UserSettings {
   datasources?: string[] | null | undefined;
 }
 
+/** What a login is checked against. */
+export interface UserDirectory {
+  loginsOn(): Promise<boolean>;
+  find(name: string): Promise<StoredUser | undefined>;
+}
+
 /** Who may log in. Every call asks, so the whole table is kept in memory and read again when it is a second old. */
-export class Users {
+export class Users implements UserDirectory {
   readonly #db: Database;
   readonly #clock: Clock;
   #reading: { users: Promise<UsersByName>; staleAt: number } | undefined;
-  #lastKnown: UsersByName | undefined;
+  #lastKnown: UsersByName = new Map();
   #loginsOn = false;
+
+  /** Falls back on the users as last read. They may be outdated, so they must not decide who reaches any data. */
+  readonly evenInOutage: UserDirectory = {
+    loginsOn: () => this.loginsOn().catch(duringOutage(() => this.#lastKnown.size > 0)),
+    find: (name) => this.find(name).catch(duringOutage(() => this.#lastKnown.get(name))),
+  };
 
   constructor(db: Database, clock: Clock) {
     this.#db = db;
@@ -69,7 +81,7 @@ export class Users {
       await writeUser(trx, { ...user, passwordHash });
       return { user, created: !before.has(name) };
     });
-    await this.#reread();
+    await this.#noteChange();
     return result;
   }
 
@@ -79,7 +91,7 @@ export class Users {
       await trx.deleteFrom("users").where("name", "=", name).execute();
       await disown(trx, name);
     });
-    await this.#reread();
+    await this.#noteChange();
   }
 
   /** Makes or restores the user `admin`, which is also the way back in after a lost password. */
@@ -89,25 +101,31 @@ export class Users {
     await this.put("admin", { password, roles: ["admin"] });
   }
 
+  /** The change is committed, so an outage at this moment must not make it look failed. */
+  async #noteChange(): Promise<void> {
+    await this.#reread().catch(duringOutage(() => {}));
+  }
+
   #recent(): Promise<UsersByName> {
     return this.#reading && performance.now() < this.#reading.staleAt ? this.#reading.users : this.#reread();
   }
 
   #reread(): Promise<UsersByName> {
-    const reading = { users: this.#read(), staleAt: performance.now() + freshnessMs };
+    const reading = { users: readUsers(this.#db.sql), staleAt: performance.now() + freshnessMs };
     this.#reading = reading;
+    reading.users.then(
+      (users) => (this.#lastKnown = users),
+      () => (reading.staleAt = 0),
+    );
     return reading.users;
   }
+}
 
-  /** During an outage no data can be reached anyway, and the last known users keep /metrics readable. */
-  async #read(): Promise<UsersByName> {
-    try {
-      this.#lastKnown = await readUsers(this.#db.sql);
-    } catch (error) {
-      if (!this.#lastKnown || !translateDatabaseError(error)) throw error;
-    }
-    return this.#lastKnown;
-  }
+function duringOutage<Answer>(answer: () => Answer): (error: unknown) => Answer {
+  return (error) => {
+    if (!translateDatabaseError(error)) throw error;
+    return answer();
+  };
 }
 
 export function noSuchUser(name: string): OdpError {

@@ -16,6 +16,8 @@ declare module "fastify" {
     needs?: Requirement;
     /** Asks for a login even while no user is defined. Any name and password then pass, and the name is the principal's. */
     alwaysChallenges?: boolean;
+    /** It gives no data and is needed most while the database is down, so the users as last read may log in. */
+    outlastsOutage?: boolean;
     /** The route reads the body itself, as a stream. These schemas, by media type, only document it. */
     rawBody?: Record<string, ZodType>;
   }

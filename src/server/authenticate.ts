@@ -1,5 +1,5 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
-import type { Credentials, Logins } from "../access/logins.ts";
+import type { Credentials } from "../access/logins.ts";
 import { anonymous, type Principal } from "../access/principal.ts";
 import { longestUserName } from "../access/users.ts";
 import { hasCode, OdpError } from "../model/errors.ts";
@@ -8,16 +8,16 @@ const challenge = 'Basic realm="odp-provider", charset="UTF-8"';
 const basicHeader = /^Basic +([A-Za-z0-9+/]+=*)$/i;
 const nameAndPassword = new RegExp(`^([^:\\p{Cc}]{1,${longestUserName}}):(.*)$`, "su");
 
-/** Finds out who is calling, by HTTP Basic. Without `logins`, no user is defined and everybody may do everything. */
+/** Finds out who is calling, by HTTP Basic. Without `verify`, no user is defined and everybody may do everything. */
 export async function authenticate(
   request: FastifyRequest,
   reply: FastifyReply,
-  logins: Logins | undefined,
+  verify: ((credentials: Credentials) => Promise<Principal>) | undefined,
 ): Promise<Principal> {
-  if (!logins && !request.routeOptions.config.alwaysChallenges) return anonymous;
+  if (!verify && !request.routeOptions.config.alwaysChallenges) return anonymous;
   try {
-    const credentials = readCredentials(request, logins !== undefined);
-    return logins ? await logins.verify(credentials, request.ip) : { ...anonymous, name: credentials.name };
+    const credentials = readCredentials(request, verify !== undefined);
+    return verify ? await verify(credentials) : { ...anonymous, name: credentials.name };
   } catch (error) {
     if (hasCode(error, "unauthorized")) reply.header("www-authenticate", challenge);
     if (hasCode(error, "too-many-attempts")) reply.header("retry-after", error.extensions.retryAfterSeconds);

@@ -1,6 +1,6 @@
 import type { FastifyInstance } from "fastify";
-import { Logins } from "../access/logins.ts";
-import { anonymous, requireRole } from "../access/principal.ts";
+import { type Credentials, Logins } from "../access/logins.ts";
+import { anonymous, type Principal, requireRole } from "../access/principal.ts";
 import type { Users } from "../access/users.ts";
 import { steadyClock } from "../model/clock.ts";
 import { authenticate } from "./authenticate.ts";
@@ -9,22 +9,24 @@ import type { Network } from "./network.ts";
 
 /** Decides, for every route of every face, who is calling and whether they may. It runs before any body is read. */
 export function guardRoutes(app: FastifyInstance, users: Users, { publicUrl, names }: Network): void {
-  const logins = new Logins(users, steadyClock);
+  const logins = new Logins(steadyClock);
   const publicAddress = publicUrl === undefined ? undefined : new URL(publicUrl);
   const ownNames = publicAddress ? [...names, publicAddress.hostname] : names;
 
   app.decorateRequest("principal");
   app.addHook("onRequest", async (request, reply) => {
     // A route that forgets to say what it needs is closed to all but operators.
-    const needs = request.is404 ? "login" : (request.routeOptions.config.needs ?? "operator");
+    const { needs = request.is404 ? "login" : "operator", outlastsOutage } = request.routeOptions.config;
     if (needs === "public") {
       request.principal = { ...anonymous, roles: [] };
       return;
     }
     refuseOtherSites(request, publicAddress?.origin);
-    const loginsOn = await users.loginsOn();
+    const directory = outlastsOutage ? users.evenInOutage : users;
+    const loginsOn = await directory.loginsOn();
     if (!loginsOn) refuseForeignHost(request, ownNames);
-    request.principal = await authenticate(request, reply, loginsOn ? logins : undefined);
+    const verify = (credentials: Credentials): Promise<Principal> => logins.verify(directory, credentials, request.ip);
+    request.principal = await authenticate(request, reply, loginsOn ? verify : undefined);
     requireRole(request.principal, needs);
   });
 }

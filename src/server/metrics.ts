@@ -33,7 +33,7 @@ export function serveMetrics(app: FastifyInstance, queues: Queues, databaseAnswe
   app.route({
     method: "GET",
     url: "/metrics",
-    config: { needs: "operator" },
+    config: { needs: "operator", outlastsOutage: true },
     schema: {
       tags: ["Operations"],
       summary: "Read Prometheus metrics",

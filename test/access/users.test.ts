@@ -1,5 +1,6 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { hasConcurrency, queryOnce } from "../support/database.ts";
+import { startDatabaseProxy } from "../support/database-proxy.ts";
 import { Api, useProvider } from "../support/provider.ts";
 
 const fields = [{ name: "ID", type: "INT4", key: true }];
@@ -129,6 +130,33 @@ describe("with ODP_ADMIN_PASSWORD", () => {
     expect((await there("second").get("/v1/me")).roles).toEqual(["producer"]);
     expect(await statusOf(leaver)).toBe(401);
   });
+
+  test.runIf(hasConcurrency)(
+    "a login that an outage keeps from being checked is not called wrong (not PGlite)",
+    async () => {
+      const proxy = await startDatabaseProxy(provider.database.url);
+      onTestFinished(proxy.close);
+      await addUser("mover", ["subscriber"]);
+      const other = await provider.startInstance({ databaseUrl: proxy.url, logLevel: "silent" });
+      onTestFinished(other.stop);
+      const there = new Api(other.url);
+      expect(await statusOf(there.as("mover", "mover pass"))).toBe(200);
+
+      proxy.set("down");
+      await addUser("newcomer", ["subscriber"]);
+      await admin().ok("PUT", "/v1/users/mover", { password: "second", roles: ["subscriber"] });
+      // More often than the throttle would allow for a wrong password.
+      for (let call = 0; call < 12; call++) expect(await statusOf(there.as("newcomer", "newcomer pass"))).toBe(503);
+      expect(await statusOf(there.as("mover", "second"))).toBe(503);
+      expect(await statusOf(there.as("mover", "mover pass"))).toBe(503);
+      expect(await there.as("admin", "root pass").get("/metrics")).toContain("odp_database_up 0\n");
+      expect(await statusOf(there.as("admin", "guess"), "/metrics")).toBe(401);
+
+      proxy.set("up");
+      expect(await statusOf(there.as("newcomer", "newcomer pass"))).toBe(200);
+      expect(await statusOf(there.as("mover", "mover pass"))).toBe(401);
+    },
+  );
 
   test("another ODP_ADMIN_PASSWORD at the next start replaces a lost one", async () => {
     await provider.server.stop();
