@@ -1,4 +1,4 @@
-import { createHmac, randomBytes } from "node:crypto";
+import { hash as digest, randomBytes } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import type { Clock } from "../model/clock.ts";
 import { OdpError } from "../model/errors.ts";
@@ -23,7 +23,7 @@ export class Logins {
   /** scrypt is slow on purpose, and Basic sends the password with every call. Calls that arrive together share one check. */
   readonly #checks = new LRUCache<string, Promise<boolean>>({ max: 10_000, ttl: verifiedForMs });
   readonly #lastInLine = new Map<string, Promise<unknown>>();
-  readonly #secret = randomBytes(32);
+  readonly #secret = randomBytes(32).toString("base64");
 
   constructor(clock: Clock) {
     this.#perName = new LoginThrottle(failuresPerName, clock);
@@ -40,9 +40,7 @@ export class Logins {
     this.#perName.check(caller);
 
     // The stored hash is part of the key, so a new password ends what was remembered of the old one.
-    const key = createHmac("sha256", this.#secret)
-      .update(JSON.stringify([name, hash, password]))
-      .digest("base64");
+    const key = digest("sha256", JSON.stringify([this.#secret, name, hash, password]), "base64");
     let check = this.#checks.get(key);
     if (!check) {
       const refund = this.#perName.charge(caller);

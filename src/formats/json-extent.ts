@@ -8,12 +8,12 @@ const [openingBracket, closingBracket, openingBrace, closingBrace] = [0x5b, 0x5d
  * Finds the comma or bracket that follows the JSON value at `from`, or else the end of the text.
  * It refuses what JSON.parse should not see: three bytes of text can become a hundred of memory.
  */
-export function endOfJsonValue(text: string, from: number, subject: string): number {
+export function endOfJsonValue(bytes: Buffer, from: number, subject: string): number {
   let [depth, values] = [0, 0];
-  for (let at = from; at < text.length; at++) {
-    const code = text.charCodeAt(at);
+  for (let at = from; at < bytes.length; at++) {
+    const code = bytes[at];
     if (code === quote) {
-      for (at++; at < text.length && text.charCodeAt(at) !== quote; at++) if (text.charCodeAt(at) === backslash) at++;
+      for (at++; at < bytes.length && bytes[at] !== quote; at++) if (bytes[at] === backslash) at++;
     } else if (code === closingBracket || code === closingBrace) {
       if (depth-- === 0) return at;
     } else if (code === comma || code === openingBracket || code === openingBrace) {
@@ -26,5 +26,5 @@ export function endOfJsonValue(text: string, from: number, subject: string): num
       }
     }
   }
-  return text.length;
+  return bytes.length;
 }

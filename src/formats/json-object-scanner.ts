@@ -1,153 +1,132 @@
 import type { DataSource } from "../model/datasource.ts";
-import { isNumeric, isText } from "../model/field.ts";
 import { limits } from "../model/limits.ts";
 import type { Posting } from "../model/posting.ts";
-import type { RowEncoder } from "../model/row-encoder.ts";
-import { verbatimInput } from "../model/row-encoder.ts";
 import type { RowErrors } from "../model/row-errors.ts";
-import { readJsonNumber } from "../model/values/codec.ts";
-import { namedCellsEncoder } from "./object-rows.ts";
+import { JsonMembers, type Member } from "./json-members.ts";
+import { endOfBareValue, endOfString, readBareValue, readString, skipSpace } from "./json-tokens.ts";
+import { verbatimLines } from "./verbatim-lines.ts";
 
-const space = String.raw`[ \t\r\n]*`;
-/** More escapes than a row can hold would overflow the stack of the RegExp engine. */
-const string = String.raw`"[^"\\\0-\x1f]*(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})[^"\\\0-\x1f]*){0,${limits.rowBytes}}"`;
-const firstLead = new RegExp(`\\{${space}(${string})${space}:${space}`, "y");
-const laterLead = new RegExp(`${space},${space}(${string})${space}:${space}`, "y");
-const scalar = new RegExp(String.raw`${string}|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|null|true|false`, "y");
-const onlyAscii = '(?=[ !#-~]*")';
-const closing = new RegExp(`${space}\\}`, "y");
+const [tab, blank, quote, colon, openingBrace, closingBrace] = [0x09, 0x20, 0x22, 0x3a, 0x7b, 0x7d];
+const nullWord = Buffer.from("null").readInt32LE();
+/** A float holds this many digits exactly. */
+const shortNumber = 15;
 
-const [quote, closingBrace] = [0x22, 0x7d];
-const rememberedMembers = 5000;
-/** An encoder takes about the memory of a member for this many fields. */
-const fieldsPerMember = 20;
-
-/** A member of an object, as reached through the members before it. */
-interface Member {
-  name: string;
-  previous?: Member;
-  /** The text before its value, such as `,"NETWR":`. */
-  lead: string;
-  /** Matches the lead together with a value that is stored just as it is written. */
-  verbatim?: RegExp | null;
-  /** 1 if that value stands in quotes, else 0. */
-  quotes: number;
-  followers: Map<string, Member>;
-  /** The follower that came last time. */
-  expected?: Member | undefined;
-  /** For objects that end here. */
-  encode?: RowEncoder;
-}
-
-const start = (): Member => ({ name: "", lead: "", quotes: 0, followers: new Map() });
+// Where the values of the object in hand lie. An object is read without a pause, so all scanners share these.
+const mostValues = limits.fields + 3;
+const starts = new Int32Array(mostValues);
+const ends = new Int32Array(mostValues);
+const isBare = new Uint8Array(mostValues);
+const usualRoom = Buffer.allocUnsafeSlow(64 * 1024);
+const usualView = new DataView(usualRoom.buffer);
 
 /**
- * Reads flat JSON objects straight into postings, which is quicker than JSON.parse and a check of each value.
- * Rows mostly repeat the members of the row before, so one match confirms a member's name and checks its value.
+ * Reads flat JSON objects straight from their bytes, which is quicker than JSON.parse and a check of each value.
+ * It joins the values by tabs, and that is mostly the row's line already.
  * It also sees the digits of a number before a float drops any.
- * Its text has one character for each byte of UTF-8: only the few values beyond ASCII need decoding.
  */
 export class JsonObjectScanner {
-  readonly #source: DataSource;
-  readonly #errors: RowErrors;
-  readonly #cells: unknown[] = [];
-  readonly #verbatim: boolean[] = [];
-  #root = start();
-  #remembered = 0;
+  readonly #members: JsonMembers;
+  readonly #takeLine: ReturnType<typeof verbatimLines>;
+  /** Whether each value of the last object means the same as a string that holds its text. */
+  #readsAsText = true;
   /** Where the last object ended. */
   end = 0;
 
   constructor(source: DataSource, errors: RowErrors) {
-    this.#source = source;
-    this.#errors = errors;
+    this.#members = new JsonMembers(source, errors);
+    this.#takeLine = verbatimLines(source);
   }
 
   /** Reads the object at `from`. Gives null for anything but a flat object, and undefined for a bad row. */
-  read(text: string, from: number, row: number): Posting | undefined | null {
-    if (this.#remembered > rememberedMembers) [this.#root, this.#remembered] = [start(), 0];
-    let member = this.#root;
+  read(bytes: Buffer, view: DataView, from: number, limit: number, row: number): Posting | undefined | null {
+    const last = this.#findValues(bytes, view, from, limit);
+    if (!last) return null;
+    last.shape ??= this.#members.shapeOf(last);
+    const { order, isLine, encode } = last.shape;
+    const text = joinValues(bytes, view, order, this.end - from);
+    const posting = isLine && this.#readsAsText ? this.#takeLine(text, row) : undefined;
+    if (posting) return posting;
+    const cells = readValues(text, order);
+    return cells ? encode(cells, row) : null;
+  }
+
+  /** Gives the object's last member. A null is noted as a bare value without text. */
+  #findValues(bytes: Buffer, view: DataView, from: number, limit: number): Member | undefined {
+    let member: Member | undefined = this.#members.start();
     let at = from;
-    for (let cell = 0; cell === 0 || text.charCodeAt(at) !== closingBrace; cell++) {
-      const expected = member.expected;
-      if (expected?.verbatim && matches(expected.verbatim, text, at)) {
-        const end = expected.verbatim.lastIndex;
-        this.#cells[cell] = text.slice(at + expected.lead.length + expected.quotes, end - expected.quotes);
-        this.#verbatim[cell] = true;
-        member = expected;
-        at = end;
-        continue;
+    this.#readsAsText = true;
+    for (let value = 0; value < mostValues; value++) {
+      if (member.expected?.standsAt(view, at, limit)) member = member.expected;
+      else {
+        const next = skipSpace(bytes, value === 0 && bytes[at] === openingBrace ? at + 1 : at, limit);
+        this.end = next + 1;
+        if (bytes[next] === closingBrace) return next > from && next < limit ? member : undefined;
+        const end = endOfLead(bytes, at, limit);
+        member = end < limit ? this.#members.follow(member, bytes, at, end) : undefined;
+        if (!member) return undefined;
       }
-      const next = expected && text.startsWith(expected.lead, at) ? expected : this.#follow(member, text, at);
-      if (cell > limits.fields + 2) return null;
-      if (!next) {
-        const isEmpty = cell === 0 && text[at] === "{";
-        if ((cell === 0 && !isEmpty) || !matches(closing, text, isEmpty ? at + 1 : at)) return null;
-        at = closing.lastIndex - 1;
-        break;
+      at += member.leadBytes;
+      if (bytes[at]! <= blank) at = skipSpace(bytes, at, limit);
+      const start = at;
+      if (bytes[start] === quote) {
+        at = endOfString(bytes, start + 1);
+        if (bytes[at] !== quote) return undefined;
+        starts[value] = start + 1;
+        ends[value] = at++;
+        isBare[value] = 0;
+      } else {
+        at = endOfBareValue(bytes, start);
+        if (at === start) return undefined;
+        const isNull = at - start === 4 && view.getInt32(start, true) === nullWord;
+        if (!isNull && (!member.takesNumbers || at - start > shortNumber)) this.#readsAsText = false;
+        starts[value] = start;
+        ends[value] = isNull ? start : at;
+        isBare[value] = 1;
       }
-      const valueStart = at + next.lead.length;
-      if (!matches(scalar, text, valueStart)) return null;
-      at = scalar.lastIndex;
-      this.#cells[cell] = readScalar(text.slice(valueStart, at));
-      this.#verbatim[cell] = false;
-      // Only a member that comes again is worth a pattern.
-      if (next === expected && next.verbatim === undefined) this.#learn(next, text.charCodeAt(valueStart));
-      member = member.expected = next;
     }
-    this.end = at + 1;
-    member.encode ??= this.#encoderFor(member);
-    return member.encode(this.#cells, row, this.#verbatim);
-  }
-
-  #encoderFor(last: Member): RowEncoder {
-    const names: string[] = [];
-    for (let member = last; member.previous; member = member.previous) names.push(member.name);
-    this.#remembered += this.#source.slots.length / fieldsPerMember;
-    return namedCellsEncoder(this.#source, names.reverse(), this.#errors);
-  }
-
-  #follow(member: Member, text: string, at: number): Member | undefined {
-    const pattern = member === this.#root ? firstLead : laterLead;
-    pattern.lastIndex = at;
-    const [lead, name] = pattern.exec(text) ?? [];
-    if (lead === undefined) return undefined;
-    let follower = member.followers.get(lead);
-    if (!follower) {
-      follower = { name: readString(name!), previous: member, lead, quotes: 0, followers: new Map() };
-      member.followers.set(lead, follower);
-      this.#remembered++;
-    }
-    return follower;
-  }
-
-  #learn(member: Member, firstCharacter: number): void {
-    const column = this.#source.findColumn(member.name);
-    const value = column && verbatimInput(this.#source, column);
-    member.verbatim = null;
-    if (!value || member.lead.length > 500) return;
-    const lead = member.lead.replace(
-      /[^\w]/g,
-      (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-    );
-    member.quotes = firstCharacter === quote || !isNumeric(column) ? 1 : 0;
-    const shortNumber = String.raw`(?=[-\d.]{1,15}[^-\w.])(?:${value})(?![-\w.])`;
-    member.verbatim = new RegExp(
-      lead + (member.quotes ? `"${isText(column) ? onlyAscii : ""}(?:${value})"` : shortNumber),
-      "y",
-    );
+    return undefined;
   }
 }
 
-function matches(pattern: RegExp, text: string, at: number): boolean {
-  pattern.lastIndex = at;
-  return pattern.test(text);
+/** The place after the colon of the member that starts at `from`, or else `limit`. */
+function endOfLead(bytes: Buffer, from: number, limit: number): number {
+  const opening = skipSpace(bytes, skipSpace(bytes, from, limit) + 1, limit);
+  const closing = bytes[opening] === quote ? endOfString(bytes, opening + 1) : limit;
+  const last = skipSpace(bytes, closing + 1, limit);
+  return bytes[closing] === quote && bytes[last] === colon ? last + 1 : limit;
 }
 
-function readScalar(token: string): unknown {
-  if (token.charCodeAt(0) === quote) return readString(token);
-  return token.charCodeAt(0) > 0x39 ? JSON.parse(token) : readJsonNumber(token);
+function joinValues(bytes: Buffer, view: DataView, order: Int32Array, mostBytes: number): string {
+  const room = mostBytes <= usualRoom.length ? usualRoom : Buffer.allocUnsafeSlow(mostBytes);
+  const roomView = room === usualRoom ? usualView : new DataView(room.buffer);
+  const lastWord = bytes.length - 4;
+  let length = 0;
+  for (let index = 0; index < order.length; index++) {
+    const value = order[index]!;
+    const end = ends[value]!;
+    let at = starts[value]!;
+    // Whole words may reach past the value. What follows is written over that.
+    for (; at < end && at <= lastWord; at += 4, length += 4) roomView.setInt32(length, view.getInt32(at, true), true);
+    while (at < end) room[length++] = bytes[at++]!;
+    length -= at - end;
+    room[length++] = tab;
+  }
+  return room.toString("utf8", 0, length - 1);
 }
 
-function readString(token: string): string {
-  return /[\\\x80-\xff]/.test(token) ? JSON.parse(Buffer.from(token, "latin1").toString()) : token.slice(1, -1);
+/** Gives nothing if a value is not JSON. */
+function readValues(text: string, order: Int32Array): unknown[] | undefined {
+  const hasEscapes = text.includes("\\");
+  const cells: unknown[] = [];
+  for (let index = 0, start = 0; index < order.length; index++) {
+    const end = index === order.length - 1 ? text.length : text.indexOf("\t", start);
+    const token = text.slice(start, end);
+    let cell: unknown = token;
+    if (isBare[order[index]!] === 1) cell = token === "" ? null : readBareValue(token);
+    else if (hasEscapes) cell = readString(token);
+    if (cell === undefined) return undefined;
+    cells.push(cell);
+    start = end + 1;
+  }
+  return cells;
 }

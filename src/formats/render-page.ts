@@ -47,15 +47,20 @@ export function renderPage(changes: ChangeStream, delivery: Delivery, layout: Ro
     return true;
   };
 
-  async function* render(): AsyncGenerator<Buffer> {
-    for await (const run of changes) {
-      for (const slice of slices(run, sliceBytes)) {
-        const hasRoom = fill(slice);
-        yield* renderer.take();
-        if (!hasRoom) return;
-        renderer.reuse();
-      }
+  return { rows: renderUntilFull(changes, renderer, fill), changesTaken: () => taken };
+}
+
+async function* renderUntilFull(
+  changes: ChangeStream,
+  renderer: LineRenderer,
+  fill: (run: Buffer) => boolean,
+): AsyncGenerator<Buffer> {
+  for await (const run of changes) {
+    for (const slice of slices(run, sliceBytes)) {
+      const hasRoom = fill(slice);
+      yield* renderer.take();
+      if (!hasRoom) return;
+      renderer.reuse();
     }
   }
-  return { rows: render(), changesTaken: () => taken };
 }

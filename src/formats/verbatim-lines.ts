@@ -38,11 +38,18 @@ export function verbatimLines(
     if (++misses > patience && misses % patience !== 0) return undefined;
     const line = withTabs(text);
     if (line === undefined) return undefined;
-    const keys = pattern.exec(line)?.slice(1);
-    if (!keys || (source.keyed && keys.every((value) => value === ""))) return undefined;
-    const key = keys.join("\t");
+    const key = source.keyed ? keyIn(pattern.exec(line)) : pattern.test(line) ? "" : undefined;
+    if (key === undefined) return undefined;
     if (exceeds(key, limits.keyBytes) || exceeds(line, limits.rowBytes)) return undefined;
     misses = 0;
     return { action: "put", key, line, at };
   };
+}
+
+/** Nothing if the line did not match, or if its key is empty. */
+function keyIn(match: RegExpExecArray | null): string | undefined {
+  if (!match) return undefined;
+  let key = match[1]!;
+  for (let group = 2; group < match.length; group++) key += `\t${match[group]}`;
+  return key.length > match.length - 2 ? key : undefined;
 }

@@ -11,11 +11,8 @@ import { verbatimPattern } from "./values/value-reader.ts";
 /** What an input column feeds: a field, one of the queue's own columns, or nothing. */
 export type Target = Column | typeof changeModeColumn | typeof entityCounterColumn | undefined;
 
-/**
- * Turns a row's cells into a posting. A row with errors gives none; they go to the error list.
- * `verbatim` marks the cells that have already matched their field's verbatim pattern.
- */
-export type RowEncoder = (cells: readonly unknown[], at: number, verbatim?: readonly boolean[]) => Posting | undefined;
+/** Turns a row's cells into a posting. A row with errors gives none; they go to the error list. */
+export type RowEncoder = (cells: readonly unknown[], at: number) => Posting | undefined;
 
 /** Finds what a column name stands for, in any letter case. */
 export function findTarget(source: DataSource, name: string): Target {
@@ -46,14 +43,14 @@ export function rowEncoder(
   // Each row overwrites the same slots, so one array serves them all.
   const values = source.slots.map((column) => (patches ? keepStored : column.initial));
 
-  return (cells, at, verbatim) => {
+  return (cells, at) => {
     const errorsBefore = errors.listed.length;
     const deletes = modeCell >= 0 && isDelete(source, cells[modeCell], errors, at);
     if (counterCell >= 0 && !deletes) refuseUnlessAfterImage(cells[modeCell], cells[counterCell], errors, at);
     for (const { name } of missingKeys) errors.add(at, "is part of the key, so every row needs it", name);
     for (const { cell, column, slot, read } of deletes ? keyFeeds : feeds) {
       try {
-        values[slot] = verbatim?.[cell] ? (cells[cell] as string) : read(cells[cell] ?? null);
+        values[slot] = read(cells[cell] ?? null);
       } catch (error) {
         if (!(error instanceof ValueError)) throw error;
         errors.add(at, error.message, column.name, cells[cell]);

@@ -43,7 +43,7 @@ function headerTest(header: FileRow | undefined): (row: FileRow) => boolean {
   const sameCells = ({ cells }: FileRow): boolean =>
     header.cells.every((heading, cell) => String(cells[cell]).trim() === String(heading));
   const start = String(header.cells[0]);
-  return (row) => (row.text === undefined || row.text.trimStart().startsWith(start)) && sameCells(row);
+  return (row) => (row.text === undefined || row.text.includes(start)) && sameCells(row);
 }
 
 /** Only numbers, and a word such as "Total" that the row above does not have. */

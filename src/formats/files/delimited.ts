@@ -13,23 +13,44 @@ export function delimitedTable(file: TextFile, separator: string, quote = '"'): 
   };
 }
 
-/** A row without quotes. It is cut only on demand, since most such rows are stored as they stand. */
-class UnquotedRow implements FileRow {
+/** A row whose quotes, if it has any, only enclose whole cells. It is cut on demand, since most are stored as they stand. */
+class PlainRow implements FileRow {
   readonly line: number;
   readonly text: string;
-  readonly #separator: string;
+  readonly #cut: (text: string) => string[];
   #cells: string[] | undefined;
 
-  constructor(line: number, text: string, separator: string) {
+  constructor(line: number, text: string, cut: (text: string) => string[]) {
     this.line = line;
     this.text = text;
-    this.#separator = separator;
+    this.#cut = cut;
   }
 
   get cells(): string[] {
-    this.#cells ??= this.text.split(this.#separator).map(unpad);
+    this.#cells ??= this.#cut(this.text);
     return this.#cells;
   }
+}
+
+/** A longer row could overflow the stack of the RegExp engine. */
+const longestPlainlyQuoted = 50_000;
+
+function plainlyQuoted(separator: string, quote: string): RegExp {
+  const [between, around] = [separator, quote].map((text) => `\\u${text.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  const cell = `(?:${around}[^${around}]*${around}|[^${around}${between}]*)`;
+  return new RegExp(`^${cell}(?:${between}${cell})*$`);
+}
+
+/** Cuts a row in which the separator may stand between quotes, and a quote only around a cell. */
+function cutPlainly(text: string, separator: string, quote: string): string[] {
+  const cells: string[] = [];
+  for (let start = 0, end = 0; start <= text.length; start = end + 1) {
+    const isQuoted = text[start] === quote;
+    end = isQuoted ? text.indexOf(quote, start + 1) + 1 : text.indexOf(separator, start);
+    if (end < 0) end = text.length;
+    cells.push(isQuoted ? text.slice(start + 1, end - 1) : unpad(text.slice(start, end)));
+  }
+  return cells;
 }
 
 /** RFC 4180, as well as blanks around a cell and quotes inside one that does not start with a quote. */
@@ -37,6 +58,10 @@ function delimitedCutter(separator: string, quote: string): Cutter {
   const badQuotes = `Quotes inside a quoted value are doubled. If ${quote} encloses nothing in this file, set "quote" to the empty text`;
   let row: { line: number; cells: string[]; fault?: string };
   let size = 0;
+  const plainPattern = quote === "" || quote === separator ? undefined : plainlyQuoted(separator, quote);
+  const isPlain = (text: string): boolean =>
+    quote === "" || !text.includes(quote) || (text.length < longestPlainlyQuoted && plainPattern?.test(text) === true);
+  const cut = (text: string): string[] => cutPlainly(text, separator, quote);
   /** What has been read of a quoted cell that is not closed yet. */
   let quoted: string | undefined;
 
@@ -77,10 +102,11 @@ function delimitedCutter(separator: string, quote: string): Cutter {
 
   return (text, line, ending) => {
     if (quoted === undefined) {
-      if (quote === "" || !text.includes(quote)) {
-        const unquoted = new UnquotedRow(line, text, separator);
-        const startsFilled = text !== "" && text[0] !== separator && text[0] !== " ";
-        return startsFilled || unquoted.cells.some(isFilled) ? unquoted : undefined;
+      if (isPlain(text)) {
+        const plain = new PlainRow(line, text, cut);
+        const first = text[text[0] === quote ? 1 : 0] ?? separator;
+        const startsFilled = first !== separator && first !== " " && first !== quote;
+        return startsFilled || plain.cells.some(isFilled) ? plain : undefined;
       }
       row = { line, cells: [] };
       size = 0;

@@ -47,7 +47,7 @@ export async function openFile(payload: Payload, source: DataSource, options: Re
     return convention.survey(valuesUnder(rows(), applies));
   };
 
-  const takeVerbatim = verbatimRows(source, match.targets, format.separator, spellings.notation);
+  const takeVerbatim = verbatimRows(source, match.targets, format, spellings.notation);
   const postingOf = (row: FileRow): Posting | undefined => {
     const verbatim = takeVerbatim?.(row);
     if (verbatim) return verbatim;
@@ -58,36 +58,41 @@ export async function openFile(payload: Payload, source: DataSource, options: Re
     return undefined;
   };
 
-  async function* postings(): AsyncIterable<Posting[]> {
-    errors.throwIfAny();
-    let batch: Posting[] = [];
-    let characters = 0;
-    for await (const some of rows()) {
-      for (let at = 0; at < some.length; at++) {
-        const errorsBefore = errors.listed.length;
-        try {
-          const posting = postingOf(some[at]!);
-          if (posting) batch.push(posting);
-          characters += posting?.line.length ?? 0;
-        } catch (error) {
-          if (!(error instanceof Unsettled)) throw error;
-          await survey(error.convention);
-          errors.listed.length = errorsBefore;
-          at--;
-        }
-        if (batch.length < postingsPerBatch && characters < charactersPerBatch) continue;
-        yield batch;
-        batch = [];
-        characters = 0;
-      }
-    }
-    if (batch.length > 0) yield batch;
-    errors.throwIfAny();
-  }
-
   return {
     format: () => ({ ...format, headerRows: layout.headerRows, matchBy: match.matchBy, ...spellings.found }),
     ignoredColumns: match.ignored,
-    postings,
+    postings: () => encodeRows(rows(), postingOf, survey, errors),
   };
+}
+
+async function* encodeRows(
+  rows: AsyncIterable<FileRow[]>,
+  postingOf: (row: FileRow) => Posting | undefined,
+  survey: (convention: Convention) => Promise<void>,
+  errors: RowErrors,
+): AsyncIterable<Posting[]> {
+  errors.throwIfAny();
+  let batch: Posting[] = [];
+  let characters = 0;
+  for await (const some of rows) {
+    for (let at = 0; at < some.length; at++) {
+      const errorsBefore = errors.listed.length;
+      try {
+        const posting = postingOf(some[at]!);
+        if (posting) batch.push(posting);
+        characters += posting?.line.length ?? 0;
+      } catch (error) {
+        if (!(error instanceof Unsettled)) throw error;
+        await survey(error.convention);
+        errors.listed.length = errorsBefore;
+        at--;
+      }
+      if (batch.length < postingsPerBatch && characters < charactersPerBatch) continue;
+      yield batch;
+      batch = [];
+      characters = 0;
+    }
+  }
+  if (batch.length > 0) yield batch;
+  errors.throwIfAny();
 }

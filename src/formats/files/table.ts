@@ -11,7 +11,7 @@ export interface FileRow {
   readonly cells: Cell[];
   /** Why the row cannot be used. */
   readonly fault?: string;
-  /** The row as written, if cutting it at each separator is all that it takes. */
+  /** The row as written, if it has quotes at most around whole cells. */
   readonly text?: string;
 }
 

@@ -26,9 +26,7 @@ export async function post<Answer>(
   mode: UpdateMode<Answer>,
   { batches, bytes, sequel, ...header }: Post,
 ): Promise<Answer> {
-  const unread = (async function* (): AsyncGenerator<Posting[]> {
-    yield* batches;
-  })();
+  const unread = chained(batches);
   const read: Posting[][] = [];
   for (let characters = 0; !sequel && bytes <= sharedPostBytes && characters <= sharedPostCharacters; ) {
     const next = await unread.next();
@@ -44,15 +42,11 @@ export async function post<Answer>(
     read.push(next.value);
     for (const { line } of next.value) characters += line.length;
   }
-  async function* all(): AsyncGenerator<Posting[]> {
-    yield* read;
-    yield* unread;
-  }
   return queues.locks.runLong(source, async (queue) => {
     const keys = await IdempotencyKeys.load<Answer>(queue, [header.idempotencyKey]);
     const apply = (): Promise<Counts> =>
       mode.write(queue, source, async (writer) => {
-        const counts = await writer.apply(all(), header.numbering);
+        const counts = await writer.apply(chained(read, unread), header.numbering);
         if (sequel) addCounts(counts, await writer.apply(sequel(queue.trx), header.numbering));
         return counts;
       });
@@ -60,4 +54,8 @@ export async function post<Answer>(
     await keys.save();
     return result;
   });
+}
+
+async function* chained(...parts: PostingBatches[]): AsyncGenerator<Posting[]> {
+  for (const part of parts) yield* part;
 }
