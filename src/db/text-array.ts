@@ -1,4 +1,5 @@
 import { type RawBuilder, sql } from "kysely";
+import { writtenBytes } from "./written-bytes.ts";
 
 const textOid = 25;
 
@@ -6,13 +7,15 @@ const textOid = 25;
 export function textArray(values: readonly string[]): RawBuilder<string[]> {
   let capacity = 20;
   for (const value of values) capacity += 4 + value.length * 3;
-  const bytes = Buffer.allocUnsafe(capacity);
-  let at = 0;
-  // Dimensions, null flag, element type, length and lower bound.
-  for (const word of [1, 0, textOid, values.length, 1]) at = bytes.writeInt32BE(word, at);
-  for (const value of values) {
-    const length = bytes.write(value, at + 4);
-    at = bytes.writeInt32BE(length, at) + length;
-  }
-  return sql`${bytes.subarray(0, at)}::text[]`;
+  const bytes = writtenBytes(capacity, (room) => {
+    let at = 0;
+    // Dimensions, null flag, element type, length and lower bound.
+    for (const word of [1, 0, textOid, values.length, 1]) at = room.writeInt32BE(word, at);
+    for (const value of values) {
+      const length = room.write(value, at + 4);
+      at = room.writeInt32BE(length, at) + length;
+    }
+    return at;
+  });
+  return sql`${bytes}::text[]`;
 }

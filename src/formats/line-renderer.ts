@@ -106,6 +106,8 @@ export class LineRenderer {
   readonly #done: Buffer[] = [];
   #out = Buffer.alloc(0);
   #view = new DataView(this.#out.buffer);
+  #input: Buffer = this.#out;
+  #inputView: DataView = this.#view;
   #taken = 0;
   #at = 0;
   rows = 0;
@@ -139,15 +141,26 @@ export class LineRenderer {
     const view = this.#view;
     const steps = this.#steps;
     let at = this.rows++ === 0 ? this.#at : this.#separator.writeTo(view, this.#at);
+    if (bytes !== this.#input) this.#open(bytes);
+    const input = this.#inputView;
+    const lastWord = Math.min(end, bytes.length - 4);
     let next = start;
     let nextSlot = 0;
 
     for (let index = 0; index < steps.length; index++) {
       const step = steps[index]!;
       // Most cells copy the very next value as it is.
-      if (step.copiesSlot === nextSlot && next <= end) {
+      if (step.copiesSlot === nextSlot && end === lastWord && next <= end) {
         at = (step.prefix as Literal).writeTo(view, at);
-        for (let byte = bytes[next++]!; byte > newline; byte = bytes[next++]!) out[at++] = byte;
+        let stops = 0;
+        for (; stops === 0; at += 4, next += 4) {
+          const word = input.getInt32(next, true);
+          view.setInt32(at, word, true);
+          stops = (word - 0x0b0b0b0b) & ~word & 0x80808080;
+        }
+        const beyond = 1 + (Math.clz32(stops & -stops) >> 3);
+        at -= beyond;
+        next -= beyond - 1;
         nextSlot++;
         continue;
       }
@@ -189,6 +202,11 @@ export class LineRenderer {
   reuse(): void {
     this.#taken = 0;
     this.#at = 0;
+  }
+
+  #open(bytes: Buffer): void {
+    this.#input = bytes;
+    this.#inputView = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
   #seal(): void {

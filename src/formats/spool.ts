@@ -31,14 +31,17 @@ export async function spool(stream: AsyncIterable<Buffer>): Promise<Spool> {
       size += piece.length;
       if (size - written > inMemoryBytes || pending.length > inMemoryPieces) await flush();
     }
-    if (!file)
-      return { ...payloadOf(pending.length === 1 ? pending[0]! : Buffer.concat(pending)), close: async () => {} };
+    if (!file) return inMemory(pending.length === 1 ? pending[0]! : Buffer.concat(pending));
     const whole = await flush();
     return { size, read: () => readPieces(whole, size), close: () => whole.close() };
   } catch (error) {
     await file?.close();
     throw error;
   }
+}
+
+export function inMemory(bytes: Buffer): Spool {
+  return Object.assign(payloadOf(bytes), { close: () => Promise.resolve() });
 }
 
 /** Without a name, the file goes when the process does, however that ends. */

@@ -2,7 +2,7 @@ import { createHash, type Hash } from "node:crypto";
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import type { FastifyRequest } from "fastify";
-import { type Spool, spool } from "../formats/spool.ts";
+import { inMemory, type Spool, spool } from "../formats/spool.ts";
 import { OdpError } from "../model/errors.ts";
 import { describeBytes, limits } from "../model/limits.ts";
 
@@ -13,9 +13,16 @@ interface ReceivedBody extends Spool {
 
 /** Takes in the body of a `rawBody` route. The caller closes it. */
 export async function receiveBody(request: FastifyRequest, limit: number, hashes = false): Promise<ReceivedBody> {
-  if (Number(request.headers["content-length"]) > limit) throw tooLarge(limit);
+  const { raw, headers } = request;
+  const length = Number(headers["content-length"]);
+  if (length > limit) throw tooLarge(limit);
   const hash = hashes ? createHash("sha256") : undefined;
-  const { raw } = request;
+  // A small body arrives with its headers, and streaming it would cost more than storing it.
+  if (length > 0 && raw.readableLength === length && headers["content-encoding"] === undefined) {
+    const bytes: Buffer = raw.read();
+    raw.resume();
+    return Object.assign(inMemory(bytes), { sha256: hash?.update(bytes).digest("hex") });
+  }
   // Fastify sets no time limit, so a sender that has vanished would keep its spool for ever.
   raw.socket.setTimeout(limits.stalledSeconds * 1000);
   try {

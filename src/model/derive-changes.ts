@@ -48,11 +48,9 @@ export function deriveChanges(
   const derived: Derived = { changes: [], lines: new Map(), counts: noCounts(), merged: 0 };
   const { changes, lines, counts } = derived;
   if (!source.keyed) {
-    return {
-      ...derived,
-      changes: postings.map(({ line }) => ({ after: line })),
-      counts: { ...counts, created: postings.length },
-    };
+    for (const { line } of postings) changes.push({ before: undefined, after: line });
+    counts.created = postings.length;
+    return derived;
   }
   const rules = new ChangeRules(source, errors);
 

@@ -19,12 +19,18 @@ export interface Input extends Omit<Post, "batches" | "sequel"> {
 export function postChanges(
   { queues }: Provider,
   name: string,
-  { read, snapshot, ...header }: Input,
+  { read, snapshot, bytes, numbering, idempotencyKey }: Input,
 ): Promise<PostResult | QueuedResult> {
   return queues.catalog.withCurrent(name, (source) => {
     requirePush(source);
     const sequel = snapshot ? deletesOfMissing(source, read) : undefined;
-    return post(queues, source, updateModeOf(source), { ...header, batches: read(source), sequel });
+    return post(queues, source, updateModeOf(source), {
+      bytes,
+      numbering,
+      idempotencyKey,
+      batches: read(source),
+      sequel,
+    });
   });
 }
 

@@ -1,3 +1,4 @@
+import { sql } from "kysely";
 import { definitionChanged } from "../catalog/catalog.ts";
 import type { Database, Sql } from "../db/database.ts";
 import type { Clock } from "../model/clock.ts";
@@ -70,13 +71,10 @@ export class QueueLocks {
 
   /** Only locked rows are read here: anything else in this statement would be as it was before the wait. */
   async #lock(trx: Sql, datasourceId: number): Promise<LockedQueue> {
-    const row = await trx
-      .selectFrom("queues")
-      .innerJoin("datasources", "id", "datasource_id")
-      .select(["head", "tail", "last_tsn", "version"])
-      .where("datasource_id", "=", datasourceId)
-      .forNoKeyUpdate()
-      .executeTakeFirst();
+    const { rows } = await sql<{ head: Pointer; tail: Pointer; last_tsn: Tsn; version: number }>`
+      select head, tail, last_tsn, version from odp.queues join odp.datasources on id = datasource_id
+      where datasource_id = ${datasourceId} for no key update`.execute(trx);
+    const [row] = rows;
     if (!row) throw new OdpError("not-found", "The DataSource was deleted.");
     const now = this.#clock.now();
     return {

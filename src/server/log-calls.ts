@@ -9,14 +9,15 @@ export function logCalls(app: FastifyInstance): void {
     const known = error instanceof OdpError ? error : translateDatabaseError(error);
     if (known) errorCodes.set(request, known.code);
   });
-  app.addHook("onResponse", async (request, { statusCode: status, elapsedTime }) => {
+  app.addHook("onResponse", (request, { statusCode: status, elapsedTime }, done) => {
     const { method, routeOptions, principal, params, ip, log } = request;
     const { name, id } = (params ?? {}) as { name?: string; id?: string };
-    const outcome = { status, code: errorCodes.get(request), ms: Math.round(elapsedTime) };
+    const [code, ms] = [errorCodes.get(request), Math.round(elapsedTime)];
     log[levelOf(method, status)](
-      { method, route: routeOptions.url, name, id, ...outcome, user: principal?.name, ip },
+      { method, route: routeOptions.url, name, id, status, code, ms, user: principal?.name, ip },
       "call",
     );
+    done();
   });
 }
 

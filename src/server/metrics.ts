@@ -26,8 +26,9 @@ export function serveMetrics(app: FastifyInstance, queues: Queues, databaseAnswe
     registers,
   });
 
-  app.addHook("onResponse", async ({ method, routeOptions }, { statusCode, elapsedTime }) => {
+  app.addHook("onResponse", ({ method, routeOptions }, { statusCode, elapsedTime }, done) => {
     durations.observe({ method, route: routeOptions.url ?? "unknown", status: statusCode }, elapsedTime / 1000);
+    done();
   });
 
   app.route({

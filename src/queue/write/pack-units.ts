@@ -1,5 +1,6 @@
 import type { Insertable } from "kysely";
 import type { Tables } from "../../db/tables.ts";
+import { writtenBytes } from "../../db/written-bytes.ts";
 import { type Change, spellChange } from "../../model/change.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { Tsn } from "../../model/tsn.ts";
@@ -29,7 +30,7 @@ export function packUnits(
       if (change.after === undefined) deletes++;
       else if (change.before !== undefined) updates++;
     }
-    const data = Buffer.from(text);
+    const data = writtenBytes(text.length * 3, (room) => room.write(text));
     units.push({
       datasource_id: source.id,
       snapshot_id: snapshotId,

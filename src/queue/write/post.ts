@@ -24,7 +24,7 @@ export async function post<Answer>(
   queues: Queues,
   source: DataSource,
   mode: UpdateMode<Answer>,
-  { batches, bytes, sequel, ...header }: Post,
+  { batches, bytes, sequel, numbering, idempotencyKey }: Post,
 ): Promise<Answer> {
   const unread = chained(batches);
   const read: Posting[][] = [];
@@ -33,7 +33,7 @@ export async function post<Answer>(
     if (next.done) {
       try {
         const postings = read.length === 1 ? read[0]! : read.flat();
-        return await queues.commits.add(source, mode, { ...header, postings, characters });
+        return await queues.commits.add(source, mode, { numbering, idempotencyKey, postings, characters });
       } catch (error) {
         if (error instanceof BatchTooHeavy) break;
         throw error;
@@ -43,14 +43,14 @@ export async function post<Answer>(
     for (const { line } of next.value) characters += line.length;
   }
   return queues.locks.runLong(source, async (queue) => {
-    const keys = await IdempotencyKeys.load<Answer>(queue, [header.idempotencyKey]);
+    const keys = await IdempotencyKeys.load<Answer>(queue, [idempotencyKey]);
     const apply = (): Promise<Counts> =>
       mode.write(queue, source, async (writer) => {
-        const counts = await writer.apply(chained(read, unread), header.numbering);
-        if (sequel) addCounts(counts, await writer.apply(sequel(queue.trx), header.numbering));
+        const counts = await writer.apply(chained(read, unread), numbering);
+        if (sequel) addCounts(counts, await writer.apply(sequel(queue.trx), numbering));
         return counts;
       });
-    const result = await keys.once(header.idempotencyKey, async () => mode.answer(queue, await apply()));
+    const result = await keys.once(idempotencyKey, async () => mode.answer(queue, await apply()));
     await keys.save();
     return result;
   });
