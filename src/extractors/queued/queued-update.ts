@@ -26,7 +26,12 @@ export function requireQueued(source: DataSource): void {
 
 /** Postings wait as they are. Only a run compares them with the state. */
 export const queuedUpdate: UpdateMode<QueuedResult> = {
-  write: (queue, _source, work) => work(new WaitingWriter(queue)),
+  async write(queue, _source, work) {
+    const writer = new WaitingWriter(queue);
+    const result = await work(writer);
+    await writer.flush();
+    return result;
+  },
   answer: (_queue, { created }) => ({ queued: created }),
 };
 

@@ -10,16 +10,10 @@ export const unitBytes = 1024 * 1024;
 /** The `snapshot_id` of the units that make up the queue itself. */
 export const queueItself = 0;
 
-export type NewUnit = Insertable<Tables["units"]>;
+export type NewUnit = Omit<Insertable<Tables["units"]>, "snapshot_id">;
 
 /** Cuts changes into units that follow `position`. */
-export function packUnits(
-  source: DataSource,
-  snapshotId: number,
-  position: number,
-  tsn: Tsn,
-  changes: Change[],
-): NewUnit[] {
+export function packUnits(source: DataSource, position: number, tsn: Tsn, changes: Change[]): NewUnit[] {
   const units: NewUnit[] = [];
   for (let next = 0; next < changes.length; ) {
     const first = next;
@@ -33,7 +27,6 @@ export function packUnits(
     const data = writtenBytes(text.length * 3, (room) => room.write(text));
     units.push({
       datasource_id: source.id,
-      snapshot_id: snapshotId,
       end_position: position + next,
       tsn,
       changes: next - first,

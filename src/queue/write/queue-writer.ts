@@ -3,13 +3,13 @@ import type { Change } from "../../model/change.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { type Counts, deriveChanges } from "../../model/derive-changes.ts";
 import type { Line } from "../../model/line.ts";
-import { advance } from "../../model/pointer.ts";
+import { advance, type Pointer } from "../../model/pointer.ts";
 import type { Posting } from "../../model/posting.ts";
 import { type Numbering, RowErrors } from "../../model/row-errors.ts";
 import { formatTsn } from "../../model/tsn.ts";
 import type { LockedQueue } from "../queue-locks.ts";
 import { growthChannel } from "../queue-signals.ts";
-import { packUnits, queueItself } from "./pack-units.ts";
+import { type NewUnit, packUnits, queueItself } from "./pack-units.ts";
 import { lookUpLines, stateWrites } from "./state-table.ts";
 import { PostWriter, type UpdateMode } from "./update-mode.ts";
 
@@ -85,35 +85,50 @@ export class QueueWriter extends PostWriter {
   }
 
   async flush(): Promise<void> {
+    const { stateFirst, compressedBytes } = this.#takeWrites();
+    const { rows } = await sql<{ total: number }>`${stateFirst} select ${compressedBytes} as total`.execute(
+      this.#queue.trx,
+    );
+    this.#queue.head = { ...this.#queue.head, compressedBytes: rows[0]!.total };
+  }
+
+  /** Writes what is still staged and moves the head, in one statement. */
+  async finish(): Promise<void> {
+    const { stateFirst, compressedBytes } = this.#takeWrites();
+    const { trx, datasourceId, head, tsn } = this.#queue;
+    const grown = head.position > this.#startPosition;
+    const { rows } = await sql<{ head: Pointer }>`
+      ${stateFirst} update odp.queues
+      set last_tsn = ${tsn},
+          head = ${JSON.stringify({ ...head, tsn })}::jsonb || jsonb_build_object('compressedBytes', ${compressedBytes})
+      where datasource_id = ${datasourceId}
+      returning head ${grown ? sql`, pg_notify(${growthChannel}, ${`${datasourceId} ${head.position}`})` : sql``}
+    `.execute(trx);
+    this.#queue.head = rows[0]!.head;
+  }
+
+  /** A WITH clause that writes the state, and an expression that stores the units and gives the head's new total. */
+  #takeWrites(): { stateFirst: RawBuilder<unknown>; compressedBytes: RawBuilder<number> } {
     const queue = this.#queue;
-    const writes: RawBuilder<unknown>[] = stateWrites(this.#source.id, this.#lines, this.#stored);
-    const units = packUnits(this.#source, queueItself, queue.head.position, queue.tsn, this.#changes);
+    const writes = stateWrites(this.#source.id, this.#lines, this.#stored);
+    const units = packUnits(this.#source, queue.head.position, queue.tsn, this.#changes);
     this.#lines = new Map();
     this.#changes = [];
     this.#room = heaviestBatch;
     for (const { changes, updates, bytes } of units) {
       queue.head = advance(queue.head, { position: changes, units: 1, updates, bytes, compressedBytes: 0 }, queue.tsn);
     }
-    if (units.length > 0) writes.push(sql`${queue.trx.insertInto("units").values(units)}`);
-    const last = writes.pop();
-    if (!last) return;
-    const others = writes.map((write, index) => sql`${sql.raw(`write${index}`)} as (${write})`);
-    await (others.length > 0 ? sql`with ${sql.join(others)} ${last}` : last).execute(queue.trx);
+    const named = writes.map((write, index) => sql`${sql.raw(`write${index}`)} as (${write})`);
+    const sizes = [sql`${queue.head.compressedBytes}::bigint`, ...units.map(storeUnit)];
+    return {
+      stateFirst: named.length > 0 ? sql`with ${sql.join(named)}` : sql``,
+      compressedBytes: sql`${sql.join(sizes, sql` + `)}`,
+    };
   }
+}
 
-  /** Moves the head. A unit's compressed size is known only once it is stored. */
-  async finish(): Promise<void> {
-    const { trx, datasourceId, head, tsn } = this.#queue;
-    const grown = head.position > this.#startPosition;
-    const { rows } = await sql<{ head: LockedQueue["head"] }>`
-      update odp.queues
-      set last_tsn = ${tsn}, head = ${JSON.stringify({ ...head, tsn })}::jsonb || (
-        select jsonb_build_object('compressedBytes', ${head.compressedBytes}::bigint + coalesce(sum(pg_column_size(data)), 0))
-        from odp.units
-        where datasource_id = ${datasourceId} and snapshot_id = ${queueItself} and end_position > ${this.#startPosition})
-      where datasource_id = ${datasourceId}
-      returning head ${grown ? sql`, pg_notify(${growthChannel}, ${`${datasourceId} ${head.position}`})` : sql``}
-    `.execute(trx);
-    this.#queue.head = rows[0]!.head;
-  }
+function storeUnit(unit: NewUnit): RawBuilder<number> {
+  const { datasource_id, end_position, tsn, changes, updates, deletes, bytes, version, data } = unit;
+  return sql`odp.store_unit(
+    ${datasource_id}, ${queueItself}, ${end_position}, ${tsn}, ${changes}, ${updates}, ${deletes}, ${bytes}, ${version}, ${data})`;
 }

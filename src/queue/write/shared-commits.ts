@@ -79,7 +79,6 @@ async function commitTogether(
       const staged = keys.once(idempotencyKey, () => mode.answer(queue, writer.stage(postings, numbering)));
       outcomes.push(...(await Promise.allSettled([staged])));
     }
-    await writer.flush();
   });
   await keys.save();
   return outcomes;

@@ -6,6 +6,7 @@ import type { LockedQueue } from "../queue-locks.ts";
 
 /** Where a post goes, and what its producer is told. Idempotency keys and shared commits are the same for all. */
 export interface UpdateMode<Answer> {
+  /** Whatever `work` leaves staged is written when it ends. */
   write<Result>(queue: LockedQueue, source: DataSource, work: (writer: PostWriter) => Promise<Result>): Promise<Result>;
   answer(queue: LockedQueue, counts: Counts): Answer;
 }
