@@ -69,11 +69,9 @@ export class QueueLocks {
     return result;
   }
 
-  /** Only locked rows are read here: anything else in this statement would be as it was before the wait. */
   async #lock(trx: Sql, datasourceId: number): Promise<LockedQueue> {
     const { rows } = await sql<{ head: Pointer; tail: Pointer; last_tsn: Tsn; version: number }>`
-      select head, tail, last_tsn, version from odp.queues join odp.datasources on id = datasource_id
-      where datasource_id = ${datasourceId} for no key update`.execute(trx);
+      select * from odp.lock_queue(${datasourceId})`.execute(trx);
     const [row] = rows;
     if (!row) throw new OdpError("not-found", "The DataSource was deleted.");
     const now = this.#clock.now();

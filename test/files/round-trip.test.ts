@@ -34,6 +34,29 @@ test("delivered CSV reads back exactly, wherever its bytes are cut", async () =>
   );
 });
 
+test("a row that is taken as it stands reads the same as one that is cut into cells", async () => {
+  const fields = [id, { ...text, type: "CHAR", length: 4 }, amount];
+  const cell = (values) => fc.tuple(values, fc.boolean()).map(([value, quoted]) => (quoted ? `"${value}"` : value));
+  const row = fc.tuple(
+    cell(fc.constantFrom("K", "ü", " K")),
+    cell(spelledWith([...",;| \t\\aé😀¬-"], 4)),
+    cell(fc.constantFrom("1.50", "-0.00", "2", "")),
+  );
+  const outcome = (rows, separator) =>
+    read(rows.map((cells) => `${cells.join(separator)}\n`).join(""), fields, {
+      purpose: "changes",
+      separator,
+      decimalNotation: "point",
+    }).catch((error) => error.code);
+  const property = async (cells, separator) => {
+    const rows = [["ID", "TEXT", "AMOUNT"], cells];
+    // Only the stored order of columns is taken as it stands.
+    const swapped = rows.map(([key, words, sum]) => [sum, words, key]);
+    expect(await outcome(rows, separator)).toEqual(await outcome(swapped, separator));
+  };
+  await fc.assert(fc.asyncProperty(row, fc.constantFrom(",", ";", "\t", "|"), property), { seed: 5, numRuns: 2000 });
+});
+
 test.each([
   [{ type: "CHAR", length: 3 }, "a 0\\\té😀"],
   [{ type: "CHAR", length: 3, conversion: "ALPHA" }, "a 01"],

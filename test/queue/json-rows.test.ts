@@ -31,9 +31,22 @@ const row = fc.record(
   },
   { requiredKeys: ["ID", "SUM"], noNullPrototype: true },
 );
-const rows = fc
-  .array(fc.tuple(row, fc.integer({ min: 1, max: 4 })), { maxLength: 5 })
-  .map((runs) => runs.flatMap(([one, times]) => Array(times).fill(one)));
+/** Every field, in any order. Such a row is taken as it stands if its values are canonical. */
+const wholeRow = fc
+  .record({
+    ID: fc.constantFrom("0001", "ü", 1234, ""),
+    "/A/TEXT": fc.constantFrom("", "a,b", "ü😀", "abcde", "null", null, 12, 1.5, true),
+    DAY: fc.constantFrom("2027-01-31", null, 20270131),
+    SUM: fc.constantFrom("1.5", -0.5, null, 1234567890123456.5),
+    COUNT: fc.constantFrom(0, -3, "7", 1234567890123456),
+  })
+  .chain((values) => fc.shuffledSubarray(Object.entries(values), { minLength: 5 }).map(Object.fromEntries));
+const runsOf = (some) =>
+  fc
+    .array(fc.tuple(some, fc.integer({ min: 1, max: 4 })), { maxLength: 5 })
+    .map((runs) => runs.flatMap(([one, times]) => Array(times).fill(one)));
+
+const rows = runsOf(row);
 
 async function outcome(read, text) {
   const postings = [];
@@ -67,6 +80,21 @@ describe("the reader of JSON rows", () => {
     await fc.assert(property, { seed: 1, numRuns: 300 });
   });
 
+  it("takes a whole row as it stands only where the encoder would give the same", async () => {
+    const property = fc.asyncProperty(wholeRow, fc.constantFrom(0, 1), async (one, indent) => {
+      // A reader that has missed often tries only some rows.
+      const text = JSON.stringify(Array(20).fill(one), null, indent);
+      expect(await outcome(readJsonArray, text)).toEqual(byJsonParse(text));
+    });
+    await fc.assert(property, { seed: 3, numRuns: 1000 });
+  });
+
+  it("keeps a row of NDJSON to its line", async () => {
+    for (const text of ['{"ID":"1",\n"SUM":1}', '{"ID":\n"1"}', '{"ID":"1"\n}', '{"ID":"1"}{"ID":"2"}']) {
+      expect(await outcome(readNdjson, `{"ID":"0","SUM":1}\n${text}`), text).toBe("refused");
+    }
+  });
+
   it("accepts no damaged text that JSON.parse refuses or reads otherwise", async () => {
     const damage = fc.constantFrom(
       "",
@@ -86,12 +114,18 @@ describe("the reader of JSON rows", () => {
       ":",
       "null",
     );
-    const property = fc.asyncProperty(rows, fc.nat(), fc.nat(1), damage, async (given, place, removed, inserted) => {
-      const whole = JSON.stringify(given);
-      const at = whole.length - (place % whole.length);
-      const text = (whole.slice(0, at) + inserted + whole.slice(at + removed)).toWellFormed();
-      expect(await outcome(readJsonArray, text)).toEqual(byJsonParse(text));
-    });
-    await fc.assert(property, { seed: 2, numRuns: 3000 });
+    const property = fc.asyncProperty(
+      fc.oneof(rows, runsOf(wholeRow)),
+      fc.nat(),
+      fc.nat(1),
+      damage,
+      async (given, place, removed, inserted) => {
+        const whole = JSON.stringify(given);
+        const at = whole.length - (place % whole.length);
+        const text = (whole.slice(0, at) + inserted + whole.slice(at + removed)).toWellFormed();
+        expect(await outcome(readJsonArray, text)).toEqual(byJsonParse(text));
+      },
+    );
+    await fc.assert(property, { seed: 2, numRuns: 5000 });
   });
 });

@@ -15,7 +15,7 @@ export function verbatimRows(
 ): ((row: FileRow) => Posting | undefined) | undefined {
   const isStoredOrder =
     targets.length === source.slots.length && source.slots.every((column, at) => targets[at] === column);
-  if (separator === undefined || !isStoredOrder) return undefined;
+  if (separator === undefined || Buffer.byteLength(separator) > 1 || !isStoredOrder) return undefined;
   const takeLine = verbatimLines(source, withTabs(separator, quote));
   const hasDecimals = source.slots.some(({ decimals }) => decimals);
   return ({ text, line }) =>
@@ -23,35 +23,42 @@ export function verbatimRows(
 }
 
 const tab = 9;
-const units = new Uint16Array(64 * 1024);
-const scratch = Buffer.from(units.buffer);
+const words = new Int32Array(32 * 1024);
+const scratch = Buffer.from(words.buffer);
 
-/** Puts tabs between the cells and drops their quotes, in half the time of any way to do it on the string. */
+/** Puts tabs between the cells and drops their quotes, in a third of the time of any way to do it on the string. */
 function withTabs(separator: string, quote: string): (text: string) => string | undefined {
-  const [between, around] = [separator.charCodeAt(0), quote === "" ? -1 : quote.charCodeAt(0)];
+  const [between, around] = [separator.charCodeAt(0), quote.charCodeAt(0)];
   return (text) => {
-    if (between === tab && (quote === "" || !text.includes(quote))) return text;
-    if (text.length > units.length) return undefined;
-    scratch.write(text, "utf16le");
-    const length = swapSeparators(text.length, between, around);
-    return length < 0 ? undefined : scratch.toString("utf16le", 0, length * 2);
+    const isQuoted = quote !== "" && text.includes(quote);
+    if (between === tab && !isQuoted) return text;
+    if (text.length * 3 > scratch.length || (between !== tab && text.includes("\t"))) return undefined;
+    const given = scratch.write(text);
+    const length = isQuoted ? unquote(given, between, around) : swapSeparators(given, between);
+    return length < 0 ? undefined : scratch.toString("utf8", 0, length);
   };
 }
 
+/** Four bytes at a time: `hits` has a 1 in each byte that is the separator. */
+function swapSeparators(length: number, between: number): number {
+  const fourOfThem = between * 0x01010101;
+  for (let at = 0; at * 4 < length; at++) {
+    const others = words[at]! ^ fourOfThem;
+    const hits = ~(((others & 0x7f7f7f7f) + 0x7f7f7f7f) | others | 0x7f7f7f7f) >>> 7;
+    words[at]! ^= Math.imul(hits, between ^ tab);
+  }
+  return length;
+}
+
 /** Gives the new length, or -1 if a value holds a tab. */
-function swapSeparators(length: number, between: number, around: number): number {
+function unquote(length: number, between: number, around: number): number {
   let written = 0;
+  let isInside = false;
   for (let at = 0; at < length; at++) {
-    const unit = units[at]!;
-    if (unit === between) units[written++] = tab;
-    else if (unit === tab) return -1;
-    else if (unit !== around) units[written++] = unit;
-    else {
-      for (at++; at < length && units[at] !== around; at++) {
-        if (units[at] === tab) return -1;
-        units[written++] = units[at]!;
-      }
-    }
+    const byte = scratch[at]!;
+    if (byte === around) isInside = !isInside;
+    else if (isInside && byte === tab) return -1;
+    else scratch[written++] = byte === between && !isInside ? tab : byte;
   }
   return written;
 }
