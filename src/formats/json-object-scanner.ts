@@ -15,7 +15,9 @@ const shortNumber = 15;
 const mostValues = limits.fields + 3;
 const starts = new Int32Array(mostValues);
 const ends = new Int32Array(mostValues);
-const isBare = new Uint8Array(mostValues);
+const kinds = new Uint8Array(mostValues);
+/** A short amount is a bare value of a numeric field that a float would hold exactly. */
+const [quoted, bare, shortAmount] = [0, 1, 2];
 const usualRoom = Buffer.allocUnsafeSlow(64 * 1024);
 const usualView = new DataView(usualRoom.buffer);
 
@@ -73,15 +75,16 @@ export class JsonObjectScanner {
         if (bytes[at] !== quote) return undefined;
         starts[value] = start + 1;
         ends[value] = at++;
-        isBare[value] = 0;
+        kinds[value] = quoted;
       } else {
         at = endOfBareValue(bytes, start);
         if (at === start) return undefined;
         const isNull = at - start === 4 && view.getInt32(start, true) === nullWord;
-        if (!isNull && (!member.takesNumbers || at - start > shortNumber)) this.#readsAsText = false;
+        const isShortAmount = member.takesNumbers && at - start <= shortNumber;
+        if (!isNull && !isShortAmount) this.#readsAsText = false;
         starts[value] = start;
         ends[value] = isNull ? start : at;
-        isBare[value] = 1;
+        kinds[value] = isShortAmount ? shortAmount : bare;
       }
     }
     return undefined;
@@ -122,7 +125,8 @@ function readValues(text: string, order: Int32Array): unknown[] | undefined {
     const end = index === order.length - 1 ? text.length : text.indexOf("\t", start);
     const token = text.slice(start, end);
     let cell: unknown = token;
-    if (isBare[order[index]!] === 1) cell = token === "" ? null : readBareValue(token);
+    const kind = kinds[order[index]!];
+    if (kind !== quoted) cell = token === "" ? null : readBareValue(token, kind === shortAmount);
     else if (hasEscapes) cell = readString(token);
     if (cell === undefined) return undefined;
     cells.push(cell);

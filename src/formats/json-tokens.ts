@@ -1,4 +1,4 @@
-import { readJsonNumber } from "../model/values/codec.ts";
+import { readJsonNumber, ShortDecimal } from "../model/values/codec.ts";
 
 const [quote, backslash] = [0x22, 0x5c];
 const tableOf = (test: (byte: number) => boolean): Uint8Array =>
@@ -6,6 +6,7 @@ const tableOf = (test: (byte: number) => boolean): Uint8Array =>
 const inString = tableOf((byte) => byte >= 0x20 && byte !== quote && byte !== backslash);
 const inBareValue = tableOf((byte) => /[\w.+-]/.test(String.fromCharCode(byte)));
 const jsonNumber = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+const plainDecimal = /^-?(?:0|[1-9]\d*)\.\d+$/;
 
 export function skipSpace(bytes: Buffer, from: number, limit = bytes.length): number {
   let at = from;
@@ -38,7 +39,8 @@ export function readString(escaped: string): string | undefined {
 }
 
 /** Reads a value without quotes other than null. Gives undefined if JSON has no such value. */
-export function readBareValue(token: string): unknown {
+export function readBareValue(token: string, isShortAmount: boolean): unknown {
+  if (isShortAmount && plainDecimal.test(token)) return new ShortDecimal(token);
   if (jsonNumber.test(token)) return readJsonNumber(token);
   return token === "true" || token === "false" ? token === "true" : undefined;
 }

@@ -1,6 +1,6 @@
 import { OdpError } from "./errors.ts";
 import { limits } from "./limits.ts";
-import { LongNumber } from "./values/codec.ts";
+import { LongNumber, ShortDecimal } from "./values/codec.ts";
 
 /** JSON input is counted in rows, and files in lines. */
 export type Numbering = "row" | "line";
@@ -47,6 +47,7 @@ export class RowErrors {
 }
 
 function abridge(value: unknown): unknown {
+  if (value instanceof ShortDecimal) return Number(value.text);
   if (value instanceof LongNumber) return abridge(value.text);
   if (typeof value === "object" && value !== null) return Array.isArray(value) ? "[…]" : "{…}";
   if (typeof value === "bigint") return String(value);

@@ -69,6 +69,6 @@ export function misfit(
   if (hasShifted) {
     return `has ${cells.length} columns instead of ${targets.length}. A value that holds the separator needs quotes around it`;
   }
-  const stray = purpose === "changes" ? cells.findIndex((cell, at) => cell !== "" && !targets[at]) : -1;
+  const stray = purpose === "changes" ? cells.findIndex((cell, at) => !targets[at] && cell !== "") : -1;
   return stray < 0 ? undefined : `has a value in column ${stray + 1}, which belongs to no field`;
 }

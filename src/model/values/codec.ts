@@ -24,6 +24,15 @@ export class LongNumber {
   }
 }
 
+/** A numeric field's JSON number, with decimals and so short that a way through a float would only cost time. */
+export class ShortDecimal {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
 export function readJsonNumber(token: string): number | LongNumber {
   const value = Number(token);
   if (token.length <= 15 && value !== 0) return value;

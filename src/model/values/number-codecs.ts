@@ -47,8 +47,11 @@ export function decimalCodec({ length = 0, decimals = 0 }: Field): Codec {
   const wholePart = wholeLength > 0 ? `(?:0|[1-9]\\d{0,${wholeLength - 1}})` : "0";
   const verbatim = `(?:-(?=[0.]*[1-9]))?${wholePart}${decimals > 0 ? `\\.\\d{${decimals}}` : ""}`;
   const canonical = new RegExp(`^${verbatim}$`);
+  const zeros = "0".repeat(decimals);
   const fromText = (text: string): string => {
     if (canonical.test(text)) return text;
+    const padded = text.includes(".") ? text + zeros.slice(text.length - text.indexOf(".") - 1) : `${text}.${zeros}`;
+    if (canonical.test(padded)) return padded;
     const { sign, whole, fraction } = readDigits(text);
     if (fraction.length > decimals) {
       throw new ValueError(`has ${fraction.length} decimals, and the field holds ${decimals}; nothing is rounded`);

@@ -11,7 +11,8 @@ const isoTimestamp = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[
 const sapTimestamp = /^(\d{8})(\d{6})(?:\.(\d{1,9}))?$/;
 
 function readDate(text: string): string {
-  if (surelyADay.test(text)) return text;
+  const dashed = text.length === 8 ? `${text.slice(0, 4)}-${text.slice(4, 6)}-${text.slice(6)}` : text;
+  if (surelyADay.test(dashed)) return dashed;
   if (/^(?:0{8}|0000-00-00)?$/.test(text.trim())) return "";
   const [, year, , month, day] = anyDate.exec(text.trim()) ?? [];
   if (year === undefined) throw new ValueError("is not a date such as 2027-01-04 or 20270104");

@@ -1,5 +1,5 @@
 import type { AbapType, Field } from "../field.ts";
-import { type Codec, LongNumber, tooManyDigits, ValueError } from "./codec.ts";
+import { type Codec, LongNumber, ShortDecimal, tooManyDigits, ValueError } from "./codec.ts";
 import { decimalCodec, floatCodec, integerCodec } from "./number-codecs.ts";
 import { numcCodec, rawCodec, textCodec } from "./text-codecs.ts";
 import { dateCodec, timeCodec, timestampCodec } from "./time-codecs.ts";
@@ -36,6 +36,7 @@ export function valueReader(field: Field): ValueReader {
     if (typeof value === "string") return value === "" ? initial : fromText(value);
     if (value === null) return initial;
     if (typeof value === "number" && fromNumber) return fromNumber(value);
+    if (value instanceof ShortDecimal) return fromText(value.text);
     if (value instanceof LongNumber) {
       if (field.type === "FLTP") return fromText(value.text);
       throw new ValueError(tooManyDigits);
