@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { createReadStream } from "node:fs";
-import { appendFile, mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { appendFile } from "node:fs/promises";
 import { join } from "node:path";
 import { finished } from "node:stream/promises";
 import { setTimeout } from "node:timers/promises";
 import { parse } from "csv-parse";
 import { type Bench, percentile, seconds } from "../harness/bench.ts";
+import { scratchFolder } from "../harness/command.ts";
 import { OdpQueue } from "../harness/odp-queue.ts";
 import { orderBodies, orderFields } from "../harness/orders.ts";
 
@@ -17,8 +17,7 @@ const csv = { "content-type": "text/csv" };
 export default async function files(bench: Bench): Promise<void> {
   const rows = bench.size(1_000_000);
   const { http, peakRss } = await bench.service();
-  const folder = await mkdtemp(join(tmpdir(), "odp-bench-"));
-  bench.onClose(() => rm(folder, { recursive: true }));
+  const folder = await scratchFolder(bench);
   const path = join(folder, "orders.csv");
   const parts = Array.from({ length: Math.ceil(rows / rowsAtOnce) }, (_, part) => part * rowsAtOnce);
   for (const first of parts) {
