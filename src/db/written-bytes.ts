@@ -1,4 +1,4 @@
-const scratch = Buffer.allocUnsafeSlow(2 * 1024 * 1024);
+const scratch = Buffer.allocUnsafeSlow(4 * 1024 * 1024);
 
 /**
  * Gives what `write` put at the start of a buffer, and `write` gives its length. Text may take three bytes for each

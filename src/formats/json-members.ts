@@ -66,6 +66,11 @@ export class JsonMembers {
     this.#errors = errors;
   }
 
+  /** Roughly how many members are kept. */
+  get remembered(): number {
+    return this.#remembered;
+  }
+
   /** What stands before an object's first member. */
   start(): Member {
     if (this.#remembered > rememberedMembers) [this.#root, this.#remembered] = [new Member(), 0];

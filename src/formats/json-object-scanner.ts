@@ -16,7 +16,7 @@ const mostValues = limits.fields + 3;
 const starts = new Int32Array(mostValues);
 const ends = new Int32Array(mostValues);
 const kinds = new Uint8Array(mostValues);
-/** A short amount is a bare value of a numeric field that a float would hold exactly. */
+/** A value without quotes is a `shortAmount` if its field is numeric and it has no more digits than a float holds. */
 const [quoted, bare, shortAmount] = [0, 1, 2];
 const usualRoom = Buffer.allocUnsafeSlow(64 * 1024);
 const usualView = new DataView(usualRoom.buffer);
@@ -31,6 +31,7 @@ export class JsonObjectScanner {
   readonly #takeLine: ReturnType<typeof verbatimLines>;
   /** Whether each value of the last object means the same as a string that holds its text. */
   #readsAsText = true;
+  #longest = 0;
   /** Where the last object ended. */
   end = 0;
 
@@ -39,10 +40,16 @@ export class JsonObjectScanner {
     this.#takeLine = verbatimLines(source);
   }
 
+  /** A bound on what it keeps alive: each list of members has an encoder, which still holds its last row. */
+  get heldBytes(): number {
+    return this.#members.remembered * this.#longest;
+  }
+
   /** Reads the object at `from`. Gives null for anything but a flat object, and undefined for a bad row. */
   read(bytes: Buffer, view: DataView, from: number, limit: number, row: number): Posting | undefined | null {
     const last = this.#findValues(bytes, view, from, limit);
     if (!last) return null;
+    this.#longest = Math.max(this.#longest, this.end - from);
     last.shape ??= this.#members.shapeOf(last);
     const { order, isLine, encode } = last.shape;
     const text = joinValues(bytes, view, order, this.end - from);
@@ -52,7 +59,7 @@ export class JsonObjectScanner {
     return cells ? encode(cells, row) : null;
   }
 
-  /** Gives the object's last member. A null is noted as a bare value without text. */
+  /** Gives the object's last member, and sets `end`. A null is noted as having no quotes and no text. */
   #findValues(bytes: Buffer, view: DataView, from: number, limit: number): Member | undefined {
     let member: Member | undefined = this.#members.start();
     let at = from;
@@ -60,9 +67,12 @@ export class JsonObjectScanner {
     for (let value = 0; value < mostValues; value++) {
       if (member.expected?.standsAt(view, at, limit)) member = member.expected;
       else {
-        const next = skipSpace(bytes, value === 0 && bytes[at] === openingBrace ? at + 1 : at, limit);
-        this.end = next + 1;
-        if (bytes[next] === closingBrace) return next > from && next < limit ? member : undefined;
+        const mayBeEmpty = value === 0 && bytes[at] === openingBrace;
+        const next = skipSpace(bytes, mayBeEmpty ? at + 1 : at, limit);
+        if (next > from && next < limit && bytes[next] === closingBrace) {
+          this.end = next + 1;
+          return member;
+        }
         const end = endOfLead(bytes, at, limit);
         member = end < limit ? this.#members.follow(member, bytes, at, end) : undefined;
         if (!member) return undefined;
@@ -99,6 +109,7 @@ function endOfLead(bytes: Buffer, from: number, limit: number): number {
   return bytes[closing] === quote && bytes[last] === colon ? last + 1 : limit;
 }
 
+/** The size of the object is room enough: each value leaves out a lead of four bytes or more. */
 function joinValues(bytes: Buffer, view: DataView, order: Int32Array, mostBytes: number): string {
   const room = mostBytes <= usualRoom.length ? usualRoom : Buffer.allocUnsafeSlow(mostBytes);
   const roomView = room === usualRoom ? usualView : new DataView(room.buffer);

@@ -71,6 +71,7 @@ export async function* readNdjson(payload: Payload, source: DataSource): AsyncGe
 
 /** Setting up costs more than reading many rows, so a post passes its reader on to the next. */
 const spareReaders = new WeakMap<DataSource, JsonRows>();
+const heaviestSpare = 4 * 1024 * 1024;
 const noBytes = Buffer.alloc(0);
 
 /** Gathers rows into batches. A row may be far longer or shorter than its JSON, so both lengths count. */
@@ -132,7 +133,7 @@ class JsonRows {
     this.#errors.throwIfAny();
     this.#characters = 0;
     this.open(noBytes);
-    spareReaders.set(this.#source, this);
+    if (this.#scanner.heldBytes <= heaviestSpare) spareReaders.set(this.#source, this);
     return this.#batch.splice(0);
   }
 }

@@ -143,24 +143,25 @@ export class LineRenderer {
     let at = this.rows++ === 0 ? this.#at : this.#separator.writeTo(view, this.#at);
     if (bytes !== this.#input) this.#open(bytes);
     const input = this.#inputView;
-    const lastWord = Math.min(end, bytes.length - 4);
+    const canReadWords = end + 4 <= bytes.length;
     let next = start;
     let nextSlot = 0;
 
     for (let index = 0; index < steps.length; index++) {
       const step = steps[index]!;
-      // Most cells copy the very next value as it is.
-      if (step.copiesSlot === nextSlot && end === lastWord && next <= end) {
+      // Most cells copy the very next value as it is. That goes by words, up to the one with its tab or newline.
+      if (step.copiesSlot === nextSlot && canReadWords && next <= end) {
         at = (step.prefix as Literal).writeTo(view, at);
-        let stops = 0;
-        for (; stops === 0; at += 4, next += 4) {
+        let endings = 0;
+        for (; endings === 0; at += 4, next += 4) {
           const word = input.getInt32(next, true);
           view.setInt32(at, word, true);
-          stops = (word - 0x0b0b0b0b) & ~word & 0x80808080;
+          // The lowest bit that this sets is in the first byte below 11.
+          endings = (word - 0x0b0b0b0b) & ~word & 0x80808080;
         }
-        const beyond = 1 + (Math.clz32(stops & -stops) >> 3);
-        at -= beyond;
-        next -= beyond - 1;
+        const pastEnding = Math.clz32(endings & -endings) >> 3;
+        at -= pastEnding + 1;
+        next -= pastEnding;
         nextSlot++;
         continue;
       }

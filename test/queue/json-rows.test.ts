@@ -89,6 +89,12 @@ describe("the reader of JSON rows", () => {
     await fc.assert(property, { seed: 3, numRuns: 1000 });
   });
 
+  it("sees a repeated member and the digits of a long number, however the blanks vary", async () => {
+    for (const last of ['{"ID":  "2","SUM":\t1.00000000000000000001}', '{"ID":  "2","SUM":1,"SUM":2}']) {
+      expect(await outcome(readJsonArray, `[{"ID":"1","SUM":1},${last}]`), last).toBe("refused");
+    }
+  });
+
   it("keeps a row of NDJSON to its line", async () => {
     for (const text of ['{"ID":"1",\n"SUM":1}', '{"ID":\n"1"}', '{"ID":"1"\n}', '{"ID":"1"}{"ID":"2"}']) {
       expect(await outcome(readNdjson, `{"ID":"0","SUM":1}\n${text}`), text).toBe("refused");

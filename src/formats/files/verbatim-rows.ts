@@ -1,3 +1,4 @@
+import { isAscii } from "node:buffer";
 import type { DataSource } from "../../model/datasource.ts";
 import type { DecimalNotation } from "../../model/file-options.ts";
 import type { Posting } from "../../model/posting.ts";
@@ -15,7 +16,7 @@ export function verbatimRows(
 ): ((row: FileRow) => Posting | undefined) | undefined {
   const isStoredOrder =
     targets.length === source.slots.length && source.slots.every((column, at) => targets[at] === column);
-  if (separator === undefined || Buffer.byteLength(separator) > 1 || !isStoredOrder) return undefined;
+  if (separator === undefined || !isAscii(Buffer.from(separator + quote)) || !isStoredOrder) return undefined;
   const takeLine = verbatimLines(source, withTabs(separator, quote));
   const hasDecimals = source.slots.some(({ decimals }) => decimals);
   return ({ text, line }) =>

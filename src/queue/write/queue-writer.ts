@@ -85,30 +85,29 @@ export class QueueWriter extends PostWriter {
   }
 
   async flush(): Promise<void> {
-    const { stateFirst, compressedBytes } = this.#takeWrites();
-    const { rows } = await sql<{ total: number }>`${stateFirst} select ${compressedBytes} as total`.execute(
-      this.#queue.trx,
-    );
+    if (this.#lines.size === 0 && this.#changes.length === 0) return;
+    const { withState, storeUnits } = this.#takeWrites();
+    const { rows } = await sql<{ total: number }>`${withState} select ${storeUnits} as total`.execute(this.#queue.trx);
     this.#queue.head = { ...this.#queue.head, compressedBytes: rows[0]!.total };
   }
 
   /** Writes what is still staged and moves the head, in one statement. */
   async finish(): Promise<void> {
-    const { stateFirst, compressedBytes } = this.#takeWrites();
+    const { withState, storeUnits } = this.#takeWrites();
     const { trx, datasourceId, head, tsn } = this.#queue;
     const grown = head.position > this.#startPosition;
     const { rows } = await sql<{ head: Pointer }>`
-      ${stateFirst} update odp.queues
+      ${withState} update odp.queues
       set last_tsn = ${tsn},
-          head = ${JSON.stringify({ ...head, tsn })}::jsonb || jsonb_build_object('compressedBytes', ${compressedBytes})
+          head = ${JSON.stringify({ ...head, tsn })}::jsonb || jsonb_build_object('compressedBytes', ${storeUnits})
       where datasource_id = ${datasourceId}
       returning head ${grown ? sql`, pg_notify(${growthChannel}, ${`${datasourceId} ${head.position}`})` : sql``}
     `.execute(trx);
     this.#queue.head = rows[0]!.head;
   }
 
-  /** A WITH clause that writes the state, and an expression that stores the units and gives the head's new total. */
-  #takeWrites(): { stateFirst: RawBuilder<unknown>; compressedBytes: RawBuilder<number> } {
+  /** A WITH clause that writes the state, and an expression that stores the units and gives the head's compressed bytes. */
+  #takeWrites(): { withState: RawBuilder<unknown>; storeUnits: RawBuilder<number> } {
     const queue = this.#queue;
     const writes = stateWrites(this.#source.id, this.#lines, this.#stored);
     const units = packUnits(this.#source, queue.head.position, queue.tsn, this.#changes);
@@ -121,8 +120,8 @@ export class QueueWriter extends PostWriter {
     const named = writes.map((write, index) => sql`${sql.raw(`write${index}`)} as (${write})`);
     const sizes = [sql`${queue.head.compressedBytes}::bigint`, ...units.map(storeUnit)];
     return {
-      stateFirst: named.length > 0 ? sql`with ${sql.join(named)}` : sql``,
-      compressedBytes: sql`${sql.join(sizes, sql` + `)}`,
+      withState: named.length > 0 ? sql`with ${sql.join(named)}` : sql``,
+      storeUnits: sql`${sql.join(sizes, sql` + `)}`,
     };
   }
 }

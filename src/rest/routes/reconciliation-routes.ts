@@ -1,10 +1,11 @@
+import pLimit from "p-limit";
 import { callerSignal } from "../../http/caller-signal.ts";
 import { receiveBody } from "../../http/receive-body.ts";
 import { OdpError } from "../../model/errors.ts";
 import { compileSelection } from "../../model/selection.ts";
 import type { Provider } from "../../provider/provider.ts";
 import { readSubscribedRows } from "../../provider/read-rows.ts";
-import { asHeld, reconcile } from "../../provider/reconciliation/reconcile.ts";
+import { asHeld, type Reconciliation, reconcile } from "../../provider/reconciliation/reconcile.ts";
 import type { Api } from "../api.ts";
 import { nameParams } from "../contract/common.ts";
 import { reconciliation, reconciliationQuery } from "../contract/reconciliations.ts";
@@ -12,6 +13,10 @@ import { rowsBody } from "../contract/rows.ts";
 import { Reach } from "../reach.ts";
 import { rowReaderFor } from "../receive-rows.ts";
 import { showSubscription } from "../views.ts";
+
+const largeBodyBytes = 8 * 1024 * 1024;
+/** Until its turn a large body waits in its spool, so many of them take the memory of two. */
+const inTurn = pLimit(2);
 
 export function reconciliationRoutes(api: Api, provider: Provider): void {
   const reach = new Reach(provider);
@@ -43,15 +48,17 @@ export function reconciliationRoutes(api: Api, provider: Provider): void {
       const { limit, numbering, read } = rowReaderFor(call, fileOptions);
       const body = await receiveBody(call, limit);
       const signal = callerSignal(reply);
-      const found = await reconcile({
-        source,
-        current: readSubscribedRows(provider, source, { predicate: filter?.predicate, signal }),
-        consumer: read(body, asHeld(source)),
-        numbering,
-        columns,
-        ignoreZeroRows,
-        signal,
-      }).finally(body.close);
+      const compare = (): Promise<Reconciliation> =>
+        reconcile({
+          source,
+          current: readSubscribedRows(provider, source, { predicate: filter?.predicate, signal }),
+          consumer: read(body, asHeld(source)),
+          numbering,
+          columns,
+          ignoreZeroRows,
+          signal,
+        });
+      const found = await (body.size > largeBodyBytes ? inTurn(compare) : compare()).finally(body.close);
       if (id === undefined) return found;
       return { ...found, pendingRows: showSubscription(await reach.subscription(call, id)).pendingRows };
     },
