@@ -1,17 +1,20 @@
 import type { DataSource } from "../../model/datasource.ts";
 import type { Counts } from "../../model/derive-changes.ts";
 import { hasCode, OdpError } from "../../model/errors.ts";
-import type { Posting } from "../../model/posting.ts";
 import type { RowError } from "../../model/row-errors.ts";
 import type { LockedQueue } from "../../queue/queue-locks.ts";
 import { writeToQueue } from "../../queue/write/queue-writer.ts";
-import { removeWaiting } from "./waiting-postings.ts";
+import { removeWaiting, type WaitingPosting } from "./waiting-postings.ts";
 
 /**
  * Takes postings out of waiting and through the write path in one transaction, so each arrives exactly once.
  * They may have been read before the lock was taken: those that another run moved meanwhile are left out.
  */
-export async function movePostings(queue: LockedQueue, source: DataSource, postings: Posting[]): Promise<Counts> {
+export async function movePostings(
+  queue: LockedQueue,
+  source: DataSource,
+  postings: WaitingPosting[],
+): Promise<Counts> {
   const removed = await removeWaiting(queue, postings);
   const ours = postings.filter(({ at }) => removed.has(at));
   try {

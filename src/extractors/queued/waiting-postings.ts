@@ -26,6 +26,8 @@ export interface WaitingScope {
 }
 
 const batchBytes = 4 * 1024 * 1024;
+/** Passing this many entries of an index costs about as much as looking one up. */
+const entriesPerLookup = 30;
 
 /** The next batch, oldest first. All of a key's postings share a subarea, so none overtakes another. */
 export async function readWaiting(trx: Sql, datasourceId: number, scope: WaitingScope): Promise<WaitingPosting[]> {
@@ -43,8 +45,14 @@ export async function readWaiting(trx: Sql, datasourceId: number, scope: Waiting
   const parts = rows[0]!.text?.split("\n") ?? [];
   const postings: WaitingPosting[] = [];
   for (let next = 0; next < parts.length; next += 6) {
-    const [id, tsn, subarea, action, key, line] = parts.slice(next, next + 6);
-    postings.push({ at: Number(id), tsn: Number(tsn), subarea: Number(subarea), action, key, line } as WaitingPosting);
+    postings.push({
+      at: Number(parts[next]),
+      tsn: Number(parts[next + 1]),
+      subarea: Number(parts[next + 2]),
+      action: parts[next + 3] as Posting["action"],
+      key: parts[next + 4]!,
+      line: parts[next + 5]!,
+    });
   }
   return postings;
 }
@@ -60,12 +68,19 @@ export function listWaiting(db: Sql, { id }: DataSource, { cursor, limit }: Page
   });
 }
 
-/** Gives the ids of those that were still there. */
-export async function removeWaiting(queue: LockedQueue, postings: Posting[]): Promise<Set<number>> {
+/** Gives the ids of those that were still there. They come oldest first, and the transaction prefers key order. */
+export async function removeWaiting(queue: LockedQueue, postings: WaitingPosting[]): Promise<Set<number>> {
+  const ids = sql`${`{${postings.map(({ at }) => at).join()}}`}::bigint[]`;
+  const [first, last] = [postings[0]?.at ?? 0, postings.at(-1)?.at ?? 0];
+  const subareas = postings.map(({ subarea }) => subarea);
+  const ours = sql`datasource_id = ${queue.datasourceId}`;
   // A subquery for each id is planned as an index lookup, whatever the statistics say about a table that fills and empties.
-  const which = sql`ctid = any(array(
-    select (select ctid from odp.waiting_postings where datasource_id = ${queue.datasourceId} and id = wanted)
-    from unnest(${postings.map(({ at }) => at)}::bigint[]) as wanted))`;
+  const which =
+    last - first < postings.length * entriesPerLookup
+      ? sql`${ours} and id between ${first} and ${last} and id + 0 = any(${ids})
+            and subarea between ${Math.min(...subareas)} and ${Math.max(...subareas)}`
+      : sql`ctid = any(array(
+          select (select ctid from odp.waiting_postings where ${ours} and id = wanted) from unnest(${ids}) as wanted))`;
   return new Set(await remove<number[]>(queue, which, sql`coalesce(json_agg(id), '[]')`));
 }
 
