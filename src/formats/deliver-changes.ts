@@ -18,6 +18,9 @@ export interface Delivery {
   createdAs?: Image;
 }
 
+/** Delivers the first changes of a run, by default all. Gives how many it took, and the offset after them. */
+type Deliver = (run: Buffer, mostChanges?: number) => { changes: number; end: number };
+
 type LineHandler = (bytes: Buffer, start: number, end: number) => void;
 type UpdateHandler = (bytes: Buffer, start: number, end: number, afterEnd: number) => void;
 
@@ -35,7 +38,7 @@ const gap = 2;
  * Turns stored changes into the rows that a reader gets. The selection and the delta process apply here,
  * on reading, so a row that moves out of a selection arrives as a delete and one that moves in as a create.
  */
-export function deliverChanges(delivery: Delivery, sink: RowSink): (changes: Buffer) => void {
+export function deliverChanges(delivery: Delivery, sink: RowSink): Deliver {
   const { source, columns, predicate } = delivery;
   const { create, update, remove } = imageRules(delivery, sink);
   const selects = predicate ? lineTest(source, predicate) : () => true;
@@ -46,8 +49,9 @@ export function deliverChanges(delivery: Delivery, sink: RowSink): (changes: Buf
     return columns.some(({ slot }) => before[slot] !== after[slot]);
   };
 
-  return (bytes) => {
-    for (let at = 0; at < bytes.length; ) {
+  return (bytes, mostChanges = Infinity) => {
+    let [at, changes] = [0, 0];
+    for (; at < bytes.length && changes < mostChanges; changes++) {
       const [mark, start, end] = [bytes[at], at + 1, bytes.indexOf(newline, at)];
       const selected = selects(bytes, start, end);
       at = end + 1;
@@ -62,6 +66,7 @@ export function deliverChanges(delivery: Delivery, sink: RowSink): (changes: Buf
       } else if (!selected) create(bytes, end + gap, afterEnd);
       else if (!projects || isVisible(bytes, start, end, afterEnd)) update(bytes, start, end, afterEnd);
     }
+    return { changes, end: at };
   };
 }
 

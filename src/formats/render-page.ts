@@ -1,4 +1,3 @@
-import { marks } from "../model/change.ts";
 import { type Delivery, deliverChanges } from "./deliver-changes.ts";
 import { LineRenderer, type RowLayout } from "./line-renderer.ts";
 import { type ChangeStream, slices } from "./render-changes.ts";
@@ -10,7 +9,6 @@ interface RenderedPage {
   changesTaken(): number;
 }
 
-const newline = 10;
 const mostRowsPerChange = 2;
 /** Rendered, this much mostly fits one of the renderer's chunks. */
 const sliceBytes = 64 * 1024;
@@ -25,24 +23,20 @@ export function renderPage(changes: ChangeStream, delivery: Delivery, layout: Ro
   let [taken, counted] = [0, 0];
   const count = deliverChanges(delivery, () => counted++);
 
-  const overfills = (change: Buffer): boolean => {
+  const firstOverfills = (run: Buffer): boolean => {
     counted = 0;
-    count(change);
+    count(run, 1);
     return renderer.rows > 0 && counted > 0 && renderer.rows + counted > size;
   };
 
   /** Tells whether the whole run found room. */
   const fill = (run: Buffer): boolean => {
-    for (let start = 0, end = 0; start < run.length; start = end) {
+    for (let rest = run; rest.length > 0; ) {
       const surelyFit = Math.floor((size - renderer.rows) / mostRowsPerChange);
-      let tried = 0;
-      for (; end < run.length && tried < Math.max(surelyFit, 1); end = run.indexOf(newline, end) + 1) {
-        if (run[end] !== marks.before) tried++;
-      }
-      const some = run.subarray(start, end);
-      if (surelyFit < 1 && overfills(some)) return false;
-      deliver(some);
-      taken += tried;
+      if (surelyFit < 1 && firstOverfills(rest)) return false;
+      const { changes, end } = deliver(rest, Math.max(surelyFit, 1));
+      taken += changes;
+      rest = rest.subarray(end);
     }
     return true;
   };

@@ -79,6 +79,16 @@ test("a run moves each posting once, shows its progress, and cannot run again", 
   expect((await api.call("POST", `${run.links.self}/restart`)).body.code).toBe("wrong-status");
 });
 
+test("a run with narrow intervals moves each posting once too", async () => {
+  const { name, subscription } = await subscribed();
+  await variant("V60", { intervals: 60 });
+  await postRounds(api, name, 300, [1, 2]);
+  const run = await ended((await start(name, { variant: "V60" })).body);
+  expect(run).toMatchObject({ status: "completed", intervalsDone: 60, postings: 600 });
+  expect(histories(await api.pull(subscription))).toEqual({ "1 2": 300 });
+  expect(await waiting(api, name)).toBe(0);
+});
+
 test("mass runs, a collective run and producers may overlap", async () => {
   const { name, subscription } = await subscribed();
   const collective = () => api.ok("POST", `/v1/datasources/${name}/collective-runs`);

@@ -1,4 +1,4 @@
-import { findRequestByTsn } from "../../queue/requests/resume-points.ts";
+import { findRequestByTsn } from "../../queue/requests/request-table.ts";
 import type { SetCall } from "../call.ts";
 import { tracksChanges } from "../entity-type.ts";
 import { noSuchResource } from "../gateway-error.ts";

@@ -8,8 +8,8 @@ import { requestNext } from "../../provider/requests.ts";
 import { awaitRequest, throwIfFailed } from "../../queue/requests/await-request.ts";
 import { admitRequest } from "../../queue/requests/insert-request.ts";
 import type { Patience } from "../../queue/requests/open-request.ts";
-import { findRequest, type Request } from "../../queue/requests/request-table.ts";
-import { findRequestByTsn, wasNeverReady } from "../../queue/requests/resume-points.ts";
+import { findRequest, findRequestByTsn, type Request } from "../../queue/requests/request-table.ts";
+import { wasNeverReady } from "../../queue/requests/resume-points.ts";
 import {
   endSubscription,
   endSubscriptionLocked,

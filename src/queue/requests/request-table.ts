@@ -7,6 +7,7 @@ import type { Tables } from "../../db/tables.ts";
 import { OdpError } from "../../model/errors.ts";
 import type { Page } from "../../model/page.ts";
 import type { RequestError, RequestMode, RequestStatus } from "../../model/request.ts";
+import type { Tsn } from "../../model/tsn.ts";
 import { catalogEntry } from "../subscriptions.ts";
 
 export type RequestRow = Selectable<Tables["requests"]>;
@@ -27,11 +28,19 @@ function selectRequests(db: Sql) {
     .select([catalogEntry.as("datasource"), abandoned.as("abandoned")]);
 }
 
-export async function findRequest(db: Sql, id: number): Promise<Request | undefined> {
-  const request = await selectRequests(db).where("r.id", "=", id).executeTakeFirst();
+export function findRequest(db: Sql, id: number): Promise<Request | undefined> {
+  return findOne(db, selectRequests(db).where("r.id", "=", id));
+}
+
+export function findRequestByTsn(db: Sql, datasourceId: number, tsn: Tsn): Promise<Request | undefined> {
+  return findOne(db, selectRequests(db).where("r.datasource_id", "=", datasourceId).where("r.tsn", "=", tsn));
+}
+
+async function findOne(db: Sql, select: ReturnType<typeof selectRequests>): Promise<Request | undefined> {
+  const request = await select.executeTakeFirst();
   if (!request?.abandoned) return request;
-  await failAbandonedRequests(db, id);
-  return findRequest(db, id);
+  await failAbandonedRequests(db, request.id);
+  return findRequest(db, request.id);
 }
 
 export async function getRequest(db: Sql, id: number): Promise<Request> {

@@ -4,7 +4,7 @@ import type { Tables } from "../../db/tables.ts";
 import type { Pointer } from "../../model/pointer.ts";
 import type { Tsn } from "../../model/tsn.ts";
 import type { Subscription } from "../subscriptions.ts";
-import { findRequest, type Request, type RequestRow } from "./request-table.ts";
+import type { RequestRow } from "./request-table.ts";
 
 /** A request that was sent whole, so that a consumer can ask for what came after it. See `resumeAfter`. */
 interface ResumePoint {
@@ -44,16 +44,6 @@ export function storedDeltas(
     .where("subscription_id", "=", subscriptionId)
     .where("mode", "=", "delta")
     .where(sql<boolean>`(from_pointer->'position')::bigint >= ${tail.position}`);
-}
-
-export async function findRequestByTsn(db: Sql, datasourceId: number, tsn: Tsn): Promise<Request | undefined> {
-  const found = await db
-    .selectFrom("requests")
-    .select("id")
-    .where("datasource_id", "=", datasourceId)
-    .where("tsn", "=", tsn)
-    .executeTakeFirst();
-  return found && findRequest(db, found.id);
 }
 
 /** It was cancelled while it ran, so its range says nothing about what anybody got. */
