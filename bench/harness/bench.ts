@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import pg from "pg";
+import { builtCommand } from "../../test/support/paths.ts";
 import { type Server, startProcess } from "./server-process.ts";
 
 export type Scenario = (bench: Bench) => Promise<void>;
@@ -39,14 +40,7 @@ export class Bench {
   /** The built service, with logins on. */
   async service({ args = [], databaseUrl }: { args?: string[]; databaseUrl?: string } = {}): Promise<Server> {
     const env = { DATABASE_URL: databaseUrl ?? (await this.database()), ODP_ADMIN_PASSWORD: password };
-    const command = [
-      new URL("../../dist/cli/odp.js", import.meta.url).pathname,
-      "serve",
-      "--port",
-      "0",
-      "--json",
-      ...args,
-    ];
+    const command = [builtCommand, "serve", "--port", "0", "--json", ...args];
     return this.#started(await startProcess(command, env, `admin:${password}`));
   }
 

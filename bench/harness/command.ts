@@ -3,18 +3,22 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { builtCommand } from "../../test/support/paths.ts";
 import { type Bench, password } from "./bench.ts";
 
-const odp = new URL("../../dist/cli/odp.js", import.meta.url).pathname;
 const printPeak = `data:text/javascript,import { readFileSync } from "node:fs";
   process.on("exit", () => console.error(/VmHWM:\\s*(\\d+)/.exec(readFileSync("/proc/self/status", "utf8"))[1]));`;
 
 /** Runs `odp` against a service. Gives what it printed, and its peak resident memory in MB. */
 export async function runOdp(url: string, ...args: string[]): Promise<{ stdout: string; peakRss: number }> {
   const env = { ...process.env, ODP_URL: url, ODP_USER: "admin", ODP_PASSWORD: password };
-  const { stdout, stderr } = await promisify(execFile)(process.execPath, ["--import", printPeak, odp, ...args], {
-    env,
-  });
+  const { stdout, stderr } = await promisify(execFile)(
+    process.execPath,
+    ["--import", printPeak, builtCommand, ...args],
+    {
+      env,
+    },
+  );
   return { stdout, peakRss: (Number(stderr.trim().split("\n").at(-1)) * 1024) / 1e6 };
 }
 

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { Readable } from "node:stream";
-import { fileURLToPath } from "node:url";
 import { OdpClient } from "../../src/client/client.ts";
+import { builtCommand } from "../../test/support/paths.ts";
 import { type Bench, password, rate, seconds } from "../harness/bench.ts";
 import { OdpQueue } from "../harness/odp-queue.ts";
 import { orderBodies } from "../harness/orders.ts";
@@ -15,10 +15,9 @@ export default async function client(bench: Bench): Promise<void> {
     (...args: string[]) =>
     async () =>
       1000 * (await seconds(async () => execFileSync(process.execPath, args)));
-  const odp = fileURLToPath(new URL("../../dist/cli/odp.js", import.meta.url));
   const started = await bench.compare("Start", "ms", {
     "empty script": node("-e", ""),
-    "odp --help": node(odp, "--help"),
+    "odp --help": node(builtCommand, "--help"),
   });
   bench.target("odp --help / empty script", started["odp --help"] / started["empty script"], { atMost: 3 });
 

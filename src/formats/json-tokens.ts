@@ -1,3 +1,4 @@
+import { unescapeValue } from "../model/line.ts";
 import { readJsonNumber, ShortDecimal } from "../model/values/codec.ts";
 
 const [quote, backslash] = [0x22, 0x5c];
@@ -6,7 +7,7 @@ const tableOf = (test: (byte: number) => boolean): Uint8Array =>
 const inString = tableOf((byte) => byte >= 0x20 && byte !== quote && byte !== backslash);
 const inBareValue = tableOf((byte) => /[\w.+-]/.test(String.fromCharCode(byte)));
 const jsonNumber = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
-const plainDecimal = /^-?(?:0|[1-9]\d*)\.\d+$/;
+const withDecimals = /^-?(?:0|[1-9]\d*)\.\d+$/;
 
 export function skipSpace(bytes: Buffer, from: number, limit = bytes.length): number {
   let at = from;
@@ -30,9 +31,8 @@ export function endOfBareValue(bytes: Buffer, from: number): number {
 
 /** Reads the text between a string's quotes. Gives undefined for a bad escape. */
 export function readString(escaped: string): string | undefined {
-  if (!escaped.includes("\\")) return escaped;
   try {
-    return JSON.parse(`"${escaped}"`);
+    return unescapeValue(escaped);
   } catch {
     return undefined;
   }
@@ -40,7 +40,7 @@ export function readString(escaped: string): string | undefined {
 
 /** Reads a value without quotes other than null. Gives undefined if JSON has no such value. */
 export function readBareValue(token: string, isShortAmount: boolean): unknown {
-  if (isShortAmount && plainDecimal.test(token)) return new ShortDecimal(token);
+  if (isShortAmount && withDecimals.test(token)) return new ShortDecimal(token);
   if (jsonNumber.test(token)) return readJsonNumber(token);
   return token === "true" || token === "false" ? token === "true" : undefined;
 }

@@ -74,7 +74,8 @@ export async function removeWaiting(queue: LockedQueue, postings: WaitingPosting
   const [first, last] = [postings[0]?.at ?? 0, postings.at(-1)?.at ?? 0];
   const subareas = postings.map(({ subarea }) => subarea);
   const ours = sql`datasource_id = ${queue.datasourceId}`;
-  // A subquery for each id is planned as an index lookup, whatever the statistics say about a table that fills and empties.
+  // Ids that lie close are found in one scan, which "+ 0" keeps from becoming a lookup for each. For the others a subquery
+  // is planned as an index lookup, whatever the statistics say about a table that fills and empties.
   const which =
     last - first < postings.length * entriesPerLookup
       ? sql`${ours} and id between ${first} and ${last} and id + 0 = any(${ids})
