@@ -1,2 +1,2 @@
 export * from "./client/client.ts";
-export * from "./extractors/functions/define-extractor.ts";
+export * from "./sources/function/define-extractor.ts";

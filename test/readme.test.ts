@@ -24,5 +24,5 @@ describe("the README's walk-through runs as written", () => {
 it("the example of a DataSource runs as written", async () => {
   const provider = await new TestProvider().start();
   onTestFinished(() => provider.stop());
-  await runWalkThrough({ page: "docs/datasources.md", heading: "Example", url: provider.url });
+  await runWalkThrough({ page: "docs/reference/datasources.md", heading: "Example", url: provider.url });
 });

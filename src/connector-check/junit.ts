@@ -1,4 +1,4 @@
-import { element, textElement, xmlDeclaration } from "../formats/xml.ts";
+import { element, textElement, xmlDeclaration } from "../formats/xml/xml.ts";
 import type { Outcome } from "./check.ts";
 import { explain, whySkipped } from "./explain.ts";
 

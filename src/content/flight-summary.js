@@ -2,7 +2,7 @@
 
 const week = "to_char(flight.fldate, 'IYYYIW')";
 
-/** @type {import("../extractors/functions/define-extractor.ts").ExtractorModule} */
+/** @type {import("../sources/function/define-extractor.ts").ExtractorModule} */
 export default {
   connection: "samples",
 

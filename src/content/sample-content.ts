@@ -1,4 +1,4 @@
-import { fillSetupTable, usesSetupTable } from "../extractors/setup/setup-table.ts";
+import { fillSetupTable, usesSetupTable } from "../logistics/setup/setup-table.ts";
 import { activate } from "./activate.ts";
 import { databaseSamples } from "./database-samples.ts";
 import type { Sample } from "./install-samples.ts";

@@ -1,5 +1,5 @@
-import { waitingTotals } from "../extractors/queued/waiting-postings.ts";
-import { objectEncoder } from "../formats/object-rows.ts";
+import { objectEncoder } from "../formats/json/object-rows.ts";
+import { waitingTotals } from "../logistics/queued/waiting-postings.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { OdpError } from "../model/errors.ts";
 import { type Posting, postingsPerBatch } from "../model/posting.ts";

@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
-import { findUpload, storeUpload } from "../extractors/files/uploads.ts";
 import { payloadOf } from "../formats/payload.ts";
 import type { DefinitionInput, FieldInput } from "../model/definition.ts";
 import { putDataSource } from "../provider/datasources.ts";
 import type { Provider } from "../provider/provider.ts";
+import { findUpload, storeUpload } from "../sources/file/uploads.ts";
 import type { Sample } from "./install-samples.ts";
 
 const file = "sample-tickets.csv";

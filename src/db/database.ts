@@ -1,7 +1,7 @@
 import { Kysely, PostgresDialect } from "kysely";
 import pLimit, { type LimitFunction } from "p-limit";
 import pg from "pg";
-import type { Logger } from "../model/logger.ts";
+import type { Logger } from "../log/logger.ts";
 import { watchConnections } from "./connection-watchdog.ts";
 import { GuardedDialect } from "./guarded-dialect.ts";
 import type { Tables } from "./tables.ts";

@@ -1,9 +1,9 @@
+import { type Delivery, deliverChanges } from "../lines/deliver-changes.ts";
+import { LineRenderer } from "../lines/line-renderer.ts";
+import type { ChangeStream } from "../lines/render-changes.ts";
 import { marks, skipChanges } from "../model/change.ts";
 import { images } from "../model/images.ts";
 import type { Page } from "../model/page.ts";
-import { type Delivery, deliverChanges } from "./deliver-changes.ts";
-import { LineRenderer } from "./line-renderer.ts";
-import type { ChangeStream } from "./render-changes.ts";
 import { rowDocument } from "./row-formats.ts";
 
 type Row = Record<string, string | number | null>;

@@ -1,6 +1,6 @@
+import { type Cell, type Converter, type RowLayout, viaText } from "../lines/line-renderer.ts";
 import type { Column } from "../model/datasource.ts";
-import { changeModeColumn, entityCounterColumn, isDecimal, isNullable, isNumeric, isText } from "../model/field.ts";
-import { type Cell, type Converter, type RowLayout, viaText } from "./line-renderer.ts";
+import { changeModeColumn, entityCounterColumn, isDecimal, isNullable, isNumeric, isText } from "../types/field.ts";
 
 /** A whole response: its rows, and the text around them. */
 interface RowDocument {

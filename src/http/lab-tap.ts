@@ -1,4 +1,4 @@
-import type { Delivery } from "../formats/deliver-changes.ts";
+import type { Delivery } from "../lines/deliver-changes.ts";
 import { images } from "../model/images.ts";
 import type { CallFacts, EffectKind, EffectOf } from "../model/lab.ts";
 import type { StreamedBody } from "./send-stream.ts";

@@ -1,4 +1,4 @@
-import type { Line } from "./line.ts";
+import type { Line } from "../types/line.ts";
 
 /** What happened to one row. A create has no old line and a delete no new one. */
 export interface Change {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
+import { type Field, integerTypes, isText } from "../types/field.ts";
 import { type Definition, deltaProcesses } from "./definition.ts";
-import { type Field, integerTypes, isText } from "./field.ts";
 
 /** What a new definition asks of what is stored. Each entry names one difference, for error messages. */
 export interface DefinitionDifferences {

@@ -1,9 +1,9 @@
+import type { Field } from "../types/field.ts";
+import { type Line, unescapeValue } from "../types/line.ts";
+import { type ValueReader, valueReader } from "../types/value-reader.ts";
 import { type Definition, type DeltaProcess, deltaProcesses } from "./definition.ts";
 import { OdpError } from "./errors.ts";
-import type { Field } from "./field.ts";
 import { isSummable } from "./images.ts";
-import { type Line, unescapeValue } from "./line.ts";
-import { type ValueReader, valueReader } from "./values/value-reader.ts";
 
 /** A field together with its place in a line. */
 export interface Column extends Field {

@@ -1,4 +1,4 @@
-import type { Field } from "./field.ts";
+import type { Field } from "../types/field.ts";
 import type { Source } from "./source.ts";
 
 export const semanticsNames = ["transaction", "attributes", "texts"] as const;

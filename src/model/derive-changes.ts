@@ -1,13 +1,13 @@
+import { ValueError } from "../types/codec.ts";
+import { subtract } from "../types/decimal.ts";
+import type { Line } from "../types/line.ts";
 import type { Change } from "./change.ts";
 import type { Column, DataSource } from "./datasource.ts";
-import { subtract } from "./decimal.ts";
 import { carriesDeletes } from "./images.ts";
 import { limits } from "./limits.ts";
-import type { Line } from "./line.ts";
 import { BatchTooHeavy, keepStored, type Posting } from "./posting.ts";
 import { exceeds, rowTooLarge } from "./row-encoder.ts";
 import type { RowErrors } from "./row-errors.ts";
-import { ValueError } from "./values/codec.ts";
 
 export interface Counts {
   created: number;

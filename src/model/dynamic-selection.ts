@@ -1,7 +1,7 @@
+import { isText } from "../types/field.ts";
 import type { Column, DataSource } from "./datasource.ts";
 import { resolveDay, secondsOfDay, todayIn } from "./dynamic-date.ts";
 import { OdpError } from "./errors.ts";
-import { isText } from "./field.ts";
 import { type Bound, type Range, type Selection, selectableColumn } from "./selection.ts";
 
 type Dated = Bound | { date: string };

@@ -1,5 +1,5 @@
+import type { Field } from "../types/field.ts";
 import type { DeltaProcess } from "./definition.ts";
-import type { Field } from "./field.ts";
 
 /** What a delivered row says about itself, in ODQ_CHANGEMODE and ODQ_ENTITYCNTR. The counter is a sign. */
 export const images = {

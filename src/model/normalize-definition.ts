@@ -1,6 +1,13 @@
+import {
+  type AbapType,
+  changeModeColumn,
+  entityCounterColumn,
+  type Field,
+  isDecimal,
+  isNumeric,
+} from "../types/field.ts";
 import { type Definition, type DefinitionInput, deltaProcesses, type FieldInput } from "./definition.ts";
 import { OdpError } from "./errors.ts";
-import { type AbapType, changeModeColumn, entityCounterColumn, type Field, isDecimal, isNumeric } from "./field.ts";
 import { isSummable } from "./images.ts";
 import { limits } from "./limits.ts";
 

@@ -1,6 +1,6 @@
+import { changeModeColumn, entityCounterColumn } from "../types/field.ts";
 import type { DataSource } from "./datasource.ts";
 import { OdpError } from "./errors.ts";
-import { changeModeColumn, entityCounterColumn } from "./field.ts";
 
 /** What Gateway puts before a set's name to name its companions. */
 export const companions = {

@@ -1,4 +1,4 @@
-import type { Line } from "./line.ts";
+import type { Line } from "../types/line.ts";
 
 /** Stands in a patch's line for a value that was left out. No stored value holds a control character. */
 export const keepStored = "\u0001";

@@ -1,6 +1,6 @@
+import { compareDecimals } from "../types/decimal.ts";
+import { isNumeric } from "../types/field.ts";
 import type { Column, DataSource } from "./datasource.ts";
-import { compareDecimals } from "./decimal.ts";
-import { isNumeric } from "./field.ts";
 import { matchesPattern, type Pattern } from "./pattern.ts";
 
 export type Comparison = "lt" | "le" | "gt" | "ge";

@@ -1,12 +1,12 @@
+import { ValueError } from "../types/codec.ts";
+import { changeModeColumn, entityCounterColumn, isText } from "../types/field.ts";
+import { escapeValue } from "../types/line.ts";
+import { verbatimPattern } from "../types/value-reader.ts";
 import type { Column, DataSource } from "./datasource.ts";
-import { changeModeColumn, entityCounterColumn, isText } from "./field.ts";
 import { carriesDeletes, marksImage } from "./images.ts";
 import { describeBytes, limits } from "./limits.ts";
-import { escapeValue } from "./line.ts";
 import { keepStored, type Posting } from "./posting.ts";
 import type { RowErrors } from "./row-errors.ts";
-import { ValueError } from "./values/codec.ts";
-import { verbatimPattern } from "./values/value-reader.ts";
 
 /** What an input column feeds: a field, one of the queue's own columns, or nothing. */
 export type Target = Column | typeof changeModeColumn | typeof entityCounterColumn | undefined;

@@ -1,6 +1,6 @@
+import { LongNumber, ShortDecimal } from "../types/codec.ts";
 import { OdpError } from "./errors.ts";
 import { limits } from "./limits.ts";
-import { LongNumber, ShortDecimal } from "./values/codec.ts";
 
 /** JSON input is counted in rows, and files in lines. */
 export type Numbering = "row" | "line";

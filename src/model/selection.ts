@@ -1,10 +1,10 @@
+import { ValueError } from "../types/codec.ts";
+import { isText } from "../types/field.ts";
 import type { Column, DataSource } from "./datasource.ts";
 import { OdpError } from "./errors.ts";
-import { isText } from "./field.ts";
 import { limits } from "./limits.ts";
 import { parsePattern } from "./pattern.ts";
 import { type Comparison, comparator, type Predicate } from "./predicate.ts";
-import { ValueError } from "./values/codec.ts";
 
 export const rangeOptions = ["EQ", "NE", "GT", "GE", "LT", "LE", "BT", "NB", "CP", "NP"] as const;
 

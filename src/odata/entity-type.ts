@@ -1,9 +1,9 @@
-import type { Attributes } from "../formats/xml.ts";
+import type { Attributes } from "../formats/xml/xml.ts";
 import type { Column, DataSource } from "../model/datasource.ts";
-import { type AbapType, changeModeColumn, entityCounterColumn } from "../model/field.ts";
 import type { Image } from "../model/images.ts";
 import { advertisedKey, odataAddress, propertyName } from "../model/odata-names.ts";
 import type { RequestMode } from "../model/request.ts";
+import { type AbapType, changeModeColumn, entityCounterColumn } from "../types/field.ts";
 import { badRequest } from "./gateway-error.ts";
 
 export type EdmType = "String" | "Boolean" | "DateTime" | "Time" | "Decimal" | "Int32" | "Int64" | "Double";

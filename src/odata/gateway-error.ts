@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { element, textElement, xmlDeclaration } from "../formats/xml.ts";
+import { element, textElement, xmlDeclaration } from "../formats/xml/xml.ts";
 import { OdpError } from "../model/errors.ts";
 import { type Format, namespaces, type WireDocument } from "./documents/format.ts";
 

@@ -1,8 +1,8 @@
-import { checkedDefinition, type OpenDefinition } from "../extractors/check-source.ts";
-import { dropUnusedTriggerLogs } from "../extractors/tables/trigger-registry.ts";
 import { normalizeName } from "../model/normalize-definition.ts";
 import { deleteDataSource } from "../queue/definitions/clear-queue.ts";
 import { type DefinitionChange, defineDataSource } from "../queue/definitions/define-datasource.ts";
+import { checkedDefinition, type OpenDefinition } from "../sources/check-source.ts";
+import { dropUnusedTriggerLogs } from "../sources/table/trigger-registry.ts";
 import { checkLogistics, redefineLogistics } from "./logistics.ts";
 import type { Provider } from "./provider.ts";
 

@@ -1,8 +1,8 @@
-import type { Extractor } from "../extractors/extractor.ts";
-import { fileExtractor } from "../extractors/files/file-extractor.ts";
-import { functionExtractor } from "../extractors/functions/function-extractor.ts";
-import { tableExtractor } from "../extractors/tables/table-extractor.ts";
 import type { DataSource } from "../model/datasource.ts";
+import type { Extractor } from "../sources/extractor.ts";
+import { fileExtractor } from "../sources/file/file-extractor.ts";
+import { functionExtractor } from "../sources/function/function-extractor.ts";
+import { tableExtractor } from "../sources/table/table-extractor.ts";
 import type { Provider } from "./provider.ts";
 
 /** How a pulled source is read. A push source has no extractor. */

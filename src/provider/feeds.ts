@@ -1,9 +1,9 @@
-import { extractorFeed } from "../extractors/extractor-feed.ts";
-import { setupFeed } from "../extractors/setup/setup-feed.ts";
-import { usesSetupTable } from "../extractors/setup/setup-table.ts";
+import { setupFeed } from "../logistics/setup/setup-feed.ts";
+import { usesSetupTable } from "../logistics/setup/setup-table.ts";
 import type { DataSource } from "../model/datasource.ts";
 import type { RequestMode } from "../model/request.ts";
 import type { Feed } from "../queue/requests/feed.ts";
+import { extractorFeed } from "../sources/extractor-feed.ts";
 import { extractorFor } from "./extractors.ts";
 import type { Provider } from "./provider.ts";
 

@@ -1,8 +1,8 @@
-import { findFiles } from "../extractors/files/find-files.ts";
 import { proposeDefinition } from "../formats/files/propose-definition.ts";
 import { spool } from "../formats/spool.ts";
 import type { DefinitionInput } from "../model/definition.ts";
 import type { FileOptions } from "../model/file-options.ts";
+import { findFiles } from "../sources/file/find-files.ts";
 import type { Provider } from "./provider.ts";
 
 /** A definition that reads the file. Of a pattern's files, the first one counts. */

@@ -1,9 +1,9 @@
 import type { Sql } from "../db/database.ts";
-import { deleteExpiredLogs } from "../extractors/mass/job-log.ts";
-import { runCollective } from "../extractors/queued/collective-run.ts";
-import { carryOverWaiting } from "../extractors/queued/respell-waiting.ts";
-import { waitingTotals } from "../extractors/queued/waiting-postings.ts";
-import { emptySetupTable, usesSetupTable } from "../extractors/setup/setup-table.ts";
+import { deleteExpiredLogs } from "../logistics/mass/job-log.ts";
+import { runCollective } from "../logistics/queued/collective-run.ts";
+import { carryOverWaiting } from "../logistics/queued/respell-waiting.ts";
+import { waitingTotals } from "../logistics/queued/waiting-postings.ts";
+import { emptySetupTable, usesSetupTable } from "../logistics/setup/setup-table.ts";
 import type { DataSource } from "../model/datasource.ts";
 import type { Definition } from "../model/definition.ts";
 import { OdpError } from "../model/errors.ts";

@@ -1,5 +1,4 @@
-import { missingKeys } from "../extractors/compare/missing-keys.ts";
-import { isQueued, type QueuedResult, queuedUpdate } from "../extractors/queued/queued-update.ts";
+import { isQueued, type QueuedResult, queuedUpdate } from "../logistics/queued/queued-update.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { OdpError } from "../model/errors.ts";
 import { carriesDeletes } from "../model/images.ts";
@@ -7,6 +6,7 @@ import type { PostingBatches } from "../model/posting.ts";
 import { type Post, post } from "../queue/write/post.ts";
 import { directUpdate, type PostResult } from "../queue/write/queue-writer.ts";
 import type { UpdateMode } from "../queue/write/update-mode.ts";
+import { missingKeys } from "../sources/compare/missing-keys.ts";
 import type { Provider } from "./provider.ts";
 
 export interface Input extends Omit<Post, "batches" | "sequel"> {

@@ -1,10 +1,10 @@
 import { hostname } from "node:os";
-import type { Sources } from "../extractors/functions/function-extractor.ts";
-import { Dispatcher } from "../extractors/mass/dispatcher.ts";
+import { Dispatcher } from "../logistics/mass/dispatcher.ts";
 import type { Queues } from "../queue/queues.ts";
 import { sampleQueues, thinSamples } from "../queue/status/history.ts";
 import { reorganize } from "../queue/upkeep/reorganize.ts";
 import { readRetention } from "../queue/upkeep/retention.ts";
+import type { Sources } from "../sources/function/function-extractor.ts";
 import { logisticsJobs } from "./logistics.ts";
 import { type ScheduledJob, Scheduler } from "./scheduler.ts";
 

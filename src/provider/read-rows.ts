@@ -1,8 +1,8 @@
-import { quietCaller } from "../extractors/extractor.ts";
-import { type RowQuery, readSource } from "../extractors/read-source.ts";
-import { selectRows } from "../formats/select-rows.ts";
+import { selectRows } from "../lines/select-rows.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { readCurrentRows } from "../queue/read/read-state.ts";
+import { quietCaller } from "../sources/extractor.ts";
+import { type RowQuery, readSource } from "../sources/read-source.ts";
 import { extractorFor } from "./extractors.ts";
 import type { Provider } from "./provider.ts";
 

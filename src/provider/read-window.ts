@@ -1,11 +1,10 @@
 import type { Sql } from "../db/database.ts";
-import type { ChangeStream } from "../formats/render-changes.ts";
-import { selectRows, type Tally, type Window } from "../formats/select-rows.ts";
 import { type Spool, spool } from "../formats/spool.ts";
-import { wholeLines } from "../formats/whole-lines.ts";
+import type { ChangeStream } from "../lines/render-changes.ts";
+import { selectRows, type Tally, type Window } from "../lines/select-rows.ts";
+import { wholeLines } from "../lines/whole-lines.ts";
 import { spellChange } from "../model/change.ts";
 import type { DataSource } from "../model/datasource.ts";
-import { escapeValue } from "../model/line.ts";
 import type { Predicate } from "../model/predicate.ts";
 import {
   countState,
@@ -16,6 +15,7 @@ import {
 } from "../queue/read/read-state.ts";
 import { unitChanges } from "../queue/write/pack-units.ts";
 import { lookUpLines } from "../queue/write/state-table.ts";
+import { escapeValue } from "../types/line.ts";
 import { extractorFor } from "./extractors.ts";
 import type { Provider } from "./provider.ts";
 import { readRows } from "./read-rows.ts";

@@ -1,11 +1,11 @@
 import { setTimeout } from "node:timers/promises";
-import { takeLease } from "../extractors/extraction-lease.ts";
-import { quietCaller } from "../extractors/extractor.ts";
-import { extractUnder } from "../extractors/refresh.ts";
-import { dropUnusedTriggerLogs } from "../extractors/tables/trigger-registry.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { OdpError } from "../model/errors.ts";
 import { extractorDefaults } from "../model/extractor-sources.ts";
+import { takeLease } from "../sources/extraction-lease.ts";
+import { quietCaller } from "../sources/extractor.ts";
+import { extractUnder } from "../sources/refresh.ts";
+import { dropUnusedTriggerLogs } from "../sources/table/trigger-registry.ts";
 import { extractorFor } from "./extractors.ts";
 import type { Provider } from "./provider.ts";
 

@@ -1,8 +1,8 @@
-import { quietCaller } from "../extractors/extractor.ts";
-import { requireDelta } from "../extractors/extractor-feed.ts";
-import { refresh } from "../extractors/refresh.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { findSubscription, type NewSubscription, type Subscribed, subscribe } from "../queue/subscriptions.ts";
+import { quietCaller } from "../sources/extractor.ts";
+import { requireDelta } from "../sources/extractor-feed.ts";
+import { refresh } from "../sources/refresh.ts";
 import { extractorFor } from "./extractors.ts";
 import type { Provider } from "./provider.ts";
 

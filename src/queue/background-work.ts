@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
 import { translateDatabaseError } from "../db/database-errors.ts";
 import { repeat } from "../db/repeat.ts";
+import type { Logger } from "../log/logger.ts";
 import { OdpError } from "../model/errors.ts";
-import type { Logger } from "../model/logger.ts";
 
 /** Work that outlives the call that started it. Shutdown aborts it and waits for it. */
 export class BackgroundWork {

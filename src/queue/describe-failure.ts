@@ -1,6 +1,6 @@
 import { translateDatabaseError } from "../db/database-errors.ts";
+import type { Logger } from "../log/logger.ts";
 import { OdpError } from "../model/errors.ts";
-import type { Logger } from "../model/logger.ts";
 import type { RequestError } from "../model/request.ts";
 
 /** What a failed request or run shows. The cause of an unexpected failure goes only to the service's log. */

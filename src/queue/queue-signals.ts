@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import type pg from "pg";
 import type { Database } from "../db/database.ts";
 import { repeat } from "../db/repeat.ts";
-import type { Logger } from "../model/logger.ts";
+import type { Logger } from "../log/logger.ts";
 
 export const growthChannel = "odp_queue_growth";
 const pollMilliseconds = 500;

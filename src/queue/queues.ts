@@ -1,7 +1,7 @@
 import { Catalog } from "../catalog/catalog.ts";
 import type { Database } from "../db/database.ts";
+import type { Logger } from "../log/logger.ts";
 import type { Clock } from "../model/clock.ts";
-import type { Logger } from "../model/logger.ts";
 import { BackgroundWork } from "./background-work.ts";
 import { QueueLocks } from "./queue-locks.ts";
 import { QueueSignals } from "./queue-signals.ts";

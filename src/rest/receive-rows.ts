@@ -1,6 +1,6 @@
 import type { FastifyRequest } from "fastify";
 import { readFile } from "../formats/files/read-file.ts";
-import { readJsonArray, readNdjson } from "../formats/json-rows.ts";
+import { readJsonArray, readNdjson } from "../formats/json/json-rows.ts";
 import type { Payload } from "../formats/payload.ts";
 import { mediaTypeOf } from "../http/receive-body.ts";
 import type { DataSource } from "../model/datasource.ts";

@@ -1,10 +1,10 @@
 import type { FastifyReply } from "fastify";
 import Negotiator from "negotiator";
-import type { Delivery } from "../formats/deliver-changes.ts";
-import { type ChangeStream, renderChanges } from "../formats/render-changes.ts";
 import { mediaTypes, type RowFormat, rowDocument } from "../formats/row-formats.ts";
 import { renderWorkbook, workbookType } from "../formats/xlsx/render-workbook.ts";
 import { type StreamedBody, sendStream } from "../http/send-stream.ts";
+import type { Delivery } from "../lines/deliver-changes.ts";
+import { type ChangeStream, renderChanges } from "../lines/render-changes.ts";
 import { OdpError } from "../model/errors.ts";
 
 export interface RowsResponse {

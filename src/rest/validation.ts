@@ -1,7 +1,7 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import pLimit from "p-limit";
 import type { z } from "zod";
-import { parseJson } from "../formats/json-rows.ts";
+import { parseJson } from "../formats/json/json-rows.ts";
 import { mediaTypeOf, receiveBody } from "../http/receive-body.ts";
 import { OdpError } from "../model/errors.ts";
 import { limits } from "../model/limits.ts";

@@ -7,12 +7,12 @@ import type { DatabaseAccess, Engine } from "../db/engines/engine.ts";
 import { openExternalEngine } from "../db/engines/external-engine.ts";
 import { openEngine } from "../db/engines/open-engine.ts";
 import { readSetting, writeSetting } from "../db/settings.ts";
-import { SourceConnections } from "../extractors/connections/source-connections.ts";
-import type { Sources } from "../extractors/functions/function-extractor.ts";
-import { ModuleFolder } from "../extractors/functions/module-folder.ts";
+import type { Logger } from "../log/logger.ts";
 import type { Clock } from "../model/clock.ts";
 import { todayIn } from "../model/dynamic-date.ts";
-import type { Logger } from "../model/logger.ts";
+import { SourceConnections } from "../sources/connections/source-connections.ts";
+import type { Sources } from "../sources/function/function-extractor.ts";
+import { ModuleFolder } from "../sources/function/module-folder.ts";
 
 export interface SourceOptions {
   /** The databases that table and function sources may read, each as NAME=URL. */

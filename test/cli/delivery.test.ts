@@ -19,7 +19,7 @@ async function subscribed(rows: object[]) {
 }
 
 test("the first round of the manual", () =>
-  runWalkThrough({ page: "docs/cli.md", heading: "A first round", url: provider.url }));
+  runWalkThrough({ page: "docs/reference/cli.md", heading: "A first round", url: provider.url }));
 
 test("follow prints changes as they come, and ends in order on Ctrl-C", async () => {
   const { name, subscription, flags } = await subscribed(orders(1));

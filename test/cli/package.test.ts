@@ -29,7 +29,7 @@ test("the client loads only itself, so it runs in a browser", async () => {
 });
 
 test("the manual's test passes, and its process ends by itself", async () => {
-  const example = /```js\n(import assert.*?)```/s.exec(readFileSync(`${root}docs/client.md`, "utf8"))![1]!;
+  const example = /```js\n(import assert.*?)```/s.exec(readFileSync(`${root}docs/reference/client.md`, "utf8"))![1]!;
   const { ended, output } = startNode(["--input-type=module", "-e", example], { cwd: root });
   expect(await ended, output.stderr).toBe(0);
 });

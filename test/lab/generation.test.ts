@@ -1,5 +1,5 @@
 import { describe, expect, it, vi } from "vitest";
-import { abapTypes } from "../../src/model/field.ts";
+import { abapTypes } from "../../src/types/field.ts";
 import { freshName, type Json, useProvider } from "../support/provider.ts";
 import { fields } from "./lab-provider.ts";
 

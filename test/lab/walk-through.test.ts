@@ -5,5 +5,5 @@ import { runWalkThrough } from "../support/walk-through.ts";
 const api = useProvider({ lab: true });
 
 it("runs the lab's walk-through as written", async () => {
-  await runWalkThrough({ page: "docs/lab.md", heading: "A first fault", url: api.url });
+  await runWalkThrough({ page: "docs/reference/lab.md", heading: "A first fault", url: api.url });
 });

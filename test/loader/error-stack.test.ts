@@ -16,7 +16,7 @@ async function constrained(definition = {}, changes = {}) {
 describe.runIf(hasConcurrency)("the error stack", () => {
   test("works as the docs tell it", async () => {
     await runWalkThrough({
-      page: "docs/loader.md",
+      page: "docs/reference/loader.md",
       heading: "The error stack",
       url: provider.url,
       env: { DWH: url() },

@@ -286,5 +286,5 @@ describe("with users", () => {
 });
 
 test("the walk-through in the docs prints what it shows", async () => {
-  await runWalkThrough({ page: "docs/odata.md", heading: "A load and a delta", url: provider.url });
+  await runWalkThrough({ page: "docs/reference/odata.md", heading: "A load and a delta", url: provider.url });
 });

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { readJsonArray, readNdjson } from "../../src/formats/json-rows.ts";
-import { objectEncoder } from "../../src/formats/object-rows.ts";
+import { readJsonArray, readNdjson } from "../../src/formats/json/json-rows.ts";
+import { objectEncoder } from "../../src/formats/json/object-rows.ts";
 import { payloadOf } from "../../src/formats/payload.ts";
 import { DataSource } from "../../src/model/datasource.ts";
 import { normalizeDefinition } from "../../src/model/normalize-definition.ts";

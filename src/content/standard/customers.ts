@@ -1,4 +1,4 @@
-import { SeededRandom } from "../../model/seeded-random.ts";
+import { SeededRandom } from "../../random/seeded-random.ts";
 import { sampleDate } from "../sample-values.ts";
 import { structure } from "./dictionary.ts";
 import type { StandardSource } from "./standard-source.ts";

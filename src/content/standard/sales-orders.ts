@@ -1,5 +1,5 @@
 import type { DefinitionInput } from "../../model/definition.ts";
-import { SeededRandom } from "../../model/seeded-random.ts";
+import { SeededRandom } from "../../random/seeded-random.ts";
 import { sampleDate, scaled } from "../sample-values.ts";
 import { type Customer, customers } from "./customers.ts";
 import { structure } from "./dictionary.ts";

@@ -1,8 +1,8 @@
 import type { DefinitionInput, DeltaProcessName, FieldInput } from "../../model/definition.ts";
 import { OdpError } from "../../model/errors.ts";
-import { isNumeric } from "../../model/field.ts";
 import { refuseDefinition } from "../../model/normalize-definition.ts";
 import { changeColumns, companions } from "../../model/odata-names.ts";
+import { isNumeric } from "../../types/field.ts";
 import { abapTypeOf } from "./abap-type.ts";
 import type { EdmxService, EdmxSet, EdmxType } from "./read-edmx.ts";
 

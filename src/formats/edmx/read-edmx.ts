@@ -1,6 +1,6 @@
 import { OdpError } from "../../model/errors.ts";
 import type { Payload } from "../payload.ts";
-import { xmlParser } from "../xml-parser.ts";
+import { xmlParser } from "../xml/xml-parser.ts";
 
 const propertyFacts = [
   "Type",

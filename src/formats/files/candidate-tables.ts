@@ -1,5 +1,5 @@
-import type { Field } from "../../model/field.ts";
 import type { FileOptions } from "../../model/file-options.ts";
+import type { Field } from "../../types/field.ts";
 import type { Payload } from "../payload.ts";
 import { delimitedTable } from "./delimited.ts";
 import { fixedLengthTable, widthsOf } from "./fixed-length.ts";

@@ -1,4 +1,4 @@
-import { ValueError } from "../../model/values/codec.ts";
+import { ValueError } from "../../types/codec.ts";
 import type { Cell } from "./table.ts";
 
 /** A value could be read either way, and the rest of the file has not been looked at yet. */

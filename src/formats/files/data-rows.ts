@@ -1,5 +1,5 @@
-import { changeModeColumn } from "../../model/field.ts";
 import type { Target } from "../../model/row-encoder.ts";
+import { changeModeColumn } from "../../types/field.ts";
 import type { Layout } from "./find-layout.ts";
 import type { ColumnMatch, Purpose } from "./match-columns.ts";
 import { isNumber } from "./number-spelling.ts";

@@ -1,4 +1,4 @@
-import { ValueError } from "../../model/values/codec.ts";
+import { ValueError } from "../../types/codec.ts";
 import { AmbiguousValue, Convention, type Respeller } from "./convention.ts";
 
 export type DateOrder = "DMY" | "MDY" | "YMD";

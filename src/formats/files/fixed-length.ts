@@ -1,5 +1,5 @@
-import type { AbapType, Field } from "../../model/field.ts";
-import { isNumeric } from "../../model/field.ts";
+import type { AbapType, Field } from "../../types/field.ts";
+import { isNumeric } from "../../types/field.ts";
 import { refuseFile, type Table } from "./table.ts";
 import { paddedRow, type TextFile } from "./text-rows.ts";
 

@@ -1,9 +1,9 @@
 import { DataSource } from "../../model/datasource.ts";
 import type { FieldInput } from "../../model/definition.ts";
-import { changeModeColumn, entityCounterColumn } from "../../model/field.ts";
 import type { FileOptions } from "../../model/file-options.ts";
 import { limits } from "../../model/limits.ts";
 import { normalizeDefinition } from "../../model/normalize-definition.ts";
+import { changeModeColumn, entityCounterColumn } from "../../types/field.ts";
 import type { Payload } from "../payload.ts";
 import { candidateTables } from "./candidate-tables.ts";
 import { dataRows } from "./data-rows.ts";

@@ -1,10 +1,10 @@
 import type { Column } from "../../model/datasource.ts";
 import type { FieldInput } from "../../model/definition.ts";
-import { type AbapType, isText } from "../../model/field.ts";
 import { RowErrors } from "../../model/row-errors.ts";
-import { ValueError } from "../../model/values/codec.ts";
-import { plainDecimal } from "../../model/values/number-codecs.ts";
-import { valueReader } from "../../model/values/value-reader.ts";
+import { ValueError } from "../../types/codec.ts";
+import { type AbapType, isText } from "../../types/field.ts";
+import { plainDecimal } from "../../types/number-codecs.ts";
+import { valueReader } from "../../types/value-reader.ts";
 import { AmbiguousValue } from "./convention.ts";
 import { valuesUnder } from "./data-rows.ts";
 import { isNumber } from "./number-spelling.ts";

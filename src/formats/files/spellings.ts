@@ -1,7 +1,7 @@
 import type { Column } from "../../model/datasource.ts";
-import { type Field, isNullable, isNumeric } from "../../model/field.ts";
 import type { DecimalNotation, FileOptions } from "../../model/file-options.ts";
-import { ValueError } from "../../model/values/codec.ts";
+import { ValueError } from "../../types/codec.ts";
+import { type Field, isNullable, isNumeric } from "../../types/field.ts";
 import type { Convention, Respeller } from "./convention.ts";
 import { type DateOrder, dateConvention, dateFormats, momentRespeller, respellTime } from "./date-spelling.ts";
 import { notationConvention, numberRespeller } from "./number-spelling.ts";

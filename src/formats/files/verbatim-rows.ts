@@ -1,9 +1,9 @@
 import { isAscii } from "node:buffer";
+import { verbatimLines } from "../../lines/verbatim-lines.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { DecimalNotation } from "../../model/file-options.ts";
 import type { Posting } from "../../model/posting.ts";
 import type { Target } from "../../model/row-encoder.ts";
-import { verbatimLines } from "../verbatim-lines.ts";
 import type { Convention } from "./convention.ts";
 import type { FileRow, Table } from "./table.ts";
 

@@ -1,6 +1,6 @@
 import { limits } from "../../model/limits.ts";
 import { rowTooLarge } from "../../model/row-encoder.ts";
-import type { XmlListener } from "../xml-parser.ts";
+import type { XmlListener } from "../xml/xml-parser.ts";
 import { type NumberStyle, plainNumber } from "./number-style.ts";
 import { type Cell, type FileRow, isFilled, refuseLine, rowsPerBatch } from "./table.ts";
 import { unpad } from "./text-rows.ts";

@@ -3,7 +3,7 @@ import { type Entry, fromBufferPromise } from "yauzl";
 import { OdpError } from "../../model/errors.ts";
 import { describeBytes, limits } from "../../model/limits.ts";
 import type { Payload } from "../payload.ts";
-import { type XmlListener, xmlParser } from "../xml-parser.ts";
+import { type XmlListener, xmlParser } from "../xml/xml-parser.ts";
 import { refuseFile } from "./table.ts";
 
 /** The zip of XML parts that a workbook is. */

@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { ZipFile } from "yazl";
-import { type Delivery, deliverChanges } from "../deliver-changes.ts";
-import type { ChangeStream } from "../render-changes.ts";
+import { type Delivery, deliverChanges } from "../../lines/deliver-changes.ts";
+import type { ChangeStream } from "../../lines/render-changes.ts";
 import { mainNamespace, SheetRows, styles } from "./sheet-rows.ts";
 
 const spreadsheet = "application/vnd.openxmlformats-officedocument.spreadsheetml";

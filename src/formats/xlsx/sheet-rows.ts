@@ -1,8 +1,8 @@
 import { dayMilliseconds } from "../../model/clock.ts";
 import type { Column } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
-import { changeModeColumn, entityCounterColumn, isNumeric } from "../../model/field.ts";
 import type { Image } from "../../model/images.ts";
+import { changeModeColumn, entityCounterColumn, isNumeric } from "../../types/field.ts";
 
 /** The cell formats of `styles`, by their index. One for each number of decimals follows them. */
 const style = { text: 1, heading: 2, date: 3, decimals: 4 };

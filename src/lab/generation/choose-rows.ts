@@ -3,9 +3,9 @@ import { sql } from "kysely";
 import type { Sql } from "../../db/database.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
-import { escapeValue, type Line } from "../../model/line.ts";
 import { postingsPerBatch } from "../../model/posting.ts";
 import { lookUpLines } from "../../queue/write/state-table.ts";
+import { escapeValue, type Line } from "../../types/line.ts";
 import type { RowMaker } from "./row-maker.ts";
 
 /** Some stored rows. Which ones depends only on the seed and the keys. */

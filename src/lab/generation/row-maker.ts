@@ -1,6 +1,6 @@
 import type { Column, DataSource } from "../../model/datasource.ts";
 import { cancellationField } from "../../model/images.ts";
-import type { SeededRandom } from "../../model/seeded-random.ts";
+import type { SeededRandom } from "../../random/seeded-random.ts";
 import { drawValue, type Style } from "./values.ts";
 
 /** Canonical values by slot. */

@@ -1,7 +1,7 @@
 import type { Column } from "../../model/datasource.ts";
-import type { AbapType } from "../../model/field.ts";
-import type { SeededRandom } from "../../model/seeded-random.ts";
-import { integerRanges } from "../../model/values/number-codecs.ts";
+import type { SeededRandom } from "../../random/seeded-random.ts";
+import type { AbapType } from "../../types/field.ts";
+import { integerRanges } from "../../types/number-codecs.ts";
 
 /** `varied` draws from the field's whole range, for when a value must differ from others. */
 export type Style = "plausible" | "varied" | "awkward";

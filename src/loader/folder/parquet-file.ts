@@ -1,8 +1,8 @@
 import { fileWriter, ParquetWriter, type SchemaElement } from "hyparquet-writer";
 import type { Field } from "../../client/client.ts";
 import { dayMilliseconds } from "../../model/clock.ts";
-import { toScaled } from "../../model/decimal.ts";
-import { changeModeColumn, entityCounterColumn, isDecimal, isNullable } from "../../model/field.ts";
+import { toScaled } from "../../types/decimal.ts";
+import { changeModeColumn, entityCounterColumn, isDecimal, isNullable } from "../../types/field.ts";
 import type { Shipment } from "../shipment.ts";
 
 type Column = Pick<Field, "name" | "type" | "length" | "decimals">;

@@ -1,8 +1,8 @@
 import type { DeliveredRow, Field, Row } from "../../client/client.ts";
-import { fromScaled, toScaled } from "../../model/decimal.ts";
-import { isNullable } from "../../model/field.ts";
 import { cancellationField } from "../../model/images.ts";
-import { valueReader } from "../../model/values/value-reader.ts";
+import { fromScaled, toScaled } from "../../types/decimal.ts";
+import { isNullable } from "../../types/field.ts";
+import { valueReader } from "../../types/value-reader.ts";
 import type { Part } from "../shipment.ts";
 
 /** What the target takes or rejects as a whole: a row, with the before image that came ahead of it. */

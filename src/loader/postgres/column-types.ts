@@ -1,5 +1,5 @@
 import type { Field } from "../../client/client.ts";
-import { isDecimal, isNumeric, isText } from "../../model/field.ts";
+import { isDecimal, isNumeric, isText } from "../../types/field.ts";
 
 const fixedTypes: Partial<Record<Field["type"], string>> = {
   DATS: "date",

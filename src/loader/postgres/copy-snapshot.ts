@@ -2,7 +2,7 @@ import { finished } from "node:stream/promises";
 import { type Kysely, sql } from "kysely";
 import type pg from "pg";
 import { from as copyFrom } from "pg-copy-streams";
-import { isNullable } from "../../model/field.ts";
+import { isNullable } from "../../types/field.ts";
 import type { CountingReader, Shipment } from "../shipment.ts";
 import { takesHexPrefix } from "./statements.ts";
 import type { Table, TableColumn } from "./table.ts";

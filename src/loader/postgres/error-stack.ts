@@ -2,7 +2,7 @@ import { type Kysely, type RawBuilder, sql } from "kysely";
 import type { DeliveredRow, Field } from "../../client/client.ts";
 import { isJsonNumber } from "../../formats/row-formats.ts";
 import { OdpError } from "../../model/errors.ts";
-import { ValueError } from "../../model/values/codec.ts";
+import { ValueError } from "../../types/codec.ts";
 import { BookingRules, type Change, readValue } from "./changes.ts";
 import { ledgerTable } from "./ledger.ts";
 import { type Stopped, sift } from "./rejections.ts";

@@ -1,6 +1,6 @@
 import { type Kysely, type RawBuilder, sql } from "kysely";
 import type { Row } from "../../client/client.ts";
-import { isNullable } from "../../model/field.ts";
+import { isNullable } from "../../types/field.ts";
 import type { Booking, BookingRules, Change } from "./changes.ts";
 import type { Table, TableColumn } from "./table.ts";
 

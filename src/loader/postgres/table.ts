@@ -1,7 +1,7 @@
 import { type Kysely, type RawBuilder, sql } from "kysely";
 import type { Field } from "../../client/client.ts";
 import { OdpError } from "../../model/errors.ts";
-import { isNullable } from "../../model/field.ts";
+import { isNullable } from "../../types/field.ts";
 import { conflict } from "../transfer.ts";
 import { readValue } from "./changes.ts";
 import { columnName, columnType, wouldRound } from "./column-types.ts";

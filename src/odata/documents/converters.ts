@@ -1,5 +1,5 @@
-import { type Converter, viaText } from "../../formats/line-renderer.ts";
-import { escapeXml } from "../../formats/xml.ts";
+import { escapeXml } from "../../formats/xml/xml.ts";
+import { type Converter, viaText } from "../../lines/line-renderer.ts";
 
 const [zero, point, quote, backslash, percent] = [0x30, 0x2e, 0x27, 0x5c, 0x25];
 

@@ -1,4 +1,4 @@
-import { element, spellAttributes, textElement, xmlDeclaration } from "../../formats/xml.ts";
+import { element, spellAttributes, textElement, xmlDeclaration } from "../../formats/xml/xml.ts";
 import { atomAttributes, atomTime, type Wire } from "./format.ts";
 
 /** Relative to the service's root. */

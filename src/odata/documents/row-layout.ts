@@ -1,4 +1,4 @@
-import type { RowLayout } from "../../formats/line-renderer.ts";
+import type { RowLayout } from "../../lines/line-renderer.ts";
 import type { EdmType, Property } from "../entity-type.ts";
 import {
   dateBetween,

@@ -1,11 +1,11 @@
 import type { Column } from "../../model/datasource.ts";
-import { compareDecimals } from "../../model/decimal.ts";
 import { OdpError } from "../../model/errors.ts";
-import { isNumeric } from "../../model/field.ts";
 import type { Comparison, Predicate } from "../../model/predicate.ts";
-import { ValueError } from "../../model/values/codec.ts";
-import { plainDecimal } from "../../model/values/number-codecs.ts";
-import { valueReader } from "../../model/values/value-reader.ts";
+import { ValueError } from "../../types/codec.ts";
+import { compareDecimals } from "../../types/decimal.ts";
+import { isNumeric } from "../../types/field.ts";
+import { plainDecimal } from "../../types/number-codecs.ts";
+import { valueReader } from "../../types/value-reader.ts";
 import type { EdmType, FieldProperty } from "../entity-type.ts";
 import type { Literal } from "./scanner.ts";
 

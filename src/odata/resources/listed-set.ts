@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { setImmediate } from "node:timers/promises";
-import { escapeXml } from "../../formats/xml.ts";
+import { escapeXml } from "../../formats/xml/xml.ts";
 import { DataSource } from "../../model/datasource.ts";
 import type { FieldInput } from "../../model/definition.ts";
 import { normalizeDefinition } from "../../model/normalize-definition.ts";

@@ -1,5 +1,5 @@
-import { renderPage } from "../../formats/render-page.ts";
 import { tappedDelivery } from "../../http/lab-tap.ts";
+import { renderPage } from "../../lines/render-page.ts";
 import { sameJson } from "../../model/compare-definitions.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { hasCode, type OdpError } from "../../model/errors.ts";

@@ -1,7 +1,7 @@
-import type { RowLayout } from "../../formats/line-renderer.ts";
-import { renderChanges } from "../../formats/render-changes.ts";
-import type { Window } from "../../formats/select-rows.ts";
 import { callerSignal } from "../../http/caller-signal.ts";
+import type { RowLayout } from "../../lines/line-renderer.ts";
+import { renderChanges } from "../../lines/render-changes.ts";
+import type { Window } from "../../lines/select-rows.ts";
 import { readWindow, type WindowRows } from "../../provider/read-window.ts";
 import { requestFull } from "../../provider/requests.ts";
 import type { Feed } from "../../queue/requests/feed.ts";

@@ -1,8 +1,8 @@
 import { isJsonNumber } from "../../formats/row-formats.ts";
 import type { Column } from "../../model/datasource.ts";
-import { isNullable } from "../../model/field.ts";
-import { unescapeValue } from "../../model/line.ts";
 import { keepStored } from "../../model/posting.ts";
+import { isNullable } from "../../types/field.ts";
+import { unescapeValue } from "../../types/line.ts";
 
 type Value = string | number | null;
 type Row = Record<string, Value>;

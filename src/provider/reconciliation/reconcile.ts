@@ -2,9 +2,9 @@ import { setImmediate } from "node:timers/promises";
 import { createdLines } from "../../model/change.ts";
 import { type Column, DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
-import { changeModeColumn } from "../../model/field.ts";
 import { keepStored, type PostingBatches } from "../../model/posting.ts";
 import { type Numbering, RowErrors } from "../../model/row-errors.ts";
+import { changeModeColumn } from "../../types/field.ts";
 import { type Differences, Findings } from "./findings.ts";
 import { Partitions, partitionCount } from "./partitions.ts";
 

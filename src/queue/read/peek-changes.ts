@@ -1,6 +1,6 @@
 import type { Database } from "../../db/database.ts";
-import type { Delivery } from "../../formats/deliver-changes.ts";
 import { type InspectedChange, inspectChanges } from "../../formats/inspect-changes.ts";
+import type { Delivery } from "../../lines/deliver-changes.ts";
 import type { Page, PageQuery } from "../../model/page.ts";
 import { readUnits, type Span } from "./read-units.ts";
 

@@ -1,7 +1,7 @@
 import { type RawBuilder, sql } from "kysely";
 import type { Database, Sql } from "../../db/database.ts";
 import { spool } from "../../formats/spool.ts";
-import { wholeLines } from "../../formats/whole-lines.ts";
+import { wholeLines } from "../../lines/whole-lines.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { Pointer } from "../../model/pointer.ts";
 import { readQueueEnds } from "../queue-locks.ts";

@@ -1,4 +1,4 @@
-import { countRows } from "../../formats/render-changes.ts";
+import { countRows } from "../../lines/render-changes.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { QueueWatch } from "../queue-signals.ts";
 import type { Queues } from "../queues.ts";

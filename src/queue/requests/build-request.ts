@@ -1,6 +1,6 @@
 import { databaseNow, withHeartbeat } from "../../db/heartbeat.ts";
-import type { Delivery } from "../../formats/deliver-changes.ts";
-import { countRows } from "../../formats/render-changes.ts";
+import type { Delivery } from "../../lines/deliver-changes.ts";
+import { countRows } from "../../lines/render-changes.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import { between, type Pointer } from "../../model/pointer.ts";

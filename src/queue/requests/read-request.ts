@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import type { Delivery } from "../../formats/deliver-changes.ts";
+import type { Delivery } from "../../lines/deliver-changes.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import type { Queues } from "../queues.ts";

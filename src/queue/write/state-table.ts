@@ -1,8 +1,8 @@
 import { type RawBuilder, sql } from "kysely";
 import type { Sql } from "../../db/database.ts";
 import { textArray } from "../../db/text-array.ts";
-import type { Line } from "../../model/line.ts";
 import { BatchTooHeavy } from "../../model/posting.ts";
+import type { Line } from "../../types/line.ts";
 
 /** The stored lines of those keys that have one. */
 export async function lookUpLines(

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type DeltaProcessName, deltaProcesses, semanticsNames } from "../../model/definition.ts";
-import { abapTypes } from "../../model/field.ts";
+import { abapTypes } from "../../types/field.ts";
 import { flag, label } from "./common.ts";
 import { source } from "./sources.ts";
 

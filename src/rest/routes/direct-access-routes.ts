@@ -1,11 +1,11 @@
-import { Aggregation } from "../../extractors/direct/aggregate.ts";
-import { preview } from "../../extractors/direct/preview.ts";
 import { callerSignal } from "../../http/caller-signal.ts";
 import { OdpError } from "../../model/errors.ts";
 import { dynamicFilter } from "../../provider/dynamic-filter.ts";
 import { extractorFor } from "../../provider/extractors.ts";
 import type { Provider } from "../../provider/provider.ts";
 import { readRows } from "../../provider/read-rows.ts";
+import { Aggregation } from "../../sources/direct/aggregate.ts";
+import { preview } from "../../sources/direct/preview.ts";
 import type { Api } from "../api.ts";
 import { nameParams, optionalBody, pageOf } from "../contract/common.ts";
 import * as contract from "../contract/direct-access.ts";

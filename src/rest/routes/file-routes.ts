@@ -1,15 +1,6 @@
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
 import { mayUse, type Principal } from "../../access/principal.ts";
-import {
-  deleteUpload,
-  findUpload,
-  listUploads,
-  noSuchUpload,
-  readUpload,
-  storeUpload,
-  type Upload,
-} from "../../extractors/files/uploads.ts";
 import { receiveBody } from "../../http/receive-body.ts";
 import { sendStream } from "../../http/send-stream.ts";
 import { OdpError } from "../../model/errors.ts";
@@ -18,6 +9,15 @@ import { toPage } from "../../model/page.ts";
 import { matchesName } from "../../model/pattern.ts";
 import { proposeFromFile, readersByFile } from "../../provider/files.ts";
 import type { Provider } from "../../provider/provider.ts";
+import {
+  deleteUpload,
+  findUpload,
+  listUploads,
+  noSuchUpload,
+  readUpload,
+  storeUpload,
+  type Upload,
+} from "../../sources/file/uploads.ts";
 import type { Api } from "../api.ts";
 import { namePageQuery, noContent, optionalBody, pageOf } from "../contract/common.ts";
 import { definitionInput } from "../contract/datasources.ts";

@@ -4,7 +4,7 @@ import {
   type IntervalVariant,
   listVariants,
   putVariant,
-} from "../../extractors/mass/interval-variants.ts";
+} from "../../logistics/mass/interval-variants.ts";
 import { cutSubareas, rangesOf } from "../../model/subareas.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { Api } from "../api.ts";

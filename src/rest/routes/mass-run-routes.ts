@@ -1,7 +1,8 @@
 import type { FastifyRequest } from "fastify";
 import { mayUse, requireUse } from "../../access/principal.ts";
-import { liveInstances } from "../../extractors/mass/instances.ts";
-import { readLog } from "../../extractors/mass/job-log.ts";
+import { callerSignal } from "../../http/caller-signal.ts";
+import { liveInstances } from "../../logistics/mass/instances.ts";
+import { readLog } from "../../logistics/mass/job-log.ts";
 import {
   getMassRun,
   listIntervals,
@@ -9,9 +10,8 @@ import {
   listMassRuns,
   type MassRun,
   noSuchMassRun,
-} from "../../extractors/mass/mass-run-table.ts";
-import { cancelRun, planRun, restartRun } from "../../extractors/mass/plan-runs.ts";
-import { callerSignal } from "../../http/caller-signal.ts";
+} from "../../logistics/mass/mass-run-table.ts";
+import { cancelRun, planRun, restartRun } from "../../logistics/mass/plan-runs.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { Api } from "../api.ts";
 import { idParams, optionalBody, pageOf, pageQuery } from "../contract/common.ts";

@@ -1,5 +1,5 @@
 import type { FastifyRequest } from "fastify";
-import type { Delivery } from "../../formats/deliver-changes.ts";
+import type { Delivery } from "../../lines/deliver-changes.ts";
 import type { Provider } from "../../provider/provider.ts";
 import { readQueueEnds } from "../../queue/queue-locks.ts";
 import { peekChanges } from "../../queue/read/peek-changes.ts";

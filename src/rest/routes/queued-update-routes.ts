@@ -1,10 +1,10 @@
-import { listCollectiveRuns, runCollective } from "../../extractors/queued/collective-run.ts";
+import { listCollectiveRuns, runCollective } from "../../logistics/queued/collective-run.ts";
 import {
   discardWaiting,
   listWaiting,
   postedRow,
   type WaitingPosting,
-} from "../../extractors/queued/waiting-postings.ts";
+} from "../../logistics/queued/waiting-postings.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import { formatTsn } from "../../model/tsn.ts";

@@ -5,7 +5,7 @@ import {
   findSetupTable,
   requireSetupTable,
   type SetupTable,
-} from "../../extractors/setup/setup-table.ts";
+} from "../../logistics/setup/setup-table.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import { dynamicFilter } from "../../provider/dynamic-filter.ts";

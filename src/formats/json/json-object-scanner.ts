@@ -1,0 +1,147 @@
+import { verbatimLines } from "../../lines/verbatim-lines.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import { limits } from "../../model/limits.ts";
+import type { Posting } from "../../model/posting.ts";
+import type { RowErrors } from "../../model/row-errors.ts";
+import { JsonMembers, type Member } from "./json-members.ts";
+import { endOfBareValue, endOfString, readBareValue, readString, skipSpace } from "./json-tokens.ts";
+
+const [tab, blank, quote, colon, openingBrace, closingBrace] = [0x09, 0x20, 0x22, 0x3a, 0x7b, 0x7d];
+const nullWord = Buffer.from("null").readInt32LE();
+/** A float holds this many digits exactly. */
+const shortNumber = 15;
+
+// Where the values of the object in hand lie. An object is read without a pause, so all scanners share these.
+const mostValues = limits.fields + 3;
+const starts = new Int32Array(mostValues);
+const ends = new Int32Array(mostValues);
+const kinds = new Uint8Array(mostValues);
+/** A value without quotes is a `shortAmount` if its field is numeric and it has no more digits than a float holds. */
+const [quoted, bare, shortAmount] = [0, 1, 2];
+const usualRoom = Buffer.allocUnsafeSlow(64 * 1024);
+const usualView = new DataView(usualRoom.buffer);
+
+/**
+ * Reads flat JSON objects straight from their bytes, which is quicker than JSON.parse and a check of each value.
+ * It joins the values by tabs, and that is mostly the row's line already.
+ * It also sees the digits of a number before a float drops any.
+ */
+export class JsonObjectScanner {
+  readonly #members: JsonMembers;
+  readonly #takeLine: ReturnType<typeof verbatimLines>;
+  /** Whether each value of the last object means the same as a string that holds its text. */
+  #readsAsText = true;
+  #longest = 0;
+  /** Where the last object ended. */
+  end = 0;
+
+  constructor(source: DataSource, errors: RowErrors) {
+    this.#members = new JsonMembers(source, errors);
+    this.#takeLine = verbatimLines(source);
+  }
+
+  /** A bound on what it keeps alive: each list of members has an encoder, which still holds its last row. */
+  get heldBytes(): number {
+    return this.#members.remembered * this.#longest;
+  }
+
+  /** Reads the object at `from`. Gives null for anything but a flat object, and undefined for a bad row. */
+  read(bytes: Buffer, view: DataView, from: number, limit: number, row: number): Posting | undefined | null {
+    const last = this.#findValues(bytes, view, from, limit);
+    if (!last) return null;
+    this.#longest = Math.max(this.#longest, this.end - from);
+    last.shape ??= this.#members.shapeOf(last);
+    const { order, isLine, encode } = last.shape;
+    const text = joinValues(bytes, view, order, this.end - from);
+    const posting = isLine && this.#readsAsText ? this.#takeLine(text, row) : undefined;
+    if (posting) return posting;
+    const cells = readValues(text, order);
+    return cells ? encode(cells, row) : null;
+  }
+
+  /** Gives the object's last member, and sets `end`. A null is noted as having no quotes and no text. */
+  #findValues(bytes: Buffer, view: DataView, from: number, limit: number): Member | undefined {
+    let member: Member | undefined = this.#members.start();
+    let at = from;
+    this.#readsAsText = true;
+    for (let value = 0; value < mostValues; value++) {
+      if (member.expected?.standsAt(view, at, limit)) member = member.expected;
+      else {
+        const mayBeEmpty = value === 0 && bytes[at] === openingBrace;
+        const next = skipSpace(bytes, mayBeEmpty ? at + 1 : at, limit);
+        if (next > from && next < limit && bytes[next] === closingBrace) {
+          this.end = next + 1;
+          return member;
+        }
+        const end = endOfLead(bytes, at, limit);
+        member = end < limit ? this.#members.follow(member, bytes, at, end) : undefined;
+        if (!member) return undefined;
+      }
+      at += member.leadBytes;
+      if (bytes[at]! <= blank) at = skipSpace(bytes, at, limit);
+      const start = at;
+      if (bytes[start] === quote) {
+        at = endOfString(bytes, start + 1);
+        if (bytes[at] !== quote) return undefined;
+        starts[value] = start + 1;
+        ends[value] = at++;
+        kinds[value] = quoted;
+      } else {
+        at = endOfBareValue(bytes, start);
+        if (at === start) return undefined;
+        const isNull = at - start === 4 && view.getInt32(start, true) === nullWord;
+        const isShortAmount = member.takesNumbers && at - start <= shortNumber;
+        if (!isNull && !isShortAmount) this.#readsAsText = false;
+        starts[value] = start;
+        ends[value] = isNull ? start : at;
+        kinds[value] = isShortAmount ? shortAmount : bare;
+      }
+    }
+    return undefined;
+  }
+}
+
+/** The place after the colon of the member that starts at `from`, or else `limit`. */
+function endOfLead(bytes: Buffer, from: number, limit: number): number {
+  const opening = skipSpace(bytes, skipSpace(bytes, from, limit) + 1, limit);
+  const closing = bytes[opening] === quote ? endOfString(bytes, opening + 1) : limit;
+  const last = skipSpace(bytes, closing + 1, limit);
+  return bytes[closing] === quote && bytes[last] === colon ? last + 1 : limit;
+}
+
+/** The size of the object is room enough: each value leaves out a lead of four bytes or more. */
+function joinValues(bytes: Buffer, view: DataView, order: Int32Array, mostBytes: number): string {
+  const room = mostBytes <= usualRoom.length ? usualRoom : Buffer.allocUnsafeSlow(mostBytes);
+  const roomView = room === usualRoom ? usualView : new DataView(room.buffer);
+  const lastWord = bytes.length - 4;
+  let length = 0;
+  for (let index = 0; index < order.length; index++) {
+    const value = order[index]!;
+    const end = ends[value]!;
+    let at = starts[value]!;
+    // Whole words may reach past the value. What follows is written over that.
+    for (; at < end && at <= lastWord; at += 4, length += 4) roomView.setInt32(length, view.getInt32(at, true), true);
+    while (at < end) room[length++] = bytes[at++]!;
+    length -= at - end;
+    room[length++] = tab;
+  }
+  return room.toString("utf8", 0, length - 1);
+}
+
+/** Gives nothing if a value is not JSON. */
+function readValues(text: string, order: Int32Array): unknown[] | undefined {
+  const hasEscapes = text.includes("\\");
+  const cells: unknown[] = [];
+  for (let index = 0, start = 0; index < order.length; index++) {
+    const end = index === order.length - 1 ? text.length : text.indexOf("\t", start);
+    const token = text.slice(start, end);
+    let cell: unknown = token;
+    const kind = kinds[order[index]!];
+    if (kind !== quoted) cell = token === "" ? null : readBareValue(token, kind === shortAmount);
+    else if (hasEscapes) cell = readString(token);
+    if (cell === undefined) return undefined;
+    cells.push(cell);
+    start = end + 1;
+  }
+  return cells;
+}

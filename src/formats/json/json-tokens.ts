@@ -1,0 +1,46 @@
+import { readJsonNumber, ShortDecimal } from "../../types/codec.ts";
+import { unescapeValue } from "../../types/line.ts";
+
+const [quote, backslash] = [0x22, 0x5c];
+const tableOf = (test: (byte: number) => boolean): Uint8Array =>
+  Uint8Array.from({ length: 256 }, (_, byte) => Number(test(byte)));
+const inString = tableOf((byte) => byte >= 0x20 && byte !== quote && byte !== backslash);
+const inBareValue = tableOf((byte) => /[\w.+-]/.test(String.fromCharCode(byte)));
+const jsonNumber = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+const withDecimals = /^-?(?:0|[1-9]\d*)\.\d+$/;
+
+export function skipSpace(bytes: Buffer, from: number, limit = bytes.length): number {
+  let at = from;
+  while (at < limit && (bytes[at] === 0x20 || bytes[at] === 0x0a || bytes[at] === 0x0d || bytes[at] === 0x09)) at++;
+  return at;
+}
+
+/** The place of the quote that closes the string whose text starts at `from`. If a quote is not there, it is broken. */
+export function endOfString(bytes: Buffer, from: number): number {
+  for (let at = from; ; at += 2) {
+    while (inString[bytes[at]!] === 1) at++;
+    if (bytes[at] !== backslash || bytes[at + 1]! < 0x20) return at;
+  }
+}
+
+export function endOfBareValue(bytes: Buffer, from: number): number {
+  let at = from;
+  while (inBareValue[bytes[at]!] === 1) at++;
+  return at;
+}
+
+/** Reads the text between a string's quotes. Gives undefined for a bad escape. */
+export function readString(escaped: string): string | undefined {
+  try {
+    return unescapeValue(escaped);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Reads a value without quotes other than null. Gives undefined if JSON has no such value. */
+export function readBareValue(token: string, isShortAmount: boolean): unknown {
+  if (isShortAmount && withDecimals.test(token)) return new ShortDecimal(token);
+  if (jsonNumber.test(token)) return readJsonNumber(token);
+  return token === "true" || token === "false" ? token === "true" : undefined;
+}

@@ -1,0 +1,66 @@
+import type { Column, DataSource } from "../model/datasource.ts";
+import { images } from "../model/images.ts";
+import { compilePredicate, type Predicate, type ValueSource } from "../model/predicate.ts";
+import { unescapeValue } from "../types/line.ts";
+import { type Converter, LineRenderer } from "./line-renderer.ts";
+
+type LineFunction<Result> = (bytes: Buffer, start: number, end: number) => Result;
+
+const [tab, newline, minus, zero] = [9, 10, 0x2d, 0x30];
+
+/** Tests a stored line, decoding only the values that the predicate asks for. */
+export function lineTest(source: DataSource, predicate: Predicate): LineFunction<boolean> {
+  const test = compilePredicate(source, predicate);
+  let [line, lineStart, lineEnd]: [Buffer, number, number] = [Buffer.alloc(0), 0, 0];
+  let [knownSlot, known] = [-1, ""];
+
+  const value: ValueSource = ({ slot, initial }) => {
+    if (slot === knownSlot) return known;
+    let start = lineStart;
+    for (let left = slot; left > 0 && start <= lineEnd; ) if (line[start++] === tab) left--;
+    let end = start;
+    while (end < lineEnd && line[end]! > newline) end++;
+    knownSlot = slot;
+    known = start > lineEnd ? initial : unescapeValue(line.toString("utf8", start, end));
+    return known;
+  };
+  return (bytes, start, end) => {
+    line = bytes;
+    lineStart = start;
+    lineEnd = end;
+    knownSlot = -1;
+    return test(value);
+  };
+}
+
+/** Makes a line from a line, with some values converted. The result ends with its newline. */
+export function lineRewriter(
+  source: DataSource,
+  convert: (column: Column) => Converter | undefined,
+): LineFunction<Buffer> {
+  const renderer = new LineRenderer({
+    cells: source.slots.map((column) => ({ prefix: column.slot > 0 ? "\t" : "", column, convert: convert(column) })),
+    suffix: () => "\n",
+  });
+  return (bytes, start, end) => {
+    renderer.row(bytes, start, end, images.full);
+    return renderer.take()[0]!;
+  };
+}
+
+export function constant(text: string): Converter {
+  const bytes = Buffer.from(text);
+  return (_from, _start, _end, to, at) => {
+    for (const byte of bytes) to[at++] = byte;
+    return at;
+  };
+}
+
+export const negate: Converter = (from, start, end, to, at) => {
+  let isZero = true;
+  for (let read = start; read < end; read++) if (from[read]! > zero) isZero = false;
+  if (from[start] === minus) start++;
+  else if (!isZero) to[at++] = minus;
+  while (start < end) to[at++] = from[start++]!;
+  return at;
+};

@@ -1,0 +1,68 @@
+import { sql } from "kysely";
+import type { Sql } from "../../db/database.ts";
+import { textArray } from "../../db/text-array.ts";
+import { objectEncoder } from "../../formats/json/object-rows.ts";
+import { compareDefinitions } from "../../model/compare-definitions.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import { hasCode, OdpError } from "../../model/errors.ts";
+import type { Posting } from "../../model/posting.ts";
+import { findTarget } from "../../model/row-encoder.ts";
+import { RowErrors } from "../../model/row-errors.ts";
+import type { DefinitionChange } from "../../queue/definitions/define-datasource.ts";
+import { preferKeyOrder } from "../../queue/read/read-state.ts";
+import { postingErrors } from "./move-postings.ts";
+import { isQueued } from "./queued-update.ts";
+import { postedRow, readWaiting, waitingTotals } from "./waiting-postings.ts";
+
+/** Waiting postings were acknowledged. So a new definition either suits them all, or is refused even with a reset. */
+export async function carryOverWaiting(
+  trx: Sql,
+  { previous, source }: DefinitionChange,
+  reset: boolean,
+): Promise<void> {
+  const { count } = await waitingTotals(trx, source.id);
+  if (!previous || count === 0) return;
+  const refusal = (reason: string, extensions = {}): OdpError =>
+    new OdpError(
+      "incompatible-change",
+      `${source.name} has ${count} waiting postings, and ${reason}. Move them first: POST /v1/datasources/${encodeURIComponent(source.name)}/collective-runs`,
+      extensions,
+    );
+  if (!isQueued(source)) throw refusal("without queued update later changes would overtake them");
+  const { key, spelling, meaning } = compareDefinitions(previous.definition, source.definition);
+  const changes = [...key, ...spelling, ...meaning];
+  if (changes.length === 0) return;
+  if (key.length > 0 || !reset) throw refusal(changes.slice(0, 5).join(", "), { changes });
+  try {
+    await respell(trx, previous, source);
+  } catch (error) {
+    if (!hasCode(error, "invalid-rows")) throw error;
+    const { first, errors } = postingErrors(error);
+    throw refusal(`one does not fit the new definition: ${first}`, { errors });
+  }
+}
+
+async function respell(trx: Sql, previous: DataSource, source: DataSource): Promise<void> {
+  const errors = new RowErrors("row");
+  const encode = objectEncoder(source, errors);
+  const translate = (old: Posting): Posting => {
+    const kept = Object.entries(postedRow(previous, old)).filter(([name]) => findTarget(source, name));
+    const posting = encode(Object.fromEntries(kept), old.at);
+    if (posting && posting.key !== old.key) errors.add(old.at, "would get another key");
+    errors.throwIfAny();
+    return posting!;
+  };
+  await preferKeyOrder(trx);
+  for (let batch = await readWaiting(trx, source.id, {}); batch.length > 0; ) {
+    const postings = batch.map(translate);
+    await sql`
+      update odp.waiting_postings as waiting set action = respelled.action, line = respelled.line
+      from unnest(
+        ${postings.map(({ at }) => at)}::bigint[],
+        ${textArray(postings.map(({ action }) => action))},
+        ${textArray(postings.map(({ line }) => line))}) as respelled (id, action, line)
+      where datasource_id = ${source.id} and waiting.id = respelled.id
+        and waiting.id between ${batch[0]!.at} and ${batch.at(-1)!.at}`.execute(trx);
+    batch = await readWaiting(trx, source.id, { after: batch.at(-1)!.at });
+  }
+}

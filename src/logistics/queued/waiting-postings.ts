@@ -1,0 +1,126 @@
+import { type RawBuilder, sql } from "kysely";
+import type { Sql } from "../../db/database.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import type { Page, PageQuery } from "../../model/page.ts";
+import { keepStored, type Posting, postingsPerBatch } from "../../model/posting.ts";
+import type { SubareaRange } from "../../model/subareas.ts";
+import type { Tsn } from "../../model/tsn.ts";
+import type { LockedQueue } from "../../queue/queue-locks.ts";
+import { preferKeyOrder } from "../../queue/read/read-state.ts";
+import { changeModeColumn } from "../../types/field.ts";
+import { unescapeValue } from "../../types/line.ts";
+
+/** Its `at` is its id. */
+export interface WaitingPosting extends Posting {
+  tsn: Tsn;
+  subarea: number;
+}
+
+export interface WaitingScope {
+  subareas?: SubareaRange | undefined;
+  /** The id before the first. */
+  after?: number | undefined;
+  /** The last id. */
+  upTo?: number | undefined;
+  limit?: number | undefined;
+}
+
+const batchBytes = 4 * 1024 * 1024;
+/** Passing this many entries of an index costs about as much as looking one up. */
+const entriesPerLookup = 30;
+
+/** The next batch, oldest first. All of a key's postings share a subarea, so none overtakes another. */
+export async function readWaiting(trx: Sql, datasourceId: number, scope: WaitingScope): Promise<WaitingPosting[]> {
+  const { subareas, after = 0, upTo = Number.MAX_SAFE_INTEGER, limit = postingsPerBatch } = scope;
+  // As one text, which costs the driver a fraction of what rows would. Keys and lines hold no newline.
+  const { rows } = await sql<{ text: string | null }>`
+    select string_agg(concat_ws(E'\n', id, tsn, subarea, action, key, line), E'\n' order by id) as text from (
+      select *, sum(octet_length(line)) over (order by id rows unbounded preceding) - octet_length(line) as bytes_before
+      from odp.waiting_postings
+      where datasource_id = ${datasourceId} and id > ${after} and id <= ${upTo}
+        ${subareas ? sql`and subarea between ${subareas.from} and ${subareas.to}` : sql``}
+      order by id limit ${limit}
+    ) as batch
+    where bytes_before < ${batchBytes}`.execute(trx);
+  const parts = rows[0]!.text?.split("\n") ?? [];
+  const postings: WaitingPosting[] = [];
+  for (let next = 0; next < parts.length; next += 6) {
+    postings.push({
+      at: Number(parts[next]),
+      tsn: Number(parts[next + 1]),
+      subarea: Number(parts[next + 2]),
+      action: parts[next + 3] as Posting["action"],
+      key: parts[next + 4]!,
+      line: parts[next + 5]!,
+    });
+  }
+  return postings;
+}
+
+/** Oldest first. A page of large rows may be short. */
+export function listWaiting(db: Sql, { id }: DataSource, { cursor, limit }: PageQuery): Promise<Page<WaitingPosting>> {
+  return db.transaction().execute(async (trx) => {
+    await preferKeyOrder(trx);
+    const items = await readWaiting(trx, id, { after: Number(cursor ?? 0), limit });
+    const last = items.at(-1);
+    const more = last && (await readWaiting(trx, id, { after: last.at, limit: 1 })).length > 0;
+    return { items, next: more ? String(last.at) : null };
+  });
+}
+
+/** Gives the ids of those that were still there. They come oldest first, and the transaction prefers key order. */
+export async function removeWaiting(queue: LockedQueue, postings: WaitingPosting[]): Promise<Set<number>> {
+  const ids = sql`${`{${postings.map(({ at }) => at).join()}}`}::bigint[]`;
+  const [first, last] = [postings[0]?.at ?? 0, postings.at(-1)?.at ?? 0];
+  const subareas = postings.map(({ subarea }) => subarea);
+  const ours = sql`datasource_id = ${queue.datasourceId}`;
+  // Ids that lie close are found in one scan, which "+ 0" keeps from becoming a lookup for each. For the others a subquery
+  // is planned as an index lookup, whatever the statistics say about a table that fills and empties.
+  const which =
+    last - first < postings.length * entriesPerLookup
+      ? sql`${ours} and id between ${first} and ${last} and id + 0 = any(${ids})
+            and subarea between ${Math.min(...subareas)} and ${Math.max(...subareas)}`
+      : sql`ctid = any(array(
+          select (select ctid from odp.waiting_postings where ${ours} and id = wanted) from unnest(${ids}) as wanted))`;
+  return new Set(await remove<number[]>(queue, which, sql`coalesce(json_agg(id), '[]')`));
+}
+
+/** Gives how many there were. */
+export function discardWaiting(queue: LockedQueue, { from, to }: { from: number; to: number }): Promise<number> {
+  return remove<number>(
+    queue,
+    sql`datasource_id = ${queue.datasourceId} and id between ${from} and ${to}`,
+    sql`count(*)`,
+  );
+}
+
+async function remove<Summary>(
+  { trx, datasourceId }: LockedQueue,
+  which: RawBuilder<unknown>,
+  summary: RawBuilder<unknown>,
+): Promise<Summary> {
+  const { rows } = await sql<{ summary: Summary }>`
+    with gone as (delete from odp.waiting_postings where ${which} returning id)
+    update odp.queues set waiting_postings = waiting_postings - (select count(*) from gone)
+    where datasource_id = ${datasourceId}
+    returning (select ${summary} from gone) as summary`.execute(trx);
+  return rows[0]!.summary;
+}
+
+/** How many wait, and the id of the newest ever. A run stops there, so that busy producers cannot keep it going. */
+export function waitingTotals(db: Sql, datasourceId: number): Promise<{ count: number; lastId: number }> {
+  return db
+    .selectFrom("queues")
+    .select(["waiting_postings as count", "last_posting as lastId"])
+    .where("datasource_id", "=", datasourceId)
+    .executeTakeFirstOrThrow();
+}
+
+/** The row that would give this posting. */
+export function postedRow(source: DataSource, { action, key, line }: Posting): Record<string, string> {
+  const [columns, text] = action === "delete" ? [source.keyColumns, key] : [source.slots, line];
+  const given = text
+    .split("\t")
+    .flatMap((value, place) => (value === keepStored ? [] : [[columns[place]!.name, unescapeValue(value)]]));
+  return Object.fromEntries(action === "delete" ? [...given, [changeModeColumn, "D"]] : given);
+}

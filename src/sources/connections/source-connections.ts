@@ -1,0 +1,81 @@
+import { sql } from "kysely";
+import { Database } from "../../db/database.ts";
+import type { DatabaseAccess } from "../../db/engines/engine.ts";
+import type { Logger } from "../../log/logger.ts";
+import { OdpError } from "../../model/errors.ts";
+import { inSession, type SourceConnection } from "./source-session.ts";
+
+interface ConnectionStatus {
+  name: string;
+  answers: boolean;
+  /** Why it does not. */
+  error: string | null;
+}
+
+type Access = Pick<DatabaseAccess, "connection" | "poolSize">;
+
+const probeMilliseconds = 5000;
+
+/** The databases that sources may read. A definition can only name one of them; names are case-insensitive. */
+export class SourceConnections {
+  readonly #log: Logger;
+  readonly timeZone: string;
+  readonly #known = new Map<string, { name: string; open(): Promise<SourceConnection> }>();
+  readonly #opened: Database[] = [];
+
+  constructor(log: Logger, timeZone: string) {
+    this.#log = log;
+    this.timeZone = timeZone;
+  }
+
+  /** Nothing is opened before its first use, so a source that is down does not keep the service from starting. */
+  add(name: string, access: () => Access | Promise<Access>, isolated = false): void {
+    let opening: Promise<SourceConnection> | undefined;
+    const open = async (): Promise<SourceConnection> => {
+      try {
+        const db = new Database({ ...(await access()), log: this.#log });
+        this.#opened.push(db);
+        return { name, db, isolated, timeZone: this.timeZone };
+      } catch (error) {
+        opening = undefined;
+        throw error;
+      }
+    };
+    this.#known.set(name.toLowerCase(), { name, open: () => (opening ??= open()) });
+  }
+
+  has(name: string): boolean {
+    return this.#known.has(name.toLowerCase());
+  }
+
+  async get(name: string): Promise<SourceConnection> {
+    const entry = this.#known.get(name.toLowerCase());
+    if (entry) return entry.open();
+    const names = [...this.#known.values()].map((known) => known.name).join(", ");
+    const remedy = `Start the service with --source NAME=URL${names && `, or use one of: ${names}`}`;
+    // What was given might be a URL with a password, so it is not repeated.
+    throw new OdpError(
+      "invalid-definition",
+      `The source names a connection that this service does not have. ${remedy}.`,
+    );
+  }
+
+  probe(): Promise<ConnectionStatus[]> {
+    const probes = [...this.#known.values()].map(async ({ name, open }) => {
+      try {
+        await inSession(await open(), "read", AbortSignal.timeout(probeMilliseconds), (session) =>
+          session.query(sql`select`),
+        );
+        return { name, answers: true, error: null };
+      } catch (error) {
+        const silence = `The connection ${name} gave no answer in ${probeMilliseconds / 1000} s.`;
+        return { name, answers: false, error: error instanceof OdpError ? error.message : silence };
+      }
+    });
+    return Promise.all(probes);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#opened.map((db) => db.close()));
+  }
+}

@@ -1,0 +1,86 @@
+import { objectEncoder } from "../../formats/json/object-rows.ts";
+import type { Clock } from "../../model/clock.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import type { FunctionSource } from "../../model/extractor-sources.ts";
+import type { Posting } from "../../model/posting.ts";
+import { rangesOf } from "../../model/ranges-of.ts";
+import { RowErrors } from "../../model/row-errors.ts";
+import { changeModeColumn } from "../../types/field.ts";
+import type { SourceConnections } from "../connections/source-connections.ts";
+import { deltaByReading } from "../delta-by-reading.ts";
+import type { Caller, Extractor, Wanted } from "../extractor.ts";
+import { ModuleConnection } from "./module-connection.ts";
+import type { ModuleFolder } from "./module-folder.ts";
+import type { Loaded } from "./module-messages.ts";
+import { ModuleThread } from "./module-thread.ts";
+
+/** What table and function sources may read. */
+export interface Sources {
+  connections: SourceConnections;
+  modules: ModuleFolder;
+}
+
+export function functionExtractor(
+  { connections, modules }: Sources,
+  clock: Clock,
+  source: DataSource,
+  spec: FunctionSource,
+): Extractor {
+  async function* read(wanted: Wanted, caller: Caller): AsyncGenerator<Posting[]> {
+    const thread = new ModuleThread(await modules.find(spec.name), spec, caller);
+    let connection: ModuleConnection | undefined;
+    try {
+      const loaded = await thread.loaded();
+      connection = new ModuleConnection({
+        connections,
+        name: spec.connection ?? loaded.connection,
+        source,
+        wanted,
+        signal: caller.signal,
+      });
+      thread.answer = connection.answer.bind(connection);
+      const { predicate, columns, packageSize } = wanted;
+      const fields = columns.map(({ name }) => name);
+      thread.send({
+        type: "start",
+        call: { datasource: source.name, selection: rangesOf(predicate), fields, packageSize },
+      });
+      yield* packagesOf(thread, source);
+    } finally {
+      await Promise.all([thread.stop(), connection?.close()]);
+    }
+  }
+  return {
+    numbering: "row",
+    hasOwnPackages: true,
+    read,
+    ...deltaByReading(source, read, spec.delta, clock, connections.timeZone),
+  };
+}
+
+async function* packagesOf(thread: ModuleThread, source: DataSource): AsyncGenerator<Posting[]> {
+  const errors = new RowErrors("row");
+  const encode = objectEncoder(source, errors, true, true);
+  let postings: Posting[] = [];
+  let at = 0;
+  thread.send({ type: "next" });
+  for (let reply = await thread.reply(); reply.type === "rows"; reply = await thread.reply()) {
+    for (const row of reply.rows) {
+      const posting = encode(row, ++at);
+      if (posting?.action === "put") postings.push(posting);
+      else if (posting)
+        errors.add(at, "asks for a delete. Leave the row out, and the delta finds that it is gone", changeModeColumn);
+    }
+    errors.throwIfAny();
+    if (!reply.endsPackage) continue;
+    yield postings;
+    postings = [];
+    thread.send({ type: "next" });
+  }
+}
+
+/** Loads a module without running it. */
+export async function describeModule(modules: ModuleFolder, spec: FunctionSource, caller: Caller): Promise<Loaded> {
+  const thread = new ModuleThread(await modules.find(spec.name), spec, caller);
+  return thread.loaded().finally(() => thread.stop());
+}

@@ -1,0 +1,88 @@
+import { sql } from "kysely";
+import type { Column, DataSource } from "../../model/datasource.ts";
+import { postingsPerBatch } from "../../model/posting.ts";
+import { isNumeric } from "../../types/field.ts";
+import { refuseOwnTables } from "../connections/own-schema.ts";
+import type { SourceConnections } from "../connections/source-connections.ts";
+import { SourceSession } from "../connections/source-session.ts";
+import type { Wanted } from "../extractor.ts";
+import { selectionSql } from "../table/selection-sql.ts";
+import type { Family } from "../table/source-column.ts";
+import type { Question } from "./module-messages.ts";
+
+interface Options {
+  connections: SourceConnections;
+  name: string | undefined;
+  source: DataSource;
+  wanted: Wanted;
+  signal: AbortSignal;
+}
+
+/** The service's side of a module's `connection`. It connects at the first question. Cursors take nothing but a SELECT. */
+export class ModuleConnection {
+  readonly #options: Options;
+  readonly #cursors: AsyncGenerator<unknown[]>[] = [];
+  readonly #closed = new AbortController();
+  #session: Promise<SourceSession> | undefined;
+
+  constructor(options: Options) {
+    this.#options = options;
+  }
+
+  async answer(question: Question): Promise<unknown> {
+    this.#closed.signal.throwIfAborted();
+    this.#session ??= this.#open();
+    const session = await this.#session;
+    switch (question.to) {
+      case "where":
+        return this.#where(session, question.expressions);
+      case "open": {
+        const size = Math.min(this.#options.wanted.packageSize, 5 * postingsPerBatch);
+        return this.#cursors.push(session.batches(question, () => size)) - 1;
+      }
+      case "fetch": {
+        const { value } = await this.#cursors[question.cursor]!.next();
+        await refuseOwnTables(session);
+        return value;
+      }
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed.abort();
+    await (await this.#session?.catch(() => undefined))?.close();
+  }
+
+  async #open(): Promise<SourceSession> {
+    const { connections, name, signal } = this.#options;
+    if (name === undefined) throw new Error('It has no connection. Add "connection" to the source in the definition');
+    return SourceSession.open(await connections.get(name), "snapshot", AbortSignal.any([signal, this.#closed.signal]));
+  }
+
+  #where(session: SourceSession, expressions: Record<string, string>): string {
+    const { source, wanted } = this.#options;
+    const { isUtf8 } = session;
+    const byField = new Map(
+      Object.entries(expressions).map(([field, expression]) => [field.toUpperCase(), expression]),
+    );
+    const condition = selectionSql(source, wanted.predicate, (field) => {
+      const [column, expression] = [source.column(field), byField.get(field)];
+      return expression === undefined
+        ? undefined
+        : { column, value: sql.raw(`(${expression})`), family: familyFor(column), isUtf8 };
+    });
+    return session.textOf(condition);
+  }
+}
+
+/** An expression is taken to have the type that suits its field. */
+function familyFor(column: Column): Family {
+  const byType: Record<string, Family> = {
+    DATS: "date",
+    TIMS: "time",
+    TIMESTAMP: "timestamptz",
+    TIMESTAMPL: "timestamptz",
+    RAW: "bytea",
+  };
+  return isNumeric(column) ? "numeric" : (byType[column.type] ?? "other");
+}

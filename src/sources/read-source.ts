@@ -1,0 +1,67 @@
+import type { Sql } from "../db/database.ts";
+import type { Column, DataSource } from "../model/datasource.ts";
+import { type Posting, postingsPerBatch } from "../model/posting.ts";
+import { compilePredicate, fieldsOf, type Predicate } from "../model/predicate.ts";
+import { unescapeValue } from "../types/line.ts";
+import { withoutRepeats } from "./compare/repeated-keys.ts";
+import type { Wanted } from "./extractor.ts";
+import type { Pull } from "./refresh.ts";
+import { asCreates, spoolPostings } from "./spool-postings.ts";
+
+/** Which rows a read without the queue is for. */
+export interface RowQuery {
+  predicate?: Predicate | undefined;
+  /** The other fields may be left initial. All transferred ones by default. */
+  columns?: Column[] | undefined;
+  limit?: number | undefined;
+  packageSize?: number | undefined;
+}
+
+/** The selected rows straight from the source, as creates. All are read and checked before the first is given. */
+export async function* readSource(db: Sql, pull: Pull, query: RowQuery): AsyncGenerator<Buffer> {
+  const { source, extractor, caller } = pull;
+  let left = query.limit ?? Infinity;
+  const enough = extractor.checksAtEnd ? Infinity : left;
+  const spooled = await spoolPostings(upTo(enough, selectedRows(pull, query)), caller);
+  try {
+    const read = await withoutRepeats(db, source, spooled, extractor);
+    if (read.count <= left) return yield* read.creates();
+    for await (const postings of read.batches()) {
+      yield asCreates(postings.length > left ? postings.slice(0, left) : postings);
+      left -= postings.length;
+      if (left <= 0) return;
+    }
+  } finally {
+    await spooled.close();
+  }
+}
+
+/** Passes selection and fields down, and enforces the selection whatever the extractor makes of it. */
+export async function* selectedRows({ source, extractor, caller }: Pull, query: RowQuery): AsyncGenerator<Posting[]> {
+  const test = query.predicate && compilePredicate(source, query.predicate);
+  const isSelected = ({ line }: Posting): boolean => {
+    const values = source.split(line);
+    return test!(({ slot }) => unescapeValue(values[slot]!));
+  };
+  for await (const postings of extractor.read(wantedFor(source, query), caller)) {
+    yield test ? postings.filter(isSelected) : postings;
+  }
+}
+
+export function wantedFor(source: DataSource, { predicate, columns, limit, packageSize }: RowQuery = {}): Wanted {
+  const names = columns && [...columns.map(({ name }) => name), ...(predicate ? fieldsOf(predicate) : [])];
+  return {
+    predicate,
+    columns: source.project(names),
+    packageSize: packageSize ?? Math.max(Math.min(limit ?? Infinity, postingsPerBatch), 1),
+  };
+}
+
+async function* upTo(enough: number, batches: AsyncIterable<Posting[]>): AsyncGenerator<Posting[]> {
+  let rows = 0;
+  for await (const postings of batches) {
+    yield postings;
+    rows += postings.length;
+    if (rows >= enough) return;
+  }
+}

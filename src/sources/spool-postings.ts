@@ -1,0 +1,93 @@
+import { spool } from "../formats/spool.ts";
+import { wholeLines } from "../lines/whole-lines.ts";
+import { type Posting, postingsPerBatch } from "../model/posting.ts";
+import type { Caller } from "./extractor.ts";
+
+/** What a source gave, kept outside memory so that it can be gone through more than once. */
+export interface SpooledPostings {
+  count: number;
+  /** No key can repeat among rows whose keys only rise. */
+  ascending: boolean;
+  batches(): AsyncIterable<Posting[]>;
+  /** The lines alone, for postings without deletes. */
+  creates(): AsyncIterable<Buffer>;
+  close(): Promise<void>;
+}
+
+/**
+ * Each batch is spooled as a heading with its numbers and keys, and then its lines as creates. So a full request
+ * gets its rows back as they lie, by skipping the headings. Neither a key nor a line holds this mark.
+ */
+const headingMark = "\0";
+
+export async function spoolPostings(batches: AsyncIterable<Posting[]>, caller: Caller): Promise<SpooledPostings> {
+  let [count, ascending] = [0, true];
+  let lastKey: string | undefined;
+
+  async function* spell(): AsyncGenerator<Buffer> {
+    for await (const given of batches) {
+      caller.signal.throwIfAborted();
+      for (let first = 0; first < given.length; first += postingsPerBatch) {
+        const postings = given.slice(first, first + postingsPerBatch);
+        let heading = "";
+        for (const { action, at, key } of postings) {
+          heading += `${headingMark}${action === "delete" ? -at : at}${headingMark}${key}`;
+          if (action === "delete") continue;
+          ascending &&= lastKey === undefined || key > lastKey;
+          lastKey = key;
+        }
+        yield Buffer.from(`${heading}\n`);
+        yield asCreates(postings);
+      }
+      count += given.length;
+      caller.onProgress(given.length);
+    }
+  }
+
+  const spooled = await spool(spell());
+  async function* pieces(): AsyncGenerator<Buffer> {
+    for await (const piece of wholeLines(spooled.read())) {
+      caller.signal.throwIfAborted();
+      yield piece;
+    }
+  }
+  return {
+    count,
+    ascending,
+    close: spooled.close,
+    batches: () => postingsIn(pieces()),
+    creates: () => withoutHeadings(pieces()),
+  };
+}
+
+export function asCreates(postings: Posting[]): Buffer {
+  let text = "";
+  for (const { line } of postings) text += `C${line}\n`;
+  return Buffer.from(text);
+}
+
+async function* postingsIn(pieces: AsyncIterable<Buffer>): AsyncGenerator<Posting[]> {
+  let [heading, next] = [[""], 0];
+  for await (const piece of pieces) {
+    const postings: Posting[] = [];
+    for (const text of piece.toString("utf8", 0, piece.length - 1).split("\n")) {
+      if (text.startsWith(headingMark)) {
+        [heading, next] = [text.split(headingMark), 1];
+        continue;
+      }
+      const [at, key] = [Number(heading[next++]), heading[next++]!];
+      postings.push({ action: at < 0 ? "delete" : "put", key, line: text.slice(1), at: Math.abs(at) });
+    }
+    yield postings;
+  }
+}
+
+async function* withoutHeadings(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  for await (const piece of pieces) {
+    for (let start = 0; start < piece.length; ) {
+      const heading = piece.indexOf(headingMark, start);
+      if (heading !== start) yield piece.subarray(start, heading < 0 ? undefined : heading);
+      start = heading < 0 ? piece.length : piece.indexOf("\n", heading) + 1;
+    }
+  }
+}

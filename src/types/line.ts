@@ -1,0 +1,22 @@
+import { ValueError } from "./codec.ts";
+
+/**
+ * A row is stored as one line: its canonical values in stored order, joined by tabs.
+ * Each is JSON-escaped without quotes, so a line holds no control character and JSON output is a plain copy.
+ * Missing trailing values are initial, which lets a definition gain fields without touching what is stored.
+ */
+export type Line = string;
+
+/** What JSON escapes, as the inside of a RegExp's character class. */
+export const escapedCharacters = String.raw`"\\\u0000-\u001f\ud800-\udfff`;
+const needsEscape = new RegExp(`[${escapedCharacters}]`);
+
+export function escapeValue(value: string): string {
+  if (!needsEscape.test(value)) return value;
+  if (!value.isWellFormed()) throw new ValueError("holds half of a surrogate pair, which is not Unicode text");
+  return JSON.stringify(value).slice(1, -1);
+}
+
+export function unescapeValue(stored: string): string {
+  return stored.includes("\\") ? JSON.parse(`"${stored}"`) : stored;
+}
