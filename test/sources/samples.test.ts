@@ -56,4 +56,4 @@ test("a sample table is served over OData too", async () => {
 });
 
 test("the walk-through runs as written", () =>
-  runWalkThrough({ page: "docs/extractors.md", heading: "Try it", url: api.url }));
+  runWalkThrough({ page: "docs/reference/extractors.md", heading: "Try it", url: api.url }));
