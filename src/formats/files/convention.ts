@@ -1,5 +1,5 @@
 import { ValueError } from "../../types/codec.ts";
-import type { Cell } from "./table.ts";
+import type { Cell } from "../grid/grid.ts";
 
 /** A value could be read either way, and the rest of the file has not been looked at yet. */
 export class Unsettled extends Error {
@@ -15,7 +15,7 @@ export class Unsettled extends Error {
 export class AmbiguousValue extends ValueError {}
 
 /** Turns a value as people write it into one that its field can read. */
-export type Respeller = (text: string) => string;
+export type Normalizer = (text: string) => string;
 
 /**
  * One of several ways that a whole file keeps to, such as day or month first.

@@ -1,22 +1,22 @@
 import type { Target } from "../../model/row-encoder.ts";
 import { changeModeColumn } from "../../types/field.ts";
+import { type Cell, type FileRow, filledWidth, isFilled } from "../grid/grid.ts";
 import type { Layout } from "./find-layout.ts";
+import { isNumber } from "./local-numbers.ts";
 import type { ColumnMatch, Purpose } from "./match-columns.ts";
-import { isNumber } from "./number-spelling.ts";
-import { type Cell, type FileRow, filledWidth, isFilled } from "./table.ts";
 
 const totalLabel = /^(?:\*+|(?:grand |sub)?totals?|sum|summe|gesamt(?:summe|ergebnis)?|ergebnis|result):?$/i;
 
 /** The rows between header and footer. Without `footerRows`, a last row that looks like totals gets a fault. */
 export async function* dataRows(
-  { table, header, headerRows }: Layout,
+  { grid, header, headerRows }: Layout,
   targets: Target[],
   footerRows: number | undefined,
 ): AsyncIterable<FileRow[]> {
   const repeatsHeader = headerTest(header);
   let held: FileRow[] = [];
   let latest: FileRow | undefined;
-  for await (const batch of table.rows()) {
+  for await (const batch of grid.rows()) {
     const rows = held.concat(batch.filter((row) => row.line > headerRows && !repeatsHeader(row)));
     held = rows.splice(Math.max(rows.length - (footerRows ?? 1), 0));
     latest = rows.at(-1) ?? latest;

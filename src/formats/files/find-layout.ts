@@ -4,15 +4,15 @@ import {
   countFilled,
   type FileRow,
   filledWidth,
+  type Grid,
   isFilled,
   refuseFile,
   refuseLine,
-  type Table,
-} from "./table.ts";
+} from "../grid/grid.ts";
 
 /** Where in a file its table is. */
 export interface Layout {
-  table: Table;
+  grid: Grid;
   /** The row that names the columns, if one does. */
   header?: FileRow;
   /** The lines above the data. */
@@ -35,15 +35,15 @@ interface Reading extends Layout {
 }
 
 /** Chooses the table whose header names the most fields, or without one the table whose rows are most alike. */
-export async function findLayout(tables: Table[], expected: Expectation, options: FileOptions): Promise<Layout> {
+export async function findLayout(grids: Grid[], expected: Expectation, options: FileOptions): Promise<Layout> {
   const readings: Reading[] = [];
-  for (const table of tables) {
-    const rows = await sampleOf(table);
+  for (const grid of grids) {
+    const rows = await sampleOf(grid);
     if (rows.length === 0) continue;
-    const reading = readHeader(table, rows, expected, options);
+    const reading = readHeader(grid, rows, expected, options);
     // No other separator can do better than one that makes every cell a heading.
     const isCertain = reading.headings > 1 && reading.headings === reading.header?.cells.length && !reading.doubt;
-    if (isCertain && table.format.format !== "xlsx") return reading;
+    if (isCertain && grid.format.format !== "xlsx") return reading;
     readings.push(reading);
   }
   const most = Math.max(...readings.map(({ headings }) => headings));
@@ -55,12 +55,12 @@ export async function findLayout(tables: Table[], expected: Expectation, options
   return chosen;
 }
 
-export async function sampleOf(table: Table): Promise<FileRow[]> {
-  for await (const rows of table.rows()) return rows;
+export async function sampleOf(grid: Grid): Promise<FileRow[]> {
+  for await (const rows of grid.rows()) return rows;
   return [];
 }
 
-function readHeader(table: Table, rows: FileRow[], { isHeading }: Expectation, { headerRows }: FileOptions): Reading {
+function readHeader(grid: Grid, rows: FileRow[], { isHeading }: Expectation, { headerRows }: FileOptions): Reading {
   let header: FileRow | undefined;
   let headings = 0;
   for (const row of rows) {
@@ -73,14 +73,14 @@ function readHeader(table: Table, rows: FileRow[], { isHeading }: Expectation, {
   const above = headerRows === undefined ? rows.filter(({ line }) => line < (header?.line ?? 0)) : [];
   const doubt = above.find((row) => countFilled(row) * 2 > width && countFilled(row) > Math.min(2, width - 1));
   // Below rows of data, a few cells that happen to be field names are data too.
-  if (doubt && headings * 2 <= width) return { table, headerRows: 0, sample: rows, headings: 0 };
+  if (doubt && headings * 2 <= width) return { grid, headerRows: 0, sample: rows, headings: 0 };
   const skipped = headerRows ?? header?.line ?? Number(/^sep=/i.test(String(rows[0]!.cells[0])));
-  return { table, header, headerRows: skipped, sample: rows.filter(({ line }) => line > skipped), headings, doubt };
+  return { grid, header, headerRows: skipped, sample: rows.filter(({ line }) => line > skipped), headings, doubt };
 }
 
 /** Separators that find the same header differ only if it has several columns; sheets always do. */
 function only(readings: Reading[]): Reading {
-  const sheets = readings.flatMap(({ table }) => table.format.sheet ?? []);
+  const sheets = readings.flatMap(({ grid }) => grid.format.sheet ?? []);
   if (sheets.length > 1) refuseFile(`Several sheets fit. Set "sheet" to one of them: ${sheets.join(", ")}.`);
   return readings.toSorted((left, right) => right.header!.cells.length - left.header!.cells.length)[0]!;
 }
@@ -93,8 +93,8 @@ function bestFit(readings: Reading[], { columns }: Expectation): Reading {
   const best = Math.max(...shapes.map(rank));
   const fitting = shapes.filter((shape) => rank(shape) === best && best >= 2).map(({ reading }) => reading);
   if (fitting.length > 1 && columns !== 1) {
-    const option = fitting[0]!.table.format.sheet === undefined ? "separator" : "sheet";
-    const choices = fitting.map(({ table }) => JSON.stringify(table.format[option])).join(" or ");
+    const option = fitting[0]!.grid.format.sheet === undefined ? "separator" : "sheet";
+    const choices = fitting.map(({ grid }) => JSON.stringify(grid.format[option])).join(" or ");
     refuseFile(`The file can be read in several ways. Set "${option}" to ${choices}.`);
   }
   return fitting[0] ?? shapes.toSorted((left, right) => right.width - left.width)[0]!.reading;
@@ -109,8 +109,8 @@ function shapeOf(rows: FileRow[]): { width: number; share: number } {
 }
 
 /** The number of columns that the data has. A sheet does not store the empty cells at the end of a row. */
-export function widthOf({ table, sample }: Layout): number {
-  return table.format.format === "xlsx" ? Math.max(0, ...sample.map(filledWidth)) : shapeOf(sample).width;
+export function widthOf({ grid, sample }: Layout): number {
+  return grid.format.format === "xlsx" ? Math.max(0, ...sample.map(filledWidth)) : shapeOf(sample).width;
 }
 
 /** Whether the first row is one cell that stands apart, or has only words where the rows below it have digits. */

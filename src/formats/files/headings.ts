@@ -1,6 +1,6 @@
 import type { DataSource } from "../../model/datasource.ts";
 import { findTarget, type Target } from "../../model/row-encoder.ts";
-import type { Cell } from "./table.ts";
+import type { Cell } from "../grid/grid.ts";
 
 /** Gives what a column heading may stand for. Only a label that several fields share gives more than one. */
 export type HeadingLookup = (heading: Cell) => Target[];
@@ -15,9 +15,9 @@ function essence(heading: string): string {
 
 export function headingLookup(source: DataSource): HeadingLookup {
   let loose: Map<string, Target[]>[] | undefined;
-  const indexBy = (spell: (field: { name: string; label?: string }) => string): Map<string, Target[]> => {
+  const indexBy = (textOf: (field: { name: string; label?: string }) => string): Map<string, Target[]> => {
     const index = new Map<string, Target[]>();
-    for (const column of source.columns) index.set(spell(column), [...(index.get(spell(column)) ?? []), column]);
+    for (const column of source.columns) index.set(textOf(column), [...(index.get(textOf(column)) ?? []), column]);
     index.delete("");
     return index;
   };

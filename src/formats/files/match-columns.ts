@@ -2,9 +2,9 @@ import type { DataSource } from "../../model/datasource.ts";
 import type { FileOptions } from "../../model/file-options.ts";
 import type { Target } from "../../model/row-encoder.ts";
 import type { RowErrors } from "../../model/row-errors.ts";
+import { type FileRow, filledWidth, isFilled } from "../grid/grid.ts";
 import { type Layout, looksLikeHeader, widthOf } from "./find-layout.ts";
 import type { HeadingLookup } from "./headings.ts";
-import { type FileRow, filledWidth, isFilled } from "./table.ts";
 
 /** A source takes what it declares from a file. Of posted changes, nothing may be passed over. */
 export type Purpose = "changes" | "source";
@@ -29,8 +29,8 @@ interface MatchContext extends FileOptions {
 }
 
 export function matchColumns(layout: Layout, context: MatchContext): ColumnMatch {
-  const { header, table, sample } = layout;
-  const isByName = (context.matchBy ?? (table.format.format === "fixed" ? "position" : "name")) === "name" && header;
+  const { header, grid, sample } = layout;
+  const isByName = (context.matchBy ?? (grid.format.format === "fixed" ? "position" : "name")) === "name" && header;
   const declared = isByName
     ? [...byName(isByName, context), ...trailingColumn(isByName, sample)]
     : byPosition(layout, context);
@@ -49,7 +49,7 @@ export function matchColumns(layout: Layout, context: MatchContext): ColumnMatch
     declared,
     targets,
     // A sheet does not store the empty cells at the end of a row.
-    leastCells: table.format.format === "xlsx" ? 0 : isByName ? Math.max(fed, filledWidth(isByName)) : used,
+    leastCells: grid.format.format === "xlsx" ? 0 : isByName ? Math.max(fed, filledWidth(isByName)) : used,
     ignored,
   };
 }

@@ -4,16 +4,16 @@ import type { FileOptions } from "../../model/file-options.ts";
 import { limits } from "../../model/limits.ts";
 import { normalizeDefinition } from "../../model/normalize-definition.ts";
 import { changeModeColumn, entityCounterColumn } from "../../types/field.ts";
+import { type Cell, countFilled, type FileRow, filledWidth, refuseFile } from "../grid/grid.ts";
 import type { Payload } from "../payload.ts";
-import { candidateTables } from "./candidate-tables.ts";
+import { candidateGrids } from "./candidate-grids.ts";
 import { dataRows } from "./data-rows.ts";
+import { FileLocale } from "./file-locale.ts";
 import { findLayout, type Layout, sampleOf, widthOf } from "./find-layout.ts";
 import { headingLookup } from "./headings.ts";
 import { withKey } from "./propose-key.ts";
 import { proposeTypes } from "./propose-types.ts";
 import { readFile } from "./read-file.ts";
-import { Spellings } from "./spellings.ts";
-import { type Cell, countFilled, type FileRow, filledWidth, refuseFile } from "./table.ts";
 
 /** Fields that the file loads into, and the options that it needs for that. */
 interface Proposal {
@@ -26,35 +26,35 @@ const longestLabel = 255;
 const queueColumns = [changeModeColumn, entityCounterColumn];
 
 export async function proposeDefinition(payload: Payload, given: FileOptions): Promise<Proposal> {
-  const tables = await candidateTables(payload, given, []);
-  const layout = await withHeader(await findLayout(tables, { isHeading: () => false }, given), given);
-  const { header, headerRows, table } = layout;
+  const grids = await candidateGrids(payload, given, []);
+  const layout = await withHeader(await findLayout(grids, { isHeading: () => false }, given), given);
+  const { header, headerRows, grid } = layout;
   const width = Math.max(widthOf(layout), header ? filledWidth(header) : 0);
   if (width === 0) refuseFile('The file has no rows. Is "headerRows" right?');
   if (width > limits.fields) refuseFile(`The file has ${width} columns, over the limit of ${limits.fields} fields.`);
 
   const headings = Array.from({ length: width }, (_, cell) => String(header?.cells[cell] ?? ""));
-  const spellings = new Spellings({ ...given, ...table.format });
+  const locale = new FileLocale({ ...given, ...grid.format });
   const rows = (): AsyncIterable<FileRow[]> => dataRows(layout, [], given.footerRows);
-  const { types, used } = await proposeTypes(rows, headings, spellings);
+  const { types, used } = await proposeTypes(rows, headings, locale);
   const all = namedFields(headings, types);
   const isWanted = (cell: number): boolean =>
     (used[cell] || headings[cell] !== "") && !queueColumns.includes(headings[cell]!.toUpperCase());
   const wanted = all.filter((_, cell) => isWanted(cell));
   const byName =
-    table.format.format !== "fixed" &&
+    grid.format.format !== "fixed" &&
     foundByHeading(
       wanted,
       headings.filter((_, cell) => isWanted(cell)),
     );
   // By position, a column that is not wanted still needs its place.
   const fields = byName ? wanted : all.map((field, cell) => (isWanted(cell) ? field : { ...field, transfer: false }));
-  const { separator, sheet } = table.format;
+  const { separator, sheet } = grid.format;
   const options: FileOptions = {
-    ...(tables.length > 1 && (sheet ? { sheet } : !byName && { separator })),
+    ...(grids.length > 1 && (sheet ? { sheet } : !byName && { separator })),
     ...((!byName || headerRows > 1) && { headerRows }),
     ...(!byName && { matchBy: "position" }),
-    ...spellings.found,
+    ...locale.found,
     ...given,
   };
   return {
@@ -69,7 +69,7 @@ function draft(fields: FieldInput[]): DataSource {
 
 /** With no names to go by, the header is the first full row, if it has only words. */
 async function withHeader(layout: Layout, { headerRows }: FileOptions): Promise<Layout> {
-  const rows = await sampleOf(layout.table);
+  const rows = await sampleOf(layout.grid);
   if (headerRows !== undefined) return { ...layout, header: rows.findLast(({ line }) => line <= headerRows) };
   const isWords = (row: FileRow): boolean => !row.cells.some(isValue);
   const fullest = Math.max(...rows.map(countFilled));

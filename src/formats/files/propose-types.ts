@@ -5,11 +5,11 @@ import { ValueError } from "../../types/codec.ts";
 import { type AbapType, isText } from "../../types/field.ts";
 import { plainDecimal } from "../../types/number-codecs.ts";
 import { valueReader } from "../../types/value-reader.ts";
+import { type Cell, type FileRow, isFilled } from "../grid/grid.ts";
 import { AmbiguousValue } from "./convention.ts";
 import { valuesUnder } from "./data-rows.ts";
-import { isNumber } from "./number-spelling.ts";
-import type { Spellings } from "./spellings.ts";
-import { type Cell, type FileRow, isFilled } from "./table.ts";
+import type { FileLocale } from "./file-locale.ts";
+import { isNumber } from "./local-numbers.ts";
 
 type ProposedType = Omit<FieldInput, "name">;
 
@@ -34,9 +34,9 @@ const trials: [AbapType, (text: string) => boolean][] = [
 export async function proposeTypes(
   rows: () => AsyncIterable<FileRow[]>,
   headings: string[],
-  spellings: Spellings,
+  locale: FileLocale,
 ): Promise<{ types: ProposedType[]; used: boolean[] }> {
-  const proposals = headings.map(() => new TypeProposal(spellings));
+  const proposals = headings.map(() => new TypeProposal(locale));
   const used = headings.map(() => false);
   const errors = new RowErrors("line");
   const eachValue = async (visit: (proposal: TypeProposal, row: FileRow, cell: number) => void): Promise<void> => {
@@ -53,9 +53,9 @@ export async function proposeTypes(
     used[cell] = true;
     proposal.glance(cells[cell]!);
   });
-  for (const convention of [spellings.notation, spellings.dates]) {
+  for (const convention of [locale.notation, locale.dates]) {
     const applies = proposals.map(
-      ({ columns }, cell) => used[cell]! && columns.some((column) => spellings.conventionOf(column) === convention),
+      ({ columns }, cell) => used[cell]! && columns.some((column) => locale.conventionOf(column) === convention),
     );
     if (!convention.way) await convention.survey(valuesUnder(rows(), applies));
   }
@@ -78,11 +78,11 @@ class TypeProposal {
   /** The first value that the file leaves open. It matters only if the column turns out not to be text. */
   ambiguous: { line: number; cell: Cell; message: string } | undefined;
 
-  constructor(spellings: Spellings) {
+  constructor(locale: FileLocale) {
     this.#fitting = trials.map(([type, looksRight]) => {
       const field = { name: "", type, decimals: 3, key: false, keyFigure: false, selectable: true, transfer: true };
       const read = type === "DEC" ? (value: unknown) => this.#measure(String(value)) : valueReader(field);
-      return { type, looksRight, column: spellings.adapt({ ...field, slot: 0, initial: "", read }) };
+      return { type, looksRight, column: locale.adapt({ ...field, slot: 0, initial: "", read }) };
     });
   }
 

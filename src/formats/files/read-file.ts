@@ -3,16 +3,16 @@ import type { FileOptions } from "../../model/file-options.ts";
 import { type Posting, postingsPerBatch } from "../../model/posting.ts";
 import { rowEncoder } from "../../model/row-encoder.ts";
 import { RowErrors } from "../../model/row-errors.ts";
+import { verbatimRows } from "../csv/verbatim-rows.ts";
+import { type Cell, charactersPerBatch, type FileRow } from "../grid/grid.ts";
 import type { Payload } from "../payload.ts";
-import { candidateTables } from "./candidate-tables.ts";
+import { candidateGrids } from "./candidate-grids.ts";
 import { type Convention, Unsettled } from "./convention.ts";
 import { dataRows, misfit, valuesUnder } from "./data-rows.ts";
+import { FileLocale } from "./file-locale.ts";
 import { findLayout } from "./find-layout.ts";
 import { headingLookup } from "./headings.ts";
 import { type ColumnMatch, matchColumns, type Purpose } from "./match-columns.ts";
-import { Spellings } from "./spellings.ts";
-import { type Cell, charactersPerBatch, type FileRow } from "./table.ts";
-import { verbatimRows } from "./verbatim-rows.ts";
 
 type ReadOptions = FileOptions & { purpose: Purpose };
 
@@ -32,22 +32,22 @@ export async function openFile(payload: Payload, source: DataSource, options: Re
   const errors = new RowErrors("line");
   const lookup = headingLookup(source);
   const expected = { isHeading: (cell: Cell) => lookup(cell).length > 0, columns: source.columns.length };
-  const layout = await findLayout(await candidateTables(payload, options, source.columns), expected, options);
+  const layout = await findLayout(await candidateGrids(payload, options, source.columns), expected, options);
   const match = matchColumns(layout, { ...options, source, lookup, errors });
-  const { format } = layout.table;
-  const spellings = new Spellings({ ...options, ...format });
-  const targets = match.targets.map((target) => (typeof target === "object" ? spellings.adapt(target) : target));
+  const { format } = layout.grid;
+  const locale = new FileLocale({ ...options, ...format });
+  const targets = match.targets.map((target) => (typeof target === "object" ? locale.adapt(target) : target));
   const encode = rowEncoder(source, targets, errors, options.purpose === "source");
   const rows = (): AsyncIterable<FileRow[]> => dataRows(layout, targets, options.footerRows);
 
   const survey = (convention: Convention): Promise<void> => {
     const applies = match.declared.map(
-      (target) => typeof target === "object" && spellings.conventionOf(target) === convention,
+      (target) => typeof target === "object" && locale.conventionOf(target) === convention,
     );
     return convention.survey(valuesUnder(rows(), applies));
   };
 
-  const takeVerbatim = verbatimRows(source, match.targets, format, spellings.notation);
+  const takeVerbatim = verbatimRows(source, match.targets, format, locale.notation);
   const postingOf = (row: FileRow): Posting | undefined => {
     const verbatim = takeVerbatim?.(row);
     if (verbatim) return verbatim;
@@ -59,7 +59,7 @@ export async function openFile(payload: Payload, source: DataSource, options: Re
   };
 
   return {
-    format: () => ({ ...format, headerRows: layout.headerRows, matchBy: match.matchBy, ...spellings.found }),
+    format: () => ({ ...format, headerRows: layout.headerRows, matchBy: match.matchBy, ...locale.found }),
     ignoredColumns: match.ignored,
     postings: () => encodeRows(rows(), postingOf, survey, errors),
   };

@@ -64,8 +64,8 @@ async function* sheetPieces(
 }
 
 function partsAround(sheets: number): Record<string, string> {
-  const each = (spell: (sheet: number) => string): string =>
-    Array.from({ length: sheets }, (_, index) => spell(index + 1)).join("");
+  const each = (part: (sheet: number) => string): string =>
+    Array.from({ length: sheets }, (_, index) => part(index + 1)).join("");
   const override = (part: string, type: string): string =>
     `<Override PartName="/xl/${part}.xml" ContentType="${spreadsheet}.${type}+xml"/>`;
   const relation = (id: string, type: string, target: string): string =>

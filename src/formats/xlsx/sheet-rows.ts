@@ -23,7 +23,7 @@ export const styles = `<styleSheet xmlns="${mainNamespace}">
 ${numberFormats.map((_, index) => `<xf numFmtId="${164 + index}" applyNumberFormat="1"/>`).join("")}</cellXfs>
 <cellStyles><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>`;
 
-/** Spells rows as those of a worksheet. Text is never a formula or a number, and no number loses a digit. */
+/** Writes rows as those of a worksheet. Text is never a formula or a number, and no number loses a digit. */
 export class SheetRows {
   readonly #columns: Column[];
   readonly #headings: string[];

@@ -1,7 +1,7 @@
 import { limits } from "../../model/limits.ts";
 import { rowTooLarge } from "../../model/row-encoder.ts";
 import { type Payload, pieceBytes } from "../payload.ts";
-import { charactersPerBatch, type FileRow, refuseFile, refuseLine, rowsPerBatch } from "./table.ts";
+import { charactersPerBatch, type FileRow, refuseFile, refuseLine, rowsPerBatch } from "./grid.ts";
 
 export interface TextFile {
   encoding: string;

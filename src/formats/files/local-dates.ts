@@ -1,5 +1,5 @@
 import { ValueError } from "../../types/codec.ts";
-import { AmbiguousValue, Convention, type Respeller } from "./convention.ts";
+import { AmbiguousValue, Convention, type Normalizer } from "./convention.ts";
 
 export type DateOrder = "DMY" | "MDY" | "YMD";
 
@@ -31,7 +31,7 @@ export function dateConvention(dateFormat: string | undefined): Convention<DateO
 }
 
 /** Gives ISO 8601 for a date, with its time of day if it has one. Other text is left for its field to judge. */
-export function momentRespeller(convention: Convention<DateOrder>, dateFormat: string | undefined): Respeller {
+export function momentNormalizer(convention: Convention<DateOrder>, dateFormat: string | undefined): Normalizer {
   const orderOf = (first: string, mark: string, second: string, third: string): DateOrder => {
     if (first.length === 4 && !isMonthName(first)) return "YMD";
     if (third.length !== 4) {
@@ -72,11 +72,11 @@ export function momentRespeller(convention: Convention<DateOrder>, dateFormat: s
     const monthNumber = isMonthName(month)
       ? months.findIndex((name) => name.startsWith(month.toLowerCase())) + 1
       : month;
-    return `${century}${year}-${twoDigits(monthNumber)}-${twoDigits(day)}${time ? `T${respellTime(time)}` : ""}`;
+    return `${century}${year}-${twoDigits(monthNumber)}-${twoDigits(day)}${time ? `T${normalizeTime(time)}` : ""}`;
   };
 }
 
-export const respellTime: Respeller = (text) => {
+export const normalizeTime: Normalizer = (text) => {
   const [, hour, minute, second = "00", fraction = "", half, zone = ""] = clockTime.exec(text.trim()) ?? [];
   if (hour === undefined || (half && Number(hour) > 12)) return text;
   const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === "p" ? 12 : 0) : hour;

@@ -1,12 +1,12 @@
-import type { Table } from "./table.ts";
-import { type Cutter, paddedRow, type TextFile } from "./text-rows.ts";
+import type { Grid } from "../grid/grid.ts";
+import { type Cutter, paddedRow, type TextFile } from "../grid/text-file.ts";
 
 const rule = /^(?=.*---)[-|+: ]+$/;
 
 /** Recognizes the lists that SAP GUI saves. They never quote, and they repeat their title on each page. */
-export function guiListTable(file: TextFile): Table | undefined {
+export function listGrid(file: TextFile): Grid | undefined {
   const { head, encoding } = file;
-  const listOf = (separator: string, cutter: () => Cutter): Table => ({
+  const listOf = (separator: string, cutter: () => Cutter): Grid => ({
     format: { format: "delimited", encoding, separator, quote: "" },
     rows: () => file.rows(cutter()),
   });

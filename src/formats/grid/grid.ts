@@ -16,7 +16,7 @@ export interface FileRow {
 }
 
 /** One way to see a file as rows and columns. */
-export interface Table {
+export interface Grid {
   format: Pick<FileOptions, "encoding" | "separator" | "quote" | "widths" | "sheet"> & {
     format: NonNullable<FileOptions["format"]>;
   };

@@ -1,9 +1,9 @@
 import { limits } from "../../model/limits.ts";
 import { rowTooLarge } from "../../model/row-encoder.ts";
+import { type Cell, type FileRow, isFilled, refuseLine, rowsPerBatch } from "../grid/grid.ts";
+import { unpad } from "../grid/text-file.ts";
 import type { XmlListener } from "../xml/xml-parser.ts";
 import { type NumberStyle, plainNumber } from "./number-style.ts";
-import { type Cell, type FileRow, isFilled, refuseLine, rowsPerBatch } from "./table.ts";
-import { unpad } from "./text-rows.ts";
 import type { XmlArchive } from "./xml-archive.ts";
 
 const columnsPerSheet = 16_384;

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
+import { type Grid, refuseFile } from "../grid/grid.ts";
 import type { Payload } from "../payload.ts";
 import { type NumberStyle, numberStyle } from "./number-style.ts";
-import { refuseFile, type Table } from "./table.ts";
 import { richText, worksheetRows } from "./worksheet.ts";
 import { openArchive, type XmlArchive } from "./xml-archive.ts";
 
@@ -14,7 +14,7 @@ interface Relationship {
 }
 
 /** A table for the named sheet, or else one for each sheet that is not hidden. */
-export async function workbookTables(payload: Payload, wanted?: string): Promise<Table[]> {
+export async function workbookGrids(payload: Payload, wanted?: string): Promise<Grid[]> {
   const archive = await openArchive(payload);
   const main = (await relationships(archive, "")).find(({ type }) => type === "officeDocument")?.path ?? "workbook.xml";
   const parts = await relationships(archive, main);

@@ -1,12 +1,12 @@
 import { limits } from "../../model/limits.ts";
 import { rowTooLarge } from "../../model/row-encoder.ts";
-import { type FileRow, isFilled, refuseLine, type Table } from "./table.ts";
-import { type Cutter, type TextFile, unpad } from "./text-rows.ts";
+import { type FileRow, type Grid, isFilled, refuseLine } from "../grid/grid.ts";
+import { type Cutter, type TextFile, unpad } from "../grid/text-file.ts";
 
 /** Exports write ="007" so that a spreadsheet keeps the zeros. */
 const textFormula = /^="([^"]*)"$/;
 
-export function delimitedTable(file: TextFile, separator: string, quote = '"'): Table {
+export function csvGrid(file: TextFile, separator: string, quote = '"'): Grid {
   return {
     format: { format: "delimited", encoding: file.encoding, separator, quote },
     rows: () => file.rows(delimitedCutter(separator, quote)),

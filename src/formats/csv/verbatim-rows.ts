@@ -4,14 +4,14 @@ import type { DataSource } from "../../model/datasource.ts";
 import type { DecimalNotation } from "../../model/file-options.ts";
 import type { Posting } from "../../model/posting.ts";
 import type { Target } from "../../model/row-encoder.ts";
-import type { Convention } from "./convention.ts";
-import type { FileRow, Table } from "./table.ts";
+import type { Convention } from "../files/convention.ts";
+import type { FileRow, Grid } from "../grid/grid.ts";
 
-/** A file that a program wrote mostly has the stored columns in canonical spelling, so its rows are lines already. */
+/** A file that a program wrote mostly has the stored columns in canonical form, so its rows are lines already. */
 export function verbatimRows(
   source: DataSource,
   targets: Target[],
-  { separator, quote = "" }: Table["format"],
+  { separator, quote = "" }: Grid["format"],
   notation: Convention<DecimalNotation>,
 ): ((row: FileRow) => Posting | undefined) | undefined {
   const isStoredOrder =

@@ -2,14 +2,14 @@ import type { Column } from "../../model/datasource.ts";
 import type { DecimalNotation, FileOptions } from "../../model/file-options.ts";
 import { ValueError } from "../../types/codec.ts";
 import { type Field, isNullable, isNumeric } from "../../types/field.ts";
-import type { Convention, Respeller } from "./convention.ts";
-import { type DateOrder, dateConvention, dateFormats, momentRespeller, respellTime } from "./date-spelling.ts";
-import { notationConvention, numberRespeller } from "./number-spelling.ts";
+import type { Convention, Normalizer } from "./convention.ts";
+import { type DateOrder, dateConvention, dateFormats, momentNormalizer, normalizeTime } from "./local-dates.ts";
+import { notationConvention, numberNormalizer } from "./local-numbers.ts";
 
 const isoOrPacked = /^\d{4}(?:-\d\d-|\d\d)\d\d$/;
 
 /** How one file writes its numbers and dates. */
-export class Spellings {
+export class FileLocale {
   readonly notation: Convention<DecimalNotation>;
   readonly dates: Convention<DateOrder>;
   readonly #options: FileOptions;
@@ -32,24 +32,24 @@ export class Spellings {
   /** The column as it reads this file's cells. */
   adapt(column: Column): Column {
     const { read } = column;
-    const respell = this.#respellerFor(column);
-    const fromText = (text: string): string => read(respell && text ? respell(text) : text);
+    const normalize = this.#normalizerFor(column);
+    const fromText = (text: string): string => read(normalize && text ? normalize(text) : text);
     const fromNumber = isNumeric(column) ? read : (value: number) => fromText(digitsOf(value));
     return { ...column, read: (cell) => (typeof cell === "number" ? fromNumber(cell) : fromText(cell as string)) };
   }
 
-  #respellerFor(field: Field): Respeller | undefined {
+  #normalizerFor(field: Field): Normalizer | undefined {
     const { separator, dateFormat } = this.#options;
     if (isNumeric(field)) {
       const holdsThreeDecimals = field.type === "FLTP" || (field.decimals ?? 0) >= 3;
-      return numberRespeller(this.notation, separator === "," && holdsThreeDecimals);
+      return numberNormalizer(this.notation, separator === "," && holdsThreeDecimals);
     }
-    if (field.type === "TIMS") return (text) => (text.length === 8 && text[5] === ":" ? text : respellTime(text));
+    if (field.type === "TIMS") return (text) => (text.length === 8 && text[5] === ":" ? text : normalizeTime(text));
     if (!isNullable(field)) return undefined;
-    const respell = momentRespeller(this.dates, dateFormat);
-    if (field.type !== "DATS") return (text) => respell(text).replace(/^\d{4}-\d\d-\d\d$/, "$&T00:00:00");
+    const normalize = momentNormalizer(this.dates, dateFormat);
+    if (field.type !== "DATS") return (text) => normalize(text).replace(/^\d{4}-\d\d-\d\d$/, "$&T00:00:00");
     return (text) =>
-      !dateFormat && isoOrPacked.test(text) ? text : respell(text).replace(/T00:00:00(?:\.0+)?Z?$/, "");
+      !dateFormat && isoOrPacked.test(text) ? text : normalize(text).replace(/T00:00:00(?:\.0+)?Z?$/, "");
   }
 }
 

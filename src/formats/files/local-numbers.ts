@@ -1,5 +1,5 @@
 import type { DecimalNotation } from "../../model/file-options.ts";
-import { AmbiguousValue, Convention, type Respeller } from "./convention.ts";
+import { AmbiguousValue, Convention, type Normalizer } from "./convention.ts";
 
 const spaces = " \u00a0\u2009\u202f'’";
 
@@ -42,7 +42,7 @@ export function notationConvention(given: DecimalNotation | undefined): Conventi
 }
 
 /** `pointIsUsual` lets 1.234 stand as it is where nothing in the file speaks against that. */
-export function numberRespeller(convention: Convention<DecimalNotation>, pointIsUsual: boolean): Respeller {
+export function numberNormalizer(convention: Convention<DecimalNotation>, pointIsUsual: boolean): Normalizer {
   const choose = (text: string): DecimalNotation => {
     if (!/[.,]/.test(text)) return "point";
     const way = convention.choose() ?? (pointIsUsual && text.includes(".") ? "point" : undefined);

@@ -1,10 +1,10 @@
 import { dayMilliseconds } from "../../model/clock.ts";
-import type { Cell } from "./table.ts";
+import type { Cell } from "../grid/grid.ts";
 
 /** Gives the cell that a stored number stands for. A workbook has no dates: only a number's format makes it one. */
 export type NumberStyle = (stored: string) => Cell;
 
-/** The formats that a workbook may use without spelling them out, from ECMA-376 part 1, 18.8.30. */
+/** The formats that a workbook may use without defining them, from ECMA-376 part 1, 18.8.30. */
 const builtInMoments = [
   [14, 22],
   [27, 36],

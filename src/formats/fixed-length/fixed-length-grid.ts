@@ -1,11 +1,11 @@
 import type { AbapType, Field } from "../../types/field.ts";
 import { isNumeric } from "../../types/field.ts";
-import { refuseFile, type Table } from "./table.ts";
-import { paddedRow, type TextFile } from "./text-rows.ts";
+import { type Grid, refuseFile } from "../grid/grid.ts";
+import { paddedRow, type TextFile } from "../grid/text-file.ts";
 
 const internalWidths: Partial<Record<AbapType, number>> = { DATS: 8, TIMS: 6, TIMESTAMP: 14 };
 
-export function fixedLengthTable(file: TextFile, widths: number[]): Table {
+export function fixedLengthGrid(file: TextFile, widths: number[]): Grid {
   const starts = [0];
   for (const width of widths) starts.push(starts.at(-1)! + width);
   const lastStart = starts.at(-2)!;

@@ -2,9 +2,9 @@ import { buffer } from "node:stream/consumers";
 import { type Entry, fromBufferPromise } from "yauzl";
 import { OdpError } from "../../model/errors.ts";
 import { describeBytes, limits } from "../../model/limits.ts";
+import { refuseFile } from "../grid/grid.ts";
 import type { Payload } from "../payload.ts";
 import { type XmlListener, xmlParser } from "../xml/xml-parser.ts";
-import { refuseFile } from "./table.ts";
 
 /** The zip of XML parts that a workbook is. */
 export interface XmlArchive {
