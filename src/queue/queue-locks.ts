@@ -20,6 +20,10 @@ export interface LockedQueue {
   tsn: Tsn;
 }
 
+/** Given a DataSource rather than an id, the lock also makes sure that this version is still the current one. */
+type Target = DataSource | number;
+type Work<Queues, Result> = (queues: Queues) => Promise<Result>;
+
 /** Every change to a queue, its pointers or its holds runs under its lock. That is what makes queue order commit order. */
 export class QueueLocks {
   readonly #db: Database;
@@ -33,61 +37,69 @@ export class QueueLocks {
     this.#signals = signals;
   }
 
-  /** Given a DataSource rather than an id, it also makes sure that this version is still the current one. */
-  run<Result>(target: DataSource | number, work: (queue: LockedQueue) => Promise<Result>): Promise<Result> {
-    return this.#inTurn(target, () => this.#transact(target, work));
+  run<Result>(target: Target, work: Work<LockedQueue, Result>): Promise<Result> {
+    return this.runAll([target], ([queue]) => work(queue!));
   }
 
   /** For work whose length grows with its input. Only a share of the pool does such work at a time. */
-  runLong<Result>(source: DataSource, work: (queue: LockedQueue) => Promise<Result>): Promise<Result> {
-    return this.#inTurn(source, () => this.#db.longWrites(() => this.#transact(source, work)));
+  runLong<Result>(target: Target, work: Work<LockedQueue, Result>): Promise<Result> {
+    return this.runAllLong([target], ([queue]) => work(queue!));
+  }
+
+  /** Several queues in one transaction, with one TSN. `work` gets them in the order of `targets`, which may repeat. */
+  runAll<Result>(targets: Target[], work: Work<LockedQueue[], Result>): Promise<Result> {
+    return this.#inTurn(targets, () => this.#transact(targets, work));
+  }
+
+  runAllLong<Result>(targets: Target[], work: Work<LockedQueue[], Result>): Promise<Result> {
+    return this.#inTurn(targets, () => this.#db.longWrites(() => this.#transact(targets, work)));
   }
 
   /** Callers line up here first, so a busy queue takes one connection from the pool and not all of them. */
-  #inTurn<Result>(target: DataSource | number, work: () => Promise<Result>): Promise<Result> {
-    const id = idOf(target);
-    const result = (this.#turns.get(id) ?? Promise.resolve()).then(work);
-    const turn: Promise<unknown> = result
-      .catch(() => {})
-      .then(() => this.#turns.get(id) === turn && this.#turns.delete(id));
-    this.#turns.set(id, turn);
+  #inTurn<Result>(targets: Target[], work: () => Promise<Result>): Promise<Result> {
+    const ids = targets.map(idOf);
+    const result = Promise.all(ids.map((id) => this.#turns.get(id))).then(work);
+    const leave = (): void => {
+      for (const id of ids) if (this.#turns.get(id) === turn) this.#turns.delete(id);
+    };
+    const turn: Promise<void> = result.then(leave, leave);
+    for (const id of ids) this.#turns.set(id, turn);
     return result;
   }
 
-  async #transact<Result>(target: DataSource | number, work: (queue: LockedQueue) => Promise<Result>): Promise<Result> {
-    const id = idOf(target);
-    let grownTo: number | undefined;
+  async #transact<Result>(targets: Target[], work: Work<LockedQueue[], Result>): Promise<Result> {
+    let grown: LockedQueue[] = [];
     const result = await this.#db.sql.transaction().execute(async (trx) => {
-      const queue = await this.#lock(trx, id);
-      if (typeof target !== "number" && queue.version !== target.version) throw definitionChanged(target);
-      const { position } = queue.head;
-      const outcome = await work(queue);
-      if (queue.head.position > position) grownTo = queue.head.position;
+      const locked = await this.#lock(trx, targets.map(idOf));
+      const queues = targets.map((target) => {
+        const queue = locked.get(idOf(target));
+        if (!queue) throw new OdpError("not-found", "The DataSource was deleted.");
+        if (typeof target !== "number" && queue.version !== target.version) throw definitionChanged(target);
+        return queue;
+      });
+      const positions = queues.map(({ head }) => head.position);
+      const outcome = await work(queues);
+      grown = queues.filter(({ head }, index) => head.position > positions[index]!);
       return outcome;
     });
-    if (grownTo !== undefined) this.#signals.announce(id, grownTo);
+    for (const { datasourceId, head } of grown) this.#signals.announce(datasourceId, head.position);
     return result;
   }
 
-  async #lock(trx: Sql, datasourceId: number): Promise<LockedQueue> {
-    const { rows } = await sql<{ head: Pointer; tail: Pointer; last_tsn: Tsn; version: number }>`
-      select * from odp.lock_queue(${datasourceId})`.execute(trx);
-    const [row] = rows;
-    if (!row) throw new OdpError("not-found", "The DataSource was deleted.");
+  /** Everybody locks in the order of the ids, so no two transactions can wait for each other. */
+  async #lock(trx: Sql, ids: number[]): Promise<Map<number, LockedQueue>> {
+    const ordered = [...new Set(ids)].sort((left, right) => left - right);
+    const { rows } = await sql<{ id: number; head: Pointer; tail: Pointer; last_tsn: Tsn; version: number }>`
+      select * from unnest(${ordered}::integer[]) as id, odp.lock_queue(id)`.execute(trx);
     const now = this.#clock.now();
-    return {
-      trx,
-      datasourceId,
-      version: row.version,
-      head: row.head,
-      tail: row.tail,
-      now,
-      tsn: nextTsn(row.last_tsn, now),
-    };
+    const tsn = nextTsn(Math.max(0, ...rows.map(({ last_tsn }) => last_tsn)), now);
+    return new Map(
+      rows.map(({ id, version, head, tail }) => [id, { trx, datasourceId: id, version, head, tail, now, tsn }]),
+    );
   }
 }
 
-function idOf(target: DataSource | number): number {
+function idOf(target: Target): number {
   return typeof target === "number" ? target : target.id;
 }
 
