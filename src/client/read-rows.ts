@@ -1,7 +1,7 @@
 import type { DeliveredRow, Row } from "../rest/contract/rows.ts";
 import { asConnectionError, ConnectionError } from "./errors.ts";
 
-export type RowFormat = "json" | "ndjson" | "csv" | "xlsx";
+export type RowFormat = "json" | "ndjson" | "csv" | "xlsx" | "parquet";
 
 /** How to read a package. `read` starts anew when a response was cut, so it must only collect. */
 export interface PackageReader<Rows> {

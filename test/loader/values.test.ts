@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { parse } from "csv-parse/sync";
@@ -83,10 +83,23 @@ test("values reach CSV exactly", async () => {
   expect(parse(readFileSync(await fileOf("csv")), { columns: true }).map(asText)).toEqual(rows.map(asText));
 });
 
-test("values reach Parquet exactly and typed, as DuckDB reads it", async () => {
+async function parquetResponse() {
+  const { name, client } = await transfer({ fields });
+  await provider.post(name, rows);
+  const request = await client.requests.settle(await client.requests.openFull(name));
+  const response = await client.requests.streamRows(request.id, { format: "parquet" });
+  const path = join(temporaryFolder(), "rows.parquet");
+  writeFileSync(path, Buffer.from(await response.arrayBuffer()));
+  return path;
+}
+
+test.each([
+  ["file", () => fileOf("parquet")],
+  ["response", parquetResponse],
+])("values reach a Parquet %s exactly and typed, as DuckDB reads it", async (_, parquet) => {
   const duck = await (await DuckDBInstance.create()).connect();
   const read = async (query: string) => (await duck.runAndReadAll(query)).getRowObjectsJson();
-  await duck.run("create table loaded as from read_parquet($1)", [await fileOf("parquet")]);
+  await duck.run("create table loaded as from read_parquet($1)", [await parquet()]);
   expect((await read("describe loaded")).map(({ column_type }) => column_type).join("; ")).toBe(
     "VARCHAR; DATE; VARCHAR; DECIMAL(31,2); DECIMAL(18,3); VARCHAR; TIME; TIMESTAMP WITH TIME ZONE; VARCHAR; INTEGER; BIGINT; DOUBLE; BLOB; VARCHAR; INTEGER",
   );

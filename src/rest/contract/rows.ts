@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { responseFormatNames, responseFormats } from "../../formats/response-formats.ts";
 import { count, flag, label, tsn } from "./common.ts";
 
 const value = z.union([z.string(), z.number(), z.null()]);
@@ -34,10 +35,7 @@ export const postResult = z
   .meta({ id: "PostResult" });
 
 export const formatQuery = z.strictObject({
-  format: z
-    .enum(["json", "ndjson", "csv", "xlsx"])
-    .optional()
-    .describe("Beats the Accept header, and is the only way to get xlsx."),
+  format: z.enum(responseFormatNames).optional().describe("Beats the Accept header."),
 });
 export const fetchQuery = formatQuery.extend({ peek: flag.describe("Looks without counting as fetched.") });
 
@@ -47,19 +45,17 @@ export const dataPackage = rows.extend({
   next: z.string().nullable().describe("The address of the next package, if there is one."),
 });
 
-/** A response that comes as JSON, NDJSON, CSV or xlsx. */
+/** A response that comes in each of the response formats. */
 export function inEveryFormat(json: z.ZodType): {
   description: string;
   content: Record<string, { schema: z.ZodType }>;
 } {
+  const schemas = { json, ndjson: row, csv: z.string(), xlsx: z.file(), parquet: z.file() };
   return {
     description: "The rows, streamed. A failure in mid-stream breaks the connection.",
-    content: {
-      "application/json": { schema: json },
-      "application/x-ndjson": { schema: row },
-      "text/csv": { schema: z.string() },
-      "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": { schema: z.file() },
-    },
+    content: Object.fromEntries(
+      responseFormatNames.map((name) => [responseFormats[name].mediaTypes[0], { schema: schemas[name] }]),
+    ),
   };
 }
 

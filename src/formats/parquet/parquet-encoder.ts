@@ -1,0 +1,72 @@
+import { ByteWriter, ParquetWriter, type SchemaElement } from "hyparquet-writer";
+import { changeModeColumn, entityCounterColumn, isNullable } from "../../types/field.ts";
+import { type Column, storageOf } from "./parquet-storage.ts";
+
+const changeFields: Column[] = [
+  { name: changeModeColumn, type: "CHAR" },
+  { name: entityCounterColumn, type: "INT4" },
+];
+
+interface ParquetColumn {
+  element: SchemaElement;
+  convert(value: string): unknown;
+  data: unknown[];
+}
+
+/** Encodes rows as a Parquet file, whose bytes are the results of `rowGroup` and then of `finish`. */
+export class ParquetEncoder {
+  readonly #fields: ParquetColumn[];
+  readonly #changes: ParquetColumn[];
+  readonly #bytes = new ByteWriter();
+  readonly #file: ParquetWriter;
+
+  constructor(fields: Column[], changeColumns: boolean) {
+    this.#fields = fields.map(columnOf);
+    this.#changes = changeColumns ? changeFields.map(columnOf) : [];
+    const elements = [...this.#fields, ...this.#changes].map(({ element }) => element);
+    const schema = [{ name: "root", num_children: elements.length }, ...elements];
+    this.#file = new ParquetWriter({ writer: this.#bytes, schema });
+  }
+
+  /** `valueAt` gives the canonical value of each field by its index. */
+  add(valueAt: (index: number) => string, { mode, counter }: { mode: string; counter: number }): void {
+    for (let index = 0; index < this.#fields.length; index++) {
+      const { data, convert } = this.#fields[index]!;
+      data.push(convert(valueAt(index)));
+    }
+    this.#changes[0]?.data.push(mode);
+    this.#changes[1]?.data.push(counter);
+  }
+
+  /** Encodes the rows that were added since the last call. */
+  rowGroup(): Buffer {
+    const columnData = [...this.#fields, ...this.#changes].map(({ element, data }) => ({
+      name: element.name,
+      data: data.splice(0),
+    }));
+    this.#file.write({ columnData, rowGroupSize: Number.POSITIVE_INFINITY });
+    return this.#takeBytes();
+  }
+
+  finish(): Buffer {
+    const rows = this.rowGroup();
+    this.#file.finish();
+    return Buffer.concat([rows, this.#takeBytes()]);
+  }
+
+  #takeBytes(): Buffer {
+    const bytes = Buffer.from(this.#bytes.getBuffer());
+    this.#bytes.index = 0;
+    return bytes;
+  }
+}
+
+function columnOf(field: Column): ParquetColumn {
+  const { element, convert = String } = storageOf(field);
+  const nullable = isNullable(field);
+  return {
+    element: { ...element, name: field.name, repetition_type: nullable ? "OPTIONAL" : "REQUIRED" },
+    convert: nullable ? (value) => (value === "" ? null : convert(value)) : convert,
+    data: [],
+  };
+}
