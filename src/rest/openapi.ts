@@ -2,12 +2,19 @@ import swagger from "@fastify/swagger";
 import swaggerUi from "@fastify/swagger-ui";
 import type { FastifyInstance } from "fastify";
 import { jsonSchemaTransform, jsonSchemaTransformObject } from "fastify-type-provider-zod";
+import type { ZodType } from "zod";
 import { problem } from "./contract/common.ts";
+
+interface DescribedOperation {
+  operationId: string;
+  requestBody?: { required: boolean };
+}
 
 const failure = { description: "A problem.", content: { "application/problem+json": { schema: problem } } };
 
 /** Describes the routes that are registered after it, from their zod schemas. */
 export async function serveOpenApi(app: FastifyInstance, publicUrl: string | undefined): Promise<void> {
+  const withOptionalBody = new Set<string | undefined>();
   await app.register(swagger, {
     openapi: {
       openapi: "3.1.0",
@@ -25,6 +32,7 @@ export async function serveOpenApi(app: FastifyInstance, publicUrl: string | und
     transform(input) {
       const { schema = {}, route } = input;
       if (!schema.tags) return { url: input.url, schema: { hide: true } };
+      if ((schema.body as ZodType | undefined)?.safeParse(undefined).success) withOptionalBody.add(schema.operationId);
       const response = { ...(schema.response as object), default: failure };
       const described = jsonSchemaTransform({ ...input, schema: { ...schema, response } });
       const content = Object.entries(route.config?.rawBody ?? {}).map(([type, body]) => {
@@ -33,7 +41,16 @@ export async function serveOpenApi(app: FastifyInstance, publicUrl: string | und
       if (content.length > 0) described.schema.body = { content: Object.fromEntries(content) };
       return described;
     },
-    transformObject: jsonSchemaTransformObject,
+    transformObject(input) {
+      const document = jsonSchemaTransformObject(input);
+      for (const path of Object.values(document.paths ?? {}) as Record<string, DescribedOperation>[]) {
+        // The plugin marks every body as required, and gives a route's GET and HEAD the same id.
+        for (const { operationId, requestBody } of Object.values(path))
+          if (requestBody) requestBody.required = !withOptionalBody.has(operationId);
+        if (path.head) path.head.operationId += "Head";
+      }
+      return document;
+    },
   });
   await app.register(async (docs) => {
     docs.addHook("onRoute", (route) => {

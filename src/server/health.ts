@@ -33,7 +33,7 @@ export function serveHealth(app: FastifyInstance, databaseAnswers: DatabaseProbe
     method: ["GET", "HEAD"],
     url: "/health/live",
     config,
-    schema: { ...schema, summary: "Tell whether the process runs" },
+    schema: { ...schema, operationId: "checkLive", summary: "Tell whether the process runs" },
     handler: async () => ({ status: "ok" }),
   });
 
@@ -41,7 +41,12 @@ export function serveHealth(app: FastifyInstance, databaseAnswers: DatabaseProbe
     method: ["GET", "HEAD"],
     url: "/health/ready",
     config,
-    schema: { ...schema, summary: "Tell whether calls can be served", description: "503 while the database is down." },
+    schema: {
+      ...schema,
+      operationId: "checkReady",
+      summary: "Tell whether calls can be served",
+      description: "503 while the database is down.",
+    },
     async handler() {
       if (await databaseAnswers()) return { status: "ok" };
       throw new OdpError("database-unavailable", "The database does not answer. The service recovers once it does.");

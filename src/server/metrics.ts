@@ -36,6 +36,7 @@ export function serveMetrics(app: FastifyInstance, queues: Queues, databaseAnswe
     url: "/metrics",
     config: { needs: "operator", outlastsOutage: true },
     schema: {
+      operationId: "readMetrics",
       tags: ["Operations"],
       summary: "Read Prometheus metrics",
       response: { 200: { description: "The text format.", content: { "text/plain": { schema: z.string() } } } },

@@ -1,6 +1,6 @@
 import type { QueuedResult } from "../../rest/contract/logistics.ts";
 import type { PostResult, Row } from "../../rest/contract/rows.ts";
-import { type CallOptions, type RawBody, randomKey, route } from "../transport.ts";
+import { type CallOptions, type RawBody, randomKey } from "../transport.ts";
 import { Topic } from "./topic.ts";
 
 /** A source with queued update answers only with `queued`. */
@@ -43,12 +43,16 @@ export class ChangeCalls extends Topic {
   }
 
   postFile(name: string, file: FileBody, { idempotencyKey, ...options }: PostOptions = {}): Promise<Posted> {
-    return this.http.call("POST", route`/v1/datasources/${name}/changes`, {
-      ...options,
-      query: file.query,
-      body: file.body,
-      headers: { ...headersOf(file), "idempotency-key": idempotencyKey ?? randomKey() },
-      repeatable: true,
-    });
+    return this.call(
+      "POST /v1/datasources/:name/changes",
+      { name },
+      {
+        ...options,
+        query: file.query,
+        body: file.body,
+        headers: { ...headersOf(file), "idempotency-key": idempotencyKey ?? randomKey() },
+        repeatable: true,
+      },
+    );
   }
 }

@@ -2,13 +2,13 @@ import type { Page } from "../../rest/contract/common.ts";
 import type { DataSource } from "../../rest/contract/datasources.ts";
 import type { Activation, StandardSource } from "../../rest/contract/logistics.ts";
 import type { NameQuery } from "../pages.ts";
-import { type CallOptions, route } from "../transport.ts";
+import type { CallOptions } from "../transport.ts";
 import { Topic } from "./topic.ts";
 
 export class ContentCalls extends Topic {
   /** The standard DataSources. */
   list(query: NameQuery = {}, options?: CallOptions): Promise<Page<StandardSource>> {
-    return this.http.call("GET", "/v1/content", { ...options, query });
+    return this.call("GET /v1/content", {}, { ...options, query });
   }
 
   activate(
@@ -17,6 +17,6 @@ export class ContentCalls extends Topic {
     { reset, ...options }: CallOptions & { reset?: boolean } = {},
   ): Promise<DataSource> {
     const call = { ...options, query: { reset }, json: activation, repeatable: true };
-    return this.http.call("POST", route`/v1/content/${name}/activate`, call);
+    return this.call("POST /v1/content/:name/activate", { name }, call);
   }
 }

@@ -4,7 +4,7 @@ import type { ImportQuery } from "../../rest/contract/import.ts";
 import type { Row } from "../../rest/contract/rows.ts";
 import type { NameQuery } from "../pages.ts";
 import { objectReader, type RowFormat } from "../read-rows.ts";
-import { type CallOptions, type RawBody, readJson, route } from "../transport.ts";
+import { type CallOptions, type RawBody, readJson } from "../transport.ts";
 import { Topic } from "./topic.ts";
 
 export interface Defined extends DataSource {
@@ -14,11 +14,11 @@ export interface Defined extends DataSource {
 
 export class DataSourceCalls extends Topic {
   list(query: NameQuery = {}, options?: CallOptions): Promise<Page<DataSource>> {
-    return this.http.call("GET", "/v1/datasources", { ...options, query });
+    return this.call("GET /v1/datasources", {}, { ...options, query });
   }
 
   get(name: string, options?: CallOptions): Promise<DataSource> {
-    return this.http.call("GET", route`/v1/datasources/${name}`, options);
+    return this.call("GET /v1/datasources/:name", { name }, options);
   }
 
   /** Creates or changes it. `reset` allows a change that ends its subscriptions. */
@@ -28,7 +28,7 @@ export class DataSourceCalls extends Topic {
     { reset, ...options }: CallOptions & { reset?: boolean } = {},
   ): Promise<Defined> {
     const call = { ...options, query: { reset }, json: definition };
-    return this.http.exchange("PUT", route`/v1/datasources/${name}`, call, async (response) => ({
+    return this.exchange("PUT /v1/datasources/:name", { name }, call, async (response) => ({
       ...(await readJson<DataSource>(response)),
       effect: response.headers.get("odp-effect")!,
     }));
@@ -47,22 +47,22 @@ export class DataSourceCalls extends Topic {
       headers: { "content-type": "application/xml" },
       repeatable: true,
     };
-    return this.http.call("POST", "/v1/datasources/import", call);
+    return this.call("POST /v1/datasources/import", {}, call);
   }
 
   /** `force` also ends its subscriptions. */
   delete(name: string, { force, ...options }: CallOptions & { force?: boolean } = {}): Promise<void> {
-    return this.http.call("DELETE", route`/v1/datasources/${name}`, { ...options, query: { force } });
+    return this.call("DELETE /v1/datasources/:name", { name }, { ...options, query: { force } });
   }
 
   /** The current state, all in memory. */
   rows(name: string, options?: CallOptions): Promise<Row[]> {
     const { format, read } = objectReader<Row>();
-    return this.http.exchange("GET", route`/v1/datasources/${name}/rows`, { ...options, query: { format } }, read);
+    return this.exchange("GET /v1/datasources/:name/rows", { name }, { ...options, query: { format } }, read);
   }
 
   /** The current state as a response to stream from. */
   streamRows(name: string, { format, ...options }: CallOptions & { format?: RowFormat } = {}): Promise<Response> {
-    return this.http.send("GET", route`/v1/datasources/${name}/rows`, { ...options, query: { format } });
+    return this.send("GET /v1/datasources/:name/rows", { name }, { ...options, query: { format } });
   }
 }

@@ -9,61 +9,61 @@ import type {
   NewFault,
 } from "../../rest/contract/lab.ts";
 import type { PageQuery } from "../pages.ts";
-import { type CallOptions, route } from "../transport.ts";
+import type { CallOptions } from "../transport.ts";
 import type { Posted } from "./changes.ts";
 import { Topic } from "./topic.ts";
 
 /** These need a provider that was started with --lab. */
 export class LabCalls extends Topic {
   addFault(fault: NewFault, options?: CallOptions): Promise<Fault> {
-    return this.http.call("POST", "/v1/lab/faults", { ...options, json: fault });
+    return this.call("POST /v1/lab/faults", {}, { ...options, json: fault });
   }
 
   faults(query: PageQuery = {}, options?: CallOptions): Promise<Page<Fault>> {
-    return this.http.call("GET", "/v1/lab/faults", { ...options, query });
+    return this.call("GET /v1/lab/faults", {}, { ...options, query });
   }
 
   deleteFault(id: number, options?: CallOptions): Promise<void> {
-    return this.http.call("DELETE", route`/v1/lab/faults/${id}`, options);
+    return this.call("DELETE /v1/lab/faults/:id", { id }, options);
   }
 
   clearFaults(options?: CallOptions): Promise<void> {
-    return this.http.call("DELETE", "/v1/lab/faults", options);
+    return this.call("DELETE /v1/lab/faults", {}, options);
   }
 
   clock(options?: CallOptions): Promise<LabClock> {
-    return this.http.call("GET", "/v1/lab/clock", options);
+    return this.call("GET /v1/lab/clock", {}, options);
   }
 
   /** Moves time forward and runs the jobs that fall due. */
   advanceClock(advanceSeconds: number, options?: CallOptions): Promise<LabClock> {
-    return this.http.call("POST", "/v1/lab/clock", { ...options, json: { advanceSeconds } });
+    return this.call("POST /v1/lab/clock", {}, { ...options, json: { advanceSeconds } });
   }
 
   /** Posts seeded changes. With `everySeconds` it goes on doing so. */
   generate(name: string, generation: Generation, options?: CallOptions): Promise<Posted> {
-    return this.http.call("POST", route`/v1/lab/datasources/${name}/generate`, { ...options, json: generation });
+    return this.call("POST /v1/lab/datasources/:name/generate", { name }, { ...options, json: generation });
   }
 
   generators(options?: CallOptions): Promise<Page<ChangeGenerator>> {
-    return this.http.call("GET", "/v1/lab/generators", options);
+    return this.call("GET /v1/lab/generators", {}, options);
   }
 
   stopGenerating(name: string, options?: CallOptions): Promise<void> {
-    return this.http.call("DELETE", route`/v1/lab/datasources/${name}/generate`, options);
+    return this.call("DELETE /v1/lab/datasources/:name/generate", { name }, options);
   }
 
   /** Oldest first. */
   journal(query: JournalQuery = {}, options?: CallOptions): Promise<Page<JournalEntry>> {
-    return this.http.call("GET", "/v1/lab/journal", { ...options, query });
+    return this.call("GET /v1/lab/journal", {}, { ...options, query });
   }
 
   clearJournal(options?: CallOptions): Promise<void> {
-    return this.http.call("DELETE", "/v1/lab/journal", options);
+    return this.call("DELETE /v1/lab/journal", {}, options);
   }
 
   /** Deletes everything but users, or empties one DataSource. */
   reset(scope: { datasource?: string } = {}, options?: CallOptions): Promise<void> {
-    return this.http.call("POST", "/v1/lab/reset", { ...options, json: scope, repeatable: true });
+    return this.call("POST /v1/lab/reset", {}, { ...options, json: scope, repeatable: true });
   }
 }

@@ -9,7 +9,7 @@ import type {
   NewMassRun,
 } from "../../rest/contract/mass-runs.ts";
 import type { PageQuery } from "../pages.ts";
-import { type CallOptions, route } from "../transport.ts";
+import type { CallOptions } from "../transport.ts";
 import { longestWait, Topic } from "./topic.ts";
 
 export type MassRunQuery = PageQuery & Partial<Pick<MassRun, "datasource" | "status">>;
@@ -17,44 +17,44 @@ export type MassRunQuery = PageQuery & Partial<Pick<MassRun, "datasource" | "sta
 export class MassRunCalls extends Topic {
   /** The answer comes at once, while the run goes on. */
   start(run: NewMassRun, options?: CallOptions): Promise<MassRun> {
-    return this.http.call("POST", "/v1/mass-runs", { ...options, json: run });
+    return this.call("POST /v1/mass-runs", {}, { ...options, json: run });
   }
 
   /** Newest first. */
   list(query: MassRunQuery = {}, options?: CallOptions): Promise<Page<MassRun>> {
-    return this.http.call("GET", "/v1/mass-runs", { ...options, query });
+    return this.call("GET /v1/mass-runs", {}, { ...options, query });
   }
 
   /** `wait` is the seconds to wait for its end. */
   get(id: number, { wait, ...options }: CallOptions & { wait?: number } = {}): Promise<MassRun> {
     const query = { wait: wait && Math.min(wait, longestWait) };
-    return this.http.call("GET", route`/v1/mass-runs/${id}`, { ...options, query });
+    return this.call("GET /v1/mass-runs/:id", { id }, { ...options, query });
   }
 
   intervals(id: number, options?: CallOptions): Promise<Page<MassInterval>> {
-    return this.http.call("GET", route`/v1/mass-runs/${id}/intervals`, options);
+    return this.call("GET /v1/mass-runs/:id/intervals", { id }, options);
   }
 
   jobs(id: number, options?: CallOptions): Promise<Page<MassJob>> {
-    return this.http.call("GET", route`/v1/mass-runs/${id}/jobs`, options);
+    return this.call("GET /v1/mass-runs/:id/jobs", { id }, options);
   }
 
   /** Oldest first. */
   log(id: number, query: PageQuery = {}, options?: CallOptions): Promise<Page<MassLogEntry>> {
-    return this.http.call("GET", route`/v1/mass-runs/${id}/log`, { ...options, query });
+    return this.call("GET /v1/mass-runs/:id/log", { id }, { ...options, query });
   }
 
   /** Takes up the unfinished intervals of a failed run. */
   restart(id: number, changes: MassRestart = {}, options?: CallOptions): Promise<MassRun> {
-    return this.http.call("POST", route`/v1/mass-runs/${id}/restart`, { ...options, json: changes });
+    return this.call("POST /v1/mass-runs/:id/restart", { id }, { ...options, json: changes });
   }
 
   cancel(id: number, options?: CallOptions): Promise<MassRun> {
-    return this.http.call("POST", route`/v1/mass-runs/${id}/cancel`, options);
+    return this.call("POST /v1/mass-runs/:id/cancel", { id }, options);
   }
 
   /** Those that can run jobs. */
   instances(options?: CallOptions): Promise<Page<Instance>> {
-    return this.http.call("GET", "/v1/instances", options);
+    return this.call("GET /v1/instances", {}, options);
   }
 }

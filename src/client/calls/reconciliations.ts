@@ -1,6 +1,6 @@
 import type { Reconciliation, ReconciliationScope } from "../../rest/contract/reconciliations.ts";
 import type { Row } from "../../rest/contract/rows.ts";
-import { type CallOptions, route } from "../transport.ts";
+import type { CallOptions } from "../transport.ts";
 import { asNdjson, type FileBody, headersOf } from "./changes.ts";
 import { Topic } from "./topic.ts";
 
@@ -9,16 +9,26 @@ export class ReconciliationCalls extends Topic {
   run(
     name: string,
     rows: Iterable<Partial<Row>> | FileBody,
-    { selection, fields, ...scope }: ReconciliationScope = {},
+    { subscription, selection, fields, ...scope }: ReconciliationScope = {},
     options?: CallOptions,
   ): Promise<Reconciliation> {
     const file = "contentType" in rows ? rows : asNdjson(rows);
-    return this.http.call("POST", route`/v1/datasources/${name}/reconciliations`, {
-      ...options,
-      query: { ...file.query, ...scope, selection: JSON.stringify(selection), fields: fields?.join(",") },
-      body: file.body,
-      headers: headersOf(file),
-      repeatable: true,
-    });
+    return this.call(
+      "POST /v1/datasources/:name/reconciliations",
+      { name },
+      {
+        ...options,
+        query: {
+          ...file.query,
+          ...scope,
+          subscription: subscription?.toString(),
+          selection: JSON.stringify(selection),
+          fields: fields?.join(","),
+        },
+        body: file.body,
+        headers: headersOf(file),
+        repeatable: true,
+      },
+    );
   }
 }

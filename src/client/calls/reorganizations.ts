@@ -6,20 +6,20 @@ import { Topic } from "./topic.ts";
 
 export class ReorganizationCalls extends Topic {
   run(wanted: NewReorganization = {}, options?: CallOptions): Promise<Reorganization> {
-    return this.http.call("POST", "/v1/reorganizations", { ...options, json: wanted });
+    return this.call("POST /v1/reorganizations", {}, { ...options, json: wanted });
   }
 
   /** Newest first. */
   list(query: PageQuery = {}, options?: CallOptions): Promise<Page<Reorganization>> {
-    return this.http.call("GET", "/v1/reorganizations", { ...options, query });
+    return this.call("GET /v1/reorganizations", {}, { ...options, query });
   }
 
   retention(options?: CallOptions): Promise<Retention> {
-    return this.http.call("GET", "/v1/settings/retention", options);
+    return this.call("GET /v1/settings/retention", {}, options);
   }
 
   /** A setting left out stays as it is. */
   changeRetention(changes: Partial<Retention>, options?: CallOptions): Promise<Retention> {
-    return this.http.call("PUT", "/v1/settings/retention", { ...options, json: changes });
+    return this.call("PUT /v1/settings/retention", {}, { ...options, json: changes });
   }
 }

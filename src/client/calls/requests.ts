@@ -14,7 +14,7 @@ import type { DeliveredRow } from "../../rest/contract/rows.ts";
 import { isProblem, ProblemError } from "../errors.ts";
 import type { Bounds, PageQuery, UnitQuery } from "../pages.ts";
 import { objectReader, type PackageReader, type RowFormat } from "../read-rows.ts";
-import { type CallOptions, route } from "../transport.ts";
+import type { CallOptions } from "../transport.ts";
 import { longestWait, Topic } from "./topic.ts";
 
 export interface RequestQuery extends PageQuery, Partial<Pick<Request, "datasource" | "status" | "mode">> {
@@ -40,14 +40,20 @@ export class RequestCalls extends Topic {
   /** The unconfirmed request, or else the next: first the init, then deltas. It may still be running; see `settle`. */
   open(subscription: number, wanted: NextRequest = {}, options?: CallOptions): Promise<Request> {
     const json = { ...wanted, wait: wanted.wait && Math.min(wanted.wait, longestWait) };
-    const path = route`/v1/subscriptions/${subscription}/requests`;
-    return this.http.call("POST", path, { ...options, json, repeatable: true });
+    return this.call(
+      "POST /v1/subscriptions/:id/requests",
+      { id: subscription },
+      { ...options, json, repeatable: true },
+    );
   }
 
   /** A full or repair request, which moves no pointer. It may still be running; see `settle`. */
   openFull(datasource: string, wanted: FullRequest = {}, options?: CallOptions): Promise<Request> {
-    const path = route`/v1/datasources/${datasource}/requests`;
-    return this.http.call("POST", path, { ...options, json: wanted, repeatable: true });
+    return this.call(
+      "POST /v1/datasources/:name/requests",
+      { name: datasource },
+      { ...options, json: wanted, repeatable: true },
+    );
   }
 
   /** Waits while a request is running, and throws if it failed. */
@@ -63,22 +69,22 @@ export class RequestCalls extends Topic {
 
   /** Newest first by default. */
   list(query: RequestQuery = {}, options?: CallOptions): Promise<Page<ListedRequest>> {
-    return this.http.call("GET", "/v1/requests", { ...options, query });
+    return this.call("GET /v1/requests", {}, { ...options, query });
   }
 
   /** `wait` is the seconds to wait while it is running. */
   get(id: number, { wait, ...options }: CallOptions & { wait?: number } = {}): Promise<Request> {
     const query = { wait: wait && Math.min(wait, longestWait) };
-    return this.http.call("GET", route`/v1/requests/${id}`, { ...options, query });
+    return this.call("GET /v1/requests/:id", { id }, { ...options, query });
   }
 
   /** Its changes with their before and after images. Looking does not count as fetching. */
   changes(id: number, query: PageQuery & Bounds = {}, options?: CallOptions): Promise<Page<Change>> {
-    return this.http.call("GET", route`/v1/requests/${id}/changes`, { ...options, query });
+    return this.call("GET /v1/requests/:id/changes", { id }, { ...options, query });
   }
 
   units(id: number, query: UnitQuery = {}, options?: CallOptions): Promise<Page<Unit>> {
-    return this.http.call("GET", route`/v1/requests/${id}/units`, { ...options, query });
+    return this.call("GET /v1/requests/:id/units", { id }, { ...options, query });
   }
 
   /** The rows of one package. Packages count from 1. */
@@ -94,24 +100,24 @@ export class RequestCalls extends Topic {
     { peek, ...options }: FetchOptions = {},
   ): Promise<Rows> {
     const call = { ...options, query: { format, peek } };
-    return this.http.exchange("GET", route`/v1/requests/${id}/packages/${number}`, call, read);
+    return this.exchange("GET /v1/requests/:id/packages/:n", { id, n: number }, call, read);
   }
 
   /** One package as a response to stream from. If it is cut, reading its body throws. */
   streamPackage(id: number, number: number, { format, peek, ...options }: StreamOptions = {}): Promise<Response> {
     const call = { ...options, query: { format, peek } };
-    return this.http.send("GET", route`/v1/requests/${id}/packages/${number}`, call);
+    return this.send("GET /v1/requests/:id/packages/:n", { id, n: number }, call);
   }
 
   /** All packages as one response to stream from. */
   streamRows(id: number, { format, peek, ...options }: StreamOptions = {}): Promise<Response> {
-    return this.http.send("GET", route`/v1/requests/${id}/rows`, { ...options, query: { format, peek } });
+    return this.send("GET /v1/requests/:id/rows", { id }, { ...options, query: { format, peek } });
   }
 
   /** Moves the pointer. Call it only once the rows are safe with you. */
   async confirm(id: number, options?: CallOptions): Promise<Confirmed> {
     try {
-      return await this.http.call("POST", route`/v1/requests/${id}/confirm`, { ...options, repeatable: true });
+      return await this.call("POST /v1/requests/:id/confirm", { id }, { ...options, repeatable: true });
     } catch (error) {
       // An earlier attempt did arrive, and the request has expired since.
       if (!isProblem(error, "wrong-status") || !error.problem.confirmedAt) throw error;
@@ -121,12 +127,12 @@ export class RequestCalls extends Topic {
 
   /** Leaves the pointer, so the next request covers the same changes. */
   cancel(id: number, options?: CallOptions): Promise<Request> {
-    return this.http.call("POST", route`/v1/requests/${id}/cancel`, { ...options, repeatable: true });
+    return this.call("POST /v1/requests/:id/cancel", { id }, { ...options, repeatable: true });
   }
 
   /** Prolongs a lease, or gives it up with `leaseSeconds: 0`. Unlike `open`, it never opens another request. */
   renew(id: number, renewal: Renewal, options?: CallOptions): Promise<Request> {
-    return this.http.call("POST", route`/v1/requests/${id}/renew`, { ...options, json: renewal, repeatable: true });
+    return this.call("POST /v1/requests/:id/renew", { id }, { ...options, json: renewal, repeatable: true });
   }
 }
 

@@ -7,7 +7,7 @@ import type {
   SubscriptionStatus,
 } from "../../rest/contract/subscriptions.ts";
 import type { NameQuery } from "../pages.ts";
-import { type CallOptions, route } from "../transport.ts";
+import type { CallOptions } from "../transport.ts";
 import { Topic } from "./topic.ts";
 
 export interface SubscriptionQuery extends NameQuery {
@@ -21,15 +21,15 @@ export interface SubscriptionQuery extends NameQuery {
 export class SubscriptionCalls extends Topic {
   /** Subscribes, or gives the subscription that the same call made before. */
   create(subscription: NewSubscription, options?: CallOptions): Promise<Subscription> {
-    return this.http.call("POST", "/v1/subscriptions", { ...options, json: subscription, repeatable: true });
+    return this.call("POST /v1/subscriptions", {}, { ...options, json: subscription, repeatable: true });
   }
 
   list(query: SubscriptionQuery = {}, options?: CallOptions): Promise<Page<SubscriptionStatus>> {
-    return this.http.call("GET", "/v1/subscriptions", { ...options, query });
+    return this.call("GET /v1/subscriptions", {}, { ...options, query });
   }
 
   get(id: number, options?: CallOptions): Promise<SubscriptionStatus> {
-    return this.http.call("GET", route`/v1/subscriptions/${id}`, options);
+    return this.call("GET /v1/subscriptions/:id", { id }, options);
   }
 
   update(
@@ -37,15 +37,15 @@ export class SubscriptionCalls extends Topic {
     changes: Partial<Pick<Subscription, "relevance" | "owner">>,
     options?: CallOptions,
   ): Promise<Subscription> {
-    return this.http.call("PATCH", route`/v1/subscriptions/${id}`, { ...options, json: changes, repeatable: true });
+    return this.call("PATCH /v1/subscriptions/:id", { id }, { ...options, json: changes, repeatable: true });
   }
 
   delete(id: number, options?: CallOptions): Promise<void> {
-    return this.http.call("DELETE", route`/v1/subscriptions/${id}`, options);
+    return this.call("DELETE /v1/subscriptions/:id", { id }, options);
   }
 
   /** Puts the pointer back before a request, and cancels that one and all later ones. */
   rewind(id: number, request: number, options?: CallOptions): Promise<Rewound> {
-    return this.http.call("POST", route`/v1/subscriptions/${id}/rewind`, { ...options, json: { request } });
+    return this.call("POST /v1/subscriptions/:id/rewind", { id }, { ...options, json: { request } });
   }
 }

@@ -1,13 +1,45 @@
-import type { Transport } from "../transport.ts";
+import { type AnswerOf, addressOf, type CallOf, type ParamsOf, type RouteName } from "../routes.ts";
+import type { Call, Transport } from "../transport.ts";
 
 /** In seconds. Node's fetch gives up on an answer after 300, and a call may take some time beyond its wait. */
 export const longestWait = 240;
 
-/** A group of calls, such as `client.queues`. */
+/**
+ * A group of calls, such as `client.queues`. Each names its route in the contract, which types its parameters, query,
+ * body and answer. So a call that no longer fits its route fails to compile.
+ */
 export abstract class Topic {
-  protected readonly http: Transport;
+  readonly #http: Transport;
 
   constructor(http: Transport) {
-    this.http = http;
+    this.#http = http;
+  }
+
+  /** Gives the JSON answer. */
+  protected call<Name extends RouteName, Query = object, Body = undefined>(
+    name: Name,
+    params: ParamsOf<Name>,
+    call?: CallOf<Name, Query, Body>,
+  ): Promise<AnswerOf<Name>> {
+    return this.#http.call(...addressOf(name, params), call as Call);
+  }
+
+  /** Gives the response with its body unread. */
+  protected send<Name extends RouteName, Query = object, Body = undefined>(
+    name: Name,
+    params: ParamsOf<Name>,
+    call?: CallOf<Name, Query, Body>,
+  ): Promise<Response> {
+    return this.#http.send(...addressOf(name, params), call as Call);
+  }
+
+  /** Reads the response with `read`. If it is cut, the call and the reading are both done again. */
+  protected exchange<Name extends RouteName, Answer, Query = object, Body = undefined>(
+    name: Name,
+    params: ParamsOf<Name>,
+    call: CallOf<Name, Query, Body>,
+    read: (response: Response) => Promise<Answer>,
+  ): Promise<Answer> {
+    return this.#http.exchange(...addressOf(name, params), call as Call, read);
   }
 }

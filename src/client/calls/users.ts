@@ -1,29 +1,29 @@
 import type { Page } from "../../rest/contract/common.ts";
 import type { Me, User, UserSettings } from "../../rest/contract/users.ts";
 import type { NameQuery } from "../pages.ts";
-import { type CallOptions, route } from "../transport.ts";
+import type { CallOptions } from "../transport.ts";
 import { Topic } from "./topic.ts";
 
 export class UserCalls extends Topic {
   /** Who is calling. */
   me(options?: CallOptions): Promise<Me> {
-    return this.http.call("GET", "/v1/me", options);
+    return this.call("GET /v1/me", {}, options);
   }
 
   list(query: NameQuery = {}, options?: CallOptions): Promise<Page<User>> {
-    return this.http.call("GET", "/v1/users", { ...options, query });
+    return this.call("GET /v1/users", {}, { ...options, query });
   }
 
   get(name: string, options?: CallOptions): Promise<User> {
-    return this.http.call("GET", route`/v1/users/${name}`, options);
+    return this.call("GET /v1/users/:name", { name }, options);
   }
 
   /** Creates or changes a user. The first must be an admin, and turns logins on. */
   put(name: string, settings: UserSettings, options?: CallOptions): Promise<User> {
-    return this.http.call("PUT", route`/v1/users/${name}`, { ...options, json: settings });
+    return this.call("PUT /v1/users/:name", { name }, { ...options, json: settings });
   }
 
   delete(name: string, options?: CallOptions): Promise<void> {
-    return this.http.call("DELETE", route`/v1/users/${name}`, options);
+    return this.call("DELETE /v1/users/:name", { name }, options);
   }
 }

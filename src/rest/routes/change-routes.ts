@@ -5,34 +5,16 @@ import { postChanges } from "../../provider/post-changes.ts";
 import type { Provider } from "../../provider/provider.ts";
 import { readRows } from "../../provider/read-rows.ts";
 import type { Api } from "../api.ts";
-import { nameParams } from "../contract/common.ts";
-import { postQuery } from "../contract/file-options.ts";
-import { queuedResult } from "../contract/logistics.ts";
-import { formatQuery, inEveryFormat, postHeaders, postResult, rows, rowsBody } from "../contract/rows.ts";
+import { changeOperations as operations } from "../contract/operations/change-operations.ts";
 import { Reach } from "../reach.ts";
 import { rowReaderFor } from "../receive-rows.ts";
 import { sendRows } from "../send-rows.ts";
-
-const tags = ["Changes"];
 
 export function changeRoutes(api: Api, provider: Provider): void {
   const reach = new Reach(provider);
 
   api.route({
-    method: "POST",
-    url: "/v1/datasources/:name/changes",
-    config: { needs: "producer", rawBody: rowsBody },
-    schema: {
-      tags,
-      summary: "Post changes",
-      description:
-        'Each row is an upsert by key, and a field left out keeps its stored value. `"ODQ_CHANGEMODE": "D"` deletes. ' +
-        "One bad row stores nothing. Under queued update the answer is 202. The query parameters other than `snapshot` apply to files.",
-      params: nameParams,
-      querystring: postQuery,
-      headers: postHeaders,
-      response: { 200: postResult, 202: queuedResult },
-    },
+    ...operations.postChanges,
     async handler(call, reply) {
       const { principal, params, headers } = call;
       requireUse(principal, params.name);
@@ -52,17 +34,7 @@ export function changeRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/datasources/:name/rows",
-    config: { needs: "subscriber" },
-    schema: {
-      tags,
-      summary: "Read the current rows",
-      description: "A consistent snapshot, without change columns. It does not touch the queue.",
-      params: nameParams,
-      querystring: formatQuery,
-      response: { 200: inEveryFormat(rows) },
-    },
+    ...operations.readRows,
     async handler(call, reply) {
       const source = await reach.datasource(call, call.params.name);
       await sendRows(reply, {

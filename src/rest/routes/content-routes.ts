@@ -6,25 +6,12 @@ import { toPage } from "../../model/page.ts";
 import { matchesName } from "../../model/pattern.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { Api } from "../api.ts";
-import { namePageQuery, nameParams, optionalBody, pageOf } from "../contract/common.ts";
-import { datasource, defineQuery } from "../contract/datasources.ts";
-import { activation, standardSource } from "../contract/logistics.ts";
+import { contentOperations as operations } from "../contract/operations/content-operations.ts";
 import { showDataSource, showPage } from "../views.ts";
-
-const tags = ["Logistics"];
-const config = { needs: "admin" } as const;
 
 export function contentRoutes(api: Api, provider: Provider): void {
   api.route({
-    method: "GET",
-    url: "/v1/content",
-    config,
-    schema: {
-      tags,
-      summary: "List the standard DataSources",
-      querystring: namePageQuery,
-      response: { 200: pageOf(standardSource) },
-    },
+    ...operations.listContent,
     async handler({ principal, query: { pattern = "*", cursor = "", limit } }) {
       const found = standardContent.filter(
         ({ name }) => name > cursor && matchesName(pattern, name) && mayUse(principal, name),
@@ -41,18 +28,7 @@ export function contentRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "POST",
-    url: "/v1/content/:name/activate",
-    config,
-    schema: {
-      tags,
-      summary: "Activate a standard DataSource",
-      description: "One that is active keeps its rows and its definition, but for what the body asks.",
-      params: nameParams,
-      querystring: defineQuery,
-      body: optionalBody(activation),
-      response: { 200: datasource, 201: datasource },
-    },
+    ...operations.activateContent,
     async handler({ principal, params, query, body }, reply) {
       requireUse(principal, params.name);
       const { source, effect } = await activate(provider, findStandardSource(params.name), { ...body, ...query });

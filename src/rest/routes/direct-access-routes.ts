@@ -7,31 +7,15 @@ import { readRows } from "../../provider/read-rows.ts";
 import { Aggregation } from "../../sources/direct/aggregate.ts";
 import { preview } from "../../sources/direct/preview.ts";
 import type { Api } from "../api.ts";
-import { nameParams, optionalBody, pageOf } from "../contract/common.ts";
-import * as contract from "../contract/direct-access.ts";
-import { connectionStatus } from "../contract/extractors.ts";
-import { rows } from "../contract/rows.ts";
+import { directAccessOperations as operations } from "../contract/operations/direct-access-operations.ts";
 import { Reach } from "../reach.ts";
 import { sendRows } from "../send-rows.ts";
-
-const tags = ["Extractors"];
-const config = { needs: "subscriber" } as const;
 
 export function directAccessRoutes(api: Api, provider: Provider): void {
   const reach = new Reach(provider);
 
   api.route({
-    method: "POST",
-    url: "/v1/datasources/:name/preview",
-    config,
-    schema: {
-      tags,
-      summary: "Test an extractor or a file",
-      description: "The extractor checker: the first rows, each call with its time, and the log. It stores nothing.",
-      params: nameParams,
-      body: optionalBody(contract.previewRequest),
-      response: { 200: contract.preview },
-    },
+    ...operations.previewDataSource,
     async handler(call, reply) {
       const { fields, packageSize, calls } = call.body;
       const source = await reach.datasource(call, call.params.name);
@@ -59,17 +43,7 @@ export function directAccessRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "POST",
-    url: "/v1/datasources/:name/query",
-    config,
-    schema: {
-      tags,
-      summary: "Read rows or totals directly, without the queue",
-      description: "A pulled source is read itself, and a push source from its state. Sums are exact.",
-      params: nameParams,
-      body: optionalBody(contract.queryRequest),
-      response: { 200: rows },
-    },
+    ...operations.queryDataSource,
     async handler(call, reply) {
       const { fields, groupBy, aggregates } = call.body;
       const source = await reach.datasource(call, call.params.name);
@@ -89,14 +63,7 @@ export function directAccessRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/connections",
-    config: { needs: "admin" },
-    schema: {
-      tags,
-      summary: "List the source connections, and whether each answers",
-      response: { 200: pageOf(connectionStatus) },
-    },
+    ...operations.listConnections,
     handler: async () => ({ items: await provider.sources.connections.probe(), next: null }),
   });
 }

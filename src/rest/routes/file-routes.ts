@@ -1,5 +1,5 @@
 import type { FastifyRequest } from "fastify";
-import { z } from "zod";
+import type { z } from "zod";
 import { mayUse, type Principal } from "../../access/principal.ts";
 import { receiveBody } from "../../http/receive-body.ts";
 import { sendStream } from "../../http/send-stream.ts";
@@ -19,12 +19,9 @@ import {
   type Upload,
 } from "../../sources/file/uploads.ts";
 import type { Api } from "../api.ts";
-import { namePageQuery, noContent, optionalBody, pageOf } from "../contract/common.ts";
-import { definitionInput } from "../contract/datasources.ts";
-import { fileOptions } from "../contract/file-options.ts";
-import { fileParams, upload, uploadParams } from "../contract/files.ts";
+import type { upload } from "../contract/files.ts";
+import { fileOperations as operations } from "../contract/operations/file-operations.ts";
 
-const tags = ["Files"];
 const anyBytes = "application/octet-stream";
 
 /** Whoever writes a file writes the DataSources that read it. A file that none reads goes by its own name. */
@@ -50,10 +47,7 @@ export function fileRoutes(api: Api, provider: Provider): void {
   }
 
   api.route({
-    method: "GET",
-    url: "/v1/files",
-    config: { needs: "producer" },
-    schema: { tags, summary: "List uploads", querystring: namePageQuery, response: { 200: pageOf(upload) } },
+    ...operations.listFiles,
     async handler({ principal, query: { pattern = "*", cursor, limit } }) {
       const readers = await readersByFile(provider);
       const items = (await listUploads(db.sql, cursor))
@@ -64,17 +58,7 @@ export function fileRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "PUT",
-    url: "/v1/files/:name",
-    config: { needs: "producer", rawBody: { [anyBytes]: z.file() } },
-    schema: {
-      tags,
-      summary: "Upload a file",
-      description: "It replaces one of the same name. DataSources read it at their next request.",
-      params: uploadParams,
-      querystring: z.strictObject({}),
-      response: { 200: upload, 201: upload },
-    },
+    ...operations.uploadFile,
     async handler(call, reply) {
       const { name } = call.params;
       const readers = await requireFile(call, name);
@@ -85,15 +69,7 @@ export function fileRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/files/:name",
-    config: { needs: "producer" },
-    schema: {
-      tags,
-      summary: "Download an upload",
-      params: uploadParams,
-      response: { 200: { description: "The bytes as they came.", content: { [anyBytes]: { schema: z.file() } } } },
-    },
+    ...operations.downloadFile,
     async handler(call, reply) {
       await requireFile(call, call.params.name);
       const found = await findUpload(db.sql, call.params.name);
@@ -104,16 +80,7 @@ export function fileRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "DELETE",
-    url: "/v1/files/:name",
-    config: { needs: "producer" },
-    schema: {
-      tags,
-      summary: "Delete an upload",
-      description: "DataSources that read it keep their rows. Their requests fail until it is there again.",
-      params: uploadParams,
-      response: { 204: noContent },
-    },
+    ...operations.deleteFile,
     async handler(call, reply) {
       await requireFile(call, call.params.name);
       if (!(await deleteUpload(db.sql, call.params.name))) throw noSuchUpload(call.params.name);
@@ -122,18 +89,7 @@ export function fileRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "POST",
-    url: "/v1/files/:name/proposal",
-    config: { needs: "admin" },
-    schema: {
-      tags,
-      summary: "Propose a definition from a file",
-      description: "For an upload or a file in the files folder. The answer can be saved as it is; nothing is stored.",
-      params: fileParams,
-      querystring: z.strictObject({}),
-      body: optionalBody(fileOptions),
-      response: { 200: definitionInput },
-    },
+    ...operations.proposeFromFile,
     async handler(call) {
       await requireFile(call, call.params.name);
       return proposeFromFile(provider, call.params.name, call.body);

@@ -1,4 +1,3 @@
-import { z } from "zod";
 import { requireUse } from "../../access/principal.ts";
 import { mirrorDefinition } from "../../formats/edmx/mirror-definition.ts";
 import { readEdmx } from "../../formats/edmx/read-edmx.ts";
@@ -10,26 +9,13 @@ import { odataAddress } from "../../model/odata-names.ts";
 import { putDataSource } from "../../provider/datasources.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { Api } from "../api.ts";
-import { datasource, definitionInput } from "../contract/datasources.ts";
-import { importQuery } from "../contract/import.ts";
+import { definitionInput } from "../contract/datasources.ts";
+import { importOperations as operations } from "../contract/operations/import-operations.ts";
 import { showDataSource } from "../views.ts";
 
 export function importRoutes(api: Api, provider: Provider): void {
   api.route({
-    method: "POST",
-    url: "/v1/datasources/import",
-    config: {
-      needs: "admin",
-      rawBody: { "application/xml": z.string().describe("The $metadata of an OData V2 service.") },
-    },
-    schema: {
-      tags: ["DataSources"],
-      summary: "Mirror an OData service from its $metadata",
-      description:
-        "Defines a push DataSource under the same service and set names. Importing the same set again is like a PUT.",
-      querystring: importQuery,
-      response: { 200: datasource, 201: datasource },
-    },
+    ...operations.importDataSource,
     async handler(call, reply) {
       const { reset, key, ...overrides } = call.query;
       const body = await receiveBody(call, limits.jsonBodyBytes);

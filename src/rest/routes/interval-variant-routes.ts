@@ -8,53 +8,25 @@ import {
 import { cutSubareas, rangesOf } from "../../model/subareas.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { Api } from "../api.ts";
-import { namePageQuery, noContent, pageOf } from "../contract/common.ts";
-import {
-  intervalVariant,
-  newIntervalVariant,
-  type IntervalVariant as Shown,
-  variantParams,
-} from "../contract/mass-runs.ts";
+import type { IntervalVariant as Shown } from "../contract/mass-runs.ts";
+import { intervalVariantOperations as operations } from "../contract/operations/interval-variant-operations.ts";
 import { showPage } from "../views.ts";
 
-const tags = ["Mass activities"];
-const url = "/v1/interval-variants/:name";
 const show = (variant: IntervalVariant): Shown => ({ ...variant, ranges: rangesOf(variant) });
 
 export function intervalVariantRoutes(api: Api, { queues: { db } }: Provider): void {
   api.route({
-    method: "GET",
-    url: "/v1/interval-variants",
-    config: { needs: "admin" },
-    schema: {
-      tags,
-      summary: "List interval variants",
-      querystring: namePageQuery.omit({ pattern: true }),
-      response: { 200: pageOf(intervalVariant) },
-    },
+    ...operations.listIntervalVariants,
     handler: async ({ query }) => showPage(await listVariants(db.sql, query), show),
   });
 
   api.route({
-    method: "GET",
-    url,
-    config: { needs: "admin" },
-    schema: { tags, summary: "Show an interval variant", params: variantParams, response: { 200: intervalVariant } },
+    ...operations.getIntervalVariant,
     handler: async ({ params }) => show(await getVariant(db.sql, params.name)),
   });
 
   api.route({
-    method: "PUT",
-    url,
-    config: { needs: "operator" },
-    schema: {
-      tags,
-      summary: "Store an interval variant",
-      description: "Runs that exist keep their intervals.",
-      params: variantParams,
-      body: newIntervalVariant,
-      response: { 200: intervalVariant, 201: intervalVariant },
-    },
+    ...operations.putIntervalVariant,
     async handler({ params, body }, reply) {
       const variant = { name: params.name, ...cutSubareas(body) };
       return reply.code((await putVariant(db.sql, variant)) ? 201 : 200).send(show(variant));
@@ -62,10 +34,7 @@ export function intervalVariantRoutes(api: Api, { queues: { db } }: Provider): v
   });
 
   api.route({
-    method: "DELETE",
-    url,
-    config: { needs: "operator" },
-    schema: { tags, summary: "Delete an interval variant", params: variantParams, response: { 204: noContent } },
+    ...operations.deleteIntervalVariant,
     async handler({ params }, reply) {
       await deleteVariant(db.sql, params.name);
       return reply.code(204).send();

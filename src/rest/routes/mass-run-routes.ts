@@ -14,14 +14,10 @@ import {
 import { cancelRun, planRun, restartRun } from "../../logistics/mass/plan-runs.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { Api } from "../api.ts";
-import { idParams, optionalBody, pageOf, pageQuery } from "../contract/common.ts";
-import * as contract from "../contract/mass-runs.ts";
-import { waitQuery } from "../contract/requests.ts";
+import type * as contract from "../contract/mass-runs.ts";
+import { massRunOperations as operations } from "../contract/operations/mass-run-operations.ts";
 import { parseId, Reach } from "../reach.ts";
 import { showPage } from "../views.ts";
-
-const tags = ["Mass activities"];
-const config = { needs: "admin" } as const;
 
 export function massRunRoutes(api: Api, provider: Provider): void {
   const { queues, dispatcher, timeZone } = provider;
@@ -33,16 +29,7 @@ export function massRunRoutes(api: Api, provider: Provider): void {
   };
 
   api.route({
-    method: "POST",
-    url: "/v1/mass-runs",
-    config,
-    schema: {
-      tags,
-      summary: "Start or schedule a mass run",
-      description: "The answer comes at once. The run needs an initialised subscription when it starts.",
-      body: contract.newMassRun,
-      response: { 201: contract.massRun },
-    },
+    ...operations.startMassRun,
     async handler({ principal, body }, reply) {
       requireUse(principal, body.datasource);
       const run = await queues.catalog.withCurrent(body.datasource, (source) =>
@@ -55,15 +42,7 @@ export function massRunRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/mass-runs",
-    config,
-    schema: {
-      tags,
-      summary: "List mass runs, newest first",
-      querystring: contract.massRunsQuery,
-      response: { 200: pageOf(contract.massRun) },
-    },
+    ...operations.listMassRuns,
     async handler(call) {
       const { datasourceIds } = await reach.scope(call, call.query.datasource);
       return showPage(await listMassRuns(db, { ...call.query, datasourceIds }), showRun);
@@ -71,30 +50,13 @@ export function massRunRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/mass-runs/:id",
-    config,
-    schema: {
-      tags,
-      summary: "Show a mass run",
-      params: idParams,
-      querystring: waitQuery,
-      response: { 200: contract.massRun },
-    },
+    ...operations.getMassRun,
     handler: async (call, reply) =>
       showRun(await dispatcher.awaitRun((await runOf(call)).id, call.query.wait, callerSignal(reply))),
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/mass-runs/:id/intervals",
-    config,
-    schema: {
-      tags,
-      summary: "List all its intervals",
-      params: idParams,
-      response: { 200: pageOf(contract.massInterval) },
-    },
+    ...operations.listMassIntervals,
     async handler(call) {
       const intervals = await listIntervals(db, (await runOf(call)).id);
       const items = intervals.map(({ number, first_subarea: from, last_subarea: to, status, job, postings }) => {
@@ -105,10 +67,7 @@ export function massRunRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/mass-runs/:id/jobs",
-    config,
-    schema: { tags, summary: "List all its jobs", params: idParams, response: { 200: pageOf(contract.massJob) } },
+    ...operations.listMassJobs,
     async handler(call) {
       const jobs = await listJobs(db, (await runOf(call)).id);
       return { items: jobs.map(({ number, status, instance }) => ({ number, status, instance })), next: null };
@@ -116,16 +75,7 @@ export function massRunRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/mass-runs/:id/log",
-    config,
-    schema: {
-      tags,
-      summary: "Read its job log, oldest first",
-      params: idParams,
-      querystring: pageQuery,
-      response: { 200: pageOf(contract.massLogEntry) },
-    },
+    ...operations.readMassLog,
     handler: async (call) =>
       showPage(await readLog(queues, await runOf(call), call.query), ({ at, level, job, message }) => {
         return { at: at.toISOString(), level, job, message };
@@ -133,16 +83,7 @@ export function massRunRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "POST",
-    url: "/v1/mass-runs/:id/restart",
-    config,
-    schema: {
-      tags,
-      summary: "Restart a failed run with its unfinished intervals",
-      params: idParams,
-      body: optionalBody(contract.massRestart),
-      response: { 200: contract.massRun },
-    },
+    ...operations.restartMassRun,
     async handler(call) {
       const run = await restartRun(queues, await runOf(call), call.body, timeZone);
       await dispatcher.takeUpJobs();
@@ -151,24 +92,12 @@ export function massRunRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "POST",
-    url: "/v1/mass-runs/:id/cancel",
-    config,
-    schema: {
-      tags,
-      summary: "Cancel a scheduled or running run",
-      description: "It ends as failed, so it can be restarted. What it has moved stays in the queue.",
-      params: idParams,
-      response: { 200: contract.massRun },
-    },
+    ...operations.cancelMassRun,
     handler: async (call) => showRun(await cancelRun(queues, await runOf(call))),
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/instances",
-    config,
-    schema: { tags, summary: "List the instances that can run jobs", response: { 200: pageOf(contract.instance) } },
+    ...operations.listInstances,
     async handler() {
       const live = await liveInstances(db);
       return { items: live.map(({ name, started_at }) => ({ name, startedAt: started_at.toISOString() })), next: null };

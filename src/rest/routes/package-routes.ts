@@ -13,15 +13,11 @@ import {
 } from "../../queue/requests/read-request.ts";
 import { packageCount, type Request } from "../../queue/requests/request-table.ts";
 import type { Api } from "../api.ts";
-import { idParams } from "../contract/common.ts";
-import { packageParams } from "../contract/requests.ts";
-import { dataPackage, fetchQuery, inEveryFormat, rows } from "../contract/rows.ts";
+import { packageOperations as operations } from "../contract/operations/package-operations.ts";
+import type { fetchQuery } from "../contract/rows.ts";
 import { meetFaults } from "../lab-faults.ts";
 import { parseId, Reach } from "../reach.ts";
 import { type RowsResponse, sendRows } from "../send-rows.ts";
-
-const tags = ["Requests"];
-const config = { needs: "subscriber" } as const;
 
 export function packageRoutes(api: Api, provider: Provider): void {
   const reach = new Reach(provider);
@@ -43,17 +39,7 @@ export function packageRoutes(api: Api, provider: Provider): void {
   }
 
   api.route({
-    method: "GET",
-    url: "/v1/requests/:id/packages/:n",
-    config,
-    schema: {
-      tags,
-      summary: "Fetch a package",
-      description: "In any order and in parallel. A package holds the same rows each time it is read.",
-      params: packageParams,
-      querystring: fetchQuery,
-      response: { 200: inEveryFormat(dataPackage) },
-    },
+    ...operations.fetchPackage,
     async handler(call, reply) {
       const request = await reach.request(call, call.params.id);
       const number = parseId(
@@ -68,16 +54,7 @@ export function packageRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/requests/:id/rows",
-    config,
-    schema: {
-      tags,
-      summary: "Fetch all packages as one stream",
-      params: idParams,
-      querystring: fetchQuery,
-      response: { 200: inEveryFormat(rows) },
-    },
+    ...operations.fetchRows,
     async handler(call, reply) {
       const request = await reach.request(call, call.params.id);
       await sendPart(reply, request, wholeRequest(request), call.query);

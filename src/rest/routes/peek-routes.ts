@@ -7,9 +7,7 @@ import { dataReorganized, readUnits, type Span } from "../../queue/read/read-uni
 import { deliveryOf, requirePeekable, spanOf, wholeRequest } from "../../queue/requests/read-request.ts";
 import { queueItself } from "../../queue/write/pack-units.ts";
 import type { Api } from "../api.ts";
-import { idParams, nameParams, pageOf } from "../contract/common.ts";
-import { change, changesQuery, queueRowsQuery } from "../contract/monitoring.ts";
-import { inEveryFormat, rows } from "../contract/rows.ts";
+import { peekOperations as operations } from "../contract/operations/peek-operations.ts";
 import { Reach } from "../reach.ts";
 import { sendRows } from "../send-rows.ts";
 
@@ -35,30 +33,12 @@ export function peekRoutes(api: Api, provider: Provider): void {
   }
 
   api.route({
-    method: "GET",
-    url: "/v1/queues/:name/changes",
-    config: { needs: "admin" },
-    schema: {
-      tags: ["Queues"],
-      summary: "Look at a queue's changes, with their before and after images",
-      params: nameParams,
-      querystring: changesQuery,
-      response: { 200: pageOf(change) },
-    },
+    ...operations.listQueueChanges,
     handler: async (call) => peekChanges(db, ...(await partOfQueue(call, call.params.name, call.query)), call.query),
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/queues/:name/rows",
-    config: { needs: "admin" },
-    schema: {
-      tags: ["Queues"],
-      summary: "Read a queue's rows as a delta would deliver them",
-      params: nameParams,
-      querystring: queueRowsQuery,
-      response: { 200: inEveryFormat(rows) },
-    },
+    ...operations.readQueueRows,
     async handler(call, reply) {
       const [delivery, span] = await partOfQueue(call, call.params.name, call.query);
       const changes = readUnits(db, delivery.source, span);
@@ -67,18 +47,7 @@ export function peekRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/requests/:id/changes",
-    config: { needs: "subscriber" },
-    schema: {
-      tags: ["Requests"],
-      summary: "Look at a request's changes, with their before and after images",
-      description:
-        "It does not count as fetching. Under a selection a page may be short or empty and still have a next.",
-      params: idParams,
-      querystring: changesQuery,
-      response: { 200: pageOf(change) },
-    },
+    ...operations.listRequestChanges,
     async handler(call) {
       const request = await reach.request(call, call.params.id);
       requirePeekable(request);

@@ -9,13 +9,10 @@ import { listUnits } from "../../queue/status/list-units.ts";
 import { readQueueStatuses } from "../../queue/status/queue-status.ts";
 import { queueItself } from "../../queue/write/pack-units.ts";
 import type { Api } from "../api.ts";
-import { idParams, nameParams, pageOf } from "../contract/common.ts";
-import { queue, queuesQuery, type Unit, unit, unitsQuery } from "../contract/queues.ts";
+import { queueOperations as operations } from "../contract/operations/queue-operations.ts";
+import type { Unit, unitsQuery } from "../contract/queues.ts";
 import { namePatterns, Reach } from "../reach.ts";
 import { showPage, showQueue, showUnit } from "../views.ts";
-
-const tags = ["Queues"];
-const config = { needs: "admin" } as const;
 
 export function queueRoutes(api: Api, provider: Provider): void {
   const { queues } = provider;
@@ -38,10 +35,7 @@ export function queueRoutes(api: Api, provider: Provider): void {
   }
 
   api.route({
-    method: "GET",
-    url: "/v1/queues",
-    config,
-    schema: { tags, summary: "List queues", querystring: queuesQuery, response: { 200: pageOf(queue) } },
+    ...operations.listQueues,
     async handler(call) {
       const patterns = namePatterns(call, call.query.pattern);
       return showPage(await listQueues(queues, { ...call.query, patterns }), showQueue);
@@ -49,10 +43,7 @@ export function queueRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/queues/:name",
-    config,
-    schema: { tags, summary: "Show a queue", params: nameParams, response: { 200: queue } },
+    ...operations.getQueue,
     async handler(call) {
       const [status] = await readQueueStatuses(queues, [await reach.datasource(call, call.params.name)]);
       if (!status) throw noSuchDataSource(call.params.name);
@@ -61,16 +52,7 @@ export function queueRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/queues/:name/units",
-    config,
-    schema: {
-      tags,
-      summary: "List a queue's units",
-      params: nameParams,
-      querystring: unitsQuery,
-      response: { 200: pageOf(unit) },
-    },
+    ...operations.listQueueUnits,
     async handler(call) {
       const { id } = await reach.datasource(call, call.params.name);
       return unitsIn(id, { snapshotId: queueItself, from: 0, to: Number.MAX_SAFE_INTEGER }, call.query);
@@ -78,16 +60,7 @@ export function queueRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/requests/:id/units",
-    config: { needs: "subscriber" },
-    schema: {
-      tags: ["Requests"],
-      summary: "List a request's units",
-      params: idParams,
-      querystring: unitsQuery,
-      response: { 200: pageOf(unit) },
-    },
+    ...operations.listRequestUnits,
     async handler(call) {
       const request = await reach.request(call, call.params.id);
       return unitsIn(request.datasource_id, spanOf(request, wholeRequest(request)), call.query);

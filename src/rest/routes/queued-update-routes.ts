@@ -10,20 +10,10 @@ import { OdpError } from "../../model/errors.ts";
 import { formatTsn } from "../../model/tsn.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { Api } from "../api.ts";
-import { nameParams, pageOf, pageQuery } from "../contract/common.ts";
-import {
-  collectiveRun,
-  discarded,
-  discardQuery,
-  postingParams,
-  type WaitingPosting as Shown,
-  waitingPosting,
-} from "../contract/logistics.ts";
+import type { WaitingPosting as Shown } from "../contract/logistics.ts";
+import { queuedUpdateOperations as operations } from "../contract/operations/queued-update-operations.ts";
 import { parseId, Reach } from "../reach.ts";
 import { showPage } from "../views.ts";
-
-const tags = ["Logistics"];
-const config = { needs: "admin" } as const;
 
 export function queuedUpdateRoutes(api: Api, provider: Provider): void {
   const { queues } = provider;
@@ -35,15 +25,7 @@ export function queuedUpdateRoutes(api: Api, provider: Provider): void {
   };
 
   api.route({
-    method: "POST",
-    url: "/v1/datasources/:name/collective-runs",
-    config,
-    schema: {
-      tags,
-      summary: "Move the waiting postings to the delta queue",
-      params: nameParams,
-      response: { 200: collectiveRun },
-    },
+    ...operations.startCollectiveRun,
     async handler(call) {
       const run = await runCollective(queues, await reach.datasource(call, call.params.name), "demand");
       if (!run.error) return run;
@@ -53,31 +35,13 @@ export function queuedUpdateRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/datasources/:name/collective-runs",
-    config,
-    schema: {
-      tags,
-      summary: "List the last collective runs, newest first",
-      params: nameParams,
-      querystring: pageQuery,
-      response: { 200: pageOf(collectiveRun) },
-    },
+    ...operations.listCollectiveRuns,
     handler: async (call) =>
       listCollectiveRuns(queues.db.sql, await reach.datasource(call, call.params.name), call.query),
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/datasources/:name/waiting-postings",
-    config,
-    schema: {
-      tags,
-      summary: "List the waiting postings, oldest first",
-      params: nameParams,
-      querystring: pageQuery,
-      response: { 200: pageOf(waitingPosting) },
-    },
+    ...operations.listWaitingPostings,
     async handler(call) {
       const source = await reach.datasource(call, call.params.name);
       return showPage(await listWaiting(queues.db.sql, source, call.query), (found) => showPosting(source, found));
@@ -85,16 +49,7 @@ export function queuedUpdateRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "DELETE",
-    url: "/v1/datasources/:name/waiting-postings",
-    config,
-    schema: {
-      tags,
-      summary: "Discard a range of waiting postings",
-      params: nameParams,
-      querystring: discardQuery,
-      response: { 200: discarded },
-    },
+    ...operations.discardWaitingPostings,
     async handler(call) {
       const { id } = await reach.datasource(call, call.params.name);
       return { discarded: await queues.locks.run(id, (queue) => discardWaiting(queue, call.query)) };
@@ -102,10 +57,7 @@ export function queuedUpdateRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/datasources/:name/waiting-postings/:id",
-    config,
-    schema: { tags, summary: "Show a waiting posting", params: postingParams, response: { 200: waitingPosting } },
+    ...operations.getWaitingPosting,
     async handler(call) {
       const source = await reach.datasource(call, call.params.name);
       return showPosting(source, await findPosting(source, call.params.id));
@@ -113,16 +65,7 @@ export function queuedUpdateRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "DELETE",
-    url: "/v1/datasources/:name/waiting-postings/:id",
-    config,
-    schema: {
-      tags,
-      summary: "Discard a waiting posting",
-      description: "The answer holds its row, to be corrected and posted again.",
-      params: postingParams,
-      response: { 200: waitingPosting },
-    },
+    ...operations.discardWaitingPosting,
     async handler(call) {
       const source = await reach.datasource(call, call.params.name);
       const posting = await findPosting(source, call.params.id);

@@ -7,9 +7,7 @@ import type { Provider } from "../../provider/provider.ts";
 import { readSubscribedRows } from "../../provider/read-rows.ts";
 import { asHeld, type Reconciliation, reconcile } from "../../provider/reconciliation/reconcile.ts";
 import type { Api } from "../api.ts";
-import { nameParams } from "../contract/common.ts";
-import { reconciliation, reconciliationQuery } from "../contract/reconciliations.ts";
-import { rowsBody } from "../contract/rows.ts";
+import { reconciliationOperations as operations } from "../contract/operations/reconciliation-operations.ts";
 import { Reach } from "../reach.ts";
 import { rowReaderFor } from "../receive-rows.ts";
 import { showSubscription } from "../views.ts";
@@ -22,17 +20,7 @@ export function reconciliationRoutes(api: Api, provider: Provider): void {
   const reach = new Reach(provider);
 
   api.route({
-    method: "POST",
-    url: "/v1/datasources/:name/reconciliations",
-    config: { needs: "subscriber", rawBody: rowsBody },
-    schema: {
-      tags: ["Changes"],
-      summary: "Compare a consumer's rows with the source's",
-      description: "Rows come in any order, in any form that can be posted. Nothing is stored, and no pointer moves.",
-      params: nameParams,
-      querystring: reconciliationQuery,
-      response: { 200: reconciliation },
-    },
+    ...operations.reconcile,
     async handler(call, reply) {
       const { subscription: id, selection, fields, ignoreZeroRows, ...fileOptions } = call.query;
       const source = await reach.datasource(call, call.params.name);

@@ -8,24 +8,12 @@ import { renewLease } from "../../queue/requests/renew-lease.ts";
 import { listRequests, noSuchRequest, type Request } from "../../queue/requests/request-table.ts";
 import { readRetention } from "../../queue/upkeep/retention.ts";
 import type { Api } from "../api.ts";
-import { idParams, nameParams, optionalBody, pageOf } from "../contract/common.ts";
-import {
-  confirmed,
-  fullRequest,
-  listedRequest,
-  nextRequest,
-  renewal,
-  request,
-  requestsQuery,
-  type Request as Shown,
-  waitQuery,
-} from "../contract/requests.ts";
+import { requestOperations as operations } from "../contract/operations/request-operations.ts";
+import type { Request as Shown } from "../contract/requests.ts";
 import { cappedPackageSize } from "../lab-faults.ts";
 import { Reach } from "../reach.ts";
 import { showPage, showRequest } from "../views.ts";
 
-const tags = ["Requests"];
-const config = { needs: "subscriber" } as const;
 /** An extraction that takes longer is answered with 202. */
 const patienceSeconds = 10;
 const defaultLeaseSeconds = 60;
@@ -37,18 +25,7 @@ export function requestRoutes(api: Api, provider: Provider): void {
     showRequest(found, found.status === "confirmed" ? await readRetention(queues.db.sql) : undefined);
 
   api.route({
-    method: "POST",
-    url: "/v1/subscriptions/:id/requests",
-    config,
-    schema: {
-      tags,
-      summary: "Open the next request: first the init, then deltas",
-      description:
-        "While one is unconfirmed, the answer is 200 with that one. One that is still running after 10 s gives 202.",
-      params: idParams,
-      body: optionalBody(nextRequest),
-      response: { 200: request, 201: request, 202: request },
-    },
+    ...operations.openRequest,
     async handler(call, reply) {
       const { packageSize, wait, holder, leaseSeconds = defaultLeaseSeconds } = call.body;
       const subscription = await reach.subscription(call, call.params.id);
@@ -66,17 +43,7 @@ export function requestRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "POST",
-    url: "/v1/datasources/:name/requests",
-    config,
-    schema: {
-      tags,
-      summary: "Open a full or repair request",
-      description: "It needs no subscription and moves no pointer.",
-      params: nameParams,
-      body: optionalBody(fullRequest),
-      response: { 201: request, 202: request },
-    },
+    ...operations.openFullRequest,
     async handler(call, reply) {
       const { fields = null, packageSize } = call.body;
       const { name } = await reach.datasource(call, call.params.name);
@@ -97,15 +64,7 @@ export function requestRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/requests",
-    config,
-    schema: {
-      tags,
-      summary: "List requests, newest first",
-      querystring: requestsQuery,
-      response: { 200: pageOf(listedRequest) },
-    },
+    ...operations.listRequests,
     async handler(call) {
       const page = await listRequests(queues.db.sql, {
         ...call.query,
@@ -121,10 +80,7 @@ export function requestRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "GET",
-    url: "/v1/requests/:id",
-    config,
-    schema: { tags, summary: "Show a request", params: idParams, querystring: waitQuery, response: { 200: request } },
+    ...operations.getRequest,
     async handler(call, reply) {
       const found = await reach.request(call, call.params.id);
       if (found.status !== "running") return show(found);
@@ -135,16 +91,7 @@ export function requestRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "POST",
-    url: "/v1/requests/:id/confirm",
-    config,
-    schema: {
-      tags,
-      summary: "Confirm a request, which moves the pointer",
-      description: "It is refused while a package was never fetched.",
-      params: idParams,
-      response: { 200: confirmed },
-    },
+    ...operations.confirmRequest,
     async handler(call) {
       const { request, alreadyConfirmed } = await confirmRequest(queues, await reach.request(call, call.params.id));
       return { ...(await show(request)), alreadyConfirmed };
@@ -152,17 +99,7 @@ export function requestRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "POST",
-    url: "/v1/requests/:id/renew",
-    config,
-    schema: {
-      tags,
-      summary: "Renew the lease on a request, or give it up",
-      description: "409 once the request has gone to another holder, or is no longer open.",
-      params: idParams,
-      body: renewal,
-      response: { 200: request },
-    },
+    ...operations.renewLease,
     async handler(call) {
       const { holder, leaseSeconds = defaultLeaseSeconds } = call.body;
       const { id } = await reach.request(call, call.params.id);
@@ -171,16 +108,7 @@ export function requestRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "POST",
-    url: "/v1/requests/:id/cancel",
-    config,
-    schema: {
-      tags,
-      summary: "Cancel a request",
-      description: "The pointer stays, so the next request covers the same changes.",
-      params: idParams,
-      response: { 200: request },
-    },
+    ...operations.cancelRequest,
     handler: async (call) => show(await cancelRequest(queues, await reach.request(call, call.params.id))),
   });
 }

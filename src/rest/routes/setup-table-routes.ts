@@ -11,12 +11,9 @@ import { OdpError } from "../../model/errors.ts";
 import { dynamicFilter } from "../../provider/dynamic-filter.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { Api } from "../api.ts";
-import { nameParams, noContent, optionalBody } from "../contract/common.ts";
-import { type SetupTable as Shown, setupFill, setupTable } from "../contract/logistics.ts";
+import type { SetupTable as Shown } from "../contract/logistics.ts";
+import { setupTableOperations as operations } from "../contract/operations/setup-table-operations.ts";
 import { Reach } from "../reach.ts";
-
-const tags = ["Logistics"];
-const url = "/v1/datasources/:name/setup-table";
 
 export function setupTableRoutes(api: Api, provider: Provider): void {
   const { queues } = provider;
@@ -28,10 +25,7 @@ export function setupTableRoutes(api: Api, provider: Provider): void {
   };
 
   api.route({
-    method: "GET",
-    url,
-    config: { needs: "login" },
-    schema: { tags, summary: "Show a setup table", params: nameParams, response: { 200: setupTable } },
+    ...operations.getSetupTable,
     async handler(call) {
       const source = await ownerOf(call);
       return showSetupTable(source, await findSetupTable(queues.db.sql, source.id));
@@ -39,17 +33,7 @@ export function setupTableRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "PUT",
-    url,
-    config: { needs: "admin" },
-    schema: {
-      tags,
-      summary: "Fill a setup table",
-      description: "It replaces what was there. Postings may go on: the queue holds what follows for seven days.",
-      params: nameParams,
-      body: optionalBody(setupFill),
-      response: { 200: setupTable },
-    },
+    ...operations.fillSetupTable,
     async handler(call) {
       const source = await ownerOf(call);
       const filled = await queues.catalog.withCurrent(source.name, (current) => {
@@ -62,10 +46,7 @@ export function setupTableRoutes(api: Api, provider: Provider): void {
   });
 
   api.route({
-    method: "DELETE",
-    url,
-    config: { needs: "admin" },
-    schema: { tags, summary: "Empty a setup table", params: nameParams, response: { 204: noContent } },
+    ...operations.emptySetupTable,
     async handler(call, reply) {
       const { id } = await ownerOf(call);
       await queues.locks.run(id, ({ trx }) => emptySetupTable(trx, id));

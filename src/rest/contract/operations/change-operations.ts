@@ -1,0 +1,32 @@
+import { nameParams } from "../common.ts";
+import { postQuery } from "../file-options.ts";
+import { queuedResult } from "../logistics.ts";
+import { defineOperations } from "../operation.ts";
+import { formatQuery, inEveryFormat, postHeaders, postResult, rows, rowsBody } from "../rows.ts";
+
+export const changeOperations = defineOperations("Changes", {
+  postChanges: {
+    method: "POST",
+    url: "/v1/datasources/:name/changes",
+    needs: "producer",
+    rawBody: rowsBody,
+    summary: "Post changes",
+    description:
+      'Each row is an upsert by key, and a field left out keeps its stored value. `"ODQ_CHANGEMODE": "D"` deletes. ' +
+      "One bad row stores nothing. Under queued update the answer is 202. The query parameters other than `snapshot` apply to files.",
+    params: nameParams,
+    querystring: postQuery,
+    headers: postHeaders,
+    response: { 200: postResult, 202: queuedResult },
+  },
+  readRows: {
+    method: "GET",
+    url: "/v1/datasources/:name/rows",
+    needs: "subscriber",
+    summary: "Read the current rows",
+    description: "A consistent snapshot, without change columns. It does not touch the queue.",
+    params: nameParams,
+    querystring: formatQuery,
+    response: { 200: inEveryFormat(rows) },
+  },
+});

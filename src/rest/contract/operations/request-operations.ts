@@ -1,0 +1,81 @@
+import { idParams, nameParams, optionalBody, pageOf } from "../common.ts";
+import { defineOperations } from "../operation.ts";
+import {
+  confirmed,
+  fullRequest,
+  listedRequest,
+  nextRequest,
+  renewal,
+  request,
+  requestsQuery,
+  waitQuery,
+} from "../requests.ts";
+
+export const requestOperations = defineOperations("Requests", {
+  openRequest: {
+    method: "POST",
+    url: "/v1/subscriptions/:id/requests",
+    needs: "subscriber",
+    summary: "Open the next request: first the init, then deltas",
+    description:
+      "While one is unconfirmed, the answer is 200 with that one. One that is still running after 10 s gives 202.",
+    params: idParams,
+    body: optionalBody(nextRequest),
+    response: { 200: request, 201: request, 202: request },
+  },
+  openFullRequest: {
+    method: "POST",
+    url: "/v1/datasources/:name/requests",
+    needs: "subscriber",
+    summary: "Open a full or repair request",
+    description: "It needs no subscription and moves no pointer.",
+    params: nameParams,
+    body: optionalBody(fullRequest),
+    response: { 201: request, 202: request },
+  },
+  listRequests: {
+    method: "GET",
+    url: "/v1/requests",
+    needs: "subscriber",
+    summary: "List requests, newest first",
+    querystring: requestsQuery,
+    response: { 200: pageOf(listedRequest) },
+  },
+  getRequest: {
+    method: "GET",
+    url: "/v1/requests/:id",
+    needs: "subscriber",
+    summary: "Show a request",
+    params: idParams,
+    querystring: waitQuery,
+    response: { 200: request },
+  },
+  confirmRequest: {
+    method: "POST",
+    url: "/v1/requests/:id/confirm",
+    needs: "subscriber",
+    summary: "Confirm a request, which moves the pointer",
+    description: "It is refused while a package was never fetched.",
+    params: idParams,
+    response: { 200: confirmed },
+  },
+  renewLease: {
+    method: "POST",
+    url: "/v1/requests/:id/renew",
+    needs: "subscriber",
+    summary: "Renew the lease on a request, or give it up",
+    description: "409 once the request has gone to another holder, or is no longer open.",
+    params: idParams,
+    body: renewal,
+    response: { 200: request },
+  },
+  cancelRequest: {
+    method: "POST",
+    url: "/v1/requests/:id/cancel",
+    needs: "subscriber",
+    summary: "Cancel a request",
+    description: "The pointer stays, so the next request covers the same changes.",
+    params: idParams,
+    response: { 200: request },
+  },
+});
