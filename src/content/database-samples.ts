@@ -1,6 +1,7 @@
 import type { DefinitionInput } from "../model/definition.ts";
 import { normalizeDefinition } from "../model/normalize-definition.ts";
 import { defineDataSource } from "../queue/definitions/define-datasource.ts";
+import { compareWithSource } from "../sources/compare-with-source.ts";
 import type { Sample } from "./install-samples.ts";
 import { sampleConnection } from "./sample-database.ts";
 
@@ -47,6 +48,7 @@ const salesDocuments: DefinitionInput = {
 export const databaseSamples: Sample[] = Object.entries({ ZBW_SFLI001_DS: flightSummary, VBAK: salesDocuments }).map(
   ([name, definition]) => ({
     name,
-    install: ({ queues }) => defineDataSource(queues, name, normalizeDefinition(definition), { reset: false }),
+    install: ({ queues }) =>
+      defineDataSource(queues, name, normalizeDefinition(definition), { reset: false, compare: compareWithSource }),
   }),
 );

@@ -2,6 +2,7 @@ import { sql } from "kysely";
 import { hasCode } from "../model/errors.ts";
 import { removeDataSource } from "../provider/datasources.ts";
 import { dropData, endAllReaders } from "../queue/definitions/clear-queue.ts";
+import { forgetExtractions } from "../sources/forget-extractions.ts";
 import { deleteRules } from "./fault-rules.ts";
 import { stopGenerator } from "./generation/generators.ts";
 import { clearJournal } from "./journal.ts";
@@ -35,6 +36,7 @@ export async function resetDataSource({ provider }: Lab, name: string): Promise<
     await locks.run(source, async (queue) => {
       await endAllReaders(queue);
       await dropData(queue);
+      await forgetExtractions(queue.trx, source.id);
       for (const table of pastOfDataSource) {
         await sql`delete from odp.${sql.id(table)} where datasource_id = ${source.id}`.execute(queue.trx);
       }

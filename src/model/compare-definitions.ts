@@ -22,7 +22,6 @@ export function compareDefinitions(old: Definition, next: Definition): Definitio
   if (deltaProcesses[old.deltaProcess] !== deltaProcesses[next.deltaProcess]) {
     found.meaning.push(`deltaProcess changes from ${old.deltaProcess} to ${next.deltaProcess}`);
   }
-  if (old.source.kind !== next.source.kind) found.meaning.push("the kind of source changes");
   for (const { name, key } of next.fields) {
     if (key && !oldFields.has(name)) found.key.push(`${name} joins the key`);
   }
@@ -34,19 +33,7 @@ export function compareDefinitions(old: Definition, next: Definition): Definitio
     else if (field.keyFigure !== was.keyFigure) found.meaning.push(`keyFigure changes on ${was.name}`);
     if (field && field.transfer !== was.transfer) found.columns.push(`transfer changes on ${was.name}`);
   }
-  // Without a key, rows that were delivered are recognized only by being the same rows from the same place.
-  if (deltaOrigin(next) && !next.fields.some(({ key }) => key)) {
-    if (deltaOrigin(old) !== deltaOrigin(next))
-      found.key.push("rows without a key come from another source or delta field");
-    found.key.push(...found.spelling.splice(0), ...found.columns.splice(0));
-  }
   return found;
-}
-
-function deltaOrigin({ source }: Definition): string | undefined {
-  if ((source.kind !== "table" && source.kind !== "function") || source.delta?.method !== "field") return undefined;
-  const place = source.kind === "table" ? [source.table, source.query] : source.name;
-  return JSON.stringify([source.connection?.toLowerCase(), place, source.delta.field.toUpperCase()]);
 }
 
 /** Whether `field` holds every value of `was`, spelled the same way. */

@@ -1,7 +1,7 @@
 import type { FunctionSource, TableSource } from "./extractor-sources.ts";
 import type { FileOptions } from "./file-options.ts";
 
-interface PushSource {
+export interface PushSource {
   kind: "push";
   /** Under queued update postings wait for a collective run or a mass run. */
   update?: "direct" | "queued";

@@ -3,6 +3,7 @@ import type { Column, DataSource } from "../model/datasource.ts";
 import type { Image } from "../model/images.ts";
 import { advertisedKey, odataAddress, propertyName } from "../model/odata-names.ts";
 import type { RequestMode } from "../model/request.ts";
+import { capabilitiesOf } from "../sources/kinds.ts";
 import { type AbapType, changeModeColumn, entityCounterColumn } from "../types/field.ts";
 import { badRequest } from "./gateway-error.ts";
 
@@ -115,9 +116,8 @@ function describeSource(source: DataSource): EntityType {
   };
 }
 
-/** The changes of a pulled source are found by its key. */
-export function tracksChanges({ keyed, definition }: DataSource): boolean {
-  return keyed || definition.source.kind === "push";
+export function tracksChanges(source: DataSource): boolean {
+  return capabilitiesOf(source).hasDelta;
 }
 
 function describeColumn(source: DataSource, column: Column): FieldProperty {

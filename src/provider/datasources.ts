@@ -1,8 +1,10 @@
 import { normalizeName } from "../model/normalize-definition.ts";
 import { deleteDataSource } from "../queue/definitions/clear-queue.ts";
 import { type DefinitionChange, defineDataSource } from "../queue/definitions/define-datasource.ts";
-import { checkedDefinition, type OpenDefinition } from "../sources/check-source.ts";
-import { dropUnusedTriggerLogs } from "../sources/table/trigger-registry.ts";
+import { compareWithSource } from "../sources/compare-with-source.ts";
+import { forgetExtractions } from "../sources/forget-extractions.ts";
+import { capabilitiesOf, checkDefinition, tearDownUnused } from "../sources/kinds.ts";
+import type { OpenDefinition } from "../sources/source-kind.ts";
 import { checkLogistics, redefineLogistics } from "./logistics.ts";
 import type { Provider } from "./provider.ts";
 
@@ -13,9 +15,7 @@ export function putDataSource(
   reset = false,
 ): Promise<DefinitionChange> {
   // A definition that is refused leaves a log behind just as one that is replaced does.
-  return define(provider, name, input, reset).finally(() =>
-    dropUnusedTriggerLogs(provider.queues, provider.sources.connections, name),
-  );
+  return define(provider, name, input, reset).finally(() => tearDownUnused(provider.sources, { name }));
 }
 
 async function define(
@@ -25,19 +25,26 @@ async function define(
   reset: boolean,
 ): Promise<DefinitionChange> {
   const name = normalizeName(givenName);
-  const definition = await checkedDefinition(queues, sources, name, input);
+  const definition = await checkDefinition(sources, name, input);
   checkLogistics(definition, timeZone);
   const change = await defineDataSource(queues, name, definition, {
     reset,
-    onChange: (trx, change) => redefineLogistics(trx, change, reset),
+    compare: compareWithSource,
+    async onChange(trx, change) {
+      if (change.effect === "data-dropped") await forgetExtractions(trx, change.source.id);
+      await redefineLogistics(trx, change, reset);
+    },
   });
-  if ("schedule" in definition.source) await scheduler.replan();
+  if (capabilitiesOf(change.source).schedule) await scheduler.replan();
   return change;
 }
 
 export async function removeDataSource({ queues, sources }: Provider, name: string, force: boolean): Promise<void> {
   await queues.catalog.withCurrent(name, (source) =>
-    queues.locks.run(source, (queue) => deleteDataSource(queue, source, force)),
+    queues.locks.run(source, async (queue) => {
+      await deleteDataSource(queue, source, force);
+      await forgetExtractions(queue.trx, source.id);
+    }),
   );
-  await dropUnusedTriggerLogs(queues, sources.connections, name);
+  await tearDownUnused(sources, { name });
 }

@@ -11,5 +11,5 @@ import type { Provider } from "./provider.ts";
 export function feedFor(provider: Provider, source: DataSource, mode: RequestMode): Feed {
   if (mode !== "delta" && usesSetupTable(source)) return setupFeed(provider.queues, source);
   const extractor = extractorFor(provider, source);
-  return extractor ? extractorFeed(provider.queues, source, extractor, mode) : {};
+  return extractor ? extractorFeed(provider.sources, source, extractor, mode) : {};
 }

@@ -3,6 +3,7 @@ import { spool } from "../formats/spool.ts";
 import type { DefinitionInput } from "../model/definition.ts";
 import type { FileOptions } from "../model/file-options.ts";
 import { findFiles } from "../sources/file/find-files.ts";
+import { capabilitiesOf } from "../sources/kinds.ts";
 import type { Provider } from "./provider.ts";
 
 /** A definition that reads the file. Of a pattern's files, the first one counts. */
@@ -20,9 +21,9 @@ export async function proposeFromFile(
 /** The names of the DataSources that read each file. */
 export async function readersByFile({ queues }: Provider): Promise<Map<string, string[]>> {
   const readers = new Map<string, string[]>();
-  for (const { name, definition } of await queues.catalog.list()) {
-    const { source } = definition;
-    if (source.kind === "file") readers.set(source.file, [...(readers.get(source.file) ?? []), name]);
+  for (const source of await queues.catalog.list()) {
+    const { file } = capabilitiesOf(source);
+    if (file !== undefined) readers.set(file, [...(readers.get(file) ?? []), source.name]);
   }
   return readers;
 }

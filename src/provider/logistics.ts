@@ -9,17 +9,18 @@ import type { Definition } from "../model/definition.ts";
 import { OdpError } from "../model/errors.ts";
 import type { DefinitionChange } from "../queue/definitions/define-datasource.ts";
 import type { Queues } from "../queue/queues.ts";
+import { capabilitiesOf } from "../sources/kinds.ts";
 import { nextRun, type ScheduledJob } from "./scheduler.ts";
 
-export function checkLogistics({ source, fields }: Definition, timeZone: string): void {
-  if (source.kind !== "push") return;
+export function checkLogistics(definition: Definition, timeZone: string): void {
+  const { setupTable, schedule, queuedUpdate } = capabilitiesOf({ definition });
   const invalid = (detail: string): OdpError => new OdpError("invalid-definition", detail);
-  if (source.initFrom === "setup" && !fields.some(({ key }) => key)) {
+  if (setupTable && !definition.fields.some(({ key }) => key)) {
     throw invalid('A setup table needs a key. Mark the key fields with "key": true, or leave out "initFrom".');
   }
-  if (source.schedule === undefined) return;
-  if (source.update !== "queued") throw invalid('A schedule starts collective runs, which need "update": "queued".');
-  nextRun(source.schedule, timeZone, new Date());
+  if (schedule === undefined) return;
+  if (!queuedUpdate) throw invalid('A schedule starts collective runs, which need "update": "queued".');
+  nextRun(schedule, timeZone, new Date());
 }
 
 /** An incompatible change has emptied the setup table already, by ending its hold. */
@@ -31,11 +32,11 @@ export async function redefineLogistics(trx: Sql, change: DefinitionChange, rese
 export function logisticsJobs(queues: Queues, sources: DataSource[]): ScheduledJob[] {
   const { db, clock } = queues;
   const collectiveRuns = sources.flatMap((source): ScheduledJob[] => {
-    const own = source.definition.source;
-    if (own.kind !== "push" || own.schedule === undefined) return [];
+    const { schedule } = capabilitiesOf(source);
+    if (schedule === undefined) return [];
     const run = async (): Promise<unknown> =>
       (await waitingTotals(db.sql, source.id)).count > 0 && runCollective(queues, source, "schedule");
-    return [{ name: `collective run ${source.id}`, schedule: own.schedule, run }];
+    return [{ name: `collective run ${source.id}`, schedule, run }];
   });
   const expiry = { name: "expire job logs", schedule: "7 0 * * *", run: () => deleteExpiredLogs(db.sql, clock.now()) };
   return [...collectiveRuns, expiry];

@@ -7,6 +7,7 @@ import { type Post, post } from "../queue/write/post.ts";
 import { directUpdate, type PostResult } from "../queue/write/queue-writer.ts";
 import type { UpdateMode } from "../queue/write/update-mode.ts";
 import { missingKeys } from "../sources/compare/missing-keys.ts";
+import { capabilitiesOf } from "../sources/kinds.ts";
 import type { Provider } from "./provider.ts";
 
 export interface Input extends Omit<Post, "batches" | "sequel"> {
@@ -48,10 +49,10 @@ export function updateModeOf(source: DataSource): UpdateMode<PostResult | Queued
   return isQueued(source) ? queuedUpdate : directUpdate;
 }
 
-export function requirePush({ name, definition: { source } }: DataSource): void {
-  if (source.kind === "push") return;
+export function requirePush(source: DataSource): void {
+  if (capabilitiesOf(source).takesPosts) return;
   throw new OdpError(
     "wrong-source-kind",
-    `${name} reads its rows from a ${source.kind}, so it takes no posts. Change them there.`,
+    `${source.name} reads its rows from a ${source.definition.source.kind}, so it takes no posts. Change them there.`,
   );
 }

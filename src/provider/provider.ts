@@ -4,7 +4,7 @@ import type { Queues } from "../queue/queues.ts";
 import { sampleQueues, thinSamples } from "../queue/status/history.ts";
 import { reorganize } from "../queue/upkeep/reorganize.ts";
 import { readRetention } from "../queue/upkeep/retention.ts";
-import type { Sources } from "../sources/function/function-extractor.ts";
+import type { Sources } from "../sources/sources.ts";
 import { logisticsJobs } from "./logistics.ts";
 import { type ScheduledJob, Scheduler } from "./scheduler.ts";
 

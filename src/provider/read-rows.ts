@@ -1,7 +1,8 @@
 import { selectRows } from "../lines/select-rows.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { readCurrentRows } from "../queue/read/read-state.ts";
-import { quietCaller } from "../sources/extractor.ts";
+import { quietContext } from "../sources/extractor.ts";
+import { capabilitiesOf } from "../sources/kinds.ts";
 import { type RowQuery, readSource } from "../sources/read-source.ts";
 import { extractorFor } from "./extractors.ts";
 import type { Provider } from "./provider.ts";
@@ -17,8 +18,8 @@ export async function* readRows(
   const { queues } = provider;
   const extractor = extractorFor(provider, source);
   if (extractor) {
-    const caller = quietCaller(signal);
-    return yield* readSource(queues.db.sql, { source, extractor, caller }, query);
+    const context = quietContext(signal);
+    return yield* readSource(queues.db.sql, { source, extractor, context }, query);
   }
   yield* readState(provider, source, { ...query, signal });
 }
@@ -33,8 +34,7 @@ export async function* readSubscribedRows(
   query: Query,
 ): AsyncGenerator<Buffer> {
   yield* readRows(provider, source, query);
-  const { source: origin } = source.definition;
-  if (origin.kind === "file" && !origin.snapshot && source.keyed) yield* readState(provider, source, query);
+  if (capabilitiesOf(source).keepsMissingRows) yield* readState(provider, source, query);
 }
 
 async function* readState({ queues }: Provider, source: DataSource, query: Query): AsyncGenerator<Buffer> {

@@ -1,11 +1,10 @@
 import { setTimeout } from "node:timers/promises";
 import type { DataSource } from "../model/datasource.ts";
 import { OdpError } from "../model/errors.ts";
-import { extractorDefaults } from "../model/extractor-sources.ts";
 import { takeLease } from "../sources/extraction-lease.ts";
-import { quietCaller } from "../sources/extractor.ts";
+import { quietContext } from "../sources/extractor.ts";
+import { capabilitiesOf, tearDownUnused } from "../sources/kinds.ts";
 import { extractUnder } from "../sources/refresh.ts";
-import { dropUnusedTriggerLogs } from "../sources/table/trigger-registry.ts";
 import { extractorFor } from "./extractors.ts";
 import type { Provider } from "./provider.ts";
 
@@ -24,18 +23,13 @@ export function startRealtimeDaemon(provider: Provider): void {
 
   async function list(): Promise<void> {
     for (const source of await catalog.list()) {
-      if (intervalSecondsOf(source) === undefined) continue;
+      if (capabilitiesOf(source).realtimeSeconds === undefined) continue;
       void background.start(`real time ${source.id}`, ({ signal }) => watch(provider, source, signal));
     }
   }
 
   background.every(listMilliseconds, "real-time sources", list);
-  background.every(sweepMilliseconds, "unused trigger logs", () => dropUnusedTriggerLogs(queues, sources.connections));
-}
-
-function intervalSecondsOf({ definition: { source } }: DataSource): number | undefined {
-  if (!("realtime" in source) || !source.realtime) return undefined;
-  return source.realtime === true ? extractorDefaults.intervalSeconds : source.realtime.intervalSeconds;
+  background.every(sweepMilliseconds, "tear down unused", () => tearDownUnused(sources));
 }
 
 /** Runs until this version of the DataSource is replaced or deleted. */
@@ -43,7 +37,7 @@ async function watch(provider: Provider, source: DataSource, signal: AbortSignal
   const { queues } = provider;
   const { db, catalog, clock, log } = queues;
   const extractor = extractorFor(provider, source)!;
-  const interval = intervalSecondsOf(source)! * 1000;
+  const interval = capabilitiesOf(source).realtimeSeconds! * 1000;
   const isDue = async (): Promise<boolean> => {
     const last = await db.sql
       .selectFrom("extractions")
@@ -58,7 +52,7 @@ async function watch(provider: Provider, source: DataSource, signal: AbortSignal
       if ((await catalog.find(source.name)) !== source) return;
       const lease =
         ((await isDue()) || (await extractor.hasNews?.(signal))) && (await takeLease(queues, source, "realtime"));
-      if (lease) await extractUnder(queues, { source, extractor, caller: quietCaller(signal) }, lease);
+      if (lease) await extractUnder(provider.sources, { source, extractor, context: quietContext(signal) }, lease);
       if (lease) failures = 0;
     } catch (error) {
       // The message may quote a row, so only the code is logged. The next request or preview shows all of it.

@@ -1,7 +1,7 @@
 import type { DataSource } from "../model/datasource.ts";
 import { findSubscription, type NewSubscription, type Subscribed, subscribe } from "../queue/subscriptions.ts";
-import { quietCaller } from "../sources/extractor.ts";
-import { requireDelta } from "../sources/extractor-feed.ts";
+import { quietContext } from "../sources/extractor.ts";
+import { requireDelta } from "../sources/kinds.ts";
 import { refresh } from "../sources/refresh.ts";
 import { extractorFor } from "./extractors.ts";
 import type { Provider } from "./provider.ts";
@@ -18,7 +18,7 @@ export async function subscribeTo(
   if (extractor) {
     requireDelta(source);
     if (!wanted.initialData && !(await findSubscription(queues.db.sql, source.id, wanted))) {
-      await refresh(queues, { source, extractor, caller: quietCaller(signal) }, "init");
+      await refresh(provider.sources, { source, extractor, context: quietContext(signal) }, "init");
     }
   }
   return subscribe(queues, source, wanted);

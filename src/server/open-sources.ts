@@ -11,8 +11,8 @@ import type { Logger } from "../log/logger.ts";
 import type { Clock } from "../model/clock.ts";
 import { todayIn } from "../model/dynamic-date.ts";
 import { SourceConnections } from "../sources/connections/source-connections.ts";
-import type { Sources } from "../sources/function/function-extractor.ts";
 import { ModuleFolder } from "../sources/function/module-folder.ts";
+import type { SourceLocations } from "../sources/sources.ts";
 
 export interface SourceOptions {
   /** The databases that table and function sources may read, each as NAME=URL. */
@@ -33,7 +33,7 @@ interface Surroundings {
 export async function openSources(
   { source = [], extractors }: SourceOptions,
   { engine, db, demo, timeZone, clock, log }: Surroundings,
-): Promise<Sources & { close(): Promise<void> }> {
+): Promise<SourceLocations & { close(): Promise<void> }> {
   const folder = extractors === undefined ? undefined : resolve(extractors);
   if (folder)
     await readdir(folder).catch(() =>

@@ -66,11 +66,12 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
     const logins = await prepareUsers(users, options.adminPassword, network.host);
     const demo = await wantsSamples(db.sql, options.demo, engine.kind !== "external");
 
-    const sources = await openSources(options, { engine, db, demo, timeZone, clock, log });
-    cleanups.push(sources.close);
+    const locations = await openSources(options, { engine, db, demo, timeZone, clock, log });
+    cleanups.push(locations.close);
 
     const labClock = options.lab ? new LabClock(db.sql, clock) : undefined;
     const queues = openQueues(db, labClock ?? clock, log);
+    const sources = { ...queues, ...locations, filesFolder };
     const provider = createProvider({ instanceName: options.instanceName, queues, sources, timeZone, filesFolder });
     const lab = labClock && (await openLab(provider, labClock));
     const app = await buildApp({ provider, users, network, log, lab });

@@ -14,7 +14,7 @@ const pollMilliseconds = { first: 5, longest: 100 };
 
 /** Gives nothing while another holder is alive, or if a lease from `unlessApplied` on has been applied. */
 export function takeLease(
-  { db, clock }: Queues,
+  { db, clock }: Pick<Queues, "db" | "clock">,
   source: DataSource,
   purpose: Purpose,
   unlessApplied?: number,
@@ -37,7 +37,7 @@ export function takeLease(
 
 /** Waits for the lease, or until somebody else has applied an extraction whose purpose `serves` this caller too. */
 export async function leaseOrShare(
-  queues: Queues,
+  queues: Pick<Queues, "db" | "clock">,
   source: DataSource,
   { purpose, serves, signal }: { purpose: Purpose; serves(other: Purpose): boolean; signal: AbortSignal },
 ): Promise<{ lease: Lease; shared: boolean }> {

@@ -4,8 +4,8 @@ import type { Predicate } from "../model/predicate.ts";
 import type { RequestLogEntry } from "../model/request.ts";
 import type { Numbering } from "../model/row-errors.ts";
 
-/** Whoever asked for the rows: a request, a preview, a direct read or the real-time daemon. */
-export interface Caller {
+/** Cancels a read, and takes its log and progress. It comes from a request, a preview, a query or the daemon. */
+export interface ReadContext {
   signal: AbortSignal;
   log(level: RequestLogEntry["level"], message: string): void;
   /** Facts about the source. A request shows them as `details`, and a preview as members of its own. */
@@ -15,14 +15,14 @@ export interface Caller {
 }
 
 /** What a reader needs. An extractor may give more, since the selection is enforced after it. */
-export interface Wanted {
+export interface ReadOptions {
   predicate?: Predicate | undefined;
   /** They include the key and the predicate's fields. Any other field may be left initial. */
   columns: Column[];
   packageSize: number;
 }
 
-export interface Outcome<Cursor> {
+export interface ExtractResult<Cursor> {
   /** JSON that is stored in the same transaction as the rows, and given to the next extraction. */
   cursor: Cursor;
   /** The rows were all there are, so a stored key that was not among them is deleted. */
@@ -43,20 +43,23 @@ export interface Extractor<Cursor = unknown> {
   checksAtEnd?: boolean;
   /** Its batches are packages that a preview should show as they come. */
   hasOwnPackages?: boolean;
-  /** An init starts without a cursor, since a read from one can miss what the source did behind its back. */
-  initReadsAll?: boolean;
+  /** A read from a cursor can miss changes, so an init starts without one. */
+  incremental?: boolean;
   /** The rows as they are now. It changes nothing, and may be ended early. */
-  read(wanted: Wanted, caller: Caller): AsyncIterable<Posting[]>;
+  read(options: ReadOptions, context: ReadContext): AsyncIterable<Posting[]>;
   /**
    * At least the rows that changed since the cursor: the write path drops those that did not. Deletes come first.
    * There is no cursor the first time, nor after the definition of a DataSource with a key has changed.
    */
-  extract(cursor: Cursor | undefined, caller: Caller): AsyncGenerator<Posting[], Outcome<Cursor>>;
+  extract(cursor: Cursor | undefined, context: ReadContext): AsyncGenerator<Posting[], ExtractResult<Cursor>>;
   /** A cheap look at whether anything has changed, which lets the real-time daemon extract at once. */
   hasNews?(signal: AbortSignal): Promise<boolean>;
 }
 
+/** The part of an extractor that depends on the delta method. */
+export type Delta<Cursor = unknown> = Pick<Extractor<Cursor>, "extract" | "hasNews" | "incremental">;
+
 /** For a read whose log nobody keeps. */
-export function quietCaller(signal: AbortSignal): Caller {
+export function quietContext(signal: AbortSignal): ReadContext {
   return { signal, details: {}, log: () => {}, onProgress: () => {} };
 }

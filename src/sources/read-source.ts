@@ -4,8 +4,8 @@ import { type Posting, postingsPerBatch } from "../model/posting.ts";
 import { compilePredicate, fieldsOf, type Predicate } from "../model/predicate.ts";
 import { unescapeValue } from "../types/line.ts";
 import { withoutRepeats } from "./compare/repeated-keys.ts";
-import type { Wanted } from "./extractor.ts";
-import type { Pull } from "./refresh.ts";
+import type { ReadOptions } from "./extractor.ts";
+import type { Extraction } from "./refresh.ts";
 import { asCreates, spoolPostings } from "./spool-postings.ts";
 
 /** Which rows a read without the queue is for. */
@@ -18,11 +18,11 @@ export interface RowQuery {
 }
 
 /** The selected rows straight from the source, as creates. All are read and checked before the first is given. */
-export async function* readSource(db: Sql, pull: Pull, query: RowQuery): AsyncGenerator<Buffer> {
-  const { source, extractor, caller } = pull;
+export async function* readSource(db: Sql, extraction: Extraction, query: RowQuery): AsyncGenerator<Buffer> {
+  const { source, extractor, context } = extraction;
   let left = query.limit ?? Infinity;
   const enough = extractor.checksAtEnd ? Infinity : left;
-  const spooled = await spoolPostings(upTo(enough, selectedRows(pull, query)), caller);
+  const spooled = await spoolPostings(upTo(enough, selectedRows(extraction, query)), context);
   try {
     const read = await withoutRepeats(db, source, spooled, extractor);
     if (read.count <= left) return yield* read.creates();
@@ -37,18 +37,24 @@ export async function* readSource(db: Sql, pull: Pull, query: RowQuery): AsyncGe
 }
 
 /** Passes selection and fields down, and enforces the selection whatever the extractor makes of it. */
-export async function* selectedRows({ source, extractor, caller }: Pull, query: RowQuery): AsyncGenerator<Posting[]> {
+export async function* selectedRows(
+  { source, extractor, context }: Extraction,
+  query: RowQuery,
+): AsyncGenerator<Posting[]> {
   const test = query.predicate && compilePredicate(source, query.predicate);
   const isSelected = ({ line }: Posting): boolean => {
     const values = source.split(line);
     return test!(({ slot }) => unescapeValue(values[slot]!));
   };
-  for await (const postings of extractor.read(wantedFor(source, query), caller)) {
+  for await (const postings of extractor.read(readOptions(source, query), context)) {
     yield test ? postings.filter(isSelected) : postings;
   }
 }
 
-export function wantedFor(source: DataSource, { predicate, columns, limit, packageSize }: RowQuery = {}): Wanted {
+export function readOptions(
+  source: DataSource,
+  { predicate, columns, limit, packageSize }: RowQuery = {},
+): ReadOptions {
   const names = columns && [...columns.map(({ name }) => name), ...(predicate ? fieldsOf(predicate) : [])];
   return {
     predicate,

@@ -4,7 +4,6 @@ import { addCounts, type Counts } from "../model/derive-changes.ts";
 import { carriesDeletes } from "../model/images.ts";
 import type { Posting } from "../model/posting.ts";
 import type { LockedQueue } from "../queue/queue-locks.ts";
-import type { Queues } from "../queue/queues.ts";
 import { writeToQueue } from "../queue/write/queue-writer.ts";
 import { missingKeys } from "./compare/missing-keys.ts";
 import { withoutRepeats } from "./compare/repeated-keys.ts";
@@ -18,13 +17,15 @@ import {
   releaseLease,
   renewLease,
 } from "./extraction-lease.ts";
-import type { Caller, Extractor, Outcome } from "./extractor.ts";
+import type { Extractor, ExtractResult, ReadContext } from "./extractor.ts";
+import type { Sources } from "./sources.ts";
 import { type SpooledPostings, spoolPostings } from "./spool-postings.ts";
 
-export interface Pull {
+/** One read of one source. */
+export interface Extraction {
   source: DataSource;
   extractor: Extractor;
-  caller: Caller;
+  context: ReadContext;
 }
 
 interface StoredCursor {
@@ -34,59 +35,64 @@ interface StoredCursor {
 }
 
 /** Brings state and queue up to date with the source. Requests that ask while one of them extracts share its work. */
-export async function refresh(queues: Queues, pull: Pull, purpose: Exclude<Purpose, "realtime">): Promise<void> {
-  const { source, extractor, caller } = pull;
+export async function refresh(
+  sources: Sources,
+  extraction: Extraction,
+  purpose: Exclude<Purpose, "realtime">,
+): Promise<void> {
+  const { source, extractor, context } = extraction;
   // The daemon is nearly always reading, and may have begun before the change that this caller has just made.
-  const serves = (other: Purpose): boolean => other !== "realtime" && (!startsAnew(pull, purpose) || other === "init");
-  const { lease, shared } = await leaseOrShare(queues, source, { purpose, serves, signal: caller.signal });
-  if (!shared) return extractUnder(queues, { source, extractor, caller }, lease);
-  Object.assign(caller.details, lease.details);
-  caller.log("info", "Shared the extraction that another request had started.");
+  const serves = (other: Purpose): boolean =>
+    other !== "realtime" && (!startsAnew(extraction, purpose) || other === "init");
+  const { lease, shared } = await leaseOrShare(sources, source, { purpose, serves, signal: context.signal });
+  if (!shared) return extractUnder(sources, { source, extractor, context }, lease);
+  Object.assign(context.details, lease.details);
+  context.log("info", "Shared the extraction that another request had started.");
 }
 
 /** Reads the source into a spool, and then applies rows and cursor in one transaction. */
-export async function extractUnder(queues: Queues, pull: Pull, lease: Lease): Promise<void> {
-  const db = queues.db.sql;
+export async function extractUnder(sources: Sources, extraction: Extraction, lease: Lease): Promise<void> {
+  const db = sources.db.sql;
   const lost = new AbortController();
-  const caller = { ...pull.caller, signal: AbortSignal.any([pull.caller.signal, lost.signal]) };
+  const context = { ...extraction.context, signal: AbortSignal.any([extraction.context.signal, lost.signal]) };
   const beat = async (): Promise<unknown> => (await renewLease(db, lease)) || lost.abort(leaseLost());
-  let outcome: Outcome<unknown>;
+  let result: ExtractResult<unknown>;
   try {
-    outcome = await withHeartbeat(beat, () => readAndApply(queues, { ...pull, caller }, lease));
+    result = await withHeartbeat(beat, () => readAndApply(sources, { ...extraction, context }, lease));
   } catch (error) {
     // A lease that cannot be released goes stale.
     await releaseLease(db, lease).catch(() => {});
     throw error;
   }
-  await outcome.afterCommit?.().catch((error) => caller.log("warning", error.message));
+  await result.afterCommit?.().catch((error) => context.log("warning", error.message));
 }
 
-function startsAnew({ source, extractor }: Pull, purpose: Purpose): boolean {
-  return source.keyed && purpose === "init" && extractor.initReadsAll === true;
+function startsAnew({ source, extractor }: Extraction, purpose: Purpose): boolean {
+  return source.keyed && purpose === "init" && extractor.incremental === true;
 }
 
-async function readAndApply(queues: Queues, pull: Pull, lease: Lease): Promise<Outcome<unknown>> {
-  const { source, extractor, caller } = pull;
+async function readAndApply(sources: Sources, extraction: Extraction, lease: Lease): Promise<ExtractResult<unknown>> {
+  const { source, extractor, context } = extraction;
   // With a key, reading everything again is always right: the state tells what differs under the new definition.
-  const outdated = (source.keyed && lease.version !== source.version) || startsAnew(pull, lease.purpose);
+  const outdated = (source.keyed && lease.version !== source.version) || startsAnew(extraction, lease.purpose);
   const stored = outdated ? null : (lease.cursor as StoredCursor | null);
   const width = stored?.width ?? source.slots.length;
-  let outcome!: Outcome<unknown>;
+  let result!: ExtractResult<unknown>;
   const extracted = async function* (): AsyncGenerator<Posting[]> {
-    outcome = yield* extractor.extract(stored?.own, caller);
+    result = yield* extractor.extract(stored?.own, context);
   };
 
-  const spooled = await spoolPostings(extracted(), caller);
+  const spooled = await spoolPostings(extracted(), context);
   try {
-    const read = await withoutRepeats(queues.db.sql, source, spooled, extractor);
-    const counts = await queues.locks.run(source, async (queue) => {
-      const counts = await apply(queue, pull, read, { lease, width, complete: outcome.complete });
-      const cursor: StoredCursor = { own: outcome.cursor, width };
-      await commitLease(queue.trx, lease, { version: source.version, cursor, details: caller.details });
+    const read = await withoutRepeats(sources.db.sql, source, spooled, extractor);
+    const counts = await sources.locks.run(source, async (queue) => {
+      const counts = await apply(queue, extraction, read, { lease, width, complete: result.complete });
+      const cursor: StoredCursor = { own: result.cursor, width };
+      await commitLease(queue.trx, lease, { version: source.version, cursor, details: context.details });
       return counts;
     });
-    report(pull, counts);
-    return outcome;
+    report(extraction, counts);
+    return result;
   } finally {
     await spooled.close();
   }
@@ -94,7 +100,7 @@ async function readAndApply(queues: Queues, pull: Pull, lease: Lease): Promise<O
 
 function apply(
   queue: LockedQueue,
-  { source, extractor: { numbering } }: Pull,
+  { source, extractor: { numbering } }: Extraction,
   read: SpooledPostings,
   { lease, width, complete }: { lease: Lease; width: number; complete: boolean },
 ): Promise<Counts> {
@@ -106,16 +112,16 @@ function apply(
   });
 }
 
-function report({ source, caller }: Pull, counts: Counts): void {
+function report({ source, context }: Extraction, counts: Counts): void {
   const { created, updated, deleted, unchanged } = counts;
-  caller.details.extracted = counts;
-  caller.log(
+  context.details.extracted = counts;
+  context.log(
     "info",
     `Extracted ${created} new, ${updated} changed, ${deleted} deleted and ${unchanged} unchanged rows.`,
   );
   if (deleted === 0 || carriesDeletes(source.process)) return;
   const { deltaProcess } = source.definition;
-  caller.log(
+  context.log(
     "warning",
     `${deleted} rows left the source. ${deltaProcess} has no deletes, so subscribers keep them; AIMD has.`,
   );

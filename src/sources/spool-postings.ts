@@ -1,7 +1,7 @@
 import { spool } from "../formats/spool.ts";
 import { wholeLines } from "../lines/whole-lines.ts";
 import { type Posting, postingsPerBatch } from "../model/posting.ts";
-import type { Caller } from "./extractor.ts";
+import type { ReadContext } from "./extractor.ts";
 
 /** What a source gave, kept outside memory so that it can be gone through more than once. */
 export interface SpooledPostings {
@@ -20,13 +20,13 @@ export interface SpooledPostings {
  */
 const headingMark = "\0";
 
-export async function spoolPostings(batches: AsyncIterable<Posting[]>, caller: Caller): Promise<SpooledPostings> {
+export async function spoolPostings(batches: AsyncIterable<Posting[]>, context: ReadContext): Promise<SpooledPostings> {
   let [count, ascending] = [0, true];
   let lastKey: string | undefined;
 
-  async function* spell(): AsyncGenerator<Buffer> {
+  async function* serialize(): AsyncGenerator<Buffer> {
     for await (const given of batches) {
-      caller.signal.throwIfAborted();
+      context.signal.throwIfAborted();
       for (let first = 0; first < given.length; first += postingsPerBatch) {
         const postings = given.slice(first, first + postingsPerBatch);
         let heading = "";
@@ -40,14 +40,14 @@ export async function spoolPostings(batches: AsyncIterable<Posting[]>, caller: C
         yield asCreates(postings);
       }
       count += given.length;
-      caller.onProgress(given.length);
+      context.onProgress(given.length);
     }
   }
 
-  const spooled = await spool(spell());
+  const spooled = await spool(serialize());
   async function* pieces(): AsyncGenerator<Buffer> {
     for await (const piece of wholeLines(spooled.read())) {
-      caller.signal.throwIfAborted();
+      context.signal.throwIfAborted();
       yield piece;
     }
   }

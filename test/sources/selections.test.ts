@@ -9,7 +9,7 @@ import { rangesOf } from "../../src/model/ranges-of.ts";
 import { compileSelection, rangeOptions, type Selection } from "../../src/model/selection.ts";
 import { SourceConnections } from "../../src/sources/connections/source-connections.ts";
 import { inSession } from "../../src/sources/connections/source-session.ts";
-import { wantedFor } from "../../src/sources/read-source.ts";
+import { readOptions } from "../../src/sources/read-source.ts";
 import { readSelected } from "../../src/sources/table/read-table.ts";
 import { describeRelation } from "../../src/sources/table/relation.ts";
 import { createTestDatabase, queryOnce } from "../support/database.ts";
@@ -130,7 +130,7 @@ test("a selection gives the same rows in SQL and in memory, and a module's range
     const relation = await describeRelation(session, { kind: "table", connection: "erp", table: "mixed" });
     const inSql = async (predicate?: Predicate) => {
       const lines: string[] = [];
-      for await (const postings of readSelected({ session, source, relation }, wantedFor(source, { predicate }))) {
+      for await (const postings of readSelected({ session, source, relation }, readOptions(source, { predicate }))) {
         lines.push(...postings.map(({ line }) => line));
       }
       return lines;

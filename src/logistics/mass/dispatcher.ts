@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import { sql } from "kysely";
 import { staleBefore } from "../../db/heartbeat.ts";
@@ -28,11 +29,10 @@ export class Dispatcher {
   async start(): Promise<void> {
     const { db, background } = this.#queues;
     await announceInstance(db.sql, this.#instance);
-    void background.start("dispatcher", async ({ signal }) => {
-      while (await setTimeout(tickMilliseconds, true, { signal, ref: false }).catch(() => false)) {
-        // A look that fails means the database is down, which health checks and every call already report.
-        await this.#look().catch(() => {});
-      }
+    background.every(tickMilliseconds, "mass runs", () => this.#look());
+    void background.start("withdraw instance", async ({ signal }) => {
+      if (!signal.aborted) await once(signal, "abort");
+      await background.find("mass runs");
       await withdrawInstance(db.sql, this.#instance);
     });
   }

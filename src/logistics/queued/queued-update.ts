@@ -7,13 +7,14 @@ import type { Posting } from "../../model/posting.ts";
 import { subareaOf } from "../../model/subareas.ts";
 import type { LockedQueue } from "../../queue/queue-locks.ts";
 import { PostWriter, type UpdateMode } from "../../queue/write/update-mode.ts";
+import { capabilitiesOf } from "../../sources/kinds.ts";
 
 export interface QueuedResult {
   queued: number;
 }
 
-export function isQueued({ definition: { source } }: DataSource): boolean {
-  return source.kind === "push" && source.update === "queued";
+export function isQueued(source: DataSource): boolean {
+  return capabilitiesOf(source).queuedUpdate === true;
 }
 
 export function requireQueued(source: DataSource): void {

@@ -8,6 +8,7 @@ import type { Filter } from "../../model/selection.ts";
 import type { Queues } from "../../queue/queues.ts";
 import { deleteSnapshot, measureSnapshot, snapshotState } from "../../queue/snapshots.ts";
 import { placeHold } from "../../queue/upkeep/holds.ts";
+import { capabilitiesOf } from "../../sources/kinds.ts";
 
 export interface SetupTable extends Selectable<Tables["setup_tables"]> {
   held_until: Date;
@@ -16,8 +17,8 @@ export interface SetupTable extends Selectable<Tables["setup_tables"]> {
 const holdName = "setup table";
 const heldDays = 7;
 
-export function usesSetupTable({ definition: { source } }: DataSource): boolean {
-  return source.kind === "push" && source.initFrom === "setup";
+export function usesSetupTable(source: DataSource): boolean {
+  return capabilitiesOf(source).setupTable === true;
 }
 
 export function requireSetupTable(source: DataSource): void {

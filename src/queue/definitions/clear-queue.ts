@@ -31,7 +31,7 @@ export async function endAllReaders({ trx, datasourceId }: LockedQueue): Promise
 /** Empties state and queue. The caller has ended all readers, and raises the version to stop those in flight. */
 export async function dropStateAndQueue(queue: LockedQueue): Promise<void> {
   const { trx, datasourceId, tsn } = queue;
-  for (const table of ["state", "units", "extractions", "extracted_rows"] as const) {
+  for (const table of ["state", "units"] as const) {
     await trx.deleteFrom(table).where("datasource_id", "=", datasourceId).execute();
   }
   // A post that was dropped may come again under its key, but one that still waits would be doubled.

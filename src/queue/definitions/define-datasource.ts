@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { claimEntitySet } from "../../catalog/entity-sets.ts";
 import type { Sql } from "../../db/database.ts";
-import { compareDefinitions, type DefinitionDifferences, sameJson } from "../../model/compare-definitions.ts";
+import { type DefinitionDifferences, sameJson } from "../../model/compare-definitions.ts";
 import { DataSource } from "../../model/datasource.ts";
 import type { Definition } from "../../model/definition.ts";
 import { hasCode, OdpError } from "../../model/errors.ts";
@@ -19,6 +19,8 @@ type Redefinition = "created" | "unchanged" | "compatible" | "data-kept" | "data
 interface DefineOptions {
   /** Allows an incompatible change: the subscriptions end, and the data goes if it cannot be carried over. */
   reset: boolean;
+  /** Tells what the new definition asks of what is stored, which also depends on the kind of source. */
+  compare(old: Definition, next: Definition): DefinitionDifferences;
   /** Runs in the same transaction, before it commits, for whatever else depends on the definition. It may refuse. */
   onChange?: ((trx: Sql, change: DefinitionChange) => Promise<void>) | undefined;
 }
@@ -82,7 +84,7 @@ async function redefine(
   definition: Definition,
   options: DefineOptions,
 ): Promise<DefinitionChange> {
-  const differences = compareDefinitions(previous.definition, definition);
+  const differences = options.compare(previous.definition, definition);
   const names = definition.fields.map((field) => field.name);
   const layout = [...new Set([...previous.layout.filter((name) => names.includes(name)), ...names])];
   const source = new DataSource({

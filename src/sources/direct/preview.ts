@@ -6,7 +6,7 @@ import type { RowError } from "../../model/row-errors.ts";
 import type { Queues } from "../../queue/queues.ts";
 import { requestLog } from "../../queue/requests/request-log.ts";
 import { withoutRepeats } from "../compare/repeated-keys.ts";
-import { type Extractor, quietCaller } from "../extractor.ts";
+import { type Extractor, quietContext } from "../extractor.ts";
 import { type RowQuery, selectedRows } from "../read-source.ts";
 import { asCreates, spoolPostings } from "../spool-postings.ts";
 
@@ -33,13 +33,13 @@ export async function preview(
   { signal, calls: mostCalls, ...query }: PreviewOptions,
 ): Promise<{ rows: Buffer; report: PreviewReport }> {
   const { entries, log } = requestLog(clock);
-  const caller = { ...quietCaller(signal), log };
+  const context = { ...quietContext(signal), log };
   const report: PreviewReport = { calls: [], complete: true, milliseconds: 0, log: entries, errors: [] };
   const started = performance.now();
   let shown: Posting[] = [];
 
   async function* called(): AsyncGenerator<Posting[]> {
-    const batches = selectedRows({ source, extractor, caller }, query);
+    const batches = selectedRows({ source, extractor, context }, query);
     let since = started;
     for await (const postings of extractor.hasOwnPackages ? batches : inPackages(batches, query.packageSize)) {
       if (report.calls.length === mostCalls) report.complete = false;
@@ -56,7 +56,7 @@ export async function preview(
   }
 
   try {
-    const spooled = await spoolPostings(called(), caller);
+    const spooled = await spoolPostings(called(), context);
     await withoutRepeats(db.sql, source, spooled, extractor).finally(spooled.close);
     if (source.keyed) shown = [...new Map(shown.map((posting) => [posting.key, posting])).values()];
   } catch (error) {
@@ -64,7 +64,7 @@ export async function preview(
     else if (!(error instanceof OdpError)) throw error;
     else throw new OdpError(error.code, error.message, { ...error.extensions, log: entries, calls: report.calls });
   }
-  return { rows: asCreates(shown), report: { ...caller.details, ...report, milliseconds: elapsed(started) } };
+  return { rows: asCreates(shown), report: { ...context.details, ...report, milliseconds: elapsed(started) } };
 }
 
 function elapsed(since: number): number {

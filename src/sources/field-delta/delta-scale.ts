@@ -34,13 +34,13 @@ export function deltaScale(column: Column): DeltaScale | undefined {
 
 function timeScale(
   stepSeconds: number,
-  spell: (iso: string) => string,
+  format: (iso: string) => string,
   present: (instant: Date, timeZone: string) => string,
 ): DeltaScale {
   const stepOf = (value: string): bigint => BigInt(Math.floor(Date.parse(value) / 1000 / stepSeconds));
   return {
     stepOf,
-    valueAt: (step) => spell(new Date(Math.max(Number(step) * stepSeconds * 1000, earliest)).toISOString()),
+    valueAt: (step) => format(new Date(Math.max(Number(step) * stepSeconds * 1000, earliest)).toISOString()),
     time: { stepSeconds, now: (instant, timeZone) => stepOf(present(instant, timeZone)) },
   };
 }

@@ -3,7 +3,7 @@ import type { Column, DataSource } from "../../model/datasource.ts";
 import { extractorDefaults, type FieldDelta } from "../../model/extractor-sources.ts";
 import { type Posting, postingsPerBatch } from "../../model/posting.ts";
 import { compilePredicate, type Predicate } from "../../model/predicate.ts";
-import type { Caller, Extractor } from "../extractor.ts";
+import type { Extractor, ReadContext } from "../extractor.ts";
 import { deltaScale } from "./delta-scale.ts";
 import { DeltaValues } from "./delta-values.ts";
 import { afterRun, type PointerHistory, pointerBefore, pointerOf } from "./pointer-history.ts";
@@ -54,12 +54,12 @@ export function fieldDelta({ source, read, delta, clock, timeZone }: Options): E
     bounds: Predicate[],
     columns: Column[],
     seen: DeltaValues,
-    caller: Caller,
+    context: ReadContext,
   ): AsyncGenerator<Posting[]> {
     const predicate: Predicate = { op: "and", of: bounds };
     const isWithin = compilePredicate(source, predicate);
     const wanted = { predicate, columns: [...new Set([...columns, column])], packageSize: postingsPerBatch };
-    for await (const postings of read(wanted, caller)) {
+    for await (const postings of read(wanted, context)) {
       yield postings.filter(({ line }) => {
         const value = line.split("\t", column.slot + 1)[column.slot]!;
         return isWithin(() => value) && seen.add(value);
@@ -69,21 +69,21 @@ export function fieldDelta({ source, read, delta, clock, timeZone }: Options): E
 
   const highestStep = ({ highest }: DeltaValues): bigint | undefined => (highest ? scale.stepOf(highest) : undefined);
 
-  return async function* (cursor, caller) {
+  return async function* (cursor, context) {
     const began = clock.now();
     const floor = cursor && floorAfter(cursor);
     const bounds = fromFloor(floor, cursor?.gapless);
     let newest = scale.time?.now(began, timeZone);
     if (upper > 0n && !scale.time) {
       const survey = new DeltaValues(column);
-      for await (const _ of rowsWithin(bounds, source.keyColumns, survey, caller)) caller.signal.throwIfAborted();
+      for await (const _ of rowsWithin(bounds, source.keyColumns, survey, context)) context.signal.throwIfAborted();
       newest = highestStep(survey) ?? 0n;
     }
     const ceiling = newest === undefined ? undefined : greatest(newest - upper, cursor && pointerOf(cursor));
     if (upper > 0n) bounds.push(bound("lt", ceiling! + 1n));
 
     const seen = new DeltaValues(column, !cursor && !scale.time && !column.decimals);
-    yield* rowsWithin(bounds, source.transferred, seen, caller);
+    yield* rowsWithin(bounds, source.transferred, seen, context);
 
     // A row dated in the future must not carry the pointer past the rows that are still to come.
     const highest = highestStep(seen);
@@ -94,7 +94,7 @@ export function fieldDelta({ source, read, delta, clock, timeZone }: Options): E
       lateCommitSeconds,
     );
     const [pointer, run] = [pointerOf(history), seen.gapless()];
-    caller.details.deltaField = {
+    context.details.deltaField = {
       field,
       readFrom: floor === undefined ? null : scale.valueAt(floor),
       pointer: pointer === undefined ? null : scale.valueAt(pointer),

@@ -7,7 +7,7 @@ import { OdpError } from "../../model/errors.ts";
 import type { Posting } from "../../model/posting.ts";
 import type { RowError } from "../../model/row-errors.ts";
 import type { FileSource } from "../../model/source.ts";
-import type { Caller, Extractor } from "../extractor.ts";
+import type { Extractor, ReadContext } from "../extractor.ts";
 import type { FoundFile } from "./file-folder.ts";
 import { findFiles } from "./find-files.ts";
 
@@ -21,7 +21,7 @@ export function fileExtractor(
   /** Postings count their lines on through all files. These are the lines before each. */
   let starts: { file: string; before: number }[] = [];
 
-  async function* readAll(files: FoundFile[], caller: Caller): AsyncGenerator<Posting[]> {
+  async function* readAll(files: FoundFile[], context: ReadContext): AsyncGenerator<Posting[]> {
     starts = [];
     let lines = 0;
     for (const { name, read } of files) {
@@ -38,9 +38,13 @@ export function fileExtractor(
             yield postings;
           }
         } finally {
-          Object.assign(caller.details, { file: name, format: opened.format(), ignoredColumns: opened.ignoredColumns });
+          Object.assign(context.details, {
+            file: name,
+            format: opened.format(),
+            ignoredColumns: opened.ignoredColumns,
+          });
         }
-        caller.log("info", `Read ${name}.`);
+        context.log("info", `Read ${name}.`);
       } catch (error) {
         throw error instanceof OdpError ? inFile(name, error) : error;
       } finally {
@@ -57,14 +61,14 @@ export function fileExtractor(
       const { file, before } = starts.findLast(({ before }) => before < at)!;
       return { file: starts.length > 1 ? file : undefined, at: at - before };
     },
-    async *read(_, caller) {
-      yield* readAll(await findFiles(db, folder, wanted), caller);
+    async *read(_, context) {
+      yield* readAll(await findFiles(db, folder, wanted), context);
     },
-    async *extract(lastRead, caller) {
+    async *extract(lastRead, context) {
       const files = await findFiles(db, folder, wanted);
       const cursor = hash("sha256", JSON.stringify(files.map(({ name, version }) => [name, version])));
-      if (cursor === lastRead) caller.log("info", `${wanted} has not changed, and was not read again.`);
-      else yield* readAll(files, caller);
+      if (cursor === lastRead) context.log("info", `${wanted} has not changed, and was not read again.`);
+      else yield* readAll(files, context);
       return { cursor, complete: snapshot && cursor !== lastRead };
     },
   };

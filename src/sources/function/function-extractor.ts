@@ -1,33 +1,25 @@
 import { objectEncoder } from "../../formats/json/object-rows.ts";
-import type { Clock } from "../../model/clock.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { FunctionSource } from "../../model/extractor-sources.ts";
 import type { Posting } from "../../model/posting.ts";
 import { rangesOf } from "../../model/ranges-of.ts";
 import { RowErrors } from "../../model/row-errors.ts";
 import { changeModeColumn } from "../../types/field.ts";
-import type { SourceConnections } from "../connections/source-connections.ts";
 import { deltaByReading } from "../delta-by-reading.ts";
-import type { Caller, Extractor, Wanted } from "../extractor.ts";
+import type { Extractor, ReadContext, ReadOptions } from "../extractor.ts";
+import type { Sources } from "../sources.ts";
 import { ModuleConnection } from "./module-connection.ts";
 import type { ModuleFolder } from "./module-folder.ts";
 import type { Loaded } from "./module-messages.ts";
 import { ModuleThread } from "./module-thread.ts";
 
-/** What table and function sources may read. */
-export interface Sources {
-  connections: SourceConnections;
-  modules: ModuleFolder;
-}
-
 export function functionExtractor(
-  { connections, modules }: Sources,
-  clock: Clock,
+  { connections, modules, clock }: Sources,
   source: DataSource,
   spec: FunctionSource,
 ): Extractor {
-  async function* read(wanted: Wanted, caller: Caller): AsyncGenerator<Posting[]> {
-    const thread = new ModuleThread(await modules.find(spec.name), spec, caller);
+  async function* read(wanted: ReadOptions, context: ReadContext): AsyncGenerator<Posting[]> {
+    const thread = new ModuleThread(await modules.find(spec.name), spec, context);
     let connection: ModuleConnection | undefined;
     try {
       const loaded = await thread.loaded();
@@ -36,7 +28,7 @@ export function functionExtractor(
         name: spec.connection ?? loaded.connection,
         source,
         wanted,
-        signal: caller.signal,
+        signal: context.signal,
       });
       thread.answer = connection.answer.bind(connection);
       const { predicate, columns, packageSize } = wanted;
@@ -54,7 +46,7 @@ export function functionExtractor(
     numbering: "row",
     hasOwnPackages: true,
     read,
-    ...deltaByReading(source, read, spec.delta, clock, connections.timeZone),
+    ...deltaByReading({ clock, connections }, source, read, spec.delta),
   };
 }
 
@@ -80,7 +72,11 @@ async function* packagesOf(thread: ModuleThread, source: DataSource): AsyncGener
 }
 
 /** Loads a module without running it. */
-export async function describeModule(modules: ModuleFolder, spec: FunctionSource, caller: Caller): Promise<Loaded> {
-  const thread = new ModuleThread(await modules.find(spec.name), spec, caller);
+export async function describeModule(
+  modules: ModuleFolder,
+  spec: FunctionSource,
+  context: ReadContext,
+): Promise<Loaded> {
+  const thread = new ModuleThread(await modules.find(spec.name), spec, context);
   return thread.loaded().finally(() => thread.stop());
 }

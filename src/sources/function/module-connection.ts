@@ -5,7 +5,7 @@ import { isNumeric } from "../../types/field.ts";
 import { refuseOwnTables } from "../connections/own-schema.ts";
 import type { SourceConnections } from "../connections/source-connections.ts";
 import { SourceSession } from "../connections/source-session.ts";
-import type { Wanted } from "../extractor.ts";
+import type { ReadOptions } from "../extractor.ts";
 import { selectionSql } from "../table/selection-sql.ts";
 import type { Family } from "../table/source-column.ts";
 import type { Question } from "./module-messages.ts";
@@ -14,7 +14,7 @@ interface Options {
   connections: SourceConnections;
   name: string | undefined;
   source: DataSource;
-  wanted: Wanted;
+  wanted: ReadOptions;
   signal: AbortSignal;
 }
 

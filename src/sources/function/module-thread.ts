@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { Worker } from "node:worker_threads";
 import { OdpError } from "../../model/errors.ts";
 import { extractorDefaults, type FunctionSource } from "../../model/extractor-sources.ts";
-import type { Caller } from "../extractor.ts";
+import type { ReadContext } from "../extractor.ts";
 import { untilAborted } from "../until-aborted.ts";
 import type { FromModule, Loaded, Question, Reply, ToModule } from "./module-messages.ts";
 
@@ -22,15 +22,15 @@ export class ModuleThread {
   answer: (question: Question) => Promise<unknown> = async () => undefined;
   readonly #worker: Worker;
   readonly #spec: FunctionSource;
-  readonly #caller: Caller;
+  readonly #context: ReadContext;
   readonly #replies: Reply[] = [];
   readonly #ended = new AbortController();
   readonly #exited: Promise<unknown>;
   #wake: (() => void) | undefined;
 
-  constructor(module: URL, spec: FunctionSource, caller: Caller) {
+  constructor(module: URL, spec: FunctionSource, context: ReadContext) {
     this.#spec = spec;
-    this.#caller = caller;
+    this.#context = context;
     this.#worker = new Worker(new URL("./module-worker.js", import.meta.url), {
       workerData: module.href,
       name: spec.name,
@@ -59,7 +59,7 @@ export class ModuleThread {
     try {
       while (this.#replies.length === 0) {
         this.#ended.signal.throwIfAborted();
-        await untilAborted(new Promise<void>((resolve) => (this.#wake = resolve)), this.#caller.signal);
+        await untilAborted(new Promise<void>((resolve) => (this.#wake = resolve)), this.#context.signal);
       }
       return this.#replies.shift()!;
     } finally {
@@ -74,7 +74,7 @@ export class ModuleThread {
   }
 
   #receive(message: FromModule, module: URL): void {
-    if (message.type === "log") this.#caller.log(message.level, message.message);
+    if (message.type === "log") this.#context.log(message.level, message.message);
     else if (message.type === "failed") this.#fail(`failed: ${message.message}`, placeIn(message.stack, module));
     else if (message.type === "question") {
       const { id, question } = message;
@@ -91,7 +91,7 @@ export class ModuleThread {
   #fail(what: string, place = ""): void {
     if (this.#ended.signal.aborted) return;
     const detail = `The extractor ${this.#spec.name} ${what.replace(/\.$/, "")}${place}.`;
-    this.#caller.log("error", detail);
+    this.#context.log("error", detail);
     this.#ended.abort(new OdpError("extraction-failed", detail));
     this.#wake?.();
   }

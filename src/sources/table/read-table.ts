@@ -5,7 +5,7 @@ import { type Posting, postingsPerBatch } from "../../model/posting.ts";
 import { rowEncoder } from "../../model/row-encoder.ts";
 import { RowErrors } from "../../model/row-errors.ts";
 import type { SourceSession } from "../connections/source-session.ts";
-import type { Wanted } from "../extractor.ts";
+import type { ReadOptions } from "../extractor.ts";
 import { asText, type Binding, type Fragment, literal } from "./column-sql.ts";
 import { bind, type Relation } from "./relation.ts";
 import { selectionSql } from "./selection-sql.ts";
@@ -21,7 +21,10 @@ const firstBatch = 200;
 /** Rows of a larger batch outlive the young generation, and the heap grows by their garbage. */
 const charactersPerBatch = 100_000;
 
-export function readSelected(table: OpenTable, { predicate, columns, packageSize }: Wanted): AsyncGenerator<Posting[]> {
+export function readSelected(
+  table: OpenTable,
+  { predicate, columns, packageSize }: ReadOptions,
+): AsyncGenerator<Posting[]> {
   const { source, relation } = table;
   const where = selectionSql(source, predicate, (field) => bind(relation, source.column(field)));
   return readPostings(table, columns, sql`${relation.from} as source where ${where}`, packageSize);

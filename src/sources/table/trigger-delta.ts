@@ -3,15 +3,16 @@ import type { Sql } from "../../db/database.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { TableSource } from "../../model/extractor-sources.ts";
 import type { Posting } from "../../model/posting.ts";
-import type { SourceConnections } from "../connections/source-connections.ts";
 import { inSession, type SourceConnection, SourceSession } from "../connections/source-session.ts";
-import type { Caller, Extractor, Outcome } from "../extractor.ts";
-import { wantedFor } from "../read-source.ts";
+import type { Delta, ExtractResult, ReadContext } from "../extractor.ts";
+import { readOptions } from "../read-source.ts";
+import type { Sources } from "../sources.ts";
+import type { DeltaMethod } from "./delta-method.ts";
 import { hasIrregularKeys, loggedKeys, loggedRows } from "./logged-rows.ts";
 import { type OpenTable, readSelected } from "./read-table.ts";
 import { bind, describeRelation } from "./relation.ts";
 import { fingerprintOf, installTriggerLog, logTable, type TriggerLog, triggerLogOf } from "./trigger-log.ts";
-import { triggerLogName } from "./trigger-registry.ts";
+import { dropUnusedTriggerLogs, triggerLogName } from "./trigger-registry.ts";
 
 interface TriggerCursor {
   fingerprint: string | undefined;
@@ -28,28 +29,34 @@ interface Entries {
 const clearingMilliseconds = 60_000;
 
 /** Captures changes as SLT does. Since only keys are logged, an entry that is read twice does no harm. */
-export function triggerDelta(
-  db: Sql,
-  connections: SourceConnections,
+export const triggerMethod: DeltaMethod = {
+  install: async ({ db, connections, background }, source, spec) =>
+    ensureTriggerLog(db.sql, await connections.get(spec.connection), source, spec, background.signal),
+  delta: triggerDelta,
+  tearDown: dropUnusedTriggerLogs,
+};
+
+function triggerDelta(
+  { db: { sql: db }, connections }: Sources,
   source: DataSource,
   spec: TableSource,
-): Pick<Extractor<TriggerCursor>, "extract" | "hasNews" | "initReadsAll"> {
+): Delta<TriggerCursor> {
   let known: TriggerLog | undefined;
   return {
     // After the service's database was restored from a backup, the log lacks what had been extracted since.
-    initReadsAll: true,
+    incremental: true,
 
-    async *extract(cursor, caller) {
+    async *extract(cursor, context) {
       const connection = await connections.get(spec.connection);
-      const log = await ensureTriggerLog(db, connection, source, spec, caller.signal);
-      const session = await SourceSession.open(connection, "read", caller.signal);
+      const log = await ensureTriggerLog(db, connection, source, spec, context.signal);
+      const session = await SourceSession.open(connection, "read", context.signal);
       try {
         await session.snapshotOf(sql.id(log.table.schema, log.table.name));
         return yield* readChanges(
           { session, source, relation: await describeRelation(session, spec) },
           log,
           cursor,
-          caller,
+          context,
         );
       } finally {
         await session.close();
@@ -70,7 +77,7 @@ export function triggerDelta(
 }
 
 /** Installs the log, or mends it after someone has dropped or disabled a part of it. */
-export async function ensureTriggerLog(
+async function ensureTriggerLog(
   db: Sql,
   connection: SourceConnection,
   source: DataSource,
@@ -94,8 +101,8 @@ async function* readChanges(
   table: OpenTable,
   log: TriggerLog,
   cursor: TriggerCursor | undefined,
-  caller: Caller,
-): AsyncGenerator<Posting[], Outcome<TriggerCursor>> {
+  context: ReadContext,
+): AsyncGenerator<Posting[], ExtractResult<TriggerCursor>> {
   const { session, source, relation } = table;
   const fingerprint = await fingerprintOf(session, log);
   const { rows: entries } = await session.query(sql<Entries>`
@@ -105,12 +112,12 @@ async function* readChanges(
 
   if (!cursor || !fingerprint || fingerprint !== cursor.fingerprint || entries.some(({ truncated }) => truncated)) {
     if (cursor)
-      caller.log(
+      context.log(
         "info",
         `${relation.title} was truncated or altered, or its triggers were. It is compared as a whole.`,
       );
     const irregular = await hasIrregularKeys(table, relation.from);
-    yield* readSelected(table, wantedFor(source));
+    yield* readSelected(table, readOptions(source));
     return { cursor: { fingerprint, irregular }, complete: true, afterCommit };
   }
   if (entries.length === 0) return { cursor, complete: false };

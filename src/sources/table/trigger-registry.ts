@@ -2,9 +2,9 @@ import { randomBytes } from "node:crypto";
 import type { Sql } from "../../db/database.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { TableSource } from "../../model/extractor-sources.ts";
-import type { Queues } from "../../queue/queues.ts";
-import type { SourceConnections } from "../connections/source-connections.ts";
 import { inSession } from "../connections/source-session.ts";
+import type { TearDownScope } from "../source-kind.ts";
+import type { Sources } from "../sources.ts";
 import { dropTriggerLog } from "./trigger-log.ts";
 
 /** What a log was made for. A definition with another subject needs another log. */
@@ -35,11 +35,9 @@ export async function triggerLogName(db: Sql, source: DataSource, { connection }
 
 /** Removes the logs that no definition uses. One whose source does not answer stays noted, for the next time. */
 export async function dropUnusedTriggerLogs(
-  queues: Queues,
-  connections: SourceConnections,
-  only?: string,
+  { db, catalog, background, log, connections }: Sources,
+  { name: only }: TearDownScope,
 ): Promise<void> {
-  const { db, catalog, background, log } = queues;
   const noted = await db.sql.selectFrom("trigger_logs").selectAll().execute();
   const logs = noted.filter(({ datasource }) => only === undefined || datasource === only.toUpperCase());
   for (const { name, datasource, subject, connection } of logs) {

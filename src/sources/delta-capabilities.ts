@@ -1,0 +1,16 @@
+import { extractorDefaults, type FunctionSource, type TableSource } from "../model/extractor-sources.ts";
+import type { Capabilities } from "./source-kind.ts";
+
+/** What follows from `delta` and `realtime`, which tables and functions share. `place` names the table or module. */
+export function deltaCapabilities(
+  { connection, delta, realtime }: TableSource | FunctionSource,
+  keyed: boolean,
+  place: unknown,
+): Capabilities {
+  const field = delta?.method === "field" ? delta.field.toUpperCase() : undefined;
+  return {
+    hasDelta: keyed || field !== undefined,
+    realtimeSeconds: realtime === true ? extractorDefaults.intervalSeconds : (realtime || undefined)?.intervalSeconds,
+    keylessOrigin: field && !keyed ? JSON.stringify([connection?.toLowerCase(), place, field]) : undefined,
+  };
+}

@@ -1,0 +1,9 @@
+import type { FileSource } from "../../model/source.ts";
+import type { SourceKind } from "../source-kind.ts";
+import { fileExtractor } from "./file-extractor.ts";
+
+/** An upload, or files in the files folder. They need not exist yet when the DataSource is defined. */
+export const fileKind: SourceKind<FileSource> = {
+  capabilities: ({ file, snapshot }, keyed) => ({ hasDelta: keyed, file, keepsMissingRows: keyed && !snapshot }),
+  extractor: ({ db, filesFolder }, source, spec) => fileExtractor(db, filesFolder, source, spec),
+};

@@ -1,0 +1,33 @@
+import type { FieldInput } from "../../model/definition.ts";
+import { hasCode } from "../../model/errors.ts";
+import type { FunctionSource } from "../../model/extractor-sources.ts";
+import { abapTypes } from "../../types/field.ts";
+import { draftOf, invalidDefinition } from "../check-source.ts";
+import { deltaCapabilities } from "../delta-capabilities.ts";
+import { quietContext } from "../extractor.ts";
+import type { SourceKind } from "../source-kind.ts";
+import { describeModule, functionExtractor } from "./function-extractor.ts";
+
+/** A module in the extractors folder. */
+export const functionKind: SourceKind<FunctionSource> = {
+  capabilities: (spec, keyed) => deltaCapabilities(spec, keyed, spec.name),
+
+  async check({ modules, connections, background }, name, input, spec) {
+    const module = await describeModule(modules, spec, quietContext(background.signal)).catch((error) => {
+      throw hasCode(error, "extraction-failed") ? invalidDefinition(error.message) : error;
+    });
+    const connection = spec.connection ?? module.connection;
+    if (connection !== undefined) await connections.get(connection);
+    const fields = input.fields ?? module.fields;
+    if (!fields) throw invalidDefinition(`"fields" is missing, and the extractor ${spec.name} declares none.`);
+    const isField = (field: FieldInput): boolean => typeof field?.name === "string" && abapTypes.includes(field.type);
+    if (!Array.isArray(fields) || !fields.every(isField)) {
+      throw invalidDefinition(
+        `Each field of the extractor ${spec.name} needs a name and one of these types: ${abapTypes.join(", ")}.`,
+      );
+    }
+    return draftOf(name, input, spec, fields).definition;
+  },
+
+  extractor: functionExtractor,
+};

@@ -1,0 +1,59 @@
+import type { DataSource } from "../model/datasource.ts";
+import type { Definition } from "../model/definition.ts";
+import { hasCode, OdpError } from "../model/errors.ts";
+import { normalizeDefinition } from "../model/normalize-definition.ts";
+import type { Source } from "../model/source.ts";
+import { invalidDefinition } from "./check-source.ts";
+import type { Extractor } from "./extractor.ts";
+import { fileKind } from "./file/file-kind.ts";
+import { functionKind } from "./function/function-kind.ts";
+import { pushKind } from "./push/push-kind.ts";
+import type { Capabilities, OpenDefinition, SourceKind, TearDownScope } from "./source-kind.ts";
+import type { Sources } from "./sources.ts";
+import { tableKind } from "./table/table-kind.ts";
+
+const kinds: { [Spec in Source as Spec["kind"]]: SourceKind<Spec> } = {
+  push: pushKind,
+  table: tableKind,
+  function: functionKind,
+  file: fileKind,
+};
+
+const kindOf = (spec: Source): SourceKind => kinds[spec.kind];
+
+export function capabilitiesOf({ definition: { source, fields } }: Pick<DataSource, "definition">): Capabilities {
+  const keyed = fields.some(({ key }) => key);
+  return kindOf(source).capabilities(source, keyed);
+}
+
+export function requireDelta(source: DataSource): void {
+  if (capabilitiesOf(source).hasDelta) return;
+  throw new OdpError(
+    "wrong-source-kind",
+    `${source.name} has no key, so its changes cannot be found. Mark the key fields with "key": true, or use full requests.`,
+  );
+}
+
+/** Gives nothing for a source whose rows are posted. */
+export function extractorFor(sources: Sources, source: DataSource): Extractor | undefined {
+  const spec = source.definition.source;
+  return kindOf(spec).extractor?.(sources, source, spec);
+}
+
+export async function checkDefinition(sources: Sources, name: string, input: OpenDefinition): Promise<Definition> {
+  const { source: spec, fields } = input;
+  try {
+    const checked = spec && (await kindOf(spec).check?.(sources, name, input, spec));
+    if (checked) return checked;
+  } catch (error) {
+    // An error with an SQL state is the source's verdict on the definition. Without one, the source is down.
+    throw hasCode(error, "extraction-failed") && error.extensions.sqlState ? invalidDefinition(error.message) : error;
+  }
+  if (!fields) throw invalidDefinition('"fields" is missing. Only a table or function source can supply them.');
+  return normalizeDefinition({ ...input, fields });
+}
+
+/** Removes from the sources whatever no stored definition needs. */
+export async function tearDownUnused(sources: Sources, scope: TearDownScope = {}): Promise<void> {
+  for (const kind of Object.values(kinds)) await kind.tearDown?.(sources, scope);
+}

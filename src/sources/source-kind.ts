@@ -1,0 +1,52 @@
+import type { DataSource } from "../model/datasource.ts";
+import type { Definition, DefinitionInput, FieldInput } from "../model/definition.ts";
+import type { Source } from "../model/source.ts";
+import type { Extractor } from "./extractor.ts";
+import type { Sources } from "./sources.ts";
+
+/** A definition as it is given. Some kinds of source can propose the fields. */
+export type OpenDefinition = Omit<DefinitionInput, "fields"> & { fields?: FieldInput[] | undefined };
+
+/** What a DataSource can do. Code outside a kind's folder asks this, and never which kind it is. */
+export interface Capabilities {
+  /** Its changes can be found, so it can have subscribers. */
+  hasDelta: boolean;
+  /** Producers send its rows. */
+  takesPosts?: boolean;
+  /** Posts wait for a collective run or a mass run. */
+  queuedUpdate?: boolean;
+  /** A cron pattern for collective runs. */
+  schedule?: string | undefined;
+  /** Init and full requests read a setup table. */
+  setupTable?: boolean;
+  /** It is extracted this often without being asked. */
+  realtimeSeconds?: number | undefined;
+  /** The upload, or the name or pattern in the files folder, that it reads. */
+  file?: string;
+  /** A row that leaves the source stays in the state. */
+  keepsMissingRows?: boolean;
+  /** Where rows without a key come from. They can be recognized as delivered only while this stays the same. */
+  keylessOrigin?: string | undefined;
+}
+
+export interface TearDownScope {
+  /** Only what was installed for the DataSource of this name. */
+  name?: string;
+}
+
+/** All that differs between kinds of source. `Spec` is the `source` member of a definition. */
+export interface SourceKind<Spec extends Source = Source> {
+  capabilities(spec: Spec, keyed: boolean): Capabilities;
+  /**
+   * Completes a definition from its source and checks it against that, so that a mistake shows now and not at the
+   * first request. It also installs whatever the source needs. Without it, a definition must state its fields.
+   */
+  check?(sources: Sources, name: string, input: OpenDefinition, spec: Spec): Promise<Definition>;
+  /** Reads and extracts its rows. A kind whose rows are posted has none. */
+  extractor?(sources: Sources, source: DataSource, spec: Spec): Extractor;
+  /**
+   * Removes what `check` installed and no stored definition uses. It runs after each change of a definition and once a
+   * minute, so what cannot be removed now can be left for the next time.
+   */
+  tearDown?(sources: Sources, scope: TearDownScope): Promise<void>;
+}
