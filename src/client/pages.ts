@@ -12,6 +12,11 @@ export interface NameQuery extends PageQuery {
   pattern?: string | undefined;
 }
 
+export interface SearchQuery {
+  /** Words that must each be part of an item's names, description or status. */
+  search?: string | undefined;
+}
+
 export interface UnitQuery extends PageQuery {
   /** Oldest first by default. */
   sort?: "from" | "-from" | undefined;

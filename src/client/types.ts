@@ -55,7 +55,7 @@ export type { QueueQuery } from "./calls/queues.ts";
 export type { FetchOptions, RequestQuery, SettleOptions, StreamOptions } from "./calls/requests.ts";
 export type { SubscriptionQuery } from "./calls/subscriptions.ts";
 export type { FollowOptions } from "./follow.ts";
-export type { Bounds, NameQuery, PageQuery, UnitQuery } from "./pages.ts";
+export type { Bounds, NameQuery, PageQuery, SearchQuery, UnitQuery } from "./pages.ts";
 export type { Package, PackageOptions } from "./read-packages.ts";
 export type { PackageReader, RowFormat } from "./read-rows.ts";
 export type { RetryOptions } from "./retry.ts";

@@ -10,7 +10,7 @@ import { OdpError } from "../model/errors.ts";
 import type { DefinitionChange } from "../queue/definitions/define-datasource.ts";
 import type { Queues } from "../queue/queues.ts";
 import { capabilitiesOf } from "../sources/kinds.ts";
-import { nextRun, type ScheduledJob } from "./scheduler.ts";
+import { checkSchedule, type ScheduledJob } from "./scheduler.ts";
 
 export function checkLogistics(definition: Definition, timeZone: string): void {
   const { setupTable, schedule, queuedUpdate } = capabilitiesOf({ definition });
@@ -20,7 +20,7 @@ export function checkLogistics(definition: Definition, timeZone: string): void {
   }
   if (schedule === undefined) return;
   if (!queuedUpdate) throw invalid('A schedule starts collective runs, which need "update": "queued".');
-  nextRun(schedule, timeZone, new Date());
+  checkSchedule(schedule, timeZone, new Date());
 }
 
 /** An incompatible change has emptied the setup table already, by ending its hold. */

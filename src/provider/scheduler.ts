@@ -23,6 +23,14 @@ export function nextRun(schedule: string, timeZone: string, after: Date): Date |
   }
 }
 
+/** Refuses a schedule that is no cron pattern, or that would leave its job undone, as one for 30 February does. */
+export function checkSchedule(schedule: string, timeZone: string, now: Date): void {
+  const first = nextRun(schedule, timeZone, now);
+  if (first && nextRun(schedule, timeZone, first)) return;
+  const fault = first ? "fires only once" : "never fires";
+  throw new OdpError("invalid-request", `The schedule "${schedule}" ${fault}. Give one such as "45 23 1 * * *".`);
+}
+
 /**
  * Runs each job once per due time, however many instances there are: whoever claims its row runs it.
  * A job stays due until it has finished, so a run missed by downtime or cut short by a crash is caught up.

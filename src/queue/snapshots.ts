@@ -100,15 +100,16 @@ export async function snapshotRows(db: Sql, target: SnapshotTarget, rows: Change
   if (changes > 0) await store();
 }
 
-interface SnapshotSize {
+export interface SnapshotSize {
   rows: number;
+  units: number;
   bytes: number;
   compressedBytes: number;
 }
 
 export async function measureSnapshot(db: Sql, datasourceId: number, snapshotId: number): Promise<SnapshotSize> {
   const { rows } = await sql<SnapshotSize>`
-    select coalesce(sum(changes), 0) as rows, coalesce(sum(bytes), 0) as bytes,
+    select coalesce(sum(changes), 0) as rows, count(*) as units, coalesce(sum(bytes), 0) as bytes,
            coalesce(sum(pg_column_size(data)), 0) as "compressedBytes"
     from odp.units where datasource_id = ${datasourceId} and snapshot_id = ${snapshotId}`.execute(db);
   return rows[0]!;
@@ -122,12 +123,17 @@ export async function deleteSnapshot(db: Sql, datasourceId: number, snapshotId: 
     .execute();
 }
 
-/** Deletes the snapshots that nobody will read again, also those left by an instance that was killed. */
-export async function deleteOrphanSnapshots(db: Sql): Promise<void> {
-  const { rows } = await sql<{ datasource_id: number; snapshot_id: number }>`
-    select datasource_id, snapshot_id from odp.units
-    where snapshot_id > 0 and end_position = changes
-      and not exists (select from odp.requests where id = snapshot_id and status in ('running', 'ready', 'confirmed'))
-      and not exists (select from odp.holds where id = snapshot_id)`.execute(db);
-  for (const orphan of rows) await deleteSnapshot(db, orphan.datasource_id, orphan.snapshot_id);
+/** The ids of a DataSource's snapshots, found by their first units. */
+export async function listSnapshots(db: Sql, datasourceId: number): Promise<number[]> {
+  const { rows } = await sql<{ snapshot_id: number }>`
+    select snapshot_id from odp.units
+    where datasource_id = ${datasourceId} and snapshot_id > 0 and end_position = changes`.execute(db);
+  return rows.map((row) => row.snapshot_id);
+}
+
+/** The ids of all DataSources that have a snapshot, deleted ones included. */
+export async function listSnapshotSources(db: Sql): Promise<number[]> {
+  const { rows } = await sql<{ datasource_id: number }>`
+    select distinct datasource_id from odp.units where snapshot_id > 0 and end_position = changes`.execute(db);
+  return rows.map((row) => row.datasource_id);
 }

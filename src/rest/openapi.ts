@@ -1,8 +1,8 @@
 import swagger from "@fastify/swagger";
-import swaggerUi from "@fastify/swagger-ui";
 import type { FastifyInstance } from "fastify";
 import { jsonSchemaTransform, jsonSchemaTransformObject } from "fastify-type-provider-zod";
 import type { ZodType } from "zod";
+import { serveApiPage } from "./api-page.ts";
 import { problem } from "./contract/common.ts";
 
 interface DescribedOperation {
@@ -56,7 +56,7 @@ export async function serveOpenApi(app: FastifyInstance, publicUrl: string | und
     docs.addHook("onRoute", (route) => {
       route.config = { ...route.config, needs: "login" };
     });
-    await docs.register(swaggerUi, { routePrefix: "/docs", theme: { title: "odp-provider API" } });
+    await docs.register(serveApiPage);
     docs.get("/openapi.json", () => app.swagger());
   });
 }

@@ -5,6 +5,7 @@ import type { NamePatterns } from "../catalog/name-patterns.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { type Page, type PageQuery, toPage } from "../model/page.ts";
 import { matchesName } from "../model/pattern.ts";
+import { fitsSearch } from "../model/search.ts";
 import type { Provider } from "../provider/provider.ts";
 import { getRequest, noSuchRequest, type Request } from "../queue/requests/request-table.ts";
 import { getSubscription, noSuchSubscription, type Subscription } from "../queue/subscriptions.ts";
@@ -27,16 +28,18 @@ export class Reach {
 
   async datasources(
     { principal }: FastifyRequest,
-    query: PageQuery & { pattern?: string | undefined },
+    query: PageQuery & { pattern?: string | undefined; search?: string | undefined },
   ): Promise<Page<DataSource>> {
-    const { pattern = "*", cursor = "", limit } = query;
+    const { pattern = "*", cursor = "", search, limit } = query;
     const wanted = (name: string): boolean => name > cursor && matchesName(pattern, name) && mayUse(principal, name);
     const found = await this.#provider.queues.catalog.list(
       wanted,
-      hasRole(principal, "producer") ? limit + 1 : undefined,
+      hasRole(principal, "producer") && !search ? limit + 1 : undefined,
     );
+    const fits = ({ name, definition: { description, source, semantics, deltaProcess } }: DataSource): boolean =>
+      fitsSearch(search, [name, description, source.kind, semantics, deltaProcess]);
     return toPage(
-      found.filter((source) => maySee(principal, source)),
+      found.filter((source) => maySee(principal, source) && fits(source)),
       limit,
       ({ name }) => name,
     );

@@ -24,7 +24,7 @@ export function showDataSource({ name, version, definition }: DataSource): datas
 }
 
 export function showSubscription(subscription: Subscription): subscriptions.Subscription {
-  const { id, pointer, head, initialized } = subscription;
+  const { id, pointer, head, tail, initialized } = subscription;
   return {
     id,
     datasource: subscription.datasource.name,
@@ -38,7 +38,7 @@ export function showSubscription(subscription: Subscription): subscriptions.Subs
     fields: subscription.fields,
     pointer: pointer.position,
     pointerTsn: formatTsn(pointer.tsn),
-    pendingRows: head.position - pointer.position,
+    pendingRows: isOverrun(subscription) ? 0 : head.position - Math.max(pointer.position, tail.position),
     openRequest: subscription.open_request_id,
     lastRequest: subscription.last_request_id,
     createdAt: subscription.created_at.toISOString(),
@@ -48,8 +48,9 @@ export function showSubscription(subscription: Subscription): subscriptions.Subs
 }
 
 export function showSubscriptionStatus(status: SubscriptionStatus): subscriptions.SubscriptionStatus {
-  const pendingSince = status.pendingTsn === null ? null : new Date(status.pendingTsn / 1000).toISOString();
-  return { ...showSubscription(status), pendingSince, flags: status.flags };
+  const { pendingTsn, lostRows, readUpTo, flags } = status;
+  const pendingSince = pendingTsn === null || lostRows > 0 ? null : new Date(pendingTsn / 1000).toISOString();
+  return { ...showSubscription(status), pendingSince, lostRows, readUpTo, flags };
 }
 
 /** Only a confirmed request needs the retention. */

@@ -16,6 +16,7 @@ import { logCalls } from "./log-calls.ts";
 import { serveMetrics } from "./metrics.ts";
 import { serveMonitor } from "./monitor.ts";
 import type { Network } from "./network.ts";
+import { sendRefusalPage, wantsPage } from "./refusal-page.ts";
 import { serveLab, tapCalls } from "./serve-lab.ts";
 
 interface AppParts {
@@ -44,7 +45,9 @@ export async function buildApp({ provider, users, network, log, lab }: AppParts)
       isODataCall(request) ? sendGatewayError(provider, error, request, reply) : sendProblem(error, request, reply),
     routerOptions: { maxParamLength: 8192 },
   });
-  app.setErrorHandler(sendProblem);
+  app.setErrorHandler((error, request, reply) =>
+    (wantsPage(request) ? sendRefusalPage : sendProblem)(error, request, reply),
+  );
   app.setNotFoundHandler((request, reply) => refuseUnknownRoute(app, request, reply));
   validateByContract(app);
 

@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import { Gauge, Registry } from "prom-client";
 import { between, type Pointer } from "../model/pointer.ts";
 import type { Queues } from "../queue/queues.ts";
-import { pendingRows, pendingTsn } from "../queue/status/flags.ts";
+import { pendingTsn, unconfirmedRows } from "../queue/status/pending.ts";
 
 interface QueueEnds {
   datasource: string;
@@ -27,7 +27,7 @@ export async function readQueueMetrics({ db, clock }: Queues): Promise<Registry>
   `.execute(db.sql);
   const { rows: lags } = await sql<Lag>`
     select d.name as datasource, s.id as subscription, subscriber, process,
-      ${pendingRows} as rows, ${pendingTsn} as "oldestTsn"
+      ${unconfirmedRows} as rows, ${pendingTsn} as "oldestTsn"
     from odp.subscriptions as s join odp.queues as q using (datasource_id) join odp.datasources as d on d.id = s.datasource_id
   `.execute(db.sql);
 

@@ -159,7 +159,8 @@ class Model {
   async reorganize() {
     const present = this.subscribers.filter(Boolean);
     const tail = Math.min(this.log.length, ...present.map(({ pointer }) => pointer));
-    expect((await api.reorganize({ recoveryHours: 0 })).deletedRows).toBe(tail - this.tail);
+    const { deletedRows, snapshotRows } = await api.reorganize({ recoveryHours: 0 });
+    expect(deletedRows - snapshotRows).toBe(tail - this.tail);
     this.tail = tail;
     for (const request of present.flatMap(({ confirmed }) => confirmed)) request.expired = true;
   }

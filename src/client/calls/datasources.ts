@@ -2,7 +2,7 @@ import type { Page } from "../../rest/contract/common.ts";
 import type { DataSource, DefinitionInput } from "../../rest/contract/datasources.ts";
 import type { ImportQuery } from "../../rest/contract/import.ts";
 import type { Row } from "../../rest/contract/rows.ts";
-import type { NameQuery } from "../pages.ts";
+import type { NameQuery, SearchQuery } from "../pages.ts";
 import { objectReader, type RowFormat } from "../read-rows.ts";
 import { type CallOptions, type RawBody, readJson } from "../transport.ts";
 import { Topic } from "./topic.ts";
@@ -13,7 +13,7 @@ export interface Defined extends DataSource {
 }
 
 export class DataSourceCalls extends Topic {
-  list(query: NameQuery = {}, options?: CallOptions): Promise<Page<DataSource>> {
+  list(query: NameQuery & SearchQuery = {}, options?: CallOptions): Promise<Page<DataSource>> {
     return this.call("GET /v1/datasources", {}, { ...options, query });
   }
 

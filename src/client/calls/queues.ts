@@ -1,12 +1,12 @@
 import type { Page } from "../../rest/contract/common.ts";
 import type { Change, History, HistoryRange } from "../../rest/contract/monitoring.ts";
 import type { Queue, QueueSort, Unit } from "../../rest/contract/queues.ts";
-import type { Bounds, NameQuery, PageQuery, UnitQuery } from "../pages.ts";
+import type { Bounds, NameQuery, PageQuery, SearchQuery, UnitQuery } from "../pages.ts";
 import type { RowFormat } from "../read-rows.ts";
 import type { CallOptions } from "../transport.ts";
 import { Topic } from "./topic.ts";
 
-export interface QueueQuery extends NameQuery {
+export interface QueueQuery extends NameQuery, SearchQuery {
   sort?: QueueSort | undefined;
   /** Only queues with a flagged subscription. */
   flagged?: boolean | undefined;

@@ -12,12 +12,12 @@ import type {
 } from "../../rest/contract/requests.ts";
 import type { DeliveredRow } from "../../rest/contract/rows.ts";
 import { isProblem, ProblemError } from "../errors.ts";
-import type { Bounds, PageQuery, UnitQuery } from "../pages.ts";
+import type { Bounds, PageQuery, SearchQuery, UnitQuery } from "../pages.ts";
 import { objectReader, type PackageReader, type RowFormat } from "../read-rows.ts";
 import type { CallOptions } from "../transport.ts";
 import { longestWait, Topic } from "./topic.ts";
 
-export interface RequestQuery extends PageQuery, Partial<Pick<Request, "datasource" | "status" | "mode">> {
+export interface RequestQuery extends PageQuery, SearchQuery, Partial<Pick<Request, "datasource" | "status" | "mode">> {
   subscription?: number | undefined;
   sort?: RequestSort | undefined;
 }

@@ -6,11 +6,11 @@ import type {
   SubscriptionSort,
   SubscriptionStatus,
 } from "../../rest/contract/subscriptions.ts";
-import type { NameQuery } from "../pages.ts";
+import type { NameQuery, SearchQuery } from "../pages.ts";
 import type { CallOptions } from "../transport.ts";
 import { Topic } from "./topic.ts";
 
-export interface SubscriptionQuery extends NameQuery {
+export interface SubscriptionQuery extends NameQuery, SearchQuery {
   datasource?: string | undefined;
   /** Part of its name, in any letter case. */
   subscriber?: string | undefined;

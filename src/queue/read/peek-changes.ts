@@ -4,8 +4,8 @@ import type { Delivery } from "../../lines/deliver-changes.ts";
 import type { Page, PageQuery } from "../../model/page.ts";
 import { readUnits, type Span } from "./read-units.ts";
 
-/** A selection may let few changes through. The page then comes short rather than late. */
-const searchedChanges = 10_000;
+/** A selection or a field list may let few changes through. After this many, the page comes short rather than late. */
+const searchedChanges = 200_000;
 
 /** Looks at a page of a span. It costs the same however long the span is, and leaves no trace. */
 export function peekChanges(
@@ -14,7 +14,9 @@ export function peekChanges(
   span: Span,
   { cursor, limit }: PageQuery,
 ): Promise<Page<InspectedChange>> {
+  const { source, predicate, columns } = delivery;
+  const mayHide = predicate !== undefined || columns.length < source.transferred.length;
   const from = Math.max(span.from, Number(cursor ?? 0));
-  const to = Math.min(span.to, from + (delivery.predicate ? searchedChanges : limit));
-  return inspectChanges(readUnits(db, delivery.source, { ...span, from, to }), delivery, { from, to: span.to }, limit);
+  const to = Math.min(span.to, from + (mayHide ? searchedChanges : limit));
+  return inspectChanges(readUnits(db, source, { ...span, from, to }), delivery, { from, to: span.to }, limit);
 }

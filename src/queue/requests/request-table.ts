@@ -2,6 +2,7 @@ import { type Selectable, sql, type UpdateObject } from "kysely";
 import type { CatalogEntry } from "../../catalog/catalog.ts";
 import type { Sql } from "../../db/database.ts";
 import { staleBefore } from "../../db/heartbeat.ts";
+import { containsWords } from "../../db/search.ts";
 import { type SortedQuery, sortedPage } from "../../db/sorted-page.ts";
 import type { Tables } from "../../db/tables.ts";
 import { OdpError } from "../../model/errors.ts";
@@ -96,15 +97,17 @@ export interface RequestQuery extends SortedQuery<keyof typeof sortKeys> {
   owner?: string | undefined;
   status?: RequestStatus | undefined;
   mode?: RequestMode | undefined;
+  search?: string | undefined;
 }
 
 export function listRequests(db: Sql, query: RequestQuery): Promise<Page<ListedRequest>> {
-  const { datasourceIds, subscription, owner, status, mode } = query;
+  const { datasourceIds, subscription, owner, status, mode, search } = query;
   const named = (column: string) =>
     sql<string | null>`(select ${sql.ref(column)} from odp.subscriptions where id = r.subscription_id)`;
   let select = selectRequests(db)
     .select([named("subscriber").as("subscriber"), named("process").as("process")])
-    .where((where) => where.and({ subscription_id: subscription, owner, status, mode }));
+    .where((where) => where.and({ subscription_id: subscription, owner, status, mode }))
+    .where(containsWords(search, [sql`r.id, d.name, r.mode, r.status`, named("subscriber"), named("process")]));
   if (datasourceIds?.length === 1) select = select.where("datasource_id", "=", datasourceIds[0]!);
   else if (datasourceIds) select = select.where(sql<boolean>`datasource_id = any(${datasourceIds})`);
   return sortedPage(select, sortKeys, sql`r.id`, query);

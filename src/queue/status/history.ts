@@ -3,7 +3,7 @@ import { addHours } from "../../model/clock.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { HistoryRange } from "../../model/request.ts";
 import type { Queues } from "../queues.ts";
-import { pendingRows } from "./flags.ts";
+import { pendingRows } from "./pending.ts";
 
 const minute = 60_000;
 const ranges: Record<HistoryRange, { steps: number; stepMinutes: number }> = {

@@ -1,10 +1,12 @@
 import { type RawBuilder, sql } from "kysely";
 import { fitsPatterns, type NamePatterns } from "../../catalog/name-patterns.ts";
+import { containsWords } from "../../db/search.ts";
 import { type SortedQuery, sortedPage } from "../../db/sorted-page.ts";
 import type { Page } from "../../model/page.ts";
 import type { Totals } from "../../model/pointer.ts";
 import type { Queues } from "../queues.ts";
-import { flagTests, isFlagged } from "./flags.ts";
+import { flagTests, isFlagged, raisedFlags } from "./flags.ts";
+import { pendingRows } from "./pending.ts";
 import { type QueueStatus, readQueueStatuses } from "./queue-status.ts";
 
 function stored(total: keyof Totals): RawBuilder<number> {
@@ -13,21 +15,20 @@ function stored(total: keyof Totals): RawBuilder<number> {
 
 const sortKeys = {
   name: { text: sql`d.name` },
-  subscriptions: { number: sql`coalesce(readers.count, 0)` },
+  subscriptions: { number: sql`(select count(*) from odp.subscriptions where datasource_id = d.id)` },
   requests: { number: sql`q.requests` },
   units: { number: stored("units") },
   rows: { number: stored("position") },
   bytes: { number: stored("bytes") },
   compressedBytes: { number: stored("compressedBytes") },
-  pendingRows: { number: sql`coalesce((q.head->'position')::bigint - readers.furthest_back, 0)` },
+  pendingRows: {
+    number: sql`(select coalesce(max(${pendingRows}), 0) from odp.subscriptions as s where s.datasource_id = d.id)`,
+  },
 };
-
-/** The planner leaves this join out unless the sort uses it. */
-const readers = sql<{ datasource_id: number }>`(
-  select datasource_id, count(*), min((pointer->'position')::bigint) as furthest_back from odp.subscriptions group by datasource_id)`;
 
 export interface QueueQuery extends SortedQuery<keyof typeof sortKeys> {
   patterns: NamePatterns;
+  search?: string | undefined;
   flagged: boolean;
 }
 
@@ -35,7 +36,6 @@ export async function listQueues(queues: Queues, query: QueueQuery): Promise<Pag
   let select = queues.db.sql
     .selectFrom("datasources as d")
     .innerJoin("queues as q", "q.datasource_id", "d.id")
-    .leftJoin(readers.as("readers"), "readers.datasource_id", "d.id")
     .select(["d.id", "d.name", "d.version"])
     .where(fitsPatterns("d.name", query.patterns));
   if (query.flagged) {
@@ -44,10 +44,25 @@ export async function listQueues(queues: Queues, query: QueueQuery): Promise<Pag
       sql<boolean>`exists (select from odp.subscriptions as s where s.datasource_id = d.id and ${flagged})`,
     );
   }
+  if (query.search) select = select.where(containsWords(query.search, await searchedTexts(queues)));
   // Many queues tie at zero, and read best in the order of their making whichever way the list is sorted.
   const tieBreaker = query.sort.startsWith("-") ? sql`-d.id` : sql`d.id`;
   const { items, next } = await sortedPage(select, sortKeys, tieBreaker, query);
   return { items: await readQueueStatuses(queues, await queues.catalog.load(items)), next };
+}
+
+/** A queue's name and description, and the names and flags of those who may hold it. */
+async function searchedTexts(queues: Queues): Promise<RawBuilder<unknown>[]> {
+  // Postgres cannot look into a stored definition that holds a NUL, so descriptions come from the catalog.
+  const sources = await queues.catalog.list();
+  const [ids, descriptions] = [sources.map(({ id }) => id), sources.map(({ definition }) => definition.description)];
+  return [
+    sql`d.name`,
+    sql`(${descriptions}::text[])[array_position(${ids}::integer[], d.id)]`,
+    sql`(select string_agg(s.subscriber || ' ' || array_to_string(${raisedFlags(await flagTests(queues))}, ' '), ' ')
+         from odp.subscriptions as s where s.datasource_id = d.id)`,
+    sql`(select string_agg(name, ' ') from odp.holds where datasource_id = d.id and expires_at > ${queues.clock.now()})`,
+  ];
 }
 
 interface QueueTotals {

@@ -5,10 +5,18 @@ import type { DataSource } from "../../model/datasource.ts";
 import type { Flag } from "../../model/request.ts";
 import type { Tsn } from "../../model/tsn.ts";
 import type { Queues } from "../queues.ts";
-import { deletionBounds, type Hold, listHolds, patienceDays, probeRecovery, type QueueEnds } from "../upkeep/holds.ts";
+import {
+  deletionBounds,
+  type Hold,
+  listHolds,
+  probeRecovery,
+  type QueueEnds,
+  unconfirmedKeptDays,
+} from "../upkeep/holds.ts";
 import { readRetention } from "../upkeep/retention.ts";
 import { queueItself } from "../write/pack-units.ts";
-import { flagTests, pendingRows, pendingTsn, raisedFlags } from "./flags.ts";
+import { flagTests, raisedFlags } from "./flags.ts";
+import { pendingRows, pendingTsn } from "./pending.ts";
 
 export interface QueueStatus extends QueueEnds {
   subscribers: Subscriber[];
@@ -16,7 +24,7 @@ export interface QueueStatus extends QueueEnds {
   waitingPostings: number;
   /** Of the oldest unit. */
   lowerTsn: Tsn | null;
-  /** Those that keep at least one row. */
+  /** Those that keep at least one row, in the order of `rankHolds`. */
   holds: Hold[];
   /** The position up to which nothing holds the queue. */
   unheldUpTo: number;
@@ -59,7 +67,7 @@ export async function readQueueStatuses(queues: Queues, sources: DataSource[]): 
     const all = holdsByQueue[place]!;
     const { firm, confirmed, overdueBefore, postedBefore } = deletionBounds(queue, all, retention, now);
     const holds = all.filter(({ position }) => position < queue.head.position);
-    const days = patienceDays(all, retention);
+    const days = unconfirmedKeptDays(all, retention);
     for (const hold of holds) {
       const oldest = queue.subscribers.find(({ id }) => id === hold.subscription)?.pendingTsn;
       if (hold.kind === "subscription" && days !== undefined && oldest)
@@ -70,12 +78,23 @@ export async function readQueueStatuses(queues: Queues, sources: DataSource[]): 
     const stored = (position: number): number => Math.max(queue.tail.position, position);
     statuses.push({
       ...queue,
-      holds,
+      holds: rankHolds(holds, queue),
       unheldUpTo: stored(Math.min(firm, confirmed)),
       deletableUpTo: stored(deletableUpTo),
     });
   }
   return statuses;
+}
+
+/** The furthest back first. Of those that keep the same rows, the one that lasts longest, and then a flagged subscriber. */
+function rankHolds(holds: Hold[], { tail, subscribers }: Pick<QueueStatus, "tail" | "subscribers">): Hold[] {
+  const flagged = new Set<number | null>(subscribers.filter(({ flags }) => flags.length > 0).map(({ id }) => id));
+  const start = ({ position }: Hold): number => Math.max(position, tail.position);
+  const end = ({ until }: Hold): number => until?.getTime() ?? Number.MAX_SAFE_INTEGER;
+  const isFlagged = ({ subscription }: Hold): number => Number(flagged.has(subscription));
+  return holds.toSorted(
+    (left, right) => start(left) - start(right) || end(right) - end(left) || isFlagged(right) - isFlagged(left),
+  );
 }
 
 /** Where the queue's head stood before a time. TSNs have no index, but they rise with positions, so bisection finds it. */

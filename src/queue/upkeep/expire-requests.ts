@@ -7,7 +7,7 @@ import { abandonedAfterHours } from "./retention.ts";
 const shownDays = 31;
 const forgottenPerBatch = 5000;
 
-interface Expiry {
+export interface Expiry {
   datasourceId: number;
   /** The queue's tail once this reorganization is through. */
   tail: number;
@@ -15,7 +15,7 @@ interface Expiry {
   now: Date;
 }
 
-function expires({ datasourceId, tail, recoveryHours, now }: Expiry): RawBuilder<boolean> {
+export function expires({ datasourceId, tail, recoveryHours, now }: Expiry): RawBuilder<boolean> {
   return sql`
     datasource_id = ${datasourceId} and status in ('ready', 'confirmed') and (
       ((has_snapshot or mode = 'full') and confirmed_at <= ${addHours(now, -recoveryHours)})
@@ -29,7 +29,7 @@ export async function countExpiring(db: Sql, expiry: Expiry): Promise<number> {
   return rows[0]!.count;
 }
 
-/** Marks the requests whose data is gone or may go. Their snapshots are orphans from then on. */
+/** Marks the requests whose data is gone or may go. Their snapshots have no owner from then on. */
 export async function expireRequests(trx: Sql, expiry: Expiry): Promise<number> {
   const result = await sql`update odp.requests set status = 'expired' where ${expires(expiry)}`.execute(trx);
   return Number(result.numAffectedRows);

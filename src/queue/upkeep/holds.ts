@@ -38,8 +38,9 @@ const scanRecovery: RecoveryQuery = (ids, since) => sql`
   from odp.requests where datasource_id = any(${ids}) and ${inRecovery(since)} group by datasource_id, subscription_id`;
 
 /**
- * Reads only the first and the last request of each, so it costs the same however many there are. The first is the
- * furthest back unless a clock or a delta token went back. That is good enough to show, but not to delete by.
+ * Reads only the first and the last request of each subscription, so it costs the same however many there are.
+ * The first one holds the oldest rows, unless the clock was set back or a consumer reused an old delta token.
+ * So the monitor may use this, while reorganization must scan them all.
  */
 export const probeRecovery: RecoveryQuery = (ids, since) => {
   const theirs = sql`odp.requests
@@ -122,7 +123,7 @@ export function deletionBounds(
   const lowest = (some: Hold[]): number =>
     some.reduce((least, { position }) => Math.min(least, position), head.position);
   const subscriptions = holds.filter(({ kind }) => kind === "subscription");
-  const days = patienceDays(subscriptions, retention);
+  const days = unconfirmedKeptDays(subscriptions, retention);
   const tsnAt = (hours: number): Tsn => addHours(now, -hours).getTime() * 1000;
   return {
     firm: lowest(holds.filter(({ kind }) => kind !== "subscription")),
@@ -135,7 +136,7 @@ export function deletionBounds(
 }
 
 /** How long unconfirmed data waits, which the most relevant subscriber decides. Undefined is for ever. */
-export function patienceDays(holds: Hold[], retention: Retention): number | undefined {
+export function unconfirmedKeptDays(holds: Hold[], retention: Retention): number | undefined {
   const highest = relevances.findLast((level) => holds.some(({ relevance }) => relevance === level));
   return (
     highest && { low: retention.lowRelevanceDays, medium: retention.mediumRelevanceDays, critical: undefined }[highest]

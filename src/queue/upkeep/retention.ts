@@ -1,5 +1,5 @@
 import type { Sql } from "../../db/database.ts";
-import { readSetting, writeSetting } from "../../db/settings.ts";
+import { mergeSetting, readSetting } from "../../db/settings.ts";
 
 export interface Retention {
   /** How long data stays after it was confirmed, so that a subscriber can rewind. */
@@ -27,7 +27,5 @@ export async function readRetention(db: Sql): Promise<Retention> {
 }
 
 export async function changeRetention(db: Sql, changes: Partial<Retention>): Promise<Retention> {
-  const retention = { ...(await readRetention(db)), ...changes };
-  await writeSetting(db, "retention", retention);
-  return retention;
+  return { ...defaults, ...(await mergeSetting(db, "retention", changes)) };
 }

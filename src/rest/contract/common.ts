@@ -43,6 +43,9 @@ export const pageQuery = z.strictObject({
 export const namePattern = label(100)
   .optional()
   .meta({ description: "`*` is any run of characters.", example: "2LIS*" });
+export const search = label(200)
+  .optional()
+  .describe("Words that must each be part of an item's names, description or status, in any letter case.");
 export const namePageQuery = z.strictObject({
   pattern: namePattern,
   cursor: label(200).optional().describe(cursorNote),

@@ -11,6 +11,7 @@ const wanted = { selection: dynamicSelection.nullish(), variables: variables.nul
 export const previewRequest = z
   .strictObject({
     ...wanted,
+    skip: z.int().min(0).default(0).describe("Selected rows to pass over, such as those of the pages before."),
     packageSize: z.int().min(1).default(100).describe("Rows per call."),
     calls: z.int().min(1).default(10).describe("The most calls to make."),
   })

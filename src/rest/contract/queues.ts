@@ -9,6 +9,7 @@ import {
   namePattern,
   pageQuery,
   position,
+  search,
   sortedQuery,
   time,
   tsn,
@@ -17,7 +18,7 @@ import {
 export const queuesQuery = sortedQuery(
   ["name", "subscriptions", "requests", "units", "rows", "bytes", "compressedBytes", "pendingRows"],
   "name",
-).extend({ pattern: namePattern, flagged: flag.describe("Only queues with a flagged subscription.") });
+).extend({ pattern: namePattern, search, flagged: flag.describe("Only queues with a flagged subscription.") });
 
 export const unitsQuery = pageQuery.extend({
   sort: z.enum(["from", "-from"]).default("from").describe("Oldest first, or newest first."),
@@ -49,7 +50,9 @@ export const queue = z
     lowerTsn: tsn.nullable(),
     upperTsn: tsn.nullable(),
     waitingPostings: count.describe("Under queued update, the postings that wait for a run."),
-    heldBy: z.array(hold).describe("Who keeps how many rows until when, the furthest back first."),
+    heldBy: z
+      .array(hold)
+      .describe("Who keeps how many rows until when, the furthest back first, and of equals the longest lasting."),
     unheldRows: count.describe("The changes that nobody holds."),
     deletableRows: count.describe("The oldest changes, which reorganization would delete now."),
     pendingRows: count.describe("Of the subscription that is furthest behind."),
@@ -97,7 +100,13 @@ export const newReorganization = z
   })
   .meta({ example: { dryRun: true } });
 
-const freed = { deletedRows: count, deletedUnits: count, freedBytes: count, expiredRequests: count };
+const freed = {
+  deletedRows: count.describe("The changes of queues, and the rows of snapshots."),
+  snapshotRows: count.describe("Of these, the rows of the snapshots that inits and full requests took."),
+  deletedUnits: count,
+  freedBytes: count,
+  expiredRequests: count,
+};
 
 export const reorganization = z
   .object({
@@ -109,6 +118,9 @@ export const reorganization = z
     finishedAt: time,
     ...freed,
     queues: z.array(z.object({ datasource: z.string(), ...freed })),
+    expiredSubscriptions: z
+      .array(z.object({ id, datasource: z.string(), subscriber: z.string(), process: z.string(), lostRows: count }))
+      .describe("Those that lose changes which they have not confirmed, and so need a new init."),
   })
   .meta({ id: "Reorganization" });
 

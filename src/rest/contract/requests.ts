@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { defaultPackageSize, limits } from "../../model/limits.ts";
 import { requestModes, requestStatuses } from "../../model/request.ts";
-import { compressionRate, count, id, idParams, label, position, sortedQuery, time, tsn } from "./common.ts";
+import { compressionRate, count, id, idParams, label, position, search, sortedQuery, time, tsn } from "./common.ts";
 import { dynamicSelection, fieldList, shownSelection, variables } from "./selections.ts";
 
 const packageSize = z
@@ -45,6 +45,7 @@ export const requestsQuery = sortedQuery(["id", "rows", "bytes"], "-id").extend(
   subscription: z.coerce.number().int().optional(),
   status: z.enum(requestStatuses).optional(),
   mode: z.enum(requestModes).optional(),
+  search,
 });
 
 export const waitQuery = z.strictObject({

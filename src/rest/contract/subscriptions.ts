@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { flags, relevances } from "../../model/request.ts";
-import { count, flag, id, label, namePattern, position, sortedQuery, time, tsn } from "./common.ts";
+import { count, flag, id, label, namePattern, position, search, sortedQuery, time, tsn } from "./common.ts";
 import { fieldList, selection, shownSelection } from "./selections.ts";
 
 const relevance = z.enum(relevances).describe("How long unconfirmed data waits: a week, a month, or for ever.");
@@ -31,6 +31,7 @@ export const subscriptionsQuery = sortedQuery(
   datasource: z.string().optional(),
   pattern: namePattern,
   subscriber: label(255).optional().describe("Part of its name, in any letter case."),
+  search,
   flagged: flag.describe("Only those with a flag."),
 });
 
@@ -50,7 +51,7 @@ export const subscription = z
     fields: z.array(z.string()).nullable(),
     pointer: position,
     pointerTsn: tsn,
-    pendingRows: count.describe("Changes beyond the pointer, before the selection."),
+    pendingRows: count.describe("Stored changes beyond the pointer, before the selection. None once it is expired."),
     openRequest: id.nullable().describe("The request that is not confirmed yet."),
     lastRequest: id.nullable().describe("The last confirmed init, or delta with rows."),
     createdAt: time,
@@ -62,6 +63,12 @@ export const subscription = z
 export const subscriptionStatus = subscription
   .extend({
     pendingSince: time.nullable().describe("When the oldest change beyond the pointer was posted."),
+    lostRows: count.describe("Changes that reorganization deleted before it confirmed them."),
+    readUpTo: position
+      .nullable()
+      .describe(
+        "Where an OData consumer's open request ends, once it has read all of it. Its next delta confirms that.",
+      ),
     flags: z.array(z.enum(flags)).describe("What an operator should look at. See /v1/settings/flags."),
   })
   .meta({ id: "SubscriptionStatus" });

@@ -1,11 +1,9 @@
 import { callerSignal } from "../../http/caller-signal.ts";
-import { OdpError } from "../../model/errors.ts";
 import { dynamicFilter } from "../../provider/dynamic-filter.ts";
-import { extractorFor } from "../../provider/extractors.ts";
+import { previewRows } from "../../provider/preview.ts";
 import type { Provider } from "../../provider/provider.ts";
 import { readRows } from "../../provider/read-rows.ts";
 import { Aggregation } from "../../sources/direct/aggregate.ts";
-import { preview } from "../../sources/direct/preview.ts";
 import type { Api } from "../api.ts";
 import { directAccessOperations as operations } from "../contract/operations/direct-access-operations.ts";
 import { Reach } from "../reach.ts";
@@ -17,15 +15,11 @@ export function directAccessRoutes(api: Api, provider: Provider): void {
   api.route({
     ...operations.previewDataSource,
     async handler(call, reply) {
-      const { fields, packageSize, calls } = call.body;
+      const { fields, skip, packageSize, calls } = call.body;
       const source = await reach.datasource(call, call.params.name);
-      const extractor = extractorFor(provider, source);
-      if (!extractor) {
-        const detail = `${source.name} is a push source, which has no extractor to test. GET its /rows instead.`;
-        throw new OdpError("wrong-source-kind", detail);
-      }
       const columns = source.project(fields);
-      const { rows, report } = await preview(provider.queues, source, extractor, {
+      const { rows, report } = await previewRows(provider, source, {
+        skip,
         packageSize,
         calls,
         columns,

@@ -1,6 +1,7 @@
 import type { Provider } from "../../provider/provider.ts";
-import { nextRun } from "../../provider/scheduler.ts";
-import { listReorganizations, reorganize } from "../../queue/upkeep/reorganize.ts";
+import { checkSchedule } from "../../provider/scheduler.ts";
+import { listReorganizations } from "../../queue/upkeep/reorganization-log.ts";
+import { reorganize } from "../../queue/upkeep/reorganize.ts";
 import { changeRetention, readRetention } from "../../queue/upkeep/retention.ts";
 import type { Api } from "../api.ts";
 import { reorganizationOperations as operations } from "../contract/operations/reorganization-operations.ts";
@@ -14,7 +15,7 @@ export function reorganizationRoutes(api: Api, { queues, scheduler, timeZone }: 
   api.route({
     ...operations.changeRetention,
     async handler({ body }) {
-      if (body.schedule !== undefined) nextRun(body.schedule, timeZone, queues.clock.now());
+      if (body.schedule !== undefined) checkSchedule(body.schedule, timeZone, queues.clock.now());
       const changed = await changeRetention(queues.db.sql, body);
       await scheduler.replan();
       return changed;

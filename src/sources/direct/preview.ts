@@ -11,6 +11,8 @@ import { type RowQuery, selectedRows } from "../read-source.ts";
 import { asCreates, spoolPostings } from "../spool-postings.ts";
 
 export interface PreviewOptions extends Pick<RowQuery, "predicate" | "columns"> {
+  /** Selected rows to pass over before the first call that counts. */
+  skip: number;
   packageSize: number;
   calls: number;
   signal: AbortSignal;
@@ -25,13 +27,19 @@ interface PreviewReport {
   errors: RowError[];
 }
 
+export interface Preview {
+  /** As creates. */
+  rows: Buffer;
+  report: PreviewReport;
+}
+
 /** The extractor checker. It takes no lease and stores nothing. Bad rows are listed, and any other failure is thrown with the log. */
 export async function preview(
   { db, clock }: Queues,
   source: DataSource,
   extractor: Extractor,
-  { signal, calls: mostCalls, ...query }: PreviewOptions,
-): Promise<{ rows: Buffer; report: PreviewReport }> {
+  { signal, skip, calls: mostCalls, ...query }: PreviewOptions,
+): Promise<Preview> {
   const { entries, log } = requestLog(clock);
   const context = { ...quietContext(signal), log };
   const report: PreviewReport = { calls: [], complete: true, milliseconds: 0, log: entries, errors: [] };
@@ -39,7 +47,7 @@ export async function preview(
   let shown: Posting[] = [];
 
   async function* called(): AsyncGenerator<Posting[]> {
-    const batches = selectedRows({ source, extractor, context }, query);
+    const batches = after(skip, selectedRows({ source, extractor, context }, query));
     let since = started;
     for await (const postings of extractor.hasOwnPackages ? batches : inPackages(batches, query.packageSize)) {
       if (report.calls.length === mostCalls) report.complete = false;
@@ -67,8 +75,16 @@ export async function preview(
   return { rows: asCreates(shown), report: { ...context.details, ...report, milliseconds: elapsed(started) } };
 }
 
-function elapsed(since: number): number {
+export function elapsed(since: number): number {
   return Math.round((performance.now() - since) * 10) / 10;
+}
+
+async function* after(skip: number, batches: AsyncIterable<Posting[]>): AsyncGenerator<Posting[]> {
+  let left = skip;
+  for await (const postings of batches) {
+    if (left === 0 || postings.length > left) yield postings.slice(left);
+    left = Math.max(0, left - postings.length);
+  }
 }
 
 async function* inPackages(batches: AsyncIterable<Posting[]>, size: number): AsyncGenerator<Posting[]> {

@@ -1,4 +1,4 @@
-import { namePageQuery, nameParams, noContent, pageOf } from "../common.ts";
+import { namePageQuery, nameParams, noContent, pageOf, search } from "../common.ts";
 import { datasource, defineQuery, definitionInput, deleteQuery } from "../datasources.ts";
 import { defineOperations } from "../operation.ts";
 
@@ -8,7 +8,7 @@ export const datasourceOperations = defineOperations("DataSources", {
     url: "/v1/datasources",
     needs: "login",
     summary: "List DataSources",
-    querystring: namePageQuery,
+    querystring: namePageQuery.extend({ search }),
     response: { 200: pageOf(datasource) },
   },
   getDataSource: {

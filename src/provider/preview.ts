@@ -1,0 +1,27 @@
+import { buffer } from "node:stream/consumers";
+import { skipChanges } from "../model/change.ts";
+import type { DataSource } from "../model/datasource.ts";
+import { elapsed, type Preview, type PreviewOptions, preview } from "../sources/direct/preview.ts";
+import { extractorFor } from "./extractors.ts";
+import type { Provider } from "./provider.ts";
+import { readWindow } from "./read-window.ts";
+
+/** Some of the selected rows of any kind of source. It stores nothing. */
+export function previewRows(provider: Provider, source: DataSource, options: PreviewOptions): Promise<Preview> {
+  const extractor = extractorFor(provider, source);
+  return extractor ? preview(provider.queues, source, extractor, options) : previewPosted(provider, source, options);
+}
+
+/** Posted rows were checked when they came, so there is only one read to report, and no error. */
+function previewPosted(provider: Provider, source: DataSource, options: PreviewOptions): Promise<Preview> {
+  const { predicate, skip, packageSize, calls, signal } = options;
+  const [limit, started] = [packageSize * calls, performance.now()];
+  return readWindow(provider, source, { predicate, skip, limit: limit + 1, signal }, async ({ changes, kept }) => {
+    const [read, rows] = [await buffer(changes as AsyncIterable<Buffer>), Math.min(kept, limit)];
+    const milliseconds = elapsed(started);
+    return {
+      rows: read.subarray(0, skipChanges(read, 0, rows)),
+      report: { calls: [{ rows, milliseconds }], complete: kept <= limit, milliseconds, log: [], errors: [] },
+    };
+  });
+}
