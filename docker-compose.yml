@@ -25,7 +25,7 @@ services:
     environment:
       POSTGRES_USER: odp
       POSTGRES_HOST_AUTH_METHOD: trust
-    command: postgres -c shared_buffers=256MB -c max_wal_size=2GB -c jit=off
+    command: postgres -c shared_buffers=256MB -c max_wal_size=2GB -c jit=off -c wal_level=logical
     shm_size: 256mb
     volumes:
       - socket:/var/run/postgresql

@@ -14,6 +14,7 @@ import { MonitoringCalls } from "./calls/monitoring.ts";
 import { QueueCalls } from "./calls/queues.ts";
 import { ReconciliationCalls } from "./calls/reconciliations.ts";
 import { ReorganizationCalls } from "./calls/reorganizations.ts";
+import { ReplicationCalls } from "./calls/replications.ts";
 import { RequestCalls, type SettleOptions } from "./calls/requests.ts";
 import { SetupTableCalls } from "./calls/setup-tables.ts";
 import { SubscriptionCalls } from "./calls/subscriptions.ts";
@@ -40,6 +41,7 @@ export class OdpClient extends Transport {
   readonly monitoring = new MonitoringCalls(this);
   readonly reconciliations = new ReconciliationCalls(this);
   readonly lab = new LabCalls(this);
+  readonly replications = new ReplicationCalls(this);
   readonly users = new UserCalls(this);
   readonly reorganizations = new ReorganizationCalls(this);
   readonly files = new FileCalls(this);

@@ -36,6 +36,7 @@ export type {
 export type { Change, Clock, FlagSettings, History, HistoryRange, Overview } from "../rest/contract/monitoring.ts";
 export type { NewReorganization, Queue, Reorganization, Retention, Unit } from "../rest/contract/queues.ts";
 export type { Reconciliation, ReconciliationScope } from "../rest/contract/reconciliations.ts";
+export type { ReplicatedTable, Replication, ReplicationSettings } from "../rest/contract/replications.ts";
 export type {
   Confirmed,
   FullRequest,

@@ -24,6 +24,10 @@ const settings = {
   shared_buffers: "256MB",
   work_mem: "16MB",
   max_wal_size: "2GB",
+  // Its databases can be sources under the delta method "log". Each such connection takes a slot and a sender.
+  wal_level: "logical",
+  max_replication_slots: 40,
+  max_wal_senders: 40,
   // Every statement here is short or bound by I/O, so compiling one only delays it.
   jit: "off",
   timezone: "UTC",
@@ -84,6 +88,7 @@ async function openSibling(connection: pg.ClientConfig, socketFolder: string, na
     const identifier = pg.escapeIdentifier(name);
     const lacks = async (query: string): Promise<boolean> => (await client.query(query, [name])).rowCount === 0;
     if (await lacks("select from pg_roles where rolname = $1")) await client.query(`create role ${identifier} login`);
+    await client.query(`alter role ${identifier} replication`);
     const brandNew = await lacks("select from pg_database where datname = $1");
     if (brandNew) {
       await client.query("revoke connect on database postgres from public");

@@ -15,6 +15,7 @@ import type { queueOperations } from "./operations/queue-operations.ts";
 import type { queuedUpdateOperations } from "./operations/queued-update-operations.ts";
 import type { reconciliationOperations } from "./operations/reconciliation-operations.ts";
 import type { reorganizationOperations } from "./operations/reorganization-operations.ts";
+import type { replicationOperations } from "./operations/replication-operations.ts";
 import type { requestOperations } from "./operations/request-operations.ts";
 import type { setupTableOperations } from "./operations/setup-table-operations.ts";
 import type { subscriptionOperations } from "./operations/subscription-operations.ts";
@@ -38,6 +39,7 @@ export type Operations = typeof changeOperations &
   typeof queuedUpdateOperations &
   typeof reconciliationOperations &
   typeof reorganizationOperations &
+  typeof replicationOperations &
   typeof requestOperations &
   typeof setupTableOperations &
   typeof subscriptionOperations &
