@@ -7,13 +7,19 @@ const track = { prefer: "odata.track-changes" };
 
 /** A connector that counts the entries of a DataSource's OData service. */
 export class ODataReader {
-  readonly #http: OdpQueue["http"];
+  #http: OdpQueue["http"];
   readonly #set: string;
   #token = "";
 
   constructor({ http, name }: Pick<OdpQueue, "http" | "name">) {
     this.#http = http;
     this.#set = `/sap/opu/odata/sap/Z_${name}_SRV/EntityOf${name}`;
+  }
+
+  /** Goes on with another instance of the same service. */
+  on(http: OdpQueue["http"]): this {
+    this.#http = http;
+    return this;
   }
 
   async subscribe(): Promise<void> {

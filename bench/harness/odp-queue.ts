@@ -13,10 +13,16 @@ let names = 0;
 /** A DataSource of order items on our service, with the calls that a producer and a subscriber make. */
 export class OdpQueue {
   readonly http: Http;
-  readonly name = `ORDERS${++names}`;
+  readonly name: string;
 
-  private constructor(http: Http) {
+  private constructor(http: Http, name = `ORDERS${++names}`) {
     this.http = http;
+    this.name = name;
+  }
+
+  /** The same queue through another instance. */
+  on(http: Http): OdpQueue {
+    return new OdpQueue(http, this.name);
   }
 
   static async create(http: Http, options: { keyed?: boolean; width?: number } = {}): Promise<OdpQueue> {

@@ -10,7 +10,7 @@ const amount = (name: string, type: "CURR" | "QUAN", decimals: number): FieldInp
   decimals,
 });
 
-/** A sales order item: 25 fields, about 500 bytes as JSON. */
+/** A sales order item: 25 fields, about 480 bytes as JSON. */
 const itemFields: FieldInput[] = [
   { ...char("VBELN", 10), conversion: "ALPHA" },
   { name: "POSNR", type: "NUMC", length: 6 },
@@ -39,16 +39,8 @@ const itemFields: FieldInput[] = [
   { name: "ANZAUPO", type: "INT4", keyFigure: true },
 ];
 
-const goods = [
-  "Hex bolt",
-  "Ball bearing",
-  "Hydraulic pump",
-  "Gasket, rubber",
-  "Drive shaft",
-  "Kühlerschlauch",
-  "Relay",
-];
-const finishes = ["zinc plated", "stainless", "type B", "heavy duty", "10 mm", "spare part"];
+const codeCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+const textCharacters = "eeeenniissrraattddhhuullccggmmoobwfkzpv     ";
 
 /** Other widths take the first fields, or repeat them under numbered names. */
 export function orderFields({ keyed = false, width = itemFields.length } = {}): FieldInput[] {
@@ -58,11 +50,16 @@ export function orderFields({ keyed = false, width = itemFields.length } = {}): 
   });
 }
 
-/** The same number always gives the same key. Another revision gives other amounts. */
-function orderItem(number: number, revision = 0): Row {
-  const [order, item, change] = [dice(number >> 2), dice(~number), dice(number * 31 + revision + 1)];
+/**
+ * The same number always gives the same key. Another revision gives other amounts.
+ * Texts and codes are random, and neighbours share no header values, so the rows compress as badly as real ones.
+ */
+export function orderItem(number: number, revision = 0): Row {
+  const [order, item, change] = [dice(number * 17), dice(~number), dice(number * 31 + revision + 1)];
   const pick = <Value>(roll: (sides: number) => number, values: Value[]): Value => values[roll(values.length)]!;
   const digits = (value: number, length: number): string => String(value).padStart(length, "0");
+  const random = (characters: string, length: number): string =>
+    Array.from({ length }, () => characters[item(characters.length)]).join("");
   const day = (offset: number): string => new Date(Date.UTC(2026, 0, 1 + offset)).toISOString().slice(0, 10);
   const [created, material, quantity, cents] = [order(365), item(20_000), 1 + change(200), 50 + item(90_000)];
   return {
@@ -70,19 +67,19 @@ function orderItem(number: number, revision = 0): Row {
     POSNR: digits(((number & 3) + 1) * 10, 6),
     ERDAT: day(created),
     NETWR: ((quantity * cents + revision) / 100).toFixed(2),
-    ARKTX: `${goods[material % goods.length]} ${finishes[material % finishes.length]} ${material % 97}`,
+    ARKTX: `${pick(item, ["Bolt", "Pump", "Gasket,", "Shaft", "Relay", "Valve", "Kühler"])} ${random(textCharacters, 18 + item(10))}${item(100)}`,
     ERZET: `${digits(7 + order(11), 2)}:${digits(order(60), 2)}:${digits(order(60), 2)}`,
-    ERNAM: `CLERK${digits(order(80), 3)}`,
+    ERNAM: random(codeCharacters, 8),
     AEDAT: day(created + revision),
     AUART: pick(order, ["TA", "TA", "TA", "SO", "RE", "KB"]),
-    KUNNR: digits(100_000 + order(8000), 10),
+    KUNNR: digits(order(9_000_000), 10),
     VKORG: pick(order, ["1000", "2000", "3000", "4000"]),
     VTWEG: pick(order, ["10", "20", "30"]),
-    MATNR: digits(4_000_000 + material, 18),
+    MATNR: random(codeCharacters, 18),
     MATKL: `MG${digits(material % 140, 4)}`,
     WERKS: pick(item, ["1000", "1100", "1200", "2000", "3100"]),
     LGORT: pick(item, ["0001", "0002", "0088"]),
-    BSTNK: `PO-${4_500_000_000 + order(9_000_000)}`,
+    BSTNK: random(codeCharacters, 16),
     KWMENG: quantity.toFixed(3),
     VRKME: pick(item, ["ST", "ST", "KG", "M"]),
     NETPR: (cents / 100).toFixed(2),
@@ -107,7 +104,7 @@ export function orderRows(first: number, count: number, { revision = 0, width = 
 export const contentTypes = { json: "application/json", ndjson: "application/x-ndjson", csv: "text/csv" };
 export type BodyFormat = keyof typeof contentTypes;
 
-export function spell(rows: Row[], format: BodyFormat): Buffer {
+export function serialize(rows: Row[], format: BodyFormat): Buffer {
   if (format === "json") return Buffer.from(JSON.stringify(rows));
   if (format === "ndjson") return Buffer.from(rows.map((row) => `${JSON.stringify(row)}\n`).join(""));
   const cell = (value: string | number): string | number => (String(value).includes(",") ? `"${value}"` : value);
@@ -121,11 +118,11 @@ export function orderBodies(
   { perPost = 1000, first = 0, format = "json" as BodyFormat, revision = 0, width = itemFields.length } = {},
 ): Buffer[] {
   return Array.from({ length: Math.ceil(rows / perPost) }, (_, post) =>
-    spell(orderRows(first + post * perPost, Math.min(perPost, rows - post * perPost), { revision, width }), format),
+    serialize(orderRows(first + post * perPost, Math.min(perPost, rows - post * perPost), { revision, width }), format),
   );
 }
 
-function dice(seed: number): (sides: number) => number {
+export function dice(seed: number): (sides: number) => number {
   let state = seed;
   return (sides) => {
     state = (state + 0x9e3779b9) | 0;

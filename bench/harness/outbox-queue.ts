@@ -7,20 +7,23 @@ let streams = 0;
 export class OutboxQueue {
   readonly #server: Server;
   readonly #stream = ++streams;
+  readonly #postPath: string;
 
-  constructor(server: Server) {
+  /** A keyed stream only takes posts. */
+  constructor(server: Server, { keyed = false } = {}) {
     this.#server = server;
+    this.#postPath = `${keyed ? "/keyed" : ""}/${this.#stream}`;
   }
 
   async post(bodies: Buffer[]): Promise<number> {
     let rows = 0;
-    for (const body of bodies) rows += (await this.#server.http.json("POST", `/${this.#stream}`, body)).created;
+    for (const body of bodies) rows += (await this.#server.http.json("POST", this.#postPath, body)).created;
     return rows;
   }
 
   /** As autovacuum would in time. It keeps a poor plan from flattering us. */
   async analyze(): Promise<void> {
-    await query(this.#server.databaseUrl, "vacuum analyze outbox");
+    await query(this.#server.databaseUrl, "vacuum analyze");
   }
 
   /** Reads all that a subscriber has not confirmed, page by page. Gives the number of rows that arrived. */

@@ -7,6 +7,8 @@ import pg from "pg";
 const pool = new pg.Pool({ connectionString: process.env.DATABASE_URL });
 await pool.query(`
   create table outbox (stream integer, id bigserial, payload jsonb not null, primary key (stream, id));
+  create table current (stream integer, key text, payload jsonb not null, primary key (stream, key));
+  create table keyed_outbox (stream integer, id bigserial, before jsonb, after jsonb not null, primary key (stream, id));
   create table pointers (stream integer, subscriber text, position bigint not null, primary key (stream, subscriber))`);
 
 const app = Fastify({ bodyLimit: 2 ** 30 });
@@ -19,6 +21,22 @@ app.post<Call>("/:stream", async ({ params, body }) => {
   const { rowCount } = await pool.query(
     `with turn as (select pg_advisory_xact_lock($1::integer))
      insert into outbox (stream, payload) select $1, jsonb_array_elements($2::jsonb) from turn`,
+    [params.stream, body],
+  );
+  return { created: rowCount };
+});
+
+// What a team writes for rows with a key: one statement upserts each row, and logs the old and the new one.
+app.post<Call>("/keyed/:stream", async ({ params, body }) => {
+  const { rowCount } = await pool.query(
+    `with turn as (select pg_advisory_xact_lock($1::integer)),
+     given as (
+       select (row->>'VBELN') || '/' || (row->>'POSNR') as key, row from turn, jsonb_array_elements($2::jsonb) as row),
+     stored as (
+       insert into current select $1, key, row from given
+       on conflict (stream, key) do update set payload = excluded.payload)
+     insert into keyed_outbox (stream, before, after)
+     select $1, (select payload from current where stream = $1 and key = given.key), row from given`,
     [params.stream, body],
   );
   return { created: rowCount };

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { type Bench, rate } from "../harness/bench.ts";
 import { OdpQueue, type PullOptions } from "../harness/odp-queue.ts";
-import { type BodyFormat, orderBodies, orderRows, spell } from "../harness/orders.ts";
+import { type BodyFormat, orderBodies, orderRows, serialize } from "../harness/orders.ts";
 import { OutboxQueue } from "../harness/outbox-queue.ts";
 
 const unit = "thousand rows a second";
@@ -18,7 +18,7 @@ export default async function shapes(bench: Bench): Promise<void> {
     const bodiesIn = (format: BodyFormat): Buffer[] => orderBodies(rows, { width, format });
     const [json, ndjson, csv] = [bodiesIn("json"), bodiesIn("ndjson"), bodiesIn("csv")];
     const loose = json.map((_, post) =>
-      spell(orderRows(post * 1000, Math.min(1000, rows - post * 1000), { width }).map(loosen), "json"),
+      serialize(orderRows(post * 1000, Math.min(1000, rows - post * 1000), { width }).map(loosen), "json"),
     );
     const timed = (work: () => Promise<number>): Promise<number> =>
       rate(rows, async () => assert.equal(await work(), rows));
