@@ -55,6 +55,18 @@ export class QueueLocks {
     return this.#inTurn(targets, () => this.#db.longWrites(() => this.#transact(targets, work)));
   }
 
+  /** Tries `shortcut` first, which takes the lock by itself within one statement. It gives nothing if it did not get through. */
+  runUnless<Result>(
+    target: Target,
+    shortcut: () => Promise<Result | undefined>,
+    work: Work<LockedQueue, Result>,
+  ): Promise<Result> {
+    return this.#inTurn(
+      [target],
+      async () => (await shortcut()) ?? this.#transact([target], ([queue]) => work(queue!)),
+    );
+  }
+
   /** Callers line up here first, so a busy queue takes one connection from the pool and not all of them. */
   #inTurn<Result>(targets: Target[], work: () => Promise<Result>): Promise<Result> {
     const ids = targets.map(idOf);

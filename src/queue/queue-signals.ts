@@ -4,7 +4,8 @@ import type { Database } from "../db/database.ts";
 import { repeat } from "../db/repeat.ts";
 import type { Logger } from "../log/logger.ts";
 
-export const growthChannel = "odp_queue_growth";
+/** The function `odp.move_head` notifies it. */
+const growthChannel = "odp_queue_growth";
 const pollMilliseconds = 500;
 
 /** Notices growth from the moment it is made, so none slips by between a look at the queue and the wait. */

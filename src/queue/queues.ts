@@ -22,7 +22,8 @@ export interface Queues {
 export function openQueues(db: Database, clock: Clock, log: Logger): Queues {
   const signals = new QueueSignals(db, log);
   const locks = new QueueLocks(db, clock, signals);
-  const [catalog, commits, background] = [new Catalog(db.sql), new SharedCommits(locks), new BackgroundWork(log)];
+  const commits = new SharedCommits(db.sql, clock, locks, signals);
+  const [catalog, background] = [new Catalog(db.sql), new BackgroundWork(log)];
   return { db, clock, log, catalog, locks, signals, commits, background };
 }
 

@@ -3,10 +3,10 @@ import { textArray } from "../../db/text-array.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { type Counts, noCounts } from "../../model/derive-changes.ts";
 import { OdpError } from "../../model/errors.ts";
-import type { Posting } from "../../model/posting.ts";
+import type { Posting, PostingBatches } from "../../model/posting.ts";
 import { subareaOf } from "../../model/subareas.ts";
 import type { LockedQueue } from "../../queue/queue-locks.ts";
-import { PostWriter, type UpdateMode } from "../../queue/write/update-mode.ts";
+import type { PostWriter, Stage, UpdateMode } from "../../queue/write/update-mode.ts";
 import { capabilitiesOf } from "../../sources/kinds.ts";
 
 export interface QueuedResult {
@@ -30,45 +30,63 @@ export const queuedUpdate: UpdateMode<QueuedResult> = {
   async write(queue, _source, work) {
     const writer = new WaitingWriter(queue);
     const result = await work(writer);
-    await writer.flush();
+    await writer.finish();
     return result;
   },
   answer: (_queue, { created }) => ({ queued: created }),
 };
 
-class WaitingWriter extends PostWriter {
+class WaitingWriter implements PostWriter {
   readonly #queue: LockedQueue;
-  #staged: Posting[][] = [];
+  readonly #shared: Posting[][] = [];
 
   constructor(queue: LockedQueue) {
-    super();
     this.#queue = queue;
   }
 
-  async lookUp(): Promise<void> {}
-
-  stage(postings: Posting[]): Counts {
-    this.#staged.push(postings);
-    return { ...noCounts(), created: postings.length };
+  async apply(batches: PostingBatches): Promise<Counts> {
+    let created = 0;
+    // Postgres writes one batch while the next is being read.
+    let writing: Promise<void> = Promise.resolve();
+    try {
+      for await (const postings of batches) {
+        await writing;
+        writing = addWaiting(this.#queue, postings);
+        writing.catch(() => {});
+        created += postings.length;
+      }
+    } finally {
+      await writing;
+    }
+    return { ...noCounts(), created };
   }
 
-  async flush(): Promise<void> {
-    const { trx, datasourceId, tsn } = this.#queue;
-    const postings = this.#staged.splice(0).flat();
-    const count = postings.length;
-    if (count === 0) return;
-    await sql`
-      with counted as (
-        update odp.queues
-        set waiting_postings = waiting_postings + ${count}, last_posting = last_posting + ${count}, last_tsn = ${tsn}
-        where datasource_id = ${datasourceId}
-        returning last_posting)
-      insert into odp.waiting_postings (datasource_id, tsn, id, subarea, action, key, line)
-      select ${datasourceId}::integer, ${tsn}::bigint, generate_series(last_posting - ${count} + 1, last_posting),
-        unnest(${postings.map(({ key }) => subareaOf(key))}::smallint[]),
-        unnest(${textArray(postings.map(({ action }) => action))}),
-        unnest(${textArray(postings.map(({ key }) => key))}),
-        unnest(${textArray(postings.map(({ line }) => line))})
-      from counted`.execute(trx);
+  async share(): Promise<Stage> {
+    return (postings) => {
+      this.#shared.push(postings);
+      return { ...noCounts(), created: postings.length };
+    };
   }
+
+  finish(): Promise<void> {
+    return addWaiting(this.#queue, this.#shared.flat());
+  }
+}
+
+async function addWaiting({ trx, datasourceId, tsn }: LockedQueue, postings: Posting[]): Promise<void> {
+  const count = postings.length;
+  if (count === 0) return;
+  const { rows } = await sql<{ last: number }>`
+    update odp.queues
+    set waiting_postings = waiting_postings + ${count}, last_posting = last_posting + ${count}, last_tsn = ${tsn}
+    where datasource_id = ${datasourceId}
+    returning last_posting as last`.execute(trx);
+  const { last } = rows[0]!;
+  await sql`
+    insert into odp.waiting_postings (datasource_id, tsn, id, subarea, action, key, line)
+    select ${datasourceId}::integer, ${tsn}::bigint, generate_series(${last - count + 1}::bigint, ${last}),
+      unnest(${postings.map(({ key }) => subareaOf(key))}::smallint[]),
+      unnest(${textArray(postings.map(({ action }) => action))}),
+      unnest(${textArray(postings.map(({ key }) => key))}),
+      unnest(${textArray(postings.map(({ line }) => line))})`.execute(trx);
 }

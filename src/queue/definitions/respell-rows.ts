@@ -9,9 +9,10 @@ import { RowErrors } from "../../model/row-errors.ts";
 import type { Line } from "../../types/line.ts";
 import type { LockedQueue } from "../queue-locks.ts";
 import { preferKeyOrder, readStateRuns } from "../read/read-state.ts";
+import { measureSnapshot } from "../snapshots.ts";
 import { deleteOldest } from "../upkeep/delete-units.ts";
 import { queueItself } from "../write/pack-units.ts";
-import { stateWrites } from "../write/state-table.ts";
+import { replaceLines } from "../write/state-table.ts";
 
 /** Spells a line of one definition for another, or throws "invalid-rows" if a value or the key does not carry over. */
 function lineTranslator(previous: DataSource, source: DataSource): (line: Line) => Posting {
@@ -40,9 +41,7 @@ export async function respellRows(queue: LockedQueue, previous: DataSource, sour
 async function respellState(queue: LockedQueue, source: DataSource, translate: (line: Line) => Posting): Promise<void> {
   await preferKeyOrder(queue.trx);
   for await (const run of readStateRuns(queue.trx, source)) {
-    const postings = createdLines(run.toString()).map(translate);
-    const lines = new Map(postings.map(({ key, line }) => [key, line]));
-    for (const write of stateWrites(source.id, lines, lines)) await write.execute(queue.trx);
+    await replaceLines(queue.trx, source.id, createdLines(run.toString()).map(translate));
   }
   await deleteOldest(queue, { ...between(queue.tail, queue.head), tsn: queue.head.tsn });
 }
@@ -65,11 +64,9 @@ async function respellUnits(
       .execute();
     unit = await units.where("end_position", ">", unit.end_position).executeTakeFirst();
   }
-  await sql`
-    update odp.queues set head = head || (
-      select jsonb_build_object(
-        'bytes', ${tail.bytes}::bigint + coalesce(sum(bytes), 0),
-        'compressedBytes', ${tail.compressedBytes}::bigint + coalesce(sum(pg_column_size(data)), 0))
-      from odp.units where ${ours})
-    where datasource_id = ${source.id}`.execute(trx);
+  const size = await measureSnapshot(trx, source.id, queueItself);
+  const totals = { bytes: tail.bytes + size.bytes, compressedBytes: tail.compressedBytes + size.compressedBytes };
+  await sql`update odp.queues set head = head || ${JSON.stringify(totals)} where datasource_id = ${source.id}`.execute(
+    trx,
+  );
 }

@@ -4,7 +4,6 @@ import type { Database } from "../../db/database.ts";
 import { skipChanges } from "../../model/change.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
-import { unitChanges } from "../write/pack-units.ts";
 
 /** The changes from position `from` up to `to`, in the queue or in a snapshot. */
 export interface Span {
@@ -14,22 +13,24 @@ export interface Span {
 }
 
 interface Batch {
-  runs: Buffer[];
+  run: Buffer;
   end: number;
 }
 
-const usualBatchBytes = 2 * 1024 * 1024;
-const crowdedBatchBytes = 128 * 1024;
+const usualBatchBytes = 1024 * 1024;
+/** The first batch is small too, so that the caller has work while the second is read. */
+const smallBatchBytes = 128 * 1024;
 /** A reader that stalls keeps what was read for it. So beyond this many, each gets small batches and none ahead. */
 const crowd = 12;
 let readers = 0;
-const batchUnits = 1000;
+const batchUnits = 1500;
 
 /** Reads a span in bounded batches, holding no connection while the caller works. A gap is an error, never skipped. */
 export async function* readUnits(db: Database, source: DataSource, span: Span): AsyncGenerator<Buffer> {
   const readFrom = (from: number): Promise<Batch> | undefined => {
     if (from >= span.to) return undefined;
-    const batch = readBatch(db, source, { ...span, from });
+    const mostBytes = readers > crowd || from === span.from ? smallBatchBytes : usualBatchBytes;
+    const batch = readBatch(db, source, { ...span, from }, mostBytes);
     // The caller may stop before it comes to this one.
     batch.catch(() => {});
     return batch;
@@ -37,9 +38,9 @@ export async function* readUnits(db: Database, source: DataSource, span: Span): 
   readers++;
   try {
     for (let pending = readFrom(span.from); pending; ) {
-      const { runs, end } = await pending;
+      const { run, end } = await pending;
       const ahead = readers > crowd ? undefined : readFrom(end);
-      yield* runs;
+      yield run;
       pending = ahead ?? readFrom(end);
     }
   } finally {
@@ -47,34 +48,32 @@ export async function* readUnits(db: Database, source: DataSource, span: Span): 
   }
 }
 
-async function readBatch(db: Database, source: DataSource, { snapshotId, from, to }: Span): Promise<Batch> {
+/** Postgres joins the units, since rows that were posted one by one each have a unit of their own. */
+async function readBatch(db: Database, source: DataSource, span: Span, mostBytes: number): Promise<Batch> {
+  const { snapshotId, from, to } = span;
   // COPY takes no parameters. BigInt throws on anything but a whole number.
   const [id, snapshot, after, before] = [source.id, snapshotId, from, to].map(BigInt);
-  const batchBytes = readers > crowd ? crowdedBatchBytes : usualBatchBytes;
-  const rows = await copyOut(
+  const units = `odp.units where datasource_id = ${id} and snapshot_id = ${snapshot}`;
+  const [row] = await copyOut(
     db,
-    `select end_position, changes, version, data from (
-       select *, sum(bytes) over (order by end_position rows unbounded preceding) - bytes as bytes_before
-       from odp.units
-       where datasource_id = ${id} and snapshot_id = ${snapshot}
-         and end_position > ${after} and end_position < ${before} + ${unitChanges}
+    `select min(end_position - changes), max(end_position), max(version), string_agg(data, '' order by end_position)
+     from (
+       select end_position, changes, version, data,
+              sum(bytes) over (order by end_position rows unbounded preceding) - bytes as bytes_before
+       from ${units} and end_position > ${after}
+         and end_position <= (select end_position from ${units} and end_position >= ${before} order by 1 limit 1)
        order by end_position limit ${batchUnits}
      ) as batch
-     where bytes_before < ${batchBytes} and end_position - changes < ${before}
-     order by end_position`,
+     where bytes_before < ${mostBytes} having sum(changes) = max(end_position) - min(end_position - changes)`,
   );
-  const batch: Batch = { runs: [], end: from };
-  for (const [endPosition, changes, version, data] of rows as [Buffer, Buffer, Buffer, Buffer][]) {
-    const end = Number(endPosition.readBigInt64BE());
-    const start = end - changes.readInt32BE();
-    if (start > batch.end) break;
-    if (version.readInt32BE() > source.version) throw definitionChanged(source);
-    const first = skipChanges(data, 0, batch.end - start);
-    batch.runs.push(data.subarray(first, end > to ? skipChanges(data, first, to - batch.end) : data.length));
-    batch.end = Math.min(end, to);
-  }
-  if (batch.end === from) throw dataReorganized(`The changes of ${source.name} from position ${from} on`);
-  return batch;
+  const missing = (): OdpError => dataReorganized(`The changes of ${source.name} from position ${from} on`);
+  if (!row) throw missing();
+  const [startPosition, endPosition, version, data] = row as [Buffer, Buffer, Buffer, Buffer];
+  const [start, end] = [Number(startPosition.readBigInt64BE()), Number(endPosition.readBigInt64BE())];
+  if (start > from) throw missing();
+  if (version.readInt32BE() > source.version) throw definitionChanged(source);
+  const first = skipChanges(data, 0, from - start);
+  return { run: data.subarray(first, end > to ? skipChanges(data, first, to - from) : data.length), end };
 }
 
 export function dataReorganized(

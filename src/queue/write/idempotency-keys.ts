@@ -14,17 +14,20 @@ interface Used<Result> extends IdempotencyKey {
   result: Result;
 }
 
+type Commit = Pick<LockedQueue, "datasourceId" | "now" | "tsn">;
+
 const keptDays = 7;
 const idOf = ({ owner, key }: IdempotencyKey): string => JSON.stringify([owner, key]);
 
 /** The idempotency keys of the posts in one transaction. They commit with the posts, or not at all. */
 export class IdempotencyKeys<Result> {
-  readonly #queue: LockedQueue;
+  readonly #commit: Commit;
   readonly #used = new Map<string, Used<Result>>();
   readonly #fresh: Used<Result>[] = [];
 
-  private constructor(queue: LockedQueue) {
-    this.#queue = queue;
+  /** Takes every key for unused. `load` looks them up. */
+  constructor(commit: Commit) {
+    this.#commit = commit;
   }
 
   static async load<Result>(
@@ -62,13 +65,21 @@ export class IdempotencyKeys<Result> {
     return used.result;
   }
 
-  async save(): Promise<void> {
-    if (this.#fresh.length === 0) return;
-    const { trx, datasourceId: datasource_id, now: created_at, tsn } = this.#queue;
-    const rows = this.#fresh.map(({ owner, key, bodyHash: body_hash, result }) => {
-      return { datasource_id, owner, key, body_hash, result: JSON.stringify(result), created_at, tsn };
+  /** The keys that were used for the first time, as rows of their table. */
+  freshRows(): object[] {
+    const { datasourceId: datasource_id, now: created_at, tsn } = this.#commit;
+    return this.#fresh.map(({ owner, key, bodyHash: body_hash, result }) => {
+      return { datasource_id, owner, key, body_hash, result, created_at, tsn };
     });
-    await trx.insertInto("idempotency_keys").values(rows).execute();
+  }
+
+  async save(trx: Sql): Promise<void> {
+    if (this.#fresh.length === 0) return;
+    await sql`
+      insert into odp.idempotency_keys
+      select * from json_populate_recordset(null::odp.idempotency_keys, ${JSON.stringify(this.freshRows())})`.execute(
+      trx,
+    );
   }
 }
 

@@ -1,17 +1,14 @@
 import { type RawBuilder, sql } from "kysely";
-import type { Change } from "../../model/change.ts";
 import type { DataSource } from "../../model/datasource.ts";
-import { type Counts, deriveChanges } from "../../model/derive-changes.ts";
-import { advance, type Pointer } from "../../model/pointer.ts";
-import type { Posting } from "../../model/posting.ts";
-import { type Numbering, RowErrors } from "../../model/row-errors.ts";
+import { addCounts, type Counts, noCounts } from "../../model/derive-changes.ts";
+import type { Pointer } from "../../model/pointer.ts";
+import { BatchTooHeavy, type Posting, type PostingBatches } from "../../model/posting.ts";
+import type { Numbering } from "../../model/row-errors.ts";
 import { formatTsn } from "../../model/tsn.ts";
-import type { Line } from "../../types/line.ts";
 import type { LockedQueue } from "../queue-locks.ts";
-import { growthChannel } from "../queue-signals.ts";
-import { type NewUnit, packUnits, queueItself } from "./pack-units.ts";
-import { lookUpLines, stateWrites } from "./state-table.ts";
-import { PostWriter, type UpdateMode } from "./update-mode.ts";
+import { type Lines, StagedChanges } from "./staged-changes.ts";
+import { lookUpWith } from "./state-table.ts";
+import type { PostWriter, Stage, UpdateMode } from "./update-mode.ts";
 
 export interface PostResult extends Counts {
   tsn: string;
@@ -19,115 +16,131 @@ export interface PostResult extends Counts {
 
 export const directUpdate: UpdateMode<PostResult> = {
   write: writeToQueue,
-  answer: (queue, counts) => ({ tsn: formatTsn(queue.tsn), ...counts }),
+  answer: ({ tsn }, counts) => ({ tsn: formatTsn(tsn), ...counts }),
 };
 
 /** Opens the write path inside a queue's lock. Every kind of source changes state and queue through it. */
 export async function writeToQueue<Result>(
   queue: LockedQueue,
   source: DataSource,
-  work: (writer: QueueWriter) => Promise<Result>,
+  work: (writer: PostWriter) => Promise<Result>,
 ): Promise<Result> {
-  const writer = new QueueWriter(queue, source, !source.keyed || (await isHeld(queue)));
+  const writer = new QueueWriter(queue, source);
   const result = await work(writer);
   await writer.finish();
   return result;
 }
 
-/** Asked after the lock is taken: a hold that is not seen here starts its snapshot after this commit. */
-async function isHeld({ trx, datasourceId, now }: LockedQueue): Promise<boolean> {
-  const { rows } = await sql<{ held: boolean }>`
-    select exists (select from odp.subscriptions where datasource_id = ${datasourceId})
-        or exists (select from odp.holds where datasource_id = ${datasourceId} and expires_at > ${now}) as held
-  `.execute(trx);
-  return rows[0]!.held;
+/** A batch whose stored lines have been asked for. */
+interface LookedUp {
+  postings: Posting[];
+  stored: Promise<Lines>;
 }
 
-/** What a batch may weigh in stored lines, and again in patched ones. */
-const heaviestBatch = 8 * 1024 * 1024;
-
-export class QueueWriter extends PostWriter {
+class QueueWriter implements PostWriter {
   readonly #queue: LockedQueue;
   readonly #source: DataSource;
-  readonly #records: boolean;
   readonly #startPosition: number;
-  #stored = new Map<string, Line>();
-  #lines = new Map<string, Line | null>();
-  #changes: Change[] = [];
-  #room = heaviestBatch;
+  #held = false;
+  #shared: StagedChanges | undefined;
+  /** The last statement that was started. Each waits for the one before, and fails with it. */
+  #started: Promise<unknown> = Promise.resolve();
 
-  constructor(queue: LockedQueue, source: DataSource, records: boolean) {
-    super();
+  constructor(queue: LockedQueue, source: DataSource) {
     this.#queue = queue;
     this.#source = source;
-    this.#records = records;
     this.#startPosition = queue.head.position;
   }
 
-  async lookUp(postings: Posting[]): Promise<void> {
-    if (!this.#source.keyed || postings.length === 0) return;
-    const keys = postings.map(({ key }) => key);
-    this.#stored = await lookUpLines(this.#queue.trx, this.#source.id, keys, heaviestBatch);
-  }
-
-  stage(postings: Posting[], numbering: Numbering): Counts {
-    const current = (key: string): Line | null => {
-      const staged = this.#lines.get(key);
-      return staged === undefined ? (this.#stored.get(key) ?? null) : staged;
+  /**
+   * Keeps this process and Postgres busy at once: a batch is looked up before the one ahead of it is written,
+   * and is compared while that is being written. What the one ahead changed is laid over the stored lines.
+   */
+  async apply(batches: PostingBatches, numbering: Numbering): Promise<Counts> {
+    const counts = noCounts();
+    let ahead: Lines = new Map();
+    /** Gives false if the batch had to be written in parts, of which `ahead` holds only the last. */
+    const write = async ({ postings, stored }: LookedUp): Promise<boolean> => {
+      try {
+        const staged = new StagedChanges(this.#source, overlaid(await stored, ahead, postings));
+        addCounts(counts, staged.add(postings, numbering));
+        ahead = staged.lines;
+        this.#start(staged.write(this.#queue.tsn, this.#held));
+        return true;
+      } catch (error) {
+        if (!(error instanceof BatchTooHeavy)) throw error;
+        const half = postings.length >> 1;
+        for (const part of [postings.slice(0, half), postings.slice(half)]) await write(this.#lookUp(part));
+        return false;
+      }
     };
-    const errors = new RowErrors(numbering);
-    const { changes, lines, counts, merged } = deriveChanges(this.#source, postings, current, errors, this.#room);
-    this.#room -= merged;
-    if (this.#lines.size === 0) this.#lines = lines;
-    else for (const [key, line] of lines) this.#lines.set(key, line);
-    if (this.#records) for (const change of changes) this.#changes.push(change);
+    let waiting: LookedUp | undefined;
+    try {
+      for await (const postings of batches) {
+        if (postings.length === 0) continue;
+        const next = this.#lookUp(postings);
+        waiting = !waiting || (await write(waiting)) ? next : this.#lookUp(postings);
+      }
+      if (waiting) await write(waiting);
+    } finally {
+      await this.#started;
+    }
     return counts;
   }
 
-  async flush(): Promise<void> {
-    if (this.#lines.size === 0 && this.#changes.length === 0) return;
-    const { withState, storeUnits } = this.#takeWrites();
-    const { rows } = await sql<{ total: number }>`${withState} select ${storeUnits} as total`.execute(this.#queue.trx);
-    this.#queue.head = { ...this.#queue.head, compressedBytes: rows[0]!.total };
+  async share(postings: Posting[]): Promise<Stage> {
+    const staged = new StagedChanges(this.#source, await this.#lookUp(postings).stored);
+    this.#shared = staged;
+    return (own, numbering) => staged.add(own, numbering);
   }
 
-  /** Writes what is still staged and moves the head, in one statement. */
+  /** Writes what was shared and moves the head, in one statement. */
   async finish(): Promise<void> {
-    const { withState, storeUnits } = this.#takeWrites();
-    const { trx, datasourceId, head, tsn } = this.#queue;
-    const grown = head.position > this.#startPosition;
-    const { rows } = await sql<{ head: Pointer }>`
-      ${withState} update odp.queues
-      set last_tsn = ${tsn},
-          head = ${JSON.stringify({ ...head, tsn })}::jsonb || jsonb_build_object('compressedBytes', ${storeUnits})
-      where datasource_id = ${datasourceId}
-      returning head ${grown ? sql`, pg_notify(${growthChannel}, ${`${datasourceId} ${head.position}`})` : sql``}
-    `.execute(trx);
-    this.#queue.head = rows[0]!.head;
+    const { datasourceId, tsn } = this.#queue;
+    const write = (this.#shared ?? new StagedChanges(this.#source, new Map())).write(tsn, this.#held);
+    this.#start((head) => sql`odp.move_head(${datasourceId}, ${this.#startPosition}, ${write(head)})`);
+    await this.#started;
   }
 
-  /** A WITH clause that writes the state, and an expression that stores the units and gives the head's compressed bytes. */
-  #takeWrites(): { withState: RawBuilder<unknown>; storeUnits: RawBuilder<number> } {
+  /** It sees every write that was started before it. Waiting for it also keeps the reader from running far ahead. */
+  #lookUp(postings: Posting[]): LookedUp {
+    const { trx, datasourceId, now } = this.#queue;
+    const stored = this.#started.then(async (): Promise<Lines> => {
+      if (!this.#source.keyed) return new Map();
+      const keys = postings.map(({ key }) => key);
+      const found = await lookUpWith(trx, datasourceId, keys, sql<boolean>`odp.is_held(${datasourceId}, ${now})`);
+      this.#held ||= found.fact;
+      return found.lines;
+    });
+    this.#follow(
+      stored.catch((error) => {
+        if (!(error instanceof BatchTooHeavy)) throw error;
+      }),
+    );
+    return { postings, stored };
+  }
+
+  #start(write: (head: RawBuilder<unknown>) => RawBuilder<Pointer>): void {
     const queue = this.#queue;
-    const writes = stateWrites(this.#source.id, this.#lines, this.#stored);
-    const units = packUnits(this.#source, queue.head.position, queue.tsn, this.#changes);
-    this.#lines = new Map();
-    this.#changes = [];
-    this.#room = heaviestBatch;
-    for (const { changes, updates, bytes } of units) {
-      queue.head = advance(queue.head, { position: changes, units: 1, updates, bytes, compressedBytes: 0 }, queue.tsn);
-    }
-    const named = writes.map((write, index) => sql`${sql.raw(`write${index}`)} as (${write})`);
-    const sizes = [sql`${queue.head.compressedBytes}::bigint`, ...units.map(storeUnit)];
-    return {
-      withState: named.length > 0 ? sql`with ${sql.join(named)}` : sql``,
-      storeUnits: sql`${sql.join(sizes, sql` + `)}`,
+    const run = async (): Promise<void> => {
+      const statement = sql<{ head: Pointer }>`select ${write(sql`${JSON.stringify(queue.head)}`)} as head`;
+      queue.head = (await statement.execute(queue.trx)).rows[0]!.head;
     };
+    this.#follow(this.#started.then(run));
+  }
+
+  #follow(statement: Promise<unknown>): void {
+    this.#started = statement;
+    // Its failure is met later, by whatever waits for the statements behind it.
+    statement.catch(() => {});
   }
 }
 
-function storeUnit(unit: NewUnit): RawBuilder<number> {
-  const { datasource_id, end_position, tsn, changes, updates, deletes, bytes, version, data } = unit;
-  return sql`odp.store_unit(
-    ${datasource_id}, ${queueItself}, ${end_position}, ${tsn}, ${changes}, ${updates}, ${deletes}, ${bytes}, ${version}, ${data})`;
+function overlaid(stored: Lines, newer: Lines, postings: Posting[]): Lines {
+  if (newer.size === 0) return stored;
+  for (const { key } of postings) {
+    const line = newer.get(key);
+    if (line !== undefined) stored.set(key, line);
+  }
+  return stored;
 }

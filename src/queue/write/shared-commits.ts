@@ -1,8 +1,13 @@
+import type { Sql } from "../../db/database.ts";
+import type { Clock } from "../../model/clock.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { Posting } from "../../model/posting.ts";
 import type { Numbering } from "../../model/row-errors.ts";
 import type { LockedQueue, QueueLocks } from "../queue-locks.ts";
+import type { QueueSignals } from "../queue-signals.ts";
 import { type IdempotencyKey, IdempotencyKeys } from "./idempotency-keys.ts";
+import { OptimisticWriter } from "./optimistic-writer.ts";
+import { directUpdate } from "./queue-writer.ts";
 import type { UpdateMode } from "./update-mode.ts";
 
 export interface PostHeader {
@@ -15,11 +20,13 @@ interface SmallPost extends PostHeader {
   characters: number;
 }
 
+type Outcomes = PromiseSettledResult<unknown>[];
+
 interface Group {
   posts: SmallPost[];
   postings: number;
   characters: number;
-  outcomes: Promise<PromiseSettledResult<unknown>[]>;
+  outcomes: Promise<Outcomes>;
 }
 
 const mostPosts = 1000;
@@ -28,11 +35,18 @@ const mostCharacters = 4 * 1024 * 1024;
 
 /** Small posts that arrive while their queue is busy go into one transaction, in order of arrival. */
 export class SharedCommits {
+  readonly #db: Sql;
+  readonly #clock: Clock;
   readonly #locks: QueueLocks;
+  readonly #signals: QueueSignals;
   readonly #open = new Map<DataSource, Group>();
+  readonly #writers = new WeakMap<DataSource, OptimisticWriter>();
 
-  constructor(locks: QueueLocks) {
+  constructor(db: Sql, clock: Clock, locks: QueueLocks, signals: QueueSignals) {
+    this.#db = db;
+    this.#clock = clock;
     this.#locks = locks;
+    this.#signals = signals;
   }
 
   /** A version of a DataSource has one update mode, so the posts of a group agree on it. */
@@ -52,34 +66,68 @@ export class SharedCommits {
   #start(source: DataSource, mode: UpdateMode<unknown>): Group {
     const posts: SmallPost[] = [];
     const close = (): unknown => this.#open.get(source)?.posts === posts && this.#open.delete(source);
-    const outcomes = this.#locks
-      .run(source, (queue) => {
-        close();
-        return commitTogether(queue, source, mode, posts);
-      })
-      .finally(close);
+    const optimistically = async (): Promise<Outcomes | undefined> => {
+      close();
+      return mode === directUpdate ? this.#commitOptimistically(source, posts) : undefined;
+    };
+    const underLock = (queue: LockedQueue): Promise<Outcomes> => {
+      this.#writerFor(source).lastTsn = queue.tsn;
+      return commitUnderLock(queue, source, mode, posts);
+    };
+    const outcomes = this.#locks.runUnless(source, optimistically, underLock);
     const group = { posts, postings: 0, characters: 0, outcomes };
     this.#open.set(source, group);
     return group;
   }
+
+  async #commitOptimistically(source: DataSource, posts: SmallPost[]): Promise<Outcomes | undefined> {
+    const keys = source.keyed ? postingsOf(posts).map(({ key }) => key) : [];
+    const committed = await this.#writerFor(source).commit(keys, this.#clock.now(), (stage, used, tsn) =>
+      stageEach(posts, used, (post) => directUpdate.answer({ tsn }, stage(post.postings, post.numbering))),
+    );
+    if (committed) this.#signals.announce(source.id, committed.head.position);
+    return committed?.result;
+  }
+
+  #writerFor(source: DataSource): OptimisticWriter {
+    const writer = this.#writers.get(source) ?? new OptimisticWriter(this.#db, source);
+    this.#writers.set(source, writer);
+    return writer;
+  }
 }
 
-async function commitTogether(
+async function commitUnderLock(
   queue: LockedQueue,
   source: DataSource,
   mode: UpdateMode<unknown>,
   posts: SmallPost[],
-): Group["outcomes"] {
+): Promise<Outcomes> {
   const given = posts.map((post) => post.idempotencyKey);
   const keys = await IdempotencyKeys.load(queue, given);
-  const outcomes: PromiseSettledResult<unknown>[] = [];
-  await mode.write(queue, source, async (writer) => {
-    await writer.lookUp(posts.length === 1 ? posts[0]!.postings : posts.flatMap(({ postings }) => postings));
-    for (const { postings, numbering, idempotencyKey } of posts) {
-      const staged = keys.once(idempotencyKey, () => mode.answer(queue, writer.stage(postings, numbering)));
-      outcomes.push(...(await Promise.allSettled([staged])));
-    }
+  const outcomes = await mode.write(queue, source, async (writer) => {
+    const stage = await writer.share(postingsOf(posts));
+    return stageEach(posts, keys, (post) => mode.answer(queue, stage(post.postings, post.numbering)));
   });
-  await keys.save();
+  await keys.save(queue.trx);
   return outcomes;
+}
+
+async function stageEach(
+  posts: SmallPost[],
+  keys: IdempotencyKeys<unknown>,
+  stage: (post: SmallPost) => unknown,
+): Promise<Outcomes> {
+  const outcomes: Outcomes = [];
+  for (const post of posts) {
+    try {
+      outcomes.push({ status: "fulfilled", value: await keys.once(post.idempotencyKey, () => stage(post)) });
+    } catch (reason) {
+      outcomes.push({ status: "rejected", reason });
+    }
+  }
+  return outcomes;
+}
+
+function postingsOf(posts: SmallPost[]): Posting[] {
+  return posts.length === 1 ? posts[0]!.postings : posts.flatMap(({ postings }) => postings);
 }
