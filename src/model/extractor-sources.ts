@@ -8,6 +8,8 @@ export interface FieldDelta {
   lowerSafetyInterval?: number;
   /** How long after taking its value a transaction may commit and still be seen. */
   lateCommitSeconds?: number;
+  /** On by default. Without it, deletes and backdated rows are found only by init and full requests. */
+  dailyComparison?: boolean;
 }
 
 /** Whether the daemon extracts it without being asked, and how often. */
@@ -19,6 +21,8 @@ export interface TableSource {
   /** Or a view. A source has either this or a query. */
   table?: string;
   query?: string;
+  /** Reads only the rows that row-level security shows to the role. By default such a table fails. */
+  rowSecurity?: boolean;
   delta?: { method: "compare" } | FieldDelta | { method: "trigger" };
   realtime?: Realtime;
 }
@@ -27,6 +31,7 @@ export interface FunctionSource {
   kind: "function";
   name: string;
   connection?: string;
+  rowSecurity?: boolean;
   /** How long one call may take. */
   timeoutSeconds?: number;
   delta?: { method: "compare" } | FieldDelta;

@@ -15,7 +15,7 @@ export interface FileSource extends FileOptions {
   kind: "file";
   /** An upload, or a name or pattern in the files folder. */
   file: string;
-  /** The file has all rows there are, so one that is missing is deleted. */
+  /** The file has all rows there are, so one that is missing is deleted. Unless this is stated, such a row is an error. */
   snapshot?: boolean;
 }
 

@@ -4,6 +4,7 @@ import { readCurrentRows } from "../queue/read/read-state.ts";
 import { quietContext } from "../sources/extractor.ts";
 import { capabilitiesOf } from "../sources/kinds.ts";
 import { type RowQuery, readSource } from "../sources/read-source.ts";
+import { refresh } from "../sources/refresh.ts";
 import { extractorFor } from "./extractors.ts";
 import type { Provider } from "./provider.ts";
 
@@ -18,23 +19,11 @@ export async function* readRows(
   const { queues } = provider;
   const extractor = extractorFor(provider, source);
   if (extractor) {
-    const context = quietContext(signal);
-    return yield* readSource(queues.db.sql, { source, extractor, context }, query);
+    const extraction = { source, extractor, context: quietContext(signal) };
+    if (!capabilitiesOf(source).keepsMissingRows) return yield* readSource(queues.db.sql, extraction, query);
+    await refresh(provider.sources, extraction, "full");
   }
   yield* readState(provider, source, { ...query, signal });
-}
-
-/**
- * What a subscriber holds once it has caught up. A row that left a file is no delete without `snapshot`,
- * so the file's rows are then followed by the state's, which may repeat their keys.
- */
-export async function* readSubscribedRows(
-  provider: Provider,
-  source: DataSource,
-  query: Query,
-): AsyncGenerator<Buffer> {
-  yield* readRows(provider, source, query);
-  if (capabilitiesOf(source).keepsMissingRows) yield* readState(provider, source, query);
 }
 
 async function* readState({ queues }: Provider, source: DataSource, query: Query): AsyncGenerator<Buffer> {
@@ -42,3 +31,5 @@ async function* readState({ queues }: Provider, source: DataSource, query: Query
   if (!predicate && limit === undefined) return yield* readCurrentRows(queues, source, signal);
   yield* selectRows(readCurrentRows(queues, source, signal), source, { predicate, limit, signal });
 }
+
+export { readRows as readSubscribedRows };

@@ -10,8 +10,8 @@ import { LabClock } from "../lab/lab-clock.ts";
 import { type Clock, systemClock } from "../model/clock.ts";
 import { undoInReverse } from "../model/undo-in-reverse.ts";
 import { createProvider } from "../provider/provider.ts";
-import { startRealtimeDaemon } from "../provider/realtime-daemon.ts";
 import { closeQueues, openQueues } from "../queue/queues.ts";
+import { startBackgroundExtraction } from "../sources/background-extraction.ts";
 import { requireFolder } from "../sources/file/file-folder.ts";
 import { buildApp } from "./build-app.ts";
 import { createLogger } from "./logger.ts";
@@ -78,7 +78,7 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
     cleanups.push(() => Promise.all([closeQueues(queues), app.close()]));
     if (demo) await installSamples(provider, sampleContent);
     await provider.scheduler.start();
-    startRealtimeDaemon(provider);
+    startBackgroundExtraction(sources);
     await provider.dispatcher.start();
     const url = await listen(app, network);
     cleanups.push(() => log.info({}, "shutting down"));

@@ -11,6 +11,7 @@ export function deltaCapabilities(
   return {
     hasDelta: keyed || field !== undefined,
     realtimeSeconds: realtime === true ? extractorDefaults.intervalSeconds : (realtime || undefined)?.intervalSeconds,
+    dailyComparison: delta?.method === "field" ? delta.dailyComparison !== false : delta?.method === "trigger",
     keylessOrigin: field && !keyed ? JSON.stringify([connection?.toLowerCase(), place, field]) : undefined,
   };
 }

@@ -68,18 +68,27 @@ export function renewLease(db: Sql, lease: Lease): Promise<boolean> {
   return updateOwn(db, lease, { heartbeat_at: databaseNow });
 }
 
-export async function releaseLease(db: Sql, lease: Lease): Promise<void> {
-  await updateOwn(db, lease, { heartbeat_at: null });
+/** Tells whether the lease was still the caller's. */
+export function releaseLease(db: Sql, lease: Lease): Promise<boolean> {
+  return updateOwn(db, lease, { heartbeat_at: null });
 }
 
 /** Belongs in the writing transaction, so that an instance that stalled and was taken over cannot apply old data last. */
 export async function commitLease(
   trx: Sql,
   lease: Lease,
-  { version, cursor, details }: Pick<Lease, "version" | "cursor" | "details">,
+  { version, cursor, compared_at, details }: Pick<Lease, "version" | "cursor" | "compared_at" | "details">,
+  keepsLease: boolean,
 ): Promise<void> {
-  const result = { version, cursor: JSON.stringify(cursor ?? null), details: JSON.stringify(details) };
-  if (!(await updateOwn(trx, lease, { heartbeat_at: null, applied_lease: lease.lease, ...result }))) throw leaseLost();
+  const result = { version, compared_at, cursor: JSON.stringify(cursor ?? null), details: JSON.stringify(details) };
+  if (
+    !(await updateOwn(trx, lease, {
+      heartbeat_at: keepsLease ? databaseNow : null,
+      applied_lease: lease.lease,
+      ...result,
+    }))
+  )
+    throw leaseLost();
 }
 
 export function leaseLost(): OdpError {

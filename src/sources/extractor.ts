@@ -1,8 +1,9 @@
-import type { Column } from "../model/datasource.ts";
+import type { Column, DataSource } from "../model/datasource.ts";
 import type { Posting } from "../model/posting.ts";
 import type { Predicate } from "../model/predicate.ts";
 import type { RequestLogEntry } from "../model/request.ts";
 import type { Numbering } from "../model/row-errors.ts";
+import type { Line } from "../types/line.ts";
 
 /** Cancels a read, and takes its log and progress. It comes from a request, a preview, a query or the daemon. */
 export interface ReadContext {
@@ -22,17 +23,28 @@ export interface ReadOptions {
   packageSize: number;
 }
 
-export interface ExtractResult<Cursor> {
+export interface ExtractOptions<Cursor> {
+  /** There is none the first time, nor after the definition of a DataSource with a key has changed. */
+  cursor: Cursor | undefined;
+  /** Asks for every row, whatever the cursor says. */
+  compare: boolean;
+}
+
+export interface ExtractResult<Cursor = unknown> {
   /** JSON that is stored in the same transaction as the rows, and given to the next extraction. */
   cursor: Cursor;
   /** The rows were all there are, so a stored key that was not among them is deleted. */
   complete: boolean;
-  /** Runs after the commit, unless the service dies first. */
+  /** Makes such a key an error instead. */
+  refuseMissing?: ((key: string) => Error) | undefined;
+  /** After a comparison: whether a read from the cursor would have missed this row. */
+  isBehindCursor?: ((line: Line) => boolean) | undefined;
+  /** Runs after the commit and before the next extraction, unless the service dies first. */
   afterCommit?: (() => Promise<void>) | undefined;
 }
 
-/** What each kind of pulled source implements, for one version of one DataSource. No service connection is held while it reads. */
-export interface Extractor<Cursor = unknown> {
+/** Gives the rows of a source as they are now. */
+export interface RowReader {
   /** What a posting's `at` counts. */
   numbering: Numbering;
   /** Where `at` counts on through several files, this gives the file and the place in it. */
@@ -43,21 +55,37 @@ export interface Extractor<Cursor = unknown> {
   checksAtEnd?: boolean;
   /** Its batches are packages that a preview should show as they come. */
   hasOwnPackages?: boolean;
-  /** A read from a cursor can miss changes, so an init starts without one. */
-  incremental?: boolean;
-  /** The rows as they are now. It changes nothing, and may be ended early. */
+  /** It changes nothing, and may be ended early. */
   read(options: ReadOptions, context: ReadContext): AsyncIterable<Posting[]>;
-  /**
-   * At least the rows that changed since the cursor: the write path drops those that did not. Deletes come first.
-   * There is no cursor the first time, nor after the definition of a DataSource with a key has changed.
-   */
-  extract(cursor: Cursor | undefined, context: ReadContext): AsyncGenerator<Posting[], ExtractResult<Cursor>>;
+}
+
+/** A delta method that hands its changes over when it is asked. */
+export interface CursorDelta<Cursor = unknown> {
+  /** A read from a cursor can miss changes, which only a comparison finds. */
+  incremental?: boolean;
+  /** At least the rows that changed since the cursor: the write path drops those that did not. Deletes come first. */
+  extract(options: ExtractOptions<Cursor>, context: ReadContext): AsyncGenerator<Posting[], ExtractResult<Cursor>>;
   /** A cheap look at whether anything has changed, which lets the real-time daemon extract at once. */
   hasNews?(signal: AbortSignal): Promise<boolean>;
 }
 
-/** The part of an extractor that depends on the delta method. */
-export type Delta<Cursor = unknown> = Pick<Extractor<Cursor>, "extract" | "hasNews" | "incremental">;
+/** A delta method that writes to the queue by itself. */
+export interface StreamedDelta {
+  /** Ends once the queue has what the source had at the call. `compare` is set for init and full requests. */
+  refresh(context: ReadContext, compare: boolean): Promise<void>;
+}
+
+export type Delta<Cursor = unknown> = CursorDelta<Cursor> | StreamedDelta;
+
+/** What each kind of pulled source implements, for one version of one DataSource. No service connection is held while it reads. */
+export type Extractor<Cursor = unknown> = RowReader & Delta<Cursor>;
+
+/** One read of one source. */
+export interface Extraction {
+  source: DataSource;
+  extractor: Extractor;
+  context: ReadContext;
+}
 
 /** For a read whose log nobody keeps. */
 export function quietContext(signal: AbortSignal): ReadContext {

@@ -3,10 +3,9 @@ import type { Column, DataSource } from "../model/datasource.ts";
 import { type Posting, postingsPerBatch } from "../model/posting.ts";
 import { compilePredicate, fieldsOf, type Predicate } from "../model/predicate.ts";
 import { unescapeValue } from "../types/line.ts";
-import { withoutRepeats } from "./compare/repeated-keys.ts";
-import type { ReadOptions } from "./extractor.ts";
-import type { Extraction } from "./refresh.ts";
-import { asCreates, spoolPostings } from "./spool-postings.ts";
+import { spoolChecked } from "./compare/compare-rows.ts";
+import type { Extraction, ReadOptions } from "./extractor.ts";
+import { asCreates } from "./spool-postings.ts";
 
 /** Which rows a read without the queue is for. */
 export interface RowQuery {
@@ -19,12 +18,10 @@ export interface RowQuery {
 
 /** The selected rows straight from the source, as creates. All are read and checked before the first is given. */
 export async function* readSource(db: Sql, extraction: Extraction, query: RowQuery): AsyncGenerator<Buffer> {
-  const { source, extractor, context } = extraction;
   let left = query.limit ?? Infinity;
-  const enough = extractor.checksAtEnd ? Infinity : left;
-  const spooled = await spoolPostings(upTo(enough, selectedRows(extraction, query)), context);
+  const enough = extraction.extractor.checksAtEnd ? Infinity : left;
+  const read = await spoolChecked(db, extraction, upTo(enough, selectedRows(extraction, query)));
   try {
-    const read = await withoutRepeats(db, source, spooled, extractor);
     if (read.count <= left) return yield* read.creates();
     for await (const postings of read.batches()) {
       yield asCreates(postings.length > left ? postings.slice(0, left) : postings);
@@ -32,7 +29,7 @@ export async function* readSource(db: Sql, extraction: Extraction, query: RowQue
       if (left <= 0) return;
     }
   } finally {
-    await spooled.close();
+    await read.close();
   }
 }
 

@@ -21,9 +21,11 @@ export interface Capabilities {
   setupTable?: boolean;
   /** It is extracted this often without being asked. */
   realtimeSeconds?: number | undefined;
+  /** Its delta method can miss changes, so once a day it is compared as a whole. */
+  dailyComparison?: boolean;
   /** The upload, or the name or pattern in the files folder, that it reads. */
   file?: string;
-  /** A row that leaves the source stays in the state. */
+  /** A row that leaves the source stays in the state, so only the state has all rows. */
   keepsMissingRows?: boolean;
   /** Where rows without a key come from. They can be recognized as delivered only while this stays the same. */
   keylessOrigin?: string | undefined;
@@ -32,6 +34,8 @@ export interface Capabilities {
 export interface TearDownScope {
   /** Only what was installed for the DataSource of this name. */
   name?: string;
+  /** Also what stored definitions use, because the service's database is about to be thrown away. */
+  everything?: boolean;
 }
 
 /** All that differs between kinds of source. `Spec` is the `source` member of a definition. */

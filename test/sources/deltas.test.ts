@@ -50,7 +50,7 @@ describe.runIf(hasConcurrency).each([
 
 describe("field", () => {
   test("reads again from where the pointer stood 30 minutes before the last run, and no further", async () => {
-    const name = await table("id int primary key", "values (10), (20)", byField("ID"));
+    const name = await table("id int primary key", "values (10), (20)", byField("ID", { dailyComparison: false }));
     const next = await follow(name);
     advance(3600);
     await sql(`insert into ${name} values (30)`);

@@ -17,7 +17,16 @@ const field = z.strictObject({
   lateCommitSeconds: interval.describe(
     `How late a transaction may commit. ${extractorDefaults.lateCommitSeconds} by default.`,
   ),
+  dailyComparison: z
+    .boolean()
+    .optional()
+    .describe("Finds deletes and backdated rows. On by default; turn it off to behave as SAP's generic delta does."),
 });
+
+const rowSecurity = z
+  .boolean()
+  .optional()
+  .describe("Reads only the rows that row-level security shows to the role. By default such a table fails.");
 
 const realtime = z
   .union([z.boolean(), z.strictObject({ intervalSeconds: z.number().min(0.1).max(86_400) })])
@@ -38,6 +47,7 @@ export const tableSource = z
       .regex(/^[^\0]*$/, "must not hold NUL")
       .optional()
       .describe("One SELECT."),
+    rowSecurity,
     delta: z.discriminatedUnion("method", [compare, field, trigger]).optional().describe("compare by default."),
     realtime,
   })
@@ -50,6 +60,7 @@ export const functionSource = z.strictObject({
     .regex(/^[\w-]{1,100}$/, "must be a module's file name without its ending")
     .describe("A module in the extractors folder."),
   connection: connection.optional(),
+  rowSecurity,
   timeoutSeconds: z
     .number()
     .positive()

@@ -10,7 +10,12 @@ const fileName = label(200).refine(
 export const fileSource = z.strictObject({
   kind: z.literal("file"),
   file: fileName.meta({ description: "An upload, or a name or pattern in the files folder.", example: "tickets.csv" }),
-  snapshot: z.boolean().optional().describe("The file has all rows there are, so one that is missing is deleted."),
+  snapshot: z
+    .boolean()
+    .optional()
+    .describe(
+      "Whether a row that leaves the file is deleted or kept. Unless this is stated, such a row fails the request.",
+    ),
   ...fileOptions.shape,
 });
 

@@ -1,20 +1,32 @@
 import { sql } from "kysely";
 import type { Sql } from "../../db/database.ts";
 import { textArray } from "../../db/text-array.ts";
+import { OdpError } from "../../model/errors.ts";
 import type { Posting } from "../../model/posting.ts";
 import type { Lease } from "../extraction-lease.ts";
+import type { ExtractResult } from "../extractor.ts";
 import { digestOf } from "./keys-read.ts";
 
+/** How the digests of a source without a key were made. */
+export interface Digests {
+  /** Only this many fields count, so adding a field repeats nothing. */
+  width: number;
+  /** Every row that was delivered has one. Release 0.1.0 kept only those of the last extraction. */
+  whole?: boolean;
+}
+
 /**
- * Leaves out the rows that the extraction before has read too, for a source without a key and so without a state.
- * Equal rows are told apart by counting them. Only the first `width` fields count, so adding a field repeats nothing.
+ * Leaves out the rows that an earlier extraction has read too. A source without a key has no state, so its rows are
+ * known by their digests, and equal rows are told apart by counting them.
  */
 export async function* unseenRows(
   trx: Sql,
   { datasource_id, lease }: Lease,
   batches: AsyncIterable<Posting[]>,
-  width: number,
+  { width, whole }: Digests,
+  { complete, isBehindCursor }: ExtractResult,
 ): AsyncGenerator<Posting[]> {
+  let backdated = 0;
   for await (const postings of batches) {
     const digests = postings.map(({ line }) => digestOf(line.split("\t", width).join("\t")));
     const { rows } = await sql<{ digest: string; surplus: number }>`
@@ -26,15 +38,28 @@ export async function* unseenRows(
         lease = excluded.lease
       returning digest, copies - delivered as surplus`.execute(trx);
     const surpluses = new Map(rows.map(({ digest, surplus }) => [digest, surplus]));
-    yield postings.filter((_, place) => {
+    yield postings.filter(({ line }, place) => {
       const surplus = surpluses.get(digests[place]!)!;
       surpluses.set(digests[place]!, surplus - 1);
-      return surplus > 0;
+      if (surplus <= 0 || !isBehindCursor?.(line)) return surplus > 0;
+      if (whole) backdated++;
+      return whole;
     });
   }
-  await trx
+  if (!complete) return;
+  const { numDeletedRows: gone } = await trx
     .deleteFrom("extracted_rows")
     .where("datasource_id", "=", datasource_id)
     .where("lease", "<>", lease)
-    .execute();
+    .executeTakeFirstOrThrow();
+  if (backdated > 0 && gone > 0n) throw changedOrNew(backdated, gone);
+}
+
+function changedOrNew(backdated: number, gone: bigint): OdpError {
+  return new OdpError(
+    "extraction-failed",
+    `The source has ${backdated} unknown rows behind the delta field's pointer, and lacks ${gone} that were delivered. ` +
+      `Without a key, nothing tells whether these rows are new or changed. Mark the key fields with "key": true, ` +
+      `or set "dailyComparison": false in "delta" to leave such rows out.`,
+  );
 }

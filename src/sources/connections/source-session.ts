@@ -10,6 +10,8 @@ export interface SourceConnection {
   timeZone: string;
   /** An embedded database of its own, from which no role can reach the service's. */
   isolated: boolean;
+  /** Lets row-level security hide rows. Otherwise it fails the query, since hidden rows would pass for deleted. */
+  rowSecurity?: boolean | undefined;
 }
 
 type Statement<Row> = RawBuilder<Row> | { sql: string; parameters: readonly unknown[] };
@@ -138,7 +140,7 @@ export class SourceSession {
     const results = await this.#send({
       text: `begin ${modes[mode]};
         set local datestyle = 'ISO'; set local extra_float_digits = 1; set local cursor_tuple_fraction = 1; set local jit = off;
-        set local synchronize_seqscans = off;
+        set local synchronize_seqscans = off; set local row_security = ${this.connection.rowSecurity ?? false};
         set local timezone = ${pg.escapeLiteral(this.connection.timeZone)}; ${first} select pg_backend_pid() as pid, getdatabaseencoding() as encoding`,
     });
     const { pid, encoding } = [results].flat().at(-1)!.rows[0];
@@ -178,9 +180,13 @@ export async function inSession<Result>(
   }
 }
 
+const rowSecurityAdvice =
+  ' Rows that row-level security hides would be delivered as deleted. Give the role BYPASSRLS, or set "rowSecurity": true in "source" to read only the rows that it may see.';
+
 function failure({ name }: SourceConnection, what: string, error: NodeJS.ErrnoException): OdpError {
   const sqlState = error instanceof pg.DatabaseError && error.severity === "ERROR" ? error.code : undefined;
-  return new OdpError("extraction-failed", `The connection ${name} ${what}: ${error.message || error.code}.`, {
+  const advice = error instanceof pg.DatabaseError && error.routine === "check_enable_rls" ? rowSecurityAdvice : "";
+  return new OdpError("extraction-failed", `The connection ${name} ${what}: ${error.message || error.code}.${advice}`, {
     sqlState,
   });
 }

@@ -12,15 +12,14 @@ export class DeltaValues {
     if (looksForGaps) this.#totals = { count: 0n, sum: 0n, first: undefined };
   }
 
-  add(value: string): true {
+  add(value: string): void {
     if (this.highest === undefined || this.#compare(value, this.highest) > 0) this.highest = value;
     const totals = this.#totals;
-    if (!totals) return true;
+    if (!totals) return;
     const number = BigInt(value);
     if (totals.first === undefined || number < totals.first) totals.first = number;
     totals.count++;
     totals.sum += number;
-    return true;
   }
 
   /** The ends of the numbers, if their count and sum are those of a run in which each occurs once. */

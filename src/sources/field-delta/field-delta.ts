@@ -3,37 +3,54 @@ import type { Column, DataSource } from "../../model/datasource.ts";
 import { extractorDefaults, type FieldDelta } from "../../model/extractor-sources.ts";
 import { type Posting, postingsPerBatch } from "../../model/posting.ts";
 import { compilePredicate, type Predicate } from "../../model/predicate.ts";
-import type { Extractor, ReadContext } from "../extractor.ts";
+import type { Line } from "../../types/line.ts";
+import type { ExtractOptions, Extractor, ExtractResult, ReadContext } from "../extractor.ts";
 import { deltaScale } from "./delta-scale.ts";
 import { DeltaValues } from "./delta-values.ts";
 import { afterRun, type PointerHistory, pointerBefore, pointerOf } from "./pointer-history.ts";
 
-interface FieldCursor extends PointerHistory {
+export interface FieldCursor extends PointerHistory {
   /** Where the last extraction read from. No later one goes below it, so no forgotten row comes back as new. */
   floor?: string | undefined;
   /** The first extraction found each number from the one to the other, so no late row can lie between them. */
   gapless?: [string, string] | undefined;
+  /** The source has held a value further ahead than any time zone explains. */
+  hasFutureDates?: boolean | undefined;
 }
 
 interface Options {
   source: DataSource;
-  read: Extractor["read"];
   delta: FieldDelta;
   clock: Clock;
   timeZone: string;
 }
+
+type FieldExtract = (
+  read: Extractor["read"],
+  options: ExtractOptions<FieldCursor>,
+  context: ReadContext,
+) => AsyncGenerator<Posting[], ExtractResult<FieldCursor>>;
+
+/** No local time is further from UTC. */
+const zoneMilliseconds = 14 * 3_600_000;
 
 const optionalStep = (text: string | undefined): bigint | undefined => (text === undefined ? undefined : BigInt(text));
 const greatest = (...steps: (bigint | undefined)[]): bigint | undefined =>
   steps.reduce((most, step) => (most === undefined || (step !== undefined && step > most) ? step : most));
 
 /** SAP's generic delta: the rows whose time stamp, day or number has reached the pointer. */
-export function fieldDelta({ source, read, delta, clock, timeZone }: Options): Extractor<FieldCursor>["extract"] {
+export function fieldDelta({ source, delta, clock, timeZone }: Options): FieldExtract {
   const column = source.column(delta.field);
   const [field, scale] = [column.name, deltaScale(column)!];
   const { lateCommitSeconds = extractorDefaults.lateCommitSeconds } = delta;
   const [lower, upper] = [BigInt(delta.lowerSafetyInterval ?? 0), BigInt(delta.upperSafetyInterval ?? 0)];
   const bound = (op: "ge" | "lt", step: bigint): Predicate => ({ op, field, value: scale.valueAt(step) });
+
+  const valueIn = (line: Line): string => line.split("\t", column.slot + 1)[column.slot]!;
+  const test = (...of: Predicate[]): ((value: string) => boolean) => {
+    const matches = compilePredicate(source, { op: "and", of });
+    return (value) => matches(() => value);
+  };
 
   function floorAfter(cursor: FieldCursor): bigint | undefined {
     let stood = pointerBefore(cursor, lateCommitSeconds);
@@ -51,55 +68,81 @@ export function fieldDelta({ source, read, delta, clock, timeZone }: Options): E
   }
 
   async function* rowsWithin(
+    read: Extractor["read"],
     bounds: Predicate[],
     columns: Column[],
-    seen: DeltaValues,
+    onValue: (value: string) => void,
     context: ReadContext,
   ): AsyncGenerator<Posting[]> {
     const predicate: Predicate = { op: "and", of: bounds };
-    const isWithin = compilePredicate(source, predicate);
+    const isWithin = test(...bounds);
     const wanted = { predicate, columns: [...new Set([...columns, column])], packageSize: postingsPerBatch };
     for await (const postings of read(wanted, context)) {
       yield postings.filter(({ line }) => {
-        const value = line.split("\t", column.slot + 1)[column.slot]!;
-        return isWithin(() => value) && seen.add(value);
+        const value = valueIn(line);
+        if (!isWithin(value)) return false;
+        onValue(value);
+        return true;
       });
     }
   }
 
   const highestStep = ({ highest }: DeltaValues): bigint | undefined => (highest ? scale.stepOf(highest) : undefined);
 
-  return async function* (cursor, context) {
+  return async function* (read, { cursor, compare }, context) {
     const began = clock.now();
+    const nowPlus = (milliseconds: number): bigint | undefined =>
+      scale.time?.now(new Date(began.getTime() + milliseconds), timeZone);
     const floor = cursor && floorAfter(cursor);
-    const bounds = fromFloor(floor, cursor?.gapless);
-    let newest = scale.time?.now(began, timeZone);
+    const pastPointer = fromFloor(floor, cursor?.gapless);
+    const bounds = compare ? [] : [...pastPointer];
+    let newest = nowPlus(0);
     if (upper > 0n && !scale.time) {
       const survey = new DeltaValues(column);
-      for await (const _ of rowsWithin(bounds, source.keyColumns, survey, context)) context.signal.throwIfAborted();
+      const keys = rowsWithin(read, bounds, source.keyColumns, (value) => survey.add(value), context);
+      for await (const _ of keys) context.signal.throwIfAborted();
       newest = highestStep(survey) ?? 0n;
     }
     const ceiling = newest === undefined ? undefined : greatest(newest - upper, cursor && pointerOf(cursor));
-    if (upper > 0n) bounds.push(bound("lt", ceiling! + 1n));
+    // A comparison holds nothing back, or it could not tell a row that waits from one that is gone.
+    if (upper > 0n && !compare) bounds.push(bound("lt", ceiling! + 1n));
 
+    // A row dated in the future must not carry the pointer past the rows that are still to come. In a column of local
+    // times such a row looks current hours too early, so where there are any, the pointer stays that far behind.
+    let hasFutureDates = cursor?.hasFutureDates;
+    const limit = hasFutureDates
+      ? nowPlus(-zoneMilliseconds - Number(upper) * 1000 * scale.time!.stepSeconds)
+      : ceiling;
+    const movesPointer = limit === undefined ? () => true : test(bound("lt", limit + 1n));
+    const isFuture = scale.time ? test(bound("ge", nowPlus(zoneMilliseconds)! + 1n)) : () => false;
     const seen = new DeltaValues(column, !cursor && !scale.time && !column.decimals);
-    yield* rowsWithin(bounds, source.transferred, seen, context);
+    const note = (value: string): void => {
+      if (movesPointer(value)) seen.add(value);
+      else hasFutureDates ||= isFuture(value);
+    };
+    yield* rowsWithin(read, bounds, source.transferred, note, context);
 
-    // A row dated in the future must not carry the pointer past the rows that are still to come.
-    const highest = highestStep(seen);
-    const reached = highest !== undefined && ceiling !== undefined && highest > ceiling ? ceiling : highest;
+    const reached = highestStep(seen);
+    const stood = cursor && pointerOf(cursor);
+    // The rows that led the pointer there are gone, so new ones may well lie below it.
+    const kept = compare && stood !== undefined && (reached === undefined || reached < stood) ? undefined : cursor;
     const history = afterRun(
-      cursor,
+      kept,
       { began: began.getTime(), ended: clock.now().getTime(), reached },
       lateCommitSeconds,
     );
     const [pointer, run] = [pointerOf(history), seen.gapless()];
     context.details.deltaField = {
       field,
-      readFrom: floor === undefined ? null : scale.valueAt(floor),
+      readFrom: floor === undefined || compare ? null : scale.valueAt(floor),
       pointer: pointer === undefined ? null : scale.valueAt(pointer),
     };
-    const gapless = cursor?.gapless ?? (run && [String(run.first), String(run.last - lower)]);
-    return { cursor: { ...history, floor: floor?.toString(), gapless }, complete: bounds.length === 0 };
+    const gapless = kept?.gapless ?? (run && [String(run.first), String(run.last - lower)]);
+    const isPastPointer = test(...pastPointer);
+    return {
+      cursor: { ...history, floor: kept && floor?.toString(), gapless, hasFutureDates },
+      complete: bounds.length === 0,
+      isBehindCursor: (line) => !isPastPointer(valueIn(line)),
+    };
   };
 }

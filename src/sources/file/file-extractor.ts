@@ -16,7 +16,7 @@ export function fileExtractor(
   db: Database,
   folder: string | undefined,
   source: DataSource,
-  { file: wanted, snapshot = false, ...options }: FileSource,
+  { file: wanted, snapshot, ...options }: FileSource,
 ): Extractor<string> {
   /** Postings count their lines on through all files. These are the lines before each. */
   let starts: { file: string; before: number }[] = [];
@@ -64,12 +64,13 @@ export function fileExtractor(
     async *read(_, context) {
       yield* readAll(await findFiles(db, folder, wanted), context);
     },
-    async *extract(lastRead, context) {
+    async *extract({ cursor: lastRead }, context) {
       const files = await findFiles(db, folder, wanted);
-      const cursor = hash("sha256", JSON.stringify(files.map(({ name, version }) => [name, version])));
+      const cursor = hash("sha256", JSON.stringify(files.map(({ name, version }) => ({ name, version }))));
       if (cursor === lastRead) context.log("info", `${wanted} has not changed, and was not read again.`);
       else yield* readAll(files, context);
-      return { cursor, complete: snapshot && cursor !== lastRead };
+      const refuseMissing = snapshot === undefined ? (key: string) => rowLeft(wanted, key) : undefined;
+      return { cursor, complete: snapshot !== false && cursor !== lastRead, refuseMissing };
     },
   };
 }
@@ -77,4 +78,12 @@ export function fileExtractor(
 function inFile(file: string, { code, message, extensions }: OdpError): OdpError {
   const errors = (extensions.errors as RowError[] | undefined)?.map((error) => ({ file, ...error }));
   return new OdpError(code, `${file}: ${message}`, { ...extensions, errors });
+}
+
+function rowLeft(file: string, key: string): OdpError {
+  return new OdpError(
+    "invalid-definition",
+    `${file} no longer has the row with the key ${key.replaceAll("\t", ", ")}, and the definition does not say what that means. ` +
+      `Set "snapshot": true in "source" if the file holds all rows, so that a missing one is deleted, or false to keep it.`,
+  );
 }

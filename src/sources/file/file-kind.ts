@@ -4,6 +4,10 @@ import { fileExtractor } from "./file-extractor.ts";
 
 /** An upload, or files in the files folder. They need not exist yet when the DataSource is defined. */
 export const fileKind: SourceKind<FileSource> = {
-  capabilities: ({ file, snapshot }, keyed) => ({ hasDelta: keyed, file, keepsMissingRows: keyed && !snapshot }),
+  capabilities: ({ file, snapshot }, keyed) => ({
+    hasDelta: keyed,
+    file,
+    keepsMissingRows: keyed && snapshot === false,
+  }),
   extractor: ({ db, filesFolder }, source, spec) => fileExtractor(db, filesFolder, source, spec),
 };

@@ -5,7 +5,7 @@ import type { Posting } from "../../model/posting.ts";
 import { rangesOf } from "../../model/ranges-of.ts";
 import { RowErrors } from "../../model/row-errors.ts";
 import { changeModeColumn } from "../../types/field.ts";
-import { deltaByReading } from "../delta-by-reading.ts";
+import { deltaByComparing, deltaByField } from "../delta-by-reading.ts";
 import type { Extractor, ReadContext, ReadOptions } from "../extractor.ts";
 import type { Sources } from "../sources.ts";
 import { ModuleConnection } from "./module-connection.ts";
@@ -26,6 +26,7 @@ export function functionExtractor(
       connection = new ModuleConnection({
         connections,
         name: spec.connection ?? loaded.connection,
+        rowSecurity: spec.rowSecurity,
         source,
         wanted,
         signal: context.signal,
@@ -46,7 +47,9 @@ export function functionExtractor(
     numbering: "row",
     hasOwnPackages: true,
     read,
-    ...deltaByReading({ clock, connections }, source, read, spec.delta),
+    ...(spec.delta?.method === "field"
+      ? deltaByField({ clock, connections }, source, spec.delta, async () => ({ read }))
+      : deltaByComparing(source, read)),
   };
 }
 

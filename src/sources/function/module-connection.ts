@@ -13,6 +13,7 @@ import type { Question } from "./module-messages.ts";
 interface Options {
   connections: SourceConnections;
   name: string | undefined;
+  rowSecurity: boolean | undefined;
   source: DataSource;
   wanted: ReadOptions;
   signal: AbortSignal;
@@ -54,9 +55,10 @@ export class ModuleConnection {
   }
 
   async #open(): Promise<SourceSession> {
-    const { connections, name, signal } = this.#options;
+    const { connections, name, rowSecurity, signal } = this.#options;
     if (name === undefined) throw new Error('It has no connection. Add "connection" to the source in the definition');
-    return SourceSession.open(await connections.get(name), "snapshot", AbortSignal.any([signal, this.#closed.signal]));
+    const connection = { ...(await connections.get(name)), rowSecurity };
+    return SourceSession.open(connection, "snapshot", AbortSignal.any([signal, this.#closed.signal]));
   }
 
   #where(session: SourceSession, expressions: Record<string, string>): string {

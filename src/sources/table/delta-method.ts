@@ -1,6 +1,5 @@
 import type { DataSource } from "../../model/datasource.ts";
 import type { TableSource } from "../../model/extractor-sources.ts";
-import { deltaByReading } from "../delta-by-reading.ts";
 import type { Delta, Extractor } from "../extractor.ts";
 import type { SourceKind } from "../source-kind.ts";
 import type { Sources } from "../sources.ts";
@@ -11,8 +10,3 @@ export interface DeltaMethod extends Pick<SourceKind, "tearDown"> {
   install?(sources: Sources, source: DataSource, spec: TableSource): Promise<unknown>;
   delta(sources: Sources, source: DataSource, spec: TableSource, read: Extractor["read"]): Delta;
 }
-
-export const byReading: DeltaMethod = {
-  delta: (sources, source, { delta }, read) =>
-    deltaByReading(sources, source, read, delta?.method === "field" ? delta : undefined),
-};

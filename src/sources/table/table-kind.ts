@@ -1,19 +1,22 @@
 import type { TableSource } from "../../model/extractor-sources.ts";
 import type { Posting } from "../../model/posting.ts";
 import { draftOf } from "../check-source.ts";
-import { inSession, SourceSession } from "../connections/source-session.ts";
+import { inSession } from "../connections/source-session.ts";
+import { deltaByComparing } from "../delta-by-reading.ts";
 import { deltaCapabilities } from "../delta-capabilities.ts";
 import type { ReadContext, ReadOptions } from "../extractor.ts";
 import type { SourceKind } from "../source-kind.ts";
-import { byReading, type DeltaMethod } from "./delta-method.ts";
+import type { DeltaMethod } from "./delta-method.ts";
+import { fieldMethod } from "./field-method.ts";
+import { connectionOf, openTable } from "./open-table.ts";
 import { proposeFields } from "./propose-fields.ts";
 import { readSelected } from "./read-table.ts";
 import { bind, describeRelation } from "./relation.ts";
 import { triggerMethod } from "./trigger-delta.ts";
 
 const methods: Record<NonNullable<TableSource["delta"]>["method"], DeltaMethod> = {
-  compare: byReading,
-  field: byReading,
+  compare: { delta: (_sources, source, _spec, read) => deltaByComparing(source, read) },
+  field: fieldMethod,
   trigger: triggerMethod,
 };
 
@@ -24,7 +27,7 @@ export const tableKind: SourceKind<TableSource> = {
   capabilities: (spec, keyed) => deltaCapabilities(spec, keyed, [spec.table, spec.query]),
 
   async check(sources, name, input, spec) {
-    const connection = await sources.connections.get(spec.connection);
+    const connection = await connectionOf(sources.connections, spec);
     const source = await inSession(connection, "read", sources.background.signal, async (session) => {
       const relation = await describeRelation(session, spec);
       const draft = draftOf(name, input, spec, input.fields ?? (await proposeFields(session, relation)));
@@ -38,11 +41,11 @@ export const tableKind: SourceKind<TableSource> = {
 
   extractor(sources, source, spec) {
     async function* read(options: ReadOptions, { signal }: ReadContext): AsyncGenerator<Posting[]> {
-      const session = await SourceSession.open(await sources.connections.get(spec.connection), "read", signal);
+      const table = await openTable(sources.connections, source, spec, signal);
       try {
-        yield* readSelected({ session, source, relation: await describeRelation(session, spec) }, options);
+        yield* readSelected(table, options);
       } finally {
-        await session.close();
+        await table.session.close();
       }
     }
     return { numbering: "row", read, ...methodOf(spec).delta(sources, source, spec, read) };

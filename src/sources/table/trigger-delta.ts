@@ -9,6 +9,7 @@ import { readOptions } from "../read-source.ts";
 import type { Sources } from "../sources.ts";
 import type { DeltaMethod } from "./delta-method.ts";
 import { hasIrregularKeys, loggedKeys, loggedRows } from "./logged-rows.ts";
+import { connectionOf } from "./open-table.ts";
 import { type OpenTable, readSelected } from "./read-table.ts";
 import { bind, describeRelation } from "./relation.ts";
 import { fingerprintOf, installTriggerLog, logTable, type TriggerLog, triggerLogOf } from "./trigger-log.ts";
@@ -31,7 +32,7 @@ const clearingMilliseconds = 60_000;
 /** Captures changes as SLT does. Since only keys are logged, an entry that is read twice does no harm. */
 export const triggerMethod: DeltaMethod = {
   install: async ({ db, connections, background }, source, spec) =>
-    ensureTriggerLog(db.sql, await connections.get(spec.connection), source, spec, background.signal),
+    ensureTriggerLog(db.sql, await connectionOf(connections, spec), source, spec, background.signal),
   delta: triggerDelta,
   tearDown: dropUnusedTriggerLogs,
 };
@@ -46,8 +47,9 @@ function triggerDelta(
     // After the service's database was restored from a backup, the log lacks what had been extracted since.
     incremental: true,
 
-    async *extract(cursor, context) {
-      const connection = await connections.get(spec.connection);
+    async *extract({ cursor: stored, compare }, context) {
+      const cursor = compare ? undefined : stored;
+      const connection = await connectionOf(connections, spec);
       const log = await ensureTriggerLog(db, connection, source, spec, context.signal);
       const session = await SourceSession.open(connection, "read", context.signal);
       try {
@@ -64,7 +66,7 @@ function triggerDelta(
     },
 
     async hasNews(signal) {
-      const connection = await connections.get(spec.connection);
+      const connection = await connectionOf(connections, spec);
       const log = known ?? (await ensureTriggerLog(db, connection, source, spec, signal));
       // A look that fails leaves the log unknown, so the next one mends it.
       known = undefined;

@@ -1,0 +1,47 @@
+import type { Sql } from "../../db/database.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import { addCounts, type Counts } from "../../model/derive-changes.ts";
+import type { Posting } from "../../model/posting.ts";
+import type { Numbering } from "../../model/row-errors.ts";
+import type { LockedQueue } from "../../queue/queue-locks.ts";
+import { writeToQueue } from "../../queue/write/queue-writer.ts";
+import type { Extraction, ExtractResult } from "../extractor.ts";
+import { type SpooledPostings, spoolPostings } from "../spool-postings.ts";
+import { missingKeys } from "./missing-keys.ts";
+import { withoutRepeats } from "./repeated-keys.ts";
+
+/** Takes in all rows, and refuses them if a key repeats. The caller closes the spool. */
+export async function spoolChecked(
+  db: Sql,
+  { source, extractor, context }: Extraction,
+  batches: AsyncIterable<Posting[]>,
+): Promise<SpooledPostings> {
+  const spooled = await spoolPostings(batches, context);
+  try {
+    return await withoutRepeats(db, source, spooled, extractor);
+  } catch (error) {
+    await spooled.close();
+    throw error;
+  }
+}
+
+interface ApplyOptions extends Pick<ExtractResult, "complete" | "refuseMissing"> {
+  numbering?: Numbering;
+}
+
+/** Compares rows that have a key with the state, and queues what differs. */
+export function applyRows(
+  queue: LockedQueue,
+  source: DataSource,
+  rows: SpooledPostings,
+  { complete, refuseMissing, numbering = "row" }: ApplyOptions,
+): Promise<Counts> {
+  return writeToQueue(queue, source, async (writer) => {
+    const counts = await writer.apply(rows.batches(), numbering);
+    if (!complete) return counts;
+    const missing = missingKeys(queue.trx, source, rows);
+    if (refuseMissing) for await (const [first] of missing) throw refuseMissing(first!.key);
+    else addCounts(counts, await writer.apply(missing, numbering));
+    return counts;
+  });
+}

@@ -1,0 +1,126 @@
+import { withHeartbeat } from "../db/heartbeat.ts";
+import type { Counts } from "../model/derive-changes.ts";
+import { carriesDeletes } from "../model/images.ts";
+import type { Pointer } from "../model/pointer.ts";
+import type { Posting } from "../model/posting.ts";
+import { countState } from "../queue/read/read-state.ts";
+import { writeToQueue } from "../queue/write/queue-writer.ts";
+import { applyRows, spoolChecked } from "./compare/compare-rows.ts";
+import { type Digests, unseenRows } from "./compare/unseen-rows.ts";
+import { commitLease, type Lease, leaseLost, releaseLease, renewLease } from "./extraction-lease.ts";
+import type { CursorDelta, Extraction, ExtractResult } from "./extractor.ts";
+import { clearFailure, noteFailure } from "./failures.ts";
+import { capabilitiesOf } from "./kinds.ts";
+import type { Sources } from "./sources.ts";
+import type { SpooledPostings } from "./spool-postings.ts";
+
+/** Gets the rows that an extraction has read, once they are committed, and the position that they led to. */
+export type RowsHandler = (rows: SpooledPostings, head: Pointer) => Promise<void>;
+
+type CursorExtraction = Extraction & { extractor: CursorDelta };
+
+interface StoredCursor extends Digests {
+  own: unknown;
+}
+
+export const comparisonMilliseconds = 24 * 3_600_000;
+
+/** Reads the source into a spool, and then applies rows and cursor in one transaction. A failure flags the source. */
+export async function extractUnder(
+  sources: Sources,
+  extraction: CursorExtraction,
+  lease: Lease,
+  onRows?: RowsHandler,
+): Promise<void> {
+  const db = sources.db.sql;
+  const lost = new AbortController();
+  const context = { ...extraction.context, signal: AbortSignal.any([extraction.context.signal, lost.signal]) };
+  const beat = async (): Promise<unknown> => (await renewLease(db, lease)) || lost.abort(leaseLost());
+  const { rows, head } = await withHeartbeat(beat, () =>
+    readAndApply(sources, { ...extraction, context }, lease),
+  ).catch(async (error) => {
+    // If the database is down, the lease goes stale by itself and the first error is the one to report.
+    const wasOwn = await releaseLease(db, lease).catch(() => false);
+    if (wasOwn && !context.signal.aborted) await noteFailure(sources, extraction.source.id, error);
+    throw error;
+  });
+  try {
+    await onRows?.(rows, head);
+  } finally {
+    await rows.close();
+  }
+}
+
+async function readAndApply(
+  sources: Sources,
+  extraction: CursorExtraction,
+  lease: Lease,
+): Promise<{ rows: SpooledPostings; head: Pointer }> {
+  const { source, extractor, context } = extraction;
+  const { numbering } = extractor;
+  // With a key, reading everything again is always right: the state tells what differs under the new definition.
+  const stored = source.keyed && lease.version !== source.version ? null : (lease.cursor as StoredCursor | null);
+  const digests: Digests = stored ?? { width: source.slots.length, whole: true };
+  const compare = await mustCompare(sources, extraction, lease);
+  let result!: ExtractResult;
+  async function* extracted(): AsyncGenerator<Posting[]> {
+    result = yield* extractor.extract({ cursor: stored?.own, compare }, context);
+  }
+
+  const rows = await spoolChecked(sources.db.sql, extraction, extracted());
+  try {
+    const { counts, head } = await sources.locks.run(source, async (queue) => {
+      const counts = await (source.keyed
+        ? applyRows(queue, source, rows, { ...result, numbering })
+        : writeToQueue(queue, source, (writer) =>
+            writer.apply(unseenRows(queue.trx, lease, rows.batches(), digests, result), numbering),
+          ));
+      const cursor: StoredCursor = {
+        own: result.cursor,
+        width: digests.width,
+        whole: digests.whole || result.complete,
+      };
+      const compared_at = result.complete || !stored ? lease.started_at : lease.compared_at;
+      const progress = { version: source.version, cursor, compared_at, details: context.details };
+      await commitLease(queue.trx, lease, progress, result.afterCommit !== undefined);
+      await clearFailure(queue.trx, source.id);
+      return { counts, head: queue.head };
+    });
+    report(extraction, counts);
+    if (result.afterCommit) {
+      await result.afterCommit().catch((error) => context.log("warning", error.message));
+      await releaseLease(sources.db.sql, lease);
+    }
+    return { rows, head };
+  } catch (error) {
+    await rows.close();
+    throw error;
+  }
+}
+
+/** Whether this extraction must read the whole source, whatever its delta method believes. */
+async function mustCompare({ db }: Sources, { source }: Extraction, lease: Lease): Promise<boolean> {
+  const { purpose, version, compared_at, started_at } = lease;
+  if (purpose === "full") return true;
+  // Before the first extraction there is nothing to compare with, unless another kind of source has left its rows.
+  if (version === null) return (await countState(db.sql, source)) > 0;
+  if (source.keyed && (purpose === "init" || version !== source.version)) return true;
+  if (!capabilitiesOf(source).dailyComparison) return false;
+  if (purpose === "init" || !compared_at) return true;
+  return Math.abs(started_at.getTime() - compared_at.getTime()) >= comparisonMilliseconds;
+}
+
+function report({ source, context }: Extraction, counts: Counts): void {
+  const { created, updated, deleted, unchanged } = counts;
+  context.details.extracted = counts;
+  context.log(
+    "info",
+    `Extracted ${created} new, ${updated} changed, ${deleted} deleted and ${unchanged} unchanged rows.`,
+  );
+  if (deleted === 0 || carriesDeletes(source.process)) return;
+  const { deltaProcess } = source.definition;
+  context.log(
+    "warning",
+    `${deleted} rows left the source. ${deltaProcess} has no deletes, so subscribers keep them; AIMD has.`,
+  );
+}

@@ -1,0 +1,45 @@
+import { sql } from "kysely";
+import type { Sql } from "../db/database.ts";
+import type { ErrorCode } from "../model/errors.ts";
+import { describeFailure } from "../queue/describe-failure.ts";
+import type { Sources } from "./sources.ts";
+
+/** Why a source cannot be extracted, and since when. */
+export interface SourceFailure {
+  since: Date;
+  at: Date;
+  code: ErrorCode;
+  detail: string;
+}
+
+/** These say nothing about the source. */
+const ownCauses: ErrorCode[] = ["definition-changed", "shutting-down", "database-unavailable"];
+
+/** Flags the source until an extraction succeeds. */
+export async function noteFailure(
+  { db, clock, log }: Pick<Sources, "db" | "clock" | "log">,
+  datasourceId: number,
+  cause: unknown,
+): Promise<void> {
+  const error = describeFailure(log, cause);
+  if (ownCauses.includes(error.code)) return;
+  const now = clock.now();
+  await sql`
+    insert into odp.source_failures select id, ${now}, ${now}, ${JSON.stringify(error)} from odp.datasources where id = ${datasourceId}
+    on conflict (datasource_id) do update set at = excluded.at, error = excluded.error`.execute(db.sql);
+}
+
+export async function clearFailure(db: Sql, datasourceId: number): Promise<void> {
+  await db.deleteFrom("source_failures").where("datasource_id", "=", datasourceId).execute();
+}
+
+export async function readFailures(db: Sql, datasourceIds: number[]): Promise<Map<number, SourceFailure>> {
+  const rows = await db
+    .selectFrom("source_failures")
+    .selectAll()
+    .where(sql<boolean>`datasource_id = any(${datasourceIds})`)
+    .execute();
+  return new Map(
+    rows.map(({ datasource_id, since, at, error: { code, detail } }) => [datasource_id, { since, at, code, detail }]),
+  );
+}

@@ -1,0 +1,30 @@
+import { type RawBuilder, sql } from "kysely";
+
+/** Whatever has a lower id came with Postgres. */
+const firstUserOid = sql.lit(16_384);
+
+/** The tables and views that this transaction has read, whatever views or queries lie between. */
+export const lockedRelations = sql`
+  select oid from pg_class where relkind in ('r', 'p', 'v', 'm', 'f')
+    and oid = any(array(select relation from pg_locks where pid = pg_backend_pid() and relation >= ${firstUserOid}))`;
+
+/**
+ * An expression that changes with whatever alters the rows of some relations without being an insert, update or delete:
+ * TRUNCATE, a rewrite, or a change of a column, a type, a view or a policy. Catalog rows count by the transaction that
+ * wrote them, so a change shows even after it was taken back.
+ */
+export function fingerprintOf(oids: RawBuilder<unknown>): RawBuilder<string> {
+  return sql`(
+    with given as materialized (select array(${oids}) as oids),
+    columns as (select attrelid, attnum, atttypid, xmin as written from pg_attribute where attrelid = any((select oids from given)::oid[]) and attnum > 0)
+    select md5(row(
+      array(select row(oid, relfilenode, relrowsecurity) from pg_class where oid = any(oids) order by oid),
+      array(select row(attnum, written) from columns order by attrelid, attnum),
+      array(select xmin from pg_rewrite where ev_class = any(oids) order by oid),
+      array(select xmin from pg_policy where polrelid = any(oids) order by oid),
+      case when exists (select from columns where atttypid >= ${firstUserOid}) then row(
+        array(select xmin from pg_enum order by oid),
+        array(select attribute.xmin from pg_class as class join pg_attribute as attribute on attrelid = class.oid
+              where relkind = 'c' order by attrelid, attnum)) end
+    )::text) from given)`;
+}
