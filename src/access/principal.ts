@@ -1,6 +1,5 @@
-import type { DataSource } from "../model/datasource.ts";
 import { OdpError } from "../model/errors.ts";
-import { matchesName } from "../model/pattern.ts";
+import { matchesAny, type Viewer } from "../model/viewer.ts";
 
 export const roles = ["admin", "producer", "subscriber"] as const;
 export type Role = (typeof roles)[number];
@@ -38,7 +37,7 @@ export function requireRole(principal: Principal, requirement: Requirement): voi
 }
 
 export function mayUse({ datasources }: Principal, name: string): boolean {
-  return datasources?.some((pattern) => matchesName(pattern, name)) ?? true;
+  return matchesAny(datasources, name);
 }
 
 export function requireUse(principal: Principal, name: string): void {
@@ -49,15 +48,8 @@ export function requireUse(principal: Principal, name: string): void {
   );
 }
 
-/** A DataSource that is not released is hidden from those who can only subscribe. */
-export function maySee(principal: Principal, source: DataSource): boolean {
-  return mayUse(principal, source.name) && (source.definition.released || hasRole(principal, "producer"));
-}
-
-/** Whether a subscription or request is within reach: an admin's reach is everyone's, a subscriber's only its own. */
-export function mayReach(
-  principal: Principal,
-  { owner, datasource }: { owner: string; datasource: { name: string } },
-): boolean {
-  return mayUse(principal, datasource.name) && (owner === principal.name || hasRole(principal, "admin"));
+/** Only an admin sees others' subscriptions and requests. Those who can only subscribe see only released DataSources. */
+export function viewerOf(principal: Principal): Viewer {
+  const owner = hasRole(principal, "admin") ? undefined : principal.name;
+  return { owner, datasources: principal.datasources, seesUnreleased: hasRole(principal, "producer") };
 }

@@ -1,3 +1,4 @@
+import type { Sql } from "../db/database.ts";
 import type { Provider } from "../provider/provider.ts";
 import { generatorJobs } from "./generation/generators.ts";
 import type { LabClock } from "./lab-clock.ts";
@@ -6,6 +7,8 @@ import type { LabClock } from "./lab-clock.ts";
 export interface Lab {
   provider: Provider;
   clock: LabClock;
+  /** Where it keeps its fault rules, journal and generators. */
+  store: Sql;
 }
 
 export async function openLab(provider: Provider, clock: LabClock): Promise<Lab> {
@@ -14,7 +17,7 @@ export async function openLab(provider: Provider, clock: LabClock): Promise<Lab>
     await clock.refresh();
     return generatorJobs(provider);
   });
-  return { provider, clock };
+  return { provider, clock, store: provider.db.sql };
 }
 
 /** Each job that falls due runs once, however many of its times were passed. */

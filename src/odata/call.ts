@@ -40,7 +40,7 @@ export function readCall(provider: Provider, request: FastifyRequest, reply: Fas
   const wire = {
     format: formatOf(request),
     root: request.baseUrl + address.rootPath,
-    now: provider.queues.clock.now(),
+    now: provider.clock.now(),
   };
   return { ...wire, provider, principal: request.principal, address, options, reply };
 }

@@ -3,7 +3,7 @@ import type { Column, DataSource } from "../model/datasource.ts";
 import type { Image } from "../model/images.ts";
 import { advertisedKey, odataAddress, propertyName } from "../model/odata-names.ts";
 import type { RequestMode } from "../model/request.ts";
-import { capabilitiesOf } from "../sources/kinds.ts";
+import { hasDelta } from "../provider/find-datasources.ts";
 import { type AbapType, changeModeColumn, entityCounterColumn } from "../types/field.ts";
 import { badRequest } from "./gateway-error.ts";
 
@@ -112,12 +112,8 @@ function describeSource(source: DataSource): EntityType {
     properties,
     key: advertisedKey(source).map((name) => byField.get(name)!),
     navigations: [],
-    capabilities: { "sap:change-tracking": tracksChanges(source) || undefined, "sap:maxpagesize": maxPageSize },
+    capabilities: { "sap:change-tracking": hasDelta(source) || undefined, "sap:maxpagesize": maxPageSize },
   };
-}
-
-export function tracksChanges(source: DataSource): boolean {
-  return capabilitiesOf(source).hasDelta;
 }
 
 function describeColumn(source: DataSource, column: Column): FieldProperty {

@@ -61,13 +61,13 @@ function refuseMethod(reply: FastifyReply, detail: string): never {
 }
 
 export function sendGatewayError(
-  { queues }: Provider,
+  { clock }: Provider,
   thrown: unknown,
   request: FastifyRequest,
   reply: FastifyReply,
 ): FastifyReply {
   const error = toOdpError(thrown, request);
-  const { type, body } = errorDocument(formatOf(request), error, queues.clock.now());
+  const { type, body } = errorDocument(formatOf(request), error, clock.now());
   if (error.status === 503) reply.header("retry-after", "1");
   return reply.code(error.status).removeHeader("preference-applied").type(withCharset(type)).send(body);
 }

@@ -2,13 +2,13 @@ import { buffer } from "node:stream/consumers";
 import { skipChanges } from "../model/change.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { elapsed, type Preview, type PreviewOptions, preview } from "../sources/direct/preview.ts";
-import { extractorFor } from "./extractors.ts";
+import { extractorFor } from "../sources/kinds.ts";
 import type { Provider } from "./provider.ts";
 import { readWindow } from "./read-window.ts";
 
 /** Some of the selected rows of any kind of source. It stores nothing. */
 export function previewRows(provider: Provider, source: DataSource, options: PreviewOptions): Promise<Preview> {
-  const extractor = extractorFor(provider, source);
+  const extractor = extractorFor(provider.sources, source);
   return extractor ? preview(provider.queues, source, extractor, options) : previewPosted(provider, source, options);
 }
 

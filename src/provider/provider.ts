@@ -8,8 +8,8 @@ import type { Sources } from "../sources/sources.ts";
 import { logisticsJobs } from "./logistics.ts";
 import { type ScheduledJob, Scheduler } from "./scheduler.ts";
 
-/** Everything that the use cases need. Both HTTP faces are built on it. */
-export interface Provider {
+/** What the use cases work with. Each takes the members that it needs, and both HTTP faces only hand it on. */
+export interface Provider extends Queues {
   queues: Queues;
   scheduler: Scheduler;
   dispatcher: Dispatcher;
@@ -34,7 +34,7 @@ export function createProvider({ instanceName, queues, sources, timeZone, filesF
     ...logisticsJobs(queues, await queues.catalog.list()),
   ]);
   const dispatcher = new Dispatcher(queues, instanceName ?? `${hostname()}-${process.pid}`);
-  return { queues, scheduler, dispatcher, sources, timeZone, filesFolder };
+  return { ...queues, queues, scheduler, dispatcher, sources, timeZone, filesFolder };
 }
 
 function historyJobs(queues: Queues): ScheduledJob[] {

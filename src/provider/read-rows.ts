@@ -2,10 +2,9 @@ import { selectRows } from "../lines/select-rows.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { readCurrentRows } from "../queue/read/read-state.ts";
 import { quietContext } from "../sources/extractor.ts";
-import { capabilitiesOf } from "../sources/kinds.ts";
+import { capabilitiesOf, extractorFor } from "../sources/kinds.ts";
 import { type RowQuery, readSource } from "../sources/read-source.ts";
 import { refresh } from "../sources/refresh.ts";
-import { extractorFor } from "./extractors.ts";
 import type { Provider } from "./provider.ts";
 
 type Query = RowQuery & { signal: AbortSignal };
@@ -17,7 +16,7 @@ export async function* readRows(
   { signal, ...query }: Query,
 ): AsyncGenerator<Buffer> {
   const { queues } = provider;
-  const extractor = extractorFor(provider, source);
+  const extractor = extractorFor(provider.sources, source);
   if (extractor) {
     const extraction = { source, extractor, context: quietContext(signal) };
     if (!capabilitiesOf(source).keepsMissingRows) return yield* readSource(queues.db.sql, extraction, query);

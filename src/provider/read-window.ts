@@ -15,8 +15,8 @@ import {
 } from "../queue/read/read-state.ts";
 import { unitChanges } from "../queue/write/pack-units.ts";
 import { lookUpLines } from "../queue/write/state-table.ts";
+import { extractorFor } from "../sources/kinds.ts";
 import { escapeValue } from "../types/line.ts";
-import { extractorFor } from "./extractors.ts";
 import type { Provider } from "./provider.ts";
 import { readRows } from "./read-rows.ts";
 
@@ -34,7 +34,7 @@ export async function readWindow<Result>(
   use: (found: WindowRows) => Promise<Result>,
 ): Promise<Result> {
   const tally = { matched: 0, kept: 0 };
-  const copy = await (source.keyed && !extractorFor(provider, source)
+  const copy = await (source.keyed && !extractorFor(provider.sources, source)
     ? copyFromState(provider, source, window, tally)
     : spool(fromSource(provider, source, window, tally)));
   try {

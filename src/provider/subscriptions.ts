@@ -1,25 +1,36 @@
 import type { DataSource } from "../model/datasource.ts";
 import { findSubscription, type NewSubscription, type Subscribed, subscribe } from "../queue/subscriptions.ts";
 import { quietContext } from "../sources/extractor.ts";
-import { requireDelta } from "../sources/kinds.ts";
+import { extractorFor, requireDelta } from "../sources/kinds.ts";
 import { refresh } from "../sources/refresh.ts";
-import { extractorFor } from "./extractors.ts";
 import type { Provider } from "./provider.ts";
 
+/** `wantedFor` is called again if the definition changes before the subscription is stored. */
+export function subscribeTo(
+  provider: Provider,
+  name: string,
+  wantedFor: (source: DataSource) => NewSubscription,
+  signal: AbortSignal,
+): Promise<Subscribed> {
+  return provider.catalog.withCurrent(name, (source) =>
+    subscribeToVersion(provider, source, wantedFor(source), signal),
+  );
+}
+
 /** An init without data reads a pulled source first, or the first delta would bring every row that is there already. */
-export async function subscribeTo(
+async function subscribeToVersion(
   provider: Provider,
   source: DataSource,
   wanted: NewSubscription,
   signal: AbortSignal,
 ): Promise<Subscribed> {
   const { queues } = provider;
-  const extractor = extractorFor(provider, source);
+  const extractor = extractorFor(provider.sources, source);
   if (extractor) {
     requireDelta(source);
     if (!wanted.initialData && !(await findSubscription(queues.db.sql, source.id, wanted))) {
       await refresh(provider.sources, { source, extractor, context: quietContext(signal) }, "init");
     }
   }
-  return subscribe(queues, source, wanted);
+  return provider.locks.run(source, (queue) => subscribe(queue, source, wanted));
 }

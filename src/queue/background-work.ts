@@ -36,9 +36,20 @@ export class BackgroundWork {
     return done;
   }
 
-  /** Repeats a round until shutdown. One that fails means the database is down, which health checks already report. */
+  /** Repeats a round until shutdown. A failure is logged, but not again while the following rounds fail the same way. */
   every(milliseconds: number, name: string, round: () => Promise<unknown>): void {
-    const stop = repeat(milliseconds, () => this.start(name, () => round().catch(() => {})));
+    let lastFailure: string | undefined;
+    const runRound = async (): Promise<void> => {
+      try {
+        await round();
+        lastFailure = undefined;
+      } catch (error) {
+        const isRepeat = String(error) === lastFailure;
+        lastFailure = String(error);
+        if (!isRepeat) throw error;
+      }
+    };
+    const stop = repeat(milliseconds, () => this.start(name, runRound));
     this.signal.addEventListener("abort", stop);
   }
 
@@ -55,9 +66,7 @@ export class BackgroundWork {
 
   /** An outage is expected now and then, and the work is taken up again after it. */
   #report(work: string, error: Error): void {
-    this.#log[translateDatabaseError(error) ? "warn" : "error"](
-      { work, cause: error.message },
-      "background work failed",
-    );
+    if (translateDatabaseError(error)) this.#log.warn({ work, cause: error.message }, "background work failed");
+    else this.#log.error({ work, cause: error.stack }, "background work failed");
   }
 }

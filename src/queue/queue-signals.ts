@@ -8,23 +8,32 @@ import type { Logger } from "../log/logger.ts";
 const growthChannel = "odp_queue_growth";
 const pollMilliseconds = 500;
 
-/** Notices growth from the moment it is made, so none slips by between a look at the queue and the wait. */
+/** Notices growth from the moment it is made, so none slips by between a look at the queues and the wait. */
 export interface QueueWatch {
-  /** True once the queue has grown beyond the position or the subscription has ended, and false if time runs out first. */
-  beyond(position: number, milliseconds: number, signal?: AbortSignal): Promise<boolean>;
+  /**
+   * True once a queue has grown beyond its position or a subscription has ended, and false if time runs out first.
+   * The positions are by DataSource id.
+   */
+  beyond(positions: Map<number, number>, milliseconds: number, signal?: AbortSignal): Promise<boolean>;
   close(): void;
 }
 
+interface Watched {
+  id: number;
+  datasource_id: number;
+}
+
 interface Watcher {
-  datasourceId: number;
-  subscriptionId: number;
-  noticed: number;
+  subscriptions: Watched[];
+  /** The furthest head seen of each queue. */
+  heads: Map<number, number>;
   wake?: (() => void) | undefined;
 }
 
-function notice(watcher: Watcher, position: number): void {
-  watcher.noticed = Math.max(watcher.noticed, position);
-  watcher.wake?.();
+function notice({ heads, wake }: Watcher, datasourceId: number, position: number): void {
+  if (position <= (heads.get(datasourceId) ?? Infinity)) return;
+  heads.set(datasourceId, position);
+  wake?.();
 }
 
 /** Wakes long polls. NOTIFY makes that quick; one shared poll makes it certain. */
@@ -41,22 +50,26 @@ export class QueueSignals {
     this.#log = log;
   }
 
-  watch(datasourceId: number, subscriptionId: number): QueueWatch {
-    const watcher: Watcher = { datasourceId, subscriptionId, noticed: -1 };
+  watch(subscriptions: Watched[]): QueueWatch {
+    const watcher: Watcher = {
+      subscriptions,
+      heads: new Map(subscriptions.map(({ datasource_id }) => [datasource_id, -1])),
+    };
     this.#watchers.add(watcher);
     this.#listen();
     return {
-      beyond: (position, milliseconds, signal) =>
+      beyond: (positions, milliseconds, signal) =>
         new Promise((resolve) => {
+          const hasGrown = (): boolean => [...positions].some(([id, position]) => watcher.heads.get(id)! > position);
           const finish = (): void => {
             clearTimeout(timer);
             signal?.removeEventListener("abort", finish);
             watcher.wake = undefined;
-            resolve(watcher.noticed > position);
+            resolve(hasGrown());
           };
           const timer = setTimeout(finish, milliseconds);
           signal?.addEventListener("abort", finish);
-          watcher.wake = () => (watcher.noticed > position || this.#closed || signal?.aborted) && finish();
+          watcher.wake = () => (hasGrown() || this.#closed || signal?.aborted) && finish();
           watcher.wake();
         }),
       close: () => this.#watchers.delete(watcher),
@@ -64,7 +77,7 @@ export class QueueSignals {
   }
 
   announce(datasourceId: number, position: number): void {
-    for (const watcher of this.#watchers) if (watcher.datasourceId === datasourceId) notice(watcher, position);
+    for (const watcher of this.#watchers) notice(watcher, datasourceId, position);
   }
 
   async close(): Promise<void> {
@@ -81,9 +94,14 @@ export class QueueSignals {
     const watchers = [...this.#watchers];
     const { rows } = await sql<{ id: number; position: number }>`
         select id, (head->'position')::bigint as position from odp.subscriptions join odp.queues using (datasource_id)
-        where id = any(${watchers.map(({ subscriptionId }) => subscriptionId)})`.execute(this.#db.sql);
+        where id = any(${watchers.flatMap(({ subscriptions }) => subscriptions.map(({ id }) => id))})`.execute(
+      this.#db.sql,
+    );
     const heads = new Map(rows.map(({ id, position }) => [id, position]));
-    for (const watcher of watchers) notice(watcher, heads.get(watcher.subscriptionId) ?? Infinity);
+    for (const watcher of watchers) {
+      for (const { id, datasource_id } of watcher.subscriptions)
+        notice(watcher, datasource_id, heads.get(id) ?? Infinity);
+    }
   }
 
   /** A pool of one means a single backend, whose only writer is this instance. */

@@ -10,7 +10,6 @@ import { fieldsOf } from "../model/predicate.ts";
 import type { Relevance } from "../model/request.ts";
 import type { Filter } from "../model/selection.ts";
 import type { LockedQueue } from "./queue-locks.ts";
-import type { Queues } from "./queues.ts";
 
 /** A subscription, read together with its DataSource's entry and the ends of its queue. */
 export interface Subscription extends Selectable<Tables["subscriptions"]> {
@@ -57,11 +56,21 @@ export async function getSubscription(db: Sql, id: number): Promise<Subscription
   return subscription;
 }
 
+/** In the order of the ids. */
+export async function getSubscriptions(db: Sql, ids: number[]): Promise<Subscription[]> {
+  const found = await selectSubscriptions(db).where(sql<boolean>`s.id = any(${ids})`).execute();
+  const byId = new Map(found.map((subscription) => [subscription.id, subscription]));
+  return ids.map((id) => {
+    const subscription = byId.get(id);
+    if (!subscription) throw noSuchSubscription(id);
+    return subscription;
+  });
+}
+
 export function noSuchSubscription(id: number | string): OdpError {
-  return new OdpError(
-    "not-found",
-    `There is no subscription ${id}. It may have been ended; POST /v1/subscriptions makes one.`,
-  );
+  return new OdpError("not-found", `There is no subscription ${id}. It may have been ended. Subscribe again.`, {
+    subscription: Number(id) || undefined,
+  });
 }
 
 export function findSubscription(
@@ -77,27 +86,16 @@ export function findSubscription(
     .executeTakeFirst();
 }
 
-/** Reorganization has deleted changes that it never confirmed, which only a low or medium relevance allows. */
-export function isOverrun({ initialized, pointer, tail }: Subscription): boolean {
-  return initialized && pointer.position < tail.position;
-}
-
 export interface Subscribed {
   subscription: Subscription;
   created: boolean;
 }
 
-/** The same again gives the same subscription, so a consumer can call this each time it starts. */
-export async function subscribe(queues: Queues, source: DataSource, wanted: NewSubscription): Promise<Subscribed> {
-  return queues.locks.run(source, (queue) => subscribeLocked(queue, source, wanted));
-}
-
-/** The new subscription is a hold: every writer that takes the lock after this commit records its changes. */
-export async function subscribeLocked(
-  queue: LockedQueue,
-  source: DataSource,
-  wanted: NewSubscription,
-): Promise<Subscribed> {
+/**
+ * The same again gives the same subscription, so a consumer can call this each time it starts.
+ * A new one is a hold: every writer that takes the lock after this commit records its changes.
+ */
+export async function subscribe(queue: LockedQueue, source: DataSource, wanted: NewSubscription): Promise<Subscribed> {
   requireReleased(source);
   requireKeySelection(source, wanted.filter);
   const fields = wanted.fields && source.project(wanted.fields).map(({ name }) => name);
@@ -143,7 +141,7 @@ function requireSameSettings(existing: Subscription, wanted: NewSubscription): v
   if (existing.owner !== wanted.owner) {
     throw conflict("Another user has a subscription of this name. Choose another subscriber or process name.");
   }
-  const remedy = `End it with DELETE /v1/subscriptions/${existing.id}, or choose another process name.`;
+  const remedy = `End subscription ${existing.id}, or choose another process name.`;
   if (!sameJson(existing.filter?.predicate ?? null, wanted.filter?.predicate ?? null)) {
     throw conflict(`This subscription exists with another selection, which is fixed at the init. ${remedy}`);
   }
@@ -152,28 +150,24 @@ function requireSameSettings(existing: Subscription, wanted: NewSubscription): v
   }
 }
 
-export function updateSubscription(
-  queues: Queues,
-  { id, datasource_id }: Subscription,
-  changes: { relevance?: Relevance | undefined; owner?: string | undefined },
-): Promise<Subscription> {
-  return queues.locks.run(datasource_id, async ({ trx }) => {
-    const { relevance, owner } = { ...(await getSubscription(trx, id)), ...changes };
-    await trx.updateTable("subscriptions").set({ relevance, owner }).where("id", "=", id).execute();
-    if (changes.owner) await trx.updateTable("requests").set({ owner }).where("subscription_id", "=", id).execute();
-    return getSubscription(trx, id);
-  });
+export interface SubscriptionChanges {
+  relevance?: Relevance | undefined;
+  owner?: string | undefined;
 }
 
-export function endSubscription(
-  queues: Queues,
-  { id, datasource_id }: Pick<Subscription, "id" | "datasource_id">,
-): Promise<void> {
-  return queues.locks.run(datasource_id, (queue) => endSubscriptionLocked(queue, id));
+export async function updateSubscription(
+  { trx }: LockedQueue,
+  id: number,
+  changes: SubscriptionChanges,
+): Promise<Subscription> {
+  const { relevance, owner } = { ...(await getSubscription(trx, id)), ...changes };
+  await trx.updateTable("subscriptions").set({ relevance, owner }).where("id", "=", id).execute();
+  if (changes.owner) await trx.updateTable("requests").set({ owner }).where("subscription_id", "=", id).execute();
+  return getSubscription(trx, id);
 }
 
 /** Its requests go with it. */
-export async function endSubscriptionLocked({ trx, datasourceId }: LockedQueue, id: number): Promise<void> {
+export async function deleteSubscription({ trx, datasourceId }: LockedQueue, id: number): Promise<void> {
   await sql`
     with ended as (delete from odp.subscriptions where id = ${id})
     delete from odp.units

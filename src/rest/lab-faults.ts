@@ -1,8 +1,9 @@
 import type { FastifyRequest } from "fastify";
+import { OdpError } from "../model/errors.ts";
 import type { RequestMode } from "../model/request.ts";
-import type { Queues } from "../queue/queues.ts";
-import { noSuchRequest, type Request } from "../queue/requests/request-table.ts";
-import { endSubscription } from "../queue/subscriptions.ts";
+import { endSubscription } from "../provider/manage-subscriptions.ts";
+import type { Provider } from "../provider/provider.ts";
+import type { Request } from "../provider/requests/find-requests.ts";
 
 /** Under --lab, a fault rule may cap the package size of a request that is being opened. */
 export async function cappedPackageSize({ lab }: FastifyRequest, mode: RequestMode, wanted: number): Promise<number> {
@@ -13,7 +14,7 @@ export async function cappedPackageSize({ lab }: FastifyRequest, mode: RequestMo
 /** Under --lab, lets a fault rule answer before a package is read. */
 export async function meetFaults(
   { lab }: FastifyRequest,
-  queues: Queues,
+  provider: Provider,
   request: Request,
   page: number,
 ): Promise<void> {
@@ -21,6 +22,6 @@ export async function meetFaults(
   const { id, mode, subscription_id, datasource_id } = request;
   await lab.beforePage({ mode, page });
   if (subscription_id === null || !(await lab.take("end-subscription"))) return;
-  await endSubscription(queues, { id: subscription_id, datasource_id });
-  throw noSuchRequest(id);
+  await endSubscription(provider, { id: subscription_id, datasource_id });
+  throw new OdpError("not-found", `There is no request ${id} any more: its subscription has ended.`);
 }

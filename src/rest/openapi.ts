@@ -47,7 +47,7 @@ export async function serveOpenApi(app: FastifyInstance, publicUrl: string | und
         // The plugin marks every body as required, and gives a route's GET and HEAD the same id.
         for (const { operationId, requestBody } of Object.values(path))
           if (requestBody) requestBody.required = !withOptionalBody.has(operationId);
-        if (path.head) path.head.operationId += "Head";
+        if (path.head) path.head = { ...path.head, operationId: `${path.head.operationId}Head` };
       }
       return document;
     },

@@ -1,6 +1,6 @@
-import { definitionTimes } from "../../catalog/entity-sets.ts";
-import type { DataSource } from "../../model/datasource.ts";
 import { odataAddress } from "../../model/odata-names.ts";
+import type { Defined } from "../../provider/find-datasources.ts";
+import { addressedDataSources } from "../../provider/find-datasources.ts";
 import { type Address, basePath } from "../address.ts";
 import type { Call } from "../call.ts";
 import { type ListedRow, listedType, serveListed } from "./listed-set.ts";
@@ -48,18 +48,17 @@ export async function serveCatalog(call: Call): Promise<void> {
 }
 
 async function listServices(call: Call): Promise<ListedRow[]> {
-  const { db, catalog } = call.provider.queues;
-  const times = await definitionTimes(db.sql);
-  const sources = (await catalog.list()).filter((source) => times.has(source.id) && isServed(call.principal, source));
-  const byService = new Map<string, DataSource[]>();
-  for (const source of sources.sort((left, right) => left.id - right.id)) {
-    const service = odataAddress(source).service.toUpperCase();
-    byService.get(service)?.push(source) ?? byService.set(service, [source]);
+  const byService = new Map<string, Defined[]>();
+  for (const defined of await addressedDataSources(call.provider)) {
+    if (!isServed(call.principal, defined.source)) continue;
+    const service = odataAddress(defined.source).service.toUpperCase();
+    byService.get(service)?.push(defined) ?? byService.set(service, [defined]);
   }
-  return [...byService.keys()].sort().map((service) => serviceRow(call, byService.get(service)!, times));
+  return [...byService.keys()].sort().map((service) => serviceRow(call, byService.get(service)!));
 }
 
-function serviceRow({ reply }: Call, sources: DataSource[], times: Map<number, Date>): ListedRow {
+function serviceRow({ reply }: Call, defined: Defined[]): ListedRow {
+  const sources = defined.map(({ source }) => source);
   const { namespace: name, types } = schemaOf(sources);
   const [ID, ServiceUrl] = [`${name}_0001`, `${reply.request.baseUrl}${basePath}sap/${name}`];
   const technical = { TechnicalServiceName: name, TechnicalServiceVersion: 1 };
@@ -76,7 +75,7 @@ function serviceRow({ reply }: Call, sources: DataSource[], times: Map<number, D
       ...technical,
       MetadataUrl: `${ServiceUrl}/$metadata`,
       ServiceUrl,
-      UpdatedDate: new Date(Math.max(...sources.map(({ id }) => times.get(id)!.getTime()))),
+      UpdatedDate: new Date(Math.max(...defined.map(({ definedAt }) => definedAt.getTime()))),
     },
     related: { EntitySets: { namespace, type: sets, rows } },
   };

@@ -1,10 +1,10 @@
 import { companions } from "../../model/odata-names.ts";
-import { listResumePoints } from "../../queue/requests/resume-points.ts";
+import { listTokens } from "../../provider/requests/token-reads.ts";
 import type { SetCall } from "../call.ts";
 import { formatToken } from "../tokens.ts";
 import { serveChangesAfter } from "./entity-set.ts";
 import { type ListedType, listedType, serveListed } from "./listed-set.ts";
-import { findOwnSubscription } from "./tracked-read.ts";
+import { subscriberName } from "./tracked-read.ts";
 
 const changesAfter = "ChangesAfter";
 
@@ -24,8 +24,7 @@ export async function serveDeltaLinks(call: SetCall): Promise<void> {
   if (address.key !== undefined && address.suffix === changesAfter) {
     return serveChangesAfter(call, address.key.replace(/^DeltaToken=/, ""));
   }
-  const subscription = await findOwnSubscription(call);
-  const points = subscription ? await listResumePoints(provider.queues.db.sql, subscription) : [];
+  const points = await listTokens(provider, call.source, subscriberName(call));
   const rows = points.map(({ tsn, createdAt, isInit }) => ({
     values: { DeltaToken: formatToken(tsn), CreatedAt: createdAt, IsInitialLoad: isInit },
   }));

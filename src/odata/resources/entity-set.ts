@@ -1,6 +1,6 @@
-import { findRequestByTsn } from "../../queue/requests/request-table.ts";
+import { hasDelta } from "../../provider/find-datasources.ts";
+import { findOwnedRequest } from "../../provider/requests/token-reads.ts";
 import type { SetCall } from "../call.ts";
-import { tracksChanges } from "../entity-type.ts";
 import { noSuchResource } from "../gateway-error.ts";
 import { pageSizeOption, readPageSize, readPreferences } from "../preferences.ts";
 import { parseSkiptoken } from "../tokens.ts";
@@ -20,7 +20,7 @@ export async function serveEntitySet(call: SetCall): Promise<void> {
 
   const token = options.get("!deltatoken");
   if (token !== undefined || options.get("$skiptoken") !== undefined) return serveChangesAfter(call, token ?? "");
-  if (!readPreferences(call.reply.request.headers.prefer).trackChanges || !tracksChanges(source)) {
+  if (!readPreferences(call.reply.request.headers.prefer).trackChanges || !hasDelta(source)) {
     options.allow("on a full read", ...feedOptions, "$top", "$skip");
     await meetFaults(call, "full", 1);
     return serveFullRead(call, pageSizeOf(call));
@@ -50,8 +50,8 @@ export async function serveChangesAfter(call: SetCall, token: string): Promise<v
 async function serveNextPage(call: SetCall, skiptoken: string): Promise<void> {
   const { options, provider, source, principal } = call;
   const page = parseSkiptoken(skiptoken);
-  const request = page && (await findRequestByTsn(provider.queues.db.sql, source.id, page.tsn));
-  if (!page || request?.owner !== principal.name) throw deadToken(skiptoken);
+  const request = page && (await findOwnedRequest(provider, source, principal.name, page.tsn));
+  if (!page || !request) throw deadToken(skiptoken);
   const window = request.mode === "full" ? ["$top", "$skip"] : [];
   options.allow("on a further page", ...feedOptions, ...window, "$skiptoken", "!deltatoken");
   requireSameQuery(call, request);

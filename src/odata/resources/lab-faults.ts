@@ -1,5 +1,5 @@
 import type { RequestMode } from "../../model/request.ts";
-import { endSubscription } from "../../queue/subscriptions.ts";
+import { endSubscription } from "../../provider/manage-subscriptions.ts";
 import type { SetCall } from "../call.ts";
 import { cannotFetch, cannotOpen } from "../gateway-error.ts";
 import { deadToken } from "./send-page.ts";
@@ -17,6 +17,6 @@ export async function meetFaults(call: SetCall, mode: RequestMode, page: number,
   if (token === undefined || mode === "full") return;
   const subscription = await findOwnSubscription(call);
   if (!subscription || !(await lab.take("end-subscription"))) return;
-  await endSubscription(call.provider.queues, subscription);
+  await endSubscription(call.provider, subscription);
   throw deadToken(token);
 }

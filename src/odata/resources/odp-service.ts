@@ -1,11 +1,11 @@
 import { mayUse, type Principal } from "../../access/principal.ts";
-import { entriesOfService } from "../../catalog/entity-sets.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { companions, odataAddress } from "../../model/odata-names.ts";
-import { endSubscription } from "../../queue/subscriptions.ts";
+import { dataSourcesOfService, hasDelta } from "../../provider/find-datasources.ts";
+import { endSubscription } from "../../provider/manage-subscriptions.ts";
 import { type Call, type SetCall, sendDocument } from "../call.ts";
 import { type FunctionImport, functionResult, type Schema } from "../documents/metadata.ts";
-import { entityTypeOf, tracksChanges } from "../entity-type.ts";
+import { entityTypeOf } from "../entity-type.ts";
 import { noSuchService } from "../gateway-error.ts";
 import { deltaLinksType, serveDeltaLinks } from "./delta-links.ts";
 import { serveEntitySet } from "./entity-set.ts";
@@ -14,9 +14,8 @@ import { findOwnSubscription } from "./tracked-read.ts";
 
 export async function serveService(call: Call): Promise<void> {
   const { address, provider, principal } = call;
-  const { db, catalog } = provider.queues;
-  const entries = address.namespace === "SAP" ? await entriesOfService(db.sql, address.service) : [];
-  const sources = (await catalog.load(entries)).filter((source) => isServed(principal, source));
+  const defined = address.namespace === "SAP" ? await dataSourcesOfService(provider, address.service) : [];
+  const sources = defined.filter((source) => isServed(principal, source));
   if (!sources[0]) throw noSuchService(address.service);
   const namespace = odataAddress(sources[0]).service;
 
@@ -25,7 +24,7 @@ export async function serveService(call: Call): Promise<void> {
     const setCall = { ...call, namespace, source, type };
     if (address.resource.endsWith(type.name)) call.reply.request.lab?.note({ datasource: source.name });
     if (address.resource === type.name) return serveEntitySet(setCall);
-    if (!tracksChanges(source)) continue;
+    if (!hasDelta(source)) continue;
     if (address.resource === companions.deltaLinks + type.name) return serveDeltaLinks(setCall);
     const called = functionsOf(source).find(({ name }) => name === address.resource);
     if (called) return serveFunction(setCall, called);
@@ -39,7 +38,7 @@ export function isServed(principal: Principal, source: DataSource): boolean {
 
 /** Of the DataSources that share a service. */
 export function schemaOf(sources: DataSource[]): Schema {
-  const tracked = sources.filter(tracksChanges);
+  const tracked = sources.filter(hasDelta);
   return {
     namespace: odataAddress(sources[0]!).service,
     types: [...sources.map(entityTypeOf), ...tracked.map((source) => deltaLinksType(odataAddress(source).entitySet))],
@@ -59,7 +58,6 @@ function functionsOf(source: DataSource): FunctionImport[] {
 async function serveFunction(call: SetCall, called: FunctionImport): Promise<void> {
   requireBare(call);
   const subscription = await findOwnSubscription(call);
-  if (subscription && called.name.startsWith(companions.terminate))
-    await endSubscription(call.provider.queues, subscription);
+  if (subscription && called.name.startsWith(companions.terminate)) await endSubscription(call.provider, subscription);
   return sendDocument(call, functionResult(call, call.namespace, called, subscription !== undefined));
 }

@@ -5,10 +5,11 @@ import type { DataSource } from "../../model/datasource.ts";
 import { hasCode, type OdpError } from "../../model/errors.ts";
 import { defaultPackageSize, limits } from "../../model/limits.ts";
 import type { Tsn } from "../../model/tsn.ts";
-import { confirmRequest } from "../../queue/requests/move-pointer.ts";
-import { type Part, readRequest } from "../../queue/requests/read-request.ts";
-import type { Request } from "../../queue/requests/request-table.ts";
-import type { Subscription } from "../../queue/subscriptions.ts";
+import type { Subscription } from "../../provider/manage-subscriptions.ts";
+import { confirmRequest } from "../../provider/requests/close-request.ts";
+import type { Request } from "../../provider/requests/find-requests.ts";
+import type { Part } from "../../provider/requests/read-request.ts";
+import { readRequest } from "../../provider/requests/read-request.ts";
 import { type SetCall, sendEntries } from "../call.ts";
 import { type FeedLinks, feedEnvelope } from "../documents/envelope.ts";
 import { rowLayout } from "../documents/row-layout.ts";
@@ -46,8 +47,8 @@ export async function sendPage(call: SetCall, page: FeedPage): Promise<void> {
   const staysEmpty = start.offset < request.changes && (await lab?.take("empty-page"));
   await applyPreferences(call, request.mode !== "full", size);
   try {
-    const reach = reachOf(call, { ...page, start: { ...start, size } });
-    const { changes, delivery, markFetched } = await readRequest(provider.queues, request, reach);
+    const part = partOf(call, { ...page, start: { ...start, size } });
+    const { changes, delivery, markFetched } = await readRequest(provider, request, part);
     const current = withSource(call, delivery.source);
     const layout = rowLayout(call, { ...current, properties: deliveredProperties(current, request) });
     const tapped = await tappedDelivery(lab, delivery);
@@ -84,7 +85,7 @@ export async function applyPreferences(
 }
 
 /** The changes that a page may need. Each gives at least one row, unless a filter or a field list hides it. */
-function reachOf({ source }: SetCall, { request, start: { offset, size = Infinity } }: FeedPage): Part {
+function partOf({ source }: SetCall, { request, start: { offset, size = Infinity } }: FeedPage): Part {
   if (offset > request.changes)
     throw cannotFetch(`request ${request.id} has no such page. Follow the next links as they are.`);
   const mayHide =
@@ -119,7 +120,7 @@ function linksAfter({ type, options, format }: SetCall, { request, start, after 
 /** Lets reorganization clear it. One whose earlier pages were left out, or that was cancelled, goes by its age. */
 async function confirmFullRead({ provider }: SetCall, request: Request): Promise<void> {
   if (request.status !== "ready") return;
-  await confirmRequest(provider.queues, request).catch((error) => {
+  await confirmRequest(provider, request).catch((error) => {
     if (!hasCode(error, "not-fetched") && !hasCode(error, "wrong-status")) throw error;
   });
 }

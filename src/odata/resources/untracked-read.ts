@@ -2,11 +2,11 @@ import { callerSignal } from "../../http/caller-signal.ts";
 import type { RowLayout } from "../../lines/line-renderer.ts";
 import { renderChanges } from "../../lines/render-changes.ts";
 import type { Window } from "../../lines/select-rows.ts";
+import { wasNeverReady } from "../../model/request-state.ts";
 import { readWindow, type WindowRows } from "../../provider/read-window.ts";
-import { requestFull } from "../../provider/requests.ts";
-import type { Feed } from "../../queue/requests/feed.ts";
-import { wasNeverReady } from "../../queue/requests/resume-points.ts";
-import { snapshotRows } from "../../queue/snapshots.ts";
+import type { Request } from "../../provider/requests/find-requests.ts";
+import type { FullRequestOptions } from "../../provider/requests/full-request.ts";
+import { openFullRequest, storeAsFullRequest } from "../../provider/requests/full-request.ts";
 import { type SetCall, sendCount, sendEntries } from "../call.ts";
 import { type Envelope, entryEnvelope, feedEnvelope } from "../documents/envelope.ts";
 import { rowLayout } from "../documents/row-layout.ts";
@@ -23,15 +23,14 @@ export async function serveFullRead(call: SetCall, pageSize: number | undefined)
   const [top, skip = 0, counts] = [options.wholeNumber("$top"), options.wholeNumber("$skip"), options.countsInline];
   const properties = selectProperties(type, options.get("$select"));
 
-  const sendAsRequest = async (feed?: Feed, count?: number): Promise<void> => {
-    const request = await requestFull(provider, source.name, {
-      owner: principal.name,
-      fields: fieldsFor(type, options.get("$select"), "full"),
-      filterFor: (current) => parseFilter(entityTypeOf(current), options.get("$filter")),
-      packageSize: packageSizeFor(pageSize),
-      feed,
-      ...untilBuilt(call),
-    });
+  const wanted = (): FullRequestOptions => ({
+    owner: principal.name,
+    fields: fieldsFor(type, options.get("$select"), "full"),
+    filterFor: (current) => parseFilter(entityTypeOf(current), options.get("$filter")),
+    packageSize: packageSizeFor(pageSize),
+    ...untilBuilt(call),
+  });
+  const sendFirstPage = (request: Request, count?: number): Promise<void> => {
     if (wasNeverReady(request)) throw cannotOpen(`request ${request.id} was cancelled. Start the load again.`);
     return sendPage(call, {
       request: requireBuilt(request),
@@ -39,7 +38,7 @@ export async function serveFullRead(call: SetCall, pageSize: number | undefined)
       count: counts ? (count ?? request.rows) : undefined,
     });
   };
-  if (top === undefined && skip === 0) return sendAsRequest();
+  if (top === undefined && skip === 0) return sendFirstPage(await openFullRequest(provider, source.name, wanted()));
 
   const predicate = parseFilter(type, options.get("$filter"))?.predicate;
   return readPart(call, { predicate, skip, limit: top, counts }, async (found) => {
@@ -53,11 +52,8 @@ export async function serveFullRead(call: SetCall, pageSize: number | undefined)
         rowLayout(call, { ...call, properties }),
       );
     }
-    const snapshot: Feed["snapshot"] = async (job) => {
-      await snapshotRows(provider.queues.db.sql, job, found.changes, job.request.tsn);
-      return job.request.to_pointer;
-    };
-    return sendAsRequest({ snapshot, details: { top, skip, count } }, count);
+    const window = { rows: found.changes, details: { top, skip, count } };
+    return sendFirstPage(await storeAsFullRequest(provider, source.name, window, wanted()), count);
   });
 }
 

@@ -1,29 +1,14 @@
 import { OdpError } from "../../model/errors.ts";
 import type { Pointer } from "../../model/pointer.ts";
+import { firstUnfetched } from "../../model/request-state.ts";
 import type { LockedQueue } from "../queue-locks.ts";
-import type { Queues } from "../queues.ts";
 import { dataReorganized } from "../read/read-units.ts";
 import { deleteSnapshot } from "../snapshots.ts";
 import { getSubscription, type Subscription } from "../subscriptions.ts";
-import { firstUnfetched, getRequest, isOpen, type Request, type RequestRow, updateRequest } from "./request-table.ts";
+import { getRequest, type RequestRow, updateRequest } from "./request-table.ts";
 import { storedDeltas } from "./resume-points.ts";
 
-export interface Confirmed {
-  request: Request;
-  alreadyConfirmed: boolean;
-}
-
-export function confirmRequest(queues: Queues, { id, datasource_id }: RequestRow): Promise<Confirmed> {
-  return queues.locks.run(datasource_id, async (queue) => {
-    const request = await getRequest(queue.trx, id);
-    if (request.status === "confirmed") return { request, alreadyConfirmed: true };
-    if (request.status !== "ready") throw wrongStatus(request, "confirmed");
-    requireFetched(request);
-    return { request: { ...request, ...(await confirmLocked(queue, request)) }, alreadyConfirmed: false };
-  });
-}
-
-export async function confirmLocked(queue: LockedQueue, request: RequestRow): Promise<RequestRow> {
+export async function markConfirmed(queue: LockedQueue, request: RequestRow): Promise<RequestRow> {
   const confirmed = await updateRequest(queue.trx, request, {
     status: "confirmed",
     confirmed_at: queue.now,
@@ -36,21 +21,16 @@ export async function confirmLocked(queue: LockedQueue, request: RequestRow): Pr
 /** Puts a subscription's pointer at the end of its request. */
 export async function advancePointer(queue: LockedQueue, request: RequestRow): Promise<void> {
   const delivered = request.mode === "init" || request.rows > 0;
-  await setPointer(queue, request, request.to_pointer, true, delivered ? request.id : request.previous_id);
-}
-
-/** The pointer stays, so the next request covers the same changes. */
-export function cancelRequest(queues: Queues, { id, datasource_id }: RequestRow): Promise<Request> {
-  return queues.locks.run(datasource_id, async (queue) => {
-    const request = await getRequest(queue.trx, id);
-    if (request.status === "cancelled") return request;
-    if (!isOpen(request)) throw wrongStatus(request, "cancelled");
-    await cancelLocked(queue, request);
-    return getRequest(queue.trx, id);
+  if (request.subscription_id === null) return;
+  await updatePointer(queue, request.subscription_id, request.to_pointer, {
+    initialized: true,
+    last_request_id: delivered ? request.id : request.previous_id,
+    confirmed_at: queue.now,
   });
 }
 
-export async function cancelLocked({ trx }: LockedQueue, request: RequestRow): Promise<void> {
+/** The pointer stays, so the next request covers the same changes. */
+export async function markCancelled({ trx }: LockedQueue, request: RequestRow): Promise<void> {
   await updateRequest(trx, request, { status: "cancelled", lease_until: null });
   if (request.has_snapshot) await deleteSnapshot(trx, request.datasource_id, request.id);
 }
@@ -61,32 +41,33 @@ export interface Rewound {
 }
 
 /** Puts the pointer back before a request, and cancels that one and all later ones. */
-export function rewind(queues: Queues, { id, datasource_id }: Subscription, requestId: number): Promise<Rewound> {
-  return queues.locks.run(datasource_id, async (queue) => {
-    const request = await getRequest(queue.trx, requestId);
-    if (request.subscription_id !== id)
-      throw new OdpError("not-found", `Subscription ${id} has no request ${requestId}.`);
-    const isInit = request.mode === "init";
-    if (request.status === "expired" || (!isInit && request.from_pointer.position < queue.tail.position)) {
-      throw dataReorganized(`The rows of request ${requestId}`);
-    }
-    const { pointer, initialized } = await getSubscription(queue.trx, id);
-    // A cancelled request may lie ahead of the pointer, and a rewind must never skip changes.
-    if (!isInit && (!initialized || request.from_pointer.position > pointer.position)) {
-      throw wrongStatus(request, "the point to rewind to");
-    }
-    const cancelled = await queue.trx
-      .updateTable("requests")
-      .set({ status: "cancelled", lease_until: null })
-      .where("subscription_id", "=", id)
-      .where("id", ">=", requestId)
-      .where("status", "in", ["running", "ready", "confirmed"])
-      .returning("id")
-      .execute();
-    await setPointer(queue, request, isInit ? pointer : request.from_pointer, !isInit, request.previous_id);
-    const ids = cancelled.map((row) => row.id).sort((left, right) => left - right);
-    return { subscription: await getSubscription(queue.trx, id), cancelled: ids };
+export async function rewindPointer(queue: LockedQueue, id: number, requestId: number): Promise<Rewound> {
+  const request = await getRequest(queue.trx, requestId);
+  if (request.subscription_id !== id)
+    throw new OdpError("not-found", `Subscription ${id} has no request ${requestId}.`);
+  const isInit = request.mode === "init";
+  if (request.status === "expired" || (!isInit && request.from_pointer.position < queue.tail.position)) {
+    throw dataReorganized(`The rows of request ${requestId}`);
+  }
+  const { pointer, initialized } = await getSubscription(queue.trx, id);
+  // A cancelled request may lie ahead of the pointer, and a rewind must never skip changes.
+  if (!isInit && (!initialized || request.from_pointer.position > pointer.position)) {
+    throw wrongStatus(request, "the point to rewind to");
+  }
+  const cancelled = await queue.trx
+    .updateTable("requests")
+    .set({ status: "cancelled", lease_until: null })
+    .where("subscription_id", "=", id)
+    .where("id", ">=", requestId)
+    .where("status", "in", ["running", "ready", "confirmed"])
+    .returning("id")
+    .execute();
+  await updatePointer(queue, id, isInit ? pointer : request.from_pointer, {
+    initialized: !isInit,
+    last_request_id: request.previous_id,
   });
+  const ids = cancelled.map((row) => row.id).sort((left, right) => left - right);
+  return { subscription: await getSubscription(queue.trx, id), cancelled: ids };
 }
 
 /**
@@ -102,8 +83,8 @@ export async function resumeAfter(queue: LockedQueue, subscription: Subscription
   requireFetched(request);
   const resumed = { ...request, to_pointer: await resumePointer(queue, request) };
   const openId = subscription.open_request_id;
-  if (openId !== null && openId !== requestId) await cancelLocked(queue, await getRequest(queue.trx, openId));
-  if (request.status === "ready" || request.status === "cancelled") await confirmLocked(queue, resumed);
+  if (openId !== null && openId !== requestId) await markCancelled(queue, await getRequest(queue.trx, openId));
+  if (request.status === "ready" || request.status === "cancelled") await markConfirmed(queue, resumed);
   else await advancePointer(queue, resumed);
 }
 
@@ -119,29 +100,27 @@ async function resumePointer({ trx, tail }: LockedQueue, request: RequestRow): P
   return next.from_pointer;
 }
 
-async function setPointer(
-  { trx, now }: LockedQueue,
-  { subscription_id }: RequestRow,
+async function updatePointer(
+  { trx }: LockedQueue,
+  subscriptionId: number,
   pointer: Pointer,
-  initialized: boolean,
-  lastRequestId: number | null,
+  changes: Partial<Pick<Subscription, "initialized" | "last_request_id" | "confirmed_at">>,
 ): Promise<void> {
-  if (subscription_id === null) return;
   await trx
     .updateTable("subscriptions")
-    .set({ pointer: JSON.stringify(pointer), initialized, last_request_id: lastRequestId, confirmed_at: now })
-    .where("id", "=", subscription_id)
+    .set({ pointer: JSON.stringify(pointer), ...changes })
+    .where("id", "=", subscriptionId)
     .execute();
 }
 
-function requireFetched(request: RequestRow): void {
+export function requireFetched(request: RequestRow): void {
   const offset = firstUnfetched(request);
   if (offset === undefined) return;
   const number = Math.floor(offset / request.package_size) + 1;
   throw new OdpError(
     "not-fetched",
-    `Package ${number} was never fetched to its end, so confirming would lose it. GET /v1/requests/${request.id}/packages/${number} first.`,
-    { package: number },
+    `Package ${number} of request ${request.id} was never fetched to its end, so confirming would lose it. Fetch it first.`,
+    { request: request.id, package: number },
   );
 }
 

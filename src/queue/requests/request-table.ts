@@ -82,6 +82,14 @@ export function updateRequest(
     .executeTakeFirst();
 }
 
+/** For empty deltas that no caller has seen. */
+export async function deleteRequests(db: Sql, requests: RequestRow[]): Promise<void> {
+  await db
+    .deleteFrom("requests")
+    .where(sql<boolean>`id = any(${requests.map(({ id }) => id)})`)
+    .execute();
+}
+
 /** A full request has no subscriber. */
 export interface ListedRequest extends Request {
   subscriber: string | null;
@@ -111,18 +119,4 @@ export function listRequests(db: Sql, query: RequestQuery): Promise<Page<ListedR
   if (datasourceIds?.length === 1) select = select.where("datasource_id", "=", datasourceIds[0]!);
   else if (datasourceIds) select = select.where(sql<boolean>`datasource_id = any(${datasourceIds})`);
   return sortedPage(select, sortKeys, sql`r.id`, query);
-}
-
-export function isOpen({ status }: Pick<RequestRow, "status">): boolean {
-  return status === "running" || status === "ready";
-}
-
-export function packageCount({ changes, package_size }: RequestRow): number {
-  return Math.ceil(changes / package_size);
-}
-
-/** The offset of the first change that was never sent, or undefined once all were. */
-export function firstUnfetched({ fetched, changes }: RequestRow): number | undefined {
-  const sent = Number(/^\{\[0,(\d+)\)/.exec(fetched)?.[1] ?? 0);
-  return sent < changes ? sent : undefined;
 }

@@ -4,10 +4,9 @@ import type { Tables } from "../../db/tables.ts";
 import type { Pointer } from "../../model/pointer.ts";
 import type { Tsn } from "../../model/tsn.ts";
 import type { Subscription } from "../subscriptions.ts";
-import type { RequestRow } from "./request-table.ts";
 
 /** A request that was sent whole, so that a consumer can ask for what came after it. See `resumeAfter`. */
-interface ResumePoint {
+export interface ResumePoint {
   tsn: Tsn;
   isInit: boolean;
   /** To the second, and at least one later than that of the point before. */
@@ -44,9 +43,4 @@ export function storedDeltas(
     .where("subscription_id", "=", subscriptionId)
     .where("mode", "=", "delta")
     .where(sql<boolean>`(from_pointer->'position')::bigint >= ${tail.position}`);
-}
-
-/** It was cancelled while it ran, so its range says nothing about what anybody got. */
-export function wasNeverReady({ status, rows }: RequestRow): boolean {
-  return status === "cancelled" && rows === 0;
 }

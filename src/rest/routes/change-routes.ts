@@ -6,13 +6,11 @@ import type { Provider } from "../../provider/provider.ts";
 import { readRows } from "../../provider/read-rows.ts";
 import type { Api } from "../api.ts";
 import { changeOperations as operations } from "../contract/operations/change-operations.ts";
-import { Reach } from "../reach.ts";
+import { namedDataSource } from "../named.ts";
 import { rowReaderFor } from "../receive-rows.ts";
 import { sendRows } from "../send-rows.ts";
 
 export function changeRoutes(api: Api, provider: Provider): void {
-  const reach = new Reach(provider);
-
   api.route({
     ...operations.postChanges,
     async handler(call, reply) {
@@ -36,7 +34,7 @@ export function changeRoutes(api: Api, provider: Provider): void {
   api.route({
     ...operations.readRows,
     async handler(call, reply) {
-      const source = await reach.datasource(call, call.params.name);
+      const source = await namedDataSource(provider, call);
       await sendRows(reply, {
         format: call.query.format,
         changes: readRows(provider, source, { signal: callerSignal(reply) }),

@@ -4,6 +4,7 @@ import { findStandardSource, standardContent } from "../../content/standard-cont
 import { normalizeDefinition } from "../../model/normalize-definition.ts";
 import { toPage } from "../../model/page.ts";
 import { matchesName } from "../../model/pattern.ts";
+import { definedNames } from "../../provider/find-datasources.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { Api } from "../api.ts";
 import { contentOperations as operations } from "../contract/operations/content-operations.ts";
@@ -16,12 +17,14 @@ export function contentRoutes(api: Api, provider: Provider): void {
       const found = standardContent.filter(
         ({ name }) => name > cursor && matchesName(pattern, name) && mayUse(principal, name),
       );
-      const active = await provider.queues.catalog.list((name) => found.some((standard) => standard.name === name));
+      const active = await definedNames(
+        provider,
+        found.map(({ name }) => name),
+      );
       return showPage(
         toPage(found, limit, ({ name }) => name),
         ({ name, application, definition }) => {
-          const isActive = active.some((source) => source.name === name);
-          return { name, application, active: isActive, ...normalizeDefinition(definition) };
+          return { name, application, active: active.has(name), ...normalizeDefinition(definition) };
         },
       );
     },

@@ -1,23 +1,23 @@
-import { requireUse } from "../../access/principal.ts";
+import { requireUse, viewerOf } from "../../access/principal.ts";
 import { OdpError } from "../../model/errors.ts";
 import { putDataSource, removeDataSource } from "../../provider/datasources.ts";
+import { searchDataSources } from "../../provider/find-datasources.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { Api } from "../api.ts";
 import { datasourceOperations as operations } from "../contract/operations/datasource-operations.ts";
-import { Reach } from "../reach.ts";
+import { namedDataSource } from "../named.ts";
 import { showDataSource, showPage } from "../views.ts";
 
 export function datasourceRoutes(api: Api, provider: Provider): void {
-  const reach = new Reach(provider);
-
   api.route({
     ...operations.listDataSources,
-    handler: async (call) => showPage(await reach.datasources(call, call.query), showDataSource),
+    handler: async ({ principal, query }) =>
+      showPage(await searchDataSources(provider, viewerOf(principal), query), showDataSource),
   });
 
   api.route({
     ...operations.getDataSource,
-    handler: async (call) => showDataSource(await reach.datasource(call, call.params.name)),
+    handler: async (call) => showDataSource(await namedDataSource(provider, call)),
   });
 
   api.route({

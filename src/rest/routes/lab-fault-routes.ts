@@ -1,28 +1,26 @@
 import { addRule, deleteRule, deleteRules, listRules, noSuchRule } from "../../lab/fault-rules.ts";
 import { clearJournal, readJournal } from "../../lab/journal.ts";
 import type { Lab } from "../../lab/lab.ts";
+import { parseId } from "../../model/parse-id.ts";
 import type { Api } from "../api.ts";
 import { labFaultOperations as operations } from "../contract/operations/lab-fault-operations.ts";
-import { parseId } from "../reach.ts";
 
 /** What happens to clients' calls, and the record of them. */
-export function labFaultRoutes(api: Api, { provider }: Lab): void {
-  const db = provider.queues.db.sql;
-
+export function labFaultRoutes(api: Api, { store }: Lab): void {
   api.route({
     ...operations.addFault,
-    handler: async ({ body }, reply) => reply.code(201).send(await addRule(db, body.match, body.effect, body.times)),
+    handler: async ({ body }, reply) => reply.code(201).send(await addRule(store, body.match, body.effect, body.times)),
   });
 
   api.route({
     ...operations.listFaults,
-    handler: ({ query }) => listRules(db, query),
+    handler: ({ query }) => listRules(store, query),
   });
 
   api.route({
     ...operations.clearFaults,
     async handler(_, reply) {
-      await deleteRules(db);
+      await deleteRules(store);
       return reply.code(204).send();
     },
   });
@@ -30,20 +28,20 @@ export function labFaultRoutes(api: Api, { provider }: Lab): void {
   api.route({
     ...operations.deleteFault,
     async handler({ params }, reply) {
-      await deleteRule(db, parseId(params.id, noSuchRule));
+      await deleteRule(store, parseId(params.id, noSuchRule));
       return reply.code(204).send();
     },
   });
 
   api.route({
     ...operations.readJournal,
-    handler: ({ query }) => readJournal(db, query),
+    handler: ({ query }) => readJournal(store, query),
   });
 
   api.route({
     ...operations.clearJournal,
     async handler(_, reply) {
-      await clearJournal(db);
+      await clearJournal(store);
       return reply.code(204).send();
     },
   });

@@ -1,15 +1,16 @@
+import { viewerOf } from "../../access/principal.ts";
 import { generateChanges } from "../../lab/generation/generate-changes.ts";
 import { listGenerators, startGenerator, stopGenerator } from "../../lab/generation/generators.ts";
 import { advanceClock, type Lab } from "../../lab/lab.ts";
 import { resetAll, resetDataSource } from "../../lab/reset.ts";
+import { lookUpDataSource } from "../../provider/find-datasources.ts";
 import type { Api } from "../api.ts";
 import type { LabClock } from "../contract/lab.ts";
 import { labOperations as operations } from "../contract/operations/lab-operations.ts";
 
 /** Time and data. */
 export function labRoutes(api: Api, lab: Lab): void {
-  const { provider, clock } = lab;
-  const { db, catalog } = provider.queues;
+  const { provider, clock, store } = lab;
   const showClock = (): LabClock => ({
     now: clock.now().toISOString(),
     timeZone: provider.timeZone,
@@ -28,25 +29,25 @@ export function labRoutes(api: Api, lab: Lab): void {
 
   api.route({
     ...operations.generateChanges,
-    async handler({ params, body: { everySeconds, times = null, ...recipe } }, reply) {
-      const source = await catalog.get(params.name);
+    async handler({ principal, params, body: { everySeconds, times = null, ...recipe } }, reply) {
+      const source = await lookUpDataSource(provider, viewerOf(principal), params.name);
       const result = await generateChanges(provider, source, recipe);
-      if (everySeconds) await startGenerator(db.sql, source, recipe, { everySeconds, times });
+      if (everySeconds) await startGenerator(store, source, recipe, { everySeconds, times });
       return reply.code("queued" in result ? 202 : 200).send(result);
     },
   });
 
   api.route({
     ...operations.stopGenerator,
-    async handler({ params }, reply) {
-      await stopGenerator(db.sql, await catalog.get(params.name));
+    async handler({ principal, params }, reply) {
+      await stopGenerator(store, await lookUpDataSource(provider, viewerOf(principal), params.name));
       return reply.code(204).send();
     },
   });
 
   api.route({
     ...operations.listGenerators,
-    handler: async () => ({ items: await listGenerators(db.sql), next: null }),
+    handler: async () => ({ items: await listGenerators(store), next: null }),
   });
 
   api.route({

@@ -1,64 +1,54 @@
 import type { FastifyRequest } from "fastify";
-import { mayUse, requireUse } from "../../access/principal.ts";
+import { requireUse, viewerOf } from "../../access/principal.ts";
 import { callerSignal } from "../../http/caller-signal.ts";
-import { liveInstances } from "../../logistics/mass/instances.ts";
-import { readLog } from "../../logistics/mass/job-log.ts";
+import type { MassRun } from "../../provider/mass-runs.ts";
 import {
-  getMassRun,
-  listIntervals,
-  listJobs,
-  listMassRuns,
-  type MassRun,
-  noSuchMassRun,
-} from "../../logistics/mass/mass-run-table.ts";
-import { cancelRun, planRun, restartRun } from "../../logistics/mass/plan-runs.ts";
+  awaitMassRun,
+  cancelMassRun,
+  intervalsOfRun,
+  jobsOfRun,
+  listInstances,
+  logOfRun,
+  lookUpMassRun,
+  restartMassRun,
+  searchMassRuns,
+  startMassRun,
+} from "../../provider/mass-runs.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { Api } from "../api.ts";
 import type * as contract from "../contract/mass-runs.ts";
 import { massRunOperations as operations } from "../contract/operations/mass-run-operations.ts";
-import { parseId, Reach } from "../reach.ts";
 import { showPage } from "../views.ts";
 
 export function massRunRoutes(api: Api, provider: Provider): void {
-  const { queues, dispatcher, timeZone } = provider;
-  const db = queues.db.sql;
-  const reach = new Reach(provider);
-  const runOf = async ({ principal, params }: FastifyRequest<{ Params: { id: string } }>): Promise<MassRun> => {
-    const run = await getMassRun(db, parseId(params.id, noSuchMassRun));
-    return mayUse(principal, run.datasource) ? run : Promise.reject(noSuchMassRun(run.id));
-  };
+  const runOf = ({ principal, params }: FastifyRequest<{ Params: { id: string } }>): Promise<MassRun> =>
+    lookUpMassRun(provider, viewerOf(principal), params.id);
 
   api.route({
     ...operations.startMassRun,
     async handler({ principal, body }, reply) {
       requireUse(principal, body.datasource);
-      const run = await queues.catalog.withCurrent(body.datasource, (source) =>
-        planRun(queues, source, body, timeZone),
-      );
-      await dispatcher.takeUpJobs();
-      const shown = showRun(run);
+      const shown = showRun(await startMassRun(provider, body.datasource, body));
       return reply.code(201).header("location", shown.links.self).send(shown);
     },
   });
 
   api.route({
     ...operations.listMassRuns,
-    async handler(call) {
-      const { datasourceIds } = await reach.scope(call, call.query.datasource);
-      return showPage(await listMassRuns(db, { ...call.query, datasourceIds }), showRun);
-    },
+    handler: async ({ principal, query }) =>
+      showPage(await searchMassRuns(provider, viewerOf(principal), query), showRun),
   });
 
   api.route({
     ...operations.getMassRun,
     handler: async (call, reply) =>
-      showRun(await dispatcher.awaitRun((await runOf(call)).id, call.query.wait, callerSignal(reply))),
+      showRun(await awaitMassRun(provider, await runOf(call), call.query.wait, callerSignal(reply))),
   });
 
   api.route({
     ...operations.listMassIntervals,
     async handler(call) {
-      const intervals = await listIntervals(db, (await runOf(call)).id);
+      const intervals = await intervalsOfRun(provider, await runOf(call));
       const items = intervals.map(({ number, first_subarea: from, last_subarea: to, status, job, postings }) => {
         return { number, from, to, status, job, postings };
       });
@@ -69,7 +59,7 @@ export function massRunRoutes(api: Api, provider: Provider): void {
   api.route({
     ...operations.listMassJobs,
     async handler(call) {
-      const jobs = await listJobs(db, (await runOf(call)).id);
+      const jobs = await jobsOfRun(provider, await runOf(call));
       return { items: jobs.map(({ number, status, instance }) => ({ number, status, instance })), next: null };
     },
   });
@@ -77,29 +67,25 @@ export function massRunRoutes(api: Api, provider: Provider): void {
   api.route({
     ...operations.readMassLog,
     handler: async (call) =>
-      showPage(await readLog(queues, await runOf(call), call.query), ({ at, level, job, message }) => {
+      showPage(await logOfRun(provider, await runOf(call), call.query), ({ at, level, job, message }) => {
         return { at: at.toISOString(), level, job, message };
       }),
   });
 
   api.route({
     ...operations.restartMassRun,
-    async handler(call) {
-      const run = await restartRun(queues, await runOf(call), call.body, timeZone);
-      await dispatcher.takeUpJobs();
-      return showRun(run);
-    },
+    handler: async (call) => showRun(await restartMassRun(provider, await runOf(call), call.body)),
   });
 
   api.route({
     ...operations.cancelMassRun,
-    handler: async (call) => showRun(await cancelRun(queues, await runOf(call))),
+    handler: async (call) => showRun(await cancelMassRun(provider, await runOf(call))),
   });
 
   api.route({
     ...operations.listInstances,
     async handler() {
-      const live = await liveInstances(db);
+      const live = await listInstances(provider);
       return { items: live.map(({ name, started_at }) => ({ name, startedAt: started_at.toISOString() })), next: null };
     },
   });

@@ -1,48 +1,42 @@
+import { viewerOf } from "../../access/principal.ts";
+import { readOverview, readQueueHistory } from "../../provider/monitoring.ts";
 import type { Provider } from "../../provider/provider.ts";
-import { nextRun } from "../../provider/scheduler.ts";
-import { changeFlagSettings, readFlagSettings } from "../../queue/status/flags.ts";
-import { readHistory } from "../../queue/status/history.ts";
-import { sumQueues } from "../../queue/status/list-queues.ts";
-import { readRetention } from "../../queue/upkeep/retention.ts";
+import { getFlagSettings, setFlagSettings } from "../../provider/settings.ts";
 import type { Api } from "../api.ts";
 import { monitoringOperations as operations } from "../contract/operations/monitoring-operations.ts";
-import { namePatterns, Reach } from "../reach.ts";
+import { namedDataSource } from "../named.ts";
 import { sizes } from "../views.ts";
 
 export function monitoringRoutes(api: Api, provider: Provider): void {
-  const { queues, timeZone } = provider;
-  const reach = new Reach(provider);
-
   api.route({
     ...operations.getClock,
-    handler: () => ({ now: queues.clock.now().toISOString(), timeZone }),
+    handler: () => ({ now: provider.clock.now().toISOString(), timeZone: provider.timeZone }),
   });
 
   api.route({
     ...operations.getOverview,
-    async handler(call) {
-      const totals = await sumQueues(queues, namePatterns(call));
-      const next = nextRun((await readRetention(queues.db.sql)).schedule, timeZone, queues.clock.now());
+    async handler({ principal }) {
+      const { nextReorganization, ...totals } = await readOverview(provider, viewerOf(principal));
       return {
         ...totals,
         ...sizes(totals.bytes, totals.compressedBytes),
-        nextReorganization: next?.toISOString() ?? null,
+        nextReorganization: nextReorganization?.toISOString() ?? null,
       };
     },
   });
 
   api.route({
     ...operations.getQueueHistory,
-    handler: async (call) => readHistory(queues, await reach.datasource(call, call.params.name), call.query.range),
+    handler: async (call) => readQueueHistory(provider, await namedDataSource(provider, call), call.query.range),
   });
 
   api.route({
     ...operations.getFlagSettings,
-    handler: () => readFlagSettings(queues.db.sql),
+    handler: () => getFlagSettings(provider),
   });
 
   api.route({
     ...operations.changeFlagSettings,
-    handler: ({ body }) => changeFlagSettings(queues.db.sql, body),
+    handler: ({ body }) => setFlagSettings(provider, body),
   });
 }

@@ -8,7 +8,7 @@ import { readSubscribedRows } from "../../provider/read-rows.ts";
 import { asHeld, type Reconciliation, reconcile } from "../../provider/reconciliation/reconcile.ts";
 import type { Api } from "../api.ts";
 import { reconciliationOperations as operations } from "../contract/operations/reconciliation-operations.ts";
-import { Reach } from "../reach.ts";
+import { namedDataSource, namedSubscription } from "../named.ts";
 import { rowReaderFor } from "../receive-rows.ts";
 import { showSubscription } from "../views.ts";
 
@@ -17,14 +17,12 @@ const largeBodyBytes = 8 * 1024 * 1024;
 const inTurn = pLimit(2);
 
 export function reconciliationRoutes(api: Api, provider: Provider): void {
-  const reach = new Reach(provider);
-
   api.route({
     ...operations.reconcile,
     async handler(call, reply) {
       const { subscription: id, selection, fields, ignoreZeroRows, ...fileOptions } = call.query;
-      const source = await reach.datasource(call, call.params.name);
-      const subscription = id === undefined ? undefined : await reach.subscription(call, id);
+      const source = await namedDataSource(provider, call);
+      const subscription = id === undefined ? undefined : await namedSubscription(provider, call, id);
       if (subscription && subscription.datasource_id !== source.id) {
         throw new OdpError(
           "invalid-request",
@@ -48,7 +46,7 @@ export function reconciliationRoutes(api: Api, provider: Provider): void {
         });
       const found = await (body.size > largeBodyBytes ? inTurn(compare) : compare()).finally(body.close);
       if (id === undefined) return found;
-      return { ...found, pendingRows: showSubscription(await reach.subscription(call, id)).pendingRows };
+      return { ...found, pendingRows: showSubscription(await namedSubscription(provider, call, id)).pendingRows };
     },
   });
 }

@@ -1,38 +1,31 @@
-import { requireRole } from "../../access/principal.ts";
+import { requireRole, viewerOf } from "../../access/principal.ts";
 import { callerSignal } from "../../http/caller-signal.ts";
 import { compileSelection } from "../../model/selection.ts";
+import {
+  changeSubscription,
+  describeSubscription,
+  endSubscription,
+  rewindSubscription,
+  searchSubscriptions,
+} from "../../provider/manage-subscriptions.ts";
 import type { Provider } from "../../provider/provider.ts";
 import { subscribeTo } from "../../provider/subscriptions.ts";
-import { rewind } from "../../queue/requests/move-pointer.ts";
-import { noSuchRequest } from "../../queue/requests/request-table.ts";
-import { getSubscriptionStatus, listSubscriptions } from "../../queue/status/subscription-status.ts";
-import { endSubscription, updateSubscription } from "../../queue/subscriptions.ts";
 import type { Api } from "../api.ts";
 import { subscriptionOperations as operations } from "../contract/operations/subscription-operations.ts";
-import { namePatterns, parseId, Reach } from "../reach.ts";
+import { namedDataSource, namedSubscription } from "../named.ts";
 import { showPage, showSubscription, showSubscriptionStatus } from "../views.ts";
 
 export function subscriptionRoutes(api: Api, provider: Provider): void {
-  const { queues } = provider;
-  const reach = new Reach(provider);
-
   api.route({
     ...operations.subscribe,
     async handler(call, reply) {
       const { datasource, selection, fields = null, ...wanted } = call.body;
-      const { name } = await reach.datasource(call, datasource);
-      const { subscription, created } = await queues.catalog.withCurrent(name, (source) =>
-        subscribeTo(
-          provider,
-          source,
-          {
-            ...wanted,
-            fields,
-            filter: compileSelection(source, selection),
-            owner: call.principal.name,
-          },
-          callerSignal(reply),
-        ),
+      const { name } = await namedDataSource(provider, call, datasource);
+      const { subscription, created } = await subscribeTo(
+        provider,
+        name,
+        (source) => ({ ...wanted, fields, filter: compileSelection(source, selection), owner: call.principal.name }),
+        callerSignal(reply),
       );
       const shown = showSubscription(subscription);
       return reply
@@ -44,35 +37,28 @@ export function subscriptionRoutes(api: Api, provider: Provider): void {
 
   api.route({
     ...operations.listSubscriptions,
-    async handler(call) {
-      const scope = await reach.scope(call, call.query.datasource);
-      const patterns = namePatterns(call, call.query.pattern);
-      return showPage(await listSubscriptions(queues, { ...call.query, ...scope, patterns }), showSubscriptionStatus);
-    },
+    handler: async ({ principal, query }) =>
+      showPage(await searchSubscriptions(provider, viewerOf(principal), query), showSubscriptionStatus),
   });
 
   api.route({
     ...operations.getSubscription,
-    async handler(call) {
-      const { id } = await reach.subscription(call, call.params.id);
-      return showSubscriptionStatus(await getSubscriptionStatus(queues, id));
-    },
+    handler: async (call) =>
+      showSubscriptionStatus(await describeSubscription(provider, await namedSubscription(provider, call))),
   });
 
   api.route({
     ...operations.changeSubscription,
     async handler(call) {
       if (call.body.owner !== undefined) requireRole(call.principal, "admin");
-      return showSubscription(
-        await updateSubscription(queues, await reach.subscription(call, call.params.id), call.body),
-      );
+      return showSubscription(await changeSubscription(provider, await namedSubscription(provider, call), call.body));
     },
   });
 
   api.route({
     ...operations.endSubscription,
     async handler(call, reply) {
-      await endSubscription(queues, await reach.subscription(call, call.params.id));
+      await endSubscription(provider, await namedSubscription(provider, call));
       return reply.code(204).send();
     },
   });
@@ -80,8 +66,8 @@ export function subscriptionRoutes(api: Api, provider: Provider): void {
   api.route({
     ...operations.rewindSubscription,
     async handler(call) {
-      const found = await reach.subscription(call, call.params.id);
-      const { subscription, cancelled } = await rewind(queues, found, parseId(call.body.request, noSuchRequest));
+      const found = await namedSubscription(provider, call);
+      const { subscription, cancelled } = await rewindSubscription(provider, found, call.body.request);
       return { ...showSubscription(subscription), cancelled };
     },
   });

@@ -9,17 +9,14 @@ import type { Predicate } from "../../model/predicate.ts";
 import type { LockedQueue } from "../../queue/queue-locks.ts";
 import type { Queues } from "../../queue/queues.ts";
 import { inStateSnapshot } from "../../queue/read/read-state.ts";
-import type { Feed, RequestJob } from "../../queue/requests/feed.ts";
+import type { RequestJob } from "../../queue/requests/request-job.ts";
 import { updateRequest } from "../../queue/requests/request-table.ts";
 import { snapshotRows } from "../../queue/snapshots.ts";
 import { fillSetupTable, findSetupTable, type SetupTable } from "./setup-table.ts";
 
 /** Init and full requests copy the setup table, so a later fill cannot touch a request that is open. */
-export function setupFeed(queues: Queues, source: DataSource): Feed {
-  return {
-    admit: async ({ trx }, filter) => void (await coveringSetupTable(trx, source, filter?.predicate)),
-    snapshot: (job) => (job.request.mode === "init" ? readForInit(queues, job) : readForFull(queues, job)),
-  };
+export function copySetupTable(queues: Queues, job: RequestJob): Promise<Pointer> {
+  return job.request.mode === "init" ? readForInit(queues, job) : readForFull(queues, job);
 }
 
 function readForFull({ db }: Queues, job: RequestJob): Promise<Pointer> {
@@ -60,7 +57,12 @@ async function takeOverHold(queue: LockedQueue, setup: SetupTable, { request }: 
   return true;
 }
 
-async function coveringSetupTable(db: Sql, source: DataSource, wanted: Predicate | undefined): Promise<SetupTable> {
+/** Refuses a request that the setup table cannot serve. */
+export async function coveringSetupTable(
+  db: Sql,
+  source: DataSource,
+  wanted: Predicate | undefined,
+): Promise<SetupTable> {
   const setup = await findSetupTable(db, source.id);
   const fill = `PUT /v1/datasources/${encodeURIComponent(source.name)}/setup-table`;
   if (!setup) throw new OdpError("setup-table-empty", `The setup table of ${source.name} is empty. Fill it: ${fill}`);

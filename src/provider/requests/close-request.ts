@@ -1,0 +1,43 @@
+import { isOpen } from "../../model/request-state.ts";
+import { type Lease, leaseLost, prolongLease } from "../../queue/requests/leases.ts";
+import { markCancelled, markConfirmed, requireFetched, wrongStatus } from "../../queue/requests/move-pointer.ts";
+import { getRequest, type Request } from "../../queue/requests/request-table.ts";
+import type { Provider } from "../provider.ts";
+
+export interface Confirmed {
+  request: Request;
+  alreadyConfirmed: boolean;
+}
+
+/** Moves the subscription's pointer to the end of a request that was fetched whole. A repeat does no harm. */
+export function confirmRequest({ locks }: Pick<Provider, "locks">, { id, datasource_id }: Request): Promise<Confirmed> {
+  return locks.run(datasource_id, async (queue) => {
+    const request = await getRequest(queue.trx, id);
+    if (request.status === "confirmed") return { request, alreadyConfirmed: true };
+    if (request.status !== "ready") throw wrongStatus(request, "confirmed");
+    requireFetched(request);
+    return { request: { ...request, ...(await markConfirmed(queue, request)) }, alreadyConfirmed: false };
+  });
+}
+
+/** The pointer stays, so the next request covers the same changes. */
+export function cancelRequest({ locks }: Pick<Provider, "locks">, { id, datasource_id }: Request): Promise<Request> {
+  return locks.run(datasource_id, async (queue) => {
+    const request = await getRequest(queue.trx, id);
+    if (request.status === "cancelled") return request;
+    if (!isOpen(request)) throw wrongStatus(request, "cancelled");
+    await markCancelled(queue, request);
+    return getRequest(queue.trx, id);
+  });
+}
+
+export async function renewLease(
+  { db, clock }: Pick<Provider, "db" | "clock">,
+  request: Request,
+  lease: Lease,
+): Promise<Request> {
+  const prolonged = await prolongLease(db.sql, [request], lease, clock.now());
+  const current = await getRequest(db.sql, request.id);
+  if (!prolonged) throw leaseLost(current, lease.holder);
+  return current;
+}

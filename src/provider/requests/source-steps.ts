@@ -1,0 +1,57 @@
+import { requireReleased } from "../../catalog/catalog.ts";
+import { copySetupTable, coveringSetupTable } from "../../logistics/setup/copy-setup-table.ts";
+import { usesSetupTable } from "../../logistics/setup/setup-table.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import type { Pointer } from "../../model/pointer.ts";
+import type { RequestMode } from "../../model/request.ts";
+import type { LockedQueue } from "../../queue/queue-locks.ts";
+import { requireWholeHistory } from "../../queue/read/read-state.ts";
+import type { NewRequest } from "../../queue/requests/insert-request.ts";
+import type { RequestJob } from "../../queue/requests/request-job.ts";
+import { snapshotState } from "../../queue/snapshots.ts";
+import type { Extraction } from "../../sources/extractor.ts";
+import { snapshotSource } from "../../sources/full-request.ts";
+import { capabilitiesOf, extractorFor, requireDelta } from "../../sources/kinds.ts";
+import { refresh } from "../../sources/refresh.ts";
+import type { Sources } from "../../sources/sources.ts";
+import type { Provider } from "../provider.ts";
+
+/** A pulled source must be asked for its changes. Those of a push source are in the queue already. */
+export function isPulled(source: DataSource): boolean {
+  return !capabilitiesOf(source).takesPosts;
+}
+
+/** The init of a DataSource without a key is its queue from the start, so like a delta it copies nothing. */
+export function needsSnapshot(source: DataSource, mode: RequestMode): boolean {
+  return mode !== "delta" && (source.keyed || (mode === "full" && isPulled(source)));
+}
+
+/** Refuses a request that the source cannot serve now. It stores nothing. */
+export async function admitRequest(
+  { trx, tail }: LockedQueue,
+  { source, mode, filter }: Pick<NewRequest, "source" | "mode" | "filter">,
+): Promise<void> {
+  if (mode !== "full" && isPulled(source)) requireDelta(source);
+  requireReleased(source);
+  if (mode === "delta") return;
+  if (usesSetupTable(source)) await coveringSetupTable(trx, source, filter?.predicate);
+  if (!needsSnapshot(source, mode)) requireWholeHistory(source, tail);
+}
+
+/** Brings the state and the queue of a pulled source up to date, for an init or a delta. */
+export function extractChanges({ sources }: Pick<Provider, "sources">, job: RequestJob): Promise<void> {
+  return refresh(sources, extractionOf(sources, job), job.request.mode);
+}
+
+/** Stores the rows of an init or full request, and gives the queue position that they belong to. */
+export function takeSnapshot(provider: Provider, job: RequestJob): Promise<Pointer> {
+  const { source, request, predicate } = job;
+  if (usesSetupTable(source)) return copySetupTable(provider, job);
+  if (request.mode === "init" || !isPulled(source)) return snapshotState(provider.db, job);
+  const query = { predicate, columns: source.project(request.fields), packageSize: request.package_size };
+  return snapshotSource(provider.sources, extractionOf(provider.sources, job), job, query);
+}
+
+function extractionOf(sources: Sources, job: RequestJob): Extraction {
+  return { source: job.source, extractor: extractorFor(sources, job.source)!, context: job };
+}

@@ -1,0 +1,40 @@
+import type { FastifyRequest } from "fastify";
+import { requireUse, viewerOf } from "../access/principal.ts";
+import type { DataSource } from "../model/datasource.ts";
+import { lookUpDataSource } from "../provider/find-datasources.ts";
+import { lookUpSubscriptions, type Subscription } from "../provider/manage-subscriptions.ts";
+import type { Provider } from "../provider/provider.ts";
+import { lookUpRequest, type Request } from "../provider/requests/find-requests.ts";
+
+// Each finds what a call names, as far as the caller may see it, and tells the lab's journal what the call concerns.
+
+export async function namedDataSource(
+  provider: Provider,
+  call: FastifyRequest,
+  name = paramsOf(call).name,
+): Promise<DataSource> {
+  requireUse(call.principal, name);
+  const source = await lookUpDataSource(provider, viewerOf(call.principal), name);
+  call.lab?.note({ datasource: source.name });
+  return source;
+}
+
+export async function namedSubscription(
+  provider: Provider,
+  call: FastifyRequest,
+  id = paramsOf(call).id,
+): Promise<Subscription> {
+  const [subscription] = await lookUpSubscriptions(provider, viewerOf(call.principal), [id]);
+  call.lab?.note({ datasource: subscription!.datasource.name });
+  return subscription!;
+}
+
+export async function namedRequest(provider: Provider, call: FastifyRequest, id = paramsOf(call).id): Promise<Request> {
+  const request = await lookUpRequest(provider, viewerOf(call.principal), id);
+  call.lab?.note({ datasource: request.datasource.name, request: request.id });
+  return request;
+}
+
+function paramsOf({ params }: FastifyRequest): { name: string; id: string } {
+  return params as { name: string; id: string };
+}
