@@ -1,6 +1,8 @@
-import { type Cell, type Converter, type RowLayout, viaText } from "../lines/line-renderer.ts";
+import { type Cell, type RowLayout, viaText } from "../lines/row-layout.ts";
 import type { Column } from "../model/datasource.ts";
-import { changeModeColumn, entityCounterColumn, isDecimal, isNullable, isNumeric, isText } from "../types/field.ts";
+import { changeModeColumn, entityCounterColumn, isText } from "../types/field.ts";
+import { typeOf } from "../types/registry.ts";
+import { storesNull } from "../types/value-reader.ts";
 
 /** A whole response: its rows, and the text around them. */
 interface RowDocument {
@@ -36,37 +38,33 @@ export function rowDocument(format: RowFormat, options: DocumentOptions): RowDoc
   }
 }
 
-const quote = 0x22;
-
-const quotedOrNull: Converter = (from, start, end, to, at) => {
-  if (start === end) return to.writeUInt32BE(0x6e756c6c, at);
-  to[at++] = quote;
-  while (start < end) to[at++] = from[start++]!;
-  to[at++] = quote;
-  return at;
-};
-
-/** Decimals and INT8 are strings in JSON, since a reader would take a number through a float. */
-export function isJsonNumber(column: Pick<Column, "type">): boolean {
-  return isNumeric(column) && !isDecimal(column) && column.type !== "INT8";
-}
+/** JSON has no number for NaN and the infinities. */
+const quotedUnlessFinite = viaText((value) => (Number.isFinite(Number(value)) ? value : `"${value}"`));
+const isCapital = (byte: number): boolean => byte >= 0x41 && byte <= 0x5a;
 
 function jsonLayout({ columns, changeColumns }: DocumentOptions, rowEnd: string): RowLayout {
-  let open = "";
   const cells = columns.map((column, index): Cell => {
-    const before = `${open}${index === 0 ? "{" : ","}"${column.name}":`;
-    open = isNullable(column) || isJsonNumber(column) ? "" : '"';
-    return { prefix: before + open, column, convert: isNullable(column) ? quotedOrNull : undefined };
+    const { json, initialIsNull, number } = typeOf(column);
+    return {
+      prefix: `${index === 0 ? "{" : ","}"${column.name}":`,
+      column,
+      ifNull: "null",
+      ...(json === "string" && { opening: '"', closing: '"' }),
+      ...(json === "number" && number?.finite === false && { convert: quotedUnlessFinite, convertOn: isCapital }),
+      ...(initialIsNull && { ifEmpty: "null" }),
+    };
   });
   return {
     cells,
     suffix: ({ mode, counter }) =>
-      `${open}${changeColumns ? `,"${changeModeColumn}":"${mode}","${entityCounterColumn}":${counter}` : ""}}${rowEnd}`,
+      `${changeColumns ? `,"${changeModeColumn}":"${mode}","${entityCounterColumn}":${counter}` : ""}}${rowEnd}`,
   };
 }
 
-// Readers, ours among them, take a leading blank without quotes for padding.
-const csvQuoted = viaText((value) => (/^ |[",\r\n]/.test(value) ? `"${value.replaceAll('"', '""')}"` : value));
+// Readers, ours among them, take outer blanks without quotes for padding. Postgres takes a bare \. for the end of the data.
+const csvQuoted = viaText((value) =>
+  /^ | $|^\\\.$|[",\r\n]/.test(value) ? `"${value.replaceAll('"', '""')}"` : value,
+);
 const isCommaOrEscape = (byte: number): boolean => byte === 0x2c || byte === 0x5c;
 
 function csvHeader({ columns, changeColumns }: DocumentOptions): string {
@@ -74,12 +72,17 @@ function csvHeader({ columns, changeColumns }: DocumentOptions): string {
   return `${(changeColumns ? [...names, changeModeColumn, entityCounterColumn] : names).join(",")}\n`;
 }
 
+/** As in Postgres's CSV, null is nothing, and where a field can be null its empty text is in quotes. */
 function csvLayout({ columns, changeColumns }: DocumentOptions): RowLayout {
+  // Readers skip an empty line.
+  const standsAlone = columns.length === 1 && !changeColumns;
   return {
     cells: columns.map((column, index) => ({
       prefix: index === 0 ? "" : ",",
       column,
-      ...(isText(column) && { convert: csvQuoted, convertOn: isCommaOrEscape, convertOnFirst: 0x20 }),
+      ifNull: "",
+      ...((storesNull(column) || standsAlone) && { ifEmpty: '""' }),
+      ...(isText(column) && { convert: csvQuoted, convertOn: isCommaOrEscape, convertOnOuterBlank: true }),
     })),
     suffix: ({ mode, counter }) => (changeColumns ? `,${mode},${counter}\n` : "\n"),
   };

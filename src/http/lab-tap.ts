@@ -1,6 +1,6 @@
+import type { CallFacts, EffectKind, EffectOf } from "../lab/lab-types.ts";
 import type { Delivery } from "../lines/deliver-changes.ts";
 import { images } from "../model/images.ts";
-import type { CallFacts, EffectKind, EffectOf } from "../model/lab.ts";
 import type { StreamedBody } from "./send-stream.ts";
 
 /** The one seam between the faces and the lab. Without --lab a call has none. */

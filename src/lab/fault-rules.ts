@@ -1,9 +1,9 @@
 import { sql } from "kysely";
 import type { Sql } from "../db/database.ts";
 import { OdpError } from "../model/errors.ts";
-import type { CallMatch, Effect, EffectKind } from "../model/lab.ts";
 import { type Page, type PageQuery, toPage } from "../model/page.ts";
 import { matchesName } from "../model/pattern.ts";
+import type { CallMatch, Effect, EffectKind } from "./lab-types.ts";
 
 export interface FaultRule {
   id: number;

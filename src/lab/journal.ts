@@ -1,7 +1,8 @@
+import "./lab-tables.ts";
 import { sql } from "kysely";
 import type { Sql } from "../db/database.ts";
-import type { CallMatch, JournalEntry } from "../model/lab.ts";
 import { type Page, type PageQuery, toPage } from "../model/page.ts";
+import type { CallMatch, JournalEntry } from "./lab-types.ts";
 
 export const keptEntries = 10_000;
 

@@ -5,7 +5,8 @@ import { type Image, images, marksImage } from "../model/images.ts";
 import type { Predicate } from "../model/predicate.ts";
 import type { RequestMode } from "../model/request.ts";
 import { subtract } from "../types/decimal.ts";
-import type { Converter, RowSink } from "./line-renderer.ts";
+import { storedNull } from "../types/line.ts";
+import type { Converter, RowSink } from "./row-layout.ts";
 import { constant, lineRewriter, lineTest, negate } from "./stored-lines.ts";
 
 /** How one reader sees the stored changes. */
@@ -115,7 +116,8 @@ function differenceOr(twoRows: UpdateHandler, source: DataSource, sink: RowSink)
   return (bytes, start, end, afterEnd) => {
     const [before, after] = splitUpdate(source, bytes, start, end, afterEnd);
     if (!onlyKeyFiguresDiffer(source, before, after)) return twoRows(bytes, start, end, afterEnd);
-    for (const { slot, decimals = 0 } of source.summed) after[slot] = subtract(after[slot]!, before[slot]!, decimals);
+    for (const { slot } of source.summed)
+      if (after[slot] !== storedNull) after[slot] = subtract(after[slot]!, before[slot]!);
     const line = Buffer.from(`${after.join("\t")}\n`);
     sink(line, 0, line.length - 1, images.additive);
   };

@@ -1,103 +1,22 @@
-import type { Column } from "../model/datasource.ts";
-import { type Image, images } from "../model/images.ts";
-import { unescapeValue } from "../types/line.ts";
+import type { Image } from "../model/images.ts";
+import { type Exceptions, Literal, longest, type Step, stepsOf } from "./render-steps.ts";
+import { growth, type RowLayout, type RowSink, renderPlainly, spareBytes } from "./row-layout.ts";
 
-/** Writes the stored value `from[start..end)` to `to` at `at`, and gives the offset after it. */
-export type Converter = (from: Buffer, start: number, end: number, to: Buffer, at: number) => number;
-
-/** One value of a row, with the fixed text that goes before it. A column may appear in several cells. */
-export interface Cell {
-  prefix: string | ((image: Image) => string);
-  column: Column;
-  /** Without one, the stored bytes are copied. */
-  convert?: Converter;
-  /** Limits `convert` to values that hold one of these bytes. */
-  convertOn?: (byte: number) => boolean;
-  /** Extends that to values that start with this byte. */
-  convertOnFirst?: number;
-}
-
-/** How a format spells a row. */
-export interface RowLayout {
-  cells: Cell[];
-  /** What follows the last value. */
-  suffix(image: Image): string;
-  /** What stands between two rows. */
-  separator?: string;
-}
-
-/** Takes the line `bytes[start..end)`. A newline stands at `end`. */
-export type RowSink = (bytes: Buffer, start: number, end: number, image: Image) => void;
-
-const tab = 9;
-const newline = 10;
-/** A converter may write this many bytes for each one it reads, and a few on top. */
-const growth = 6;
-const spareBytesPerCell = 64;
+const [tab, newline, blank, backslash, capitalN] = [9, 10, 0x20, 0x5c, 0x4e];
 const chunkBytes = 384 * 1024;
+/** Room for the worst case is many times a line's size, so longer lines are rendered the plain way. */
+const longestLine = 1024 * 1024;
 
-/** Builds a converter from a function on canonical values. It is the slow way, for rare values. */
-export function viaText(spell: (value: string) => string): Converter {
-  return (from, start, end, to, at) => at + to.write(spell(unescapeValue(from.toString("utf8", start, end))), at);
-}
-
-/**
- * Fixed text, padded to whole words since copying eight bytes at a time is the renderer's main saving.
- * A float carries them unchanged unless it is NaN, which would take bytes that UTF-8 never puts side by side.
- */
-class Literal {
-  readonly words: Float64Array;
-  readonly length: number;
-
-  constructor(text: string) {
-    this.length = Buffer.byteLength(text);
-    const padded = Buffer.alloc(this.length + 7, 0);
-    padded.write(text);
-    this.words = Float64Array.from({ length: Math.ceil(this.length / 8) }, (_, word) => padded.readDoubleLE(word * 8));
-  }
-
-  writeTo(view: DataView, at: number): number {
-    const words = this.words;
-    for (let word = 0; word < words.length; word++) view.setFloat64(at + word * 8, words[word]!, true);
-    return at + this.length;
-  }
-}
-
-function forEachImage(spell: (image: Image) => string): Map<Image, Literal> {
-  return new Map(Object.values(images).map((image) => [image, new Literal(spell(image))]));
-}
-
-function longest(texts: Literal | Map<Image, Literal>): number {
-  return texts instanceof Literal ? texts.length : Math.max(...Array.from(texts.values(), longest));
-}
-
-interface Step {
-  prefix: Literal | Map<Image, Literal>;
-  slot: number;
-  /** The slot again if the cell is a fixed prefix and a plain copy, else -1. */
-  copiesSlot: number;
-  /** The initial value as a line of its own, for lines older than the field. */
-  initial: Buffer;
-  convert: Converter | undefined;
-  /** Marks the bytes at which plain copying stops. */
-  stops: Uint8Array;
-  alwaysConverts: boolean;
-  convertOnFirst: number;
-}
-
-const stopTables = new WeakMap<(byte: number) => boolean, Uint8Array>();
-const never = (): boolean => false;
-
-function stopsFor(convertOn: (byte: number) => boolean): Uint8Array {
-  const stops =
-    stopTables.get(convertOn) ??
-    Uint8Array.from({ length: 256 }, (_, byte) => Number(byte <= newline || convertOn(byte)));
-  stopTables.set(convertOn, stops);
-  return stops;
+/** What replaces the value at `at`, if anything does. */
+function exceptionAt({ ifNull, ifEmpty }: Exceptions, bytes: Buffer, at: number): Literal | undefined {
+  const first = bytes[at]!;
+  if (first === backslash) return bytes[at + 1] === capitalN ? ifNull : undefined;
+  return first <= newline ? ifEmpty : undefined;
 }
 
 /** Copies bytes from stored lines to a response. Every output format is a RowLayout for this one loop. */
 export class LineRenderer {
+  readonly #layout: RowLayout;
   readonly #steps: Step[];
   readonly #suffixes: Map<Image, Literal>;
   readonly #separator: Literal;
@@ -112,23 +31,17 @@ export class LineRenderer {
   #at = 0;
   rows = 0;
 
-  constructor({ cells, suffix, separator = "" }: RowLayout) {
-    this.#steps = cells.map(({ prefix, column, convert, convertOn, convertOnFirst = -1 }) => ({
-      prefix: typeof prefix === "string" ? new Literal(prefix) : forEachImage(prefix),
-      slot: column.slot,
-      copiesSlot: typeof prefix === "string" && !convert ? column.slot : -1,
-      initial: Buffer.from(`${column.initial}\n`),
-      convert,
-      stops: stopsFor(convertOn ?? never),
-      alwaysConverts: convert !== undefined && convertOn === undefined,
-      convertOnFirst,
-    }));
-    this.#suffixes = forEachImage(suffix);
-    this.#separator = new Literal(separator);
+  constructor(layout: RowLayout) {
+    const { steps, suffixes } = stepsOf(layout);
+    this.#layout = layout;
+    this.#steps = steps;
+    this.#suffixes = suffixes;
+    this.#separator = new Literal(layout.separator ?? "");
     const uses = new Map<number, number>();
-    let fixedBytes = this.#separator.length + longest(this.#suffixes) + 8;
-    for (const { prefix, slot, initial } of this.#steps) {
-      fixedBytes += longest(prefix) + initial.length * growth + spareBytesPerCell;
+    let fixedBytes = this.#separator.length + longest(suffixes) + 8;
+    for (const { prefix, slot, fill, exceptions } of steps) {
+      fixedBytes += longest(prefix) + fill.length * growth + spareBytes;
+      fixedBytes += longest(exceptions?.closing) + longest(exceptions?.ifNull) + longest(exceptions?.ifEmpty);
       uses.set(slot, (uses.get(slot) ?? 0) + 1);
     }
     this.#fixedBytes = fixedBytes;
@@ -136,6 +49,7 @@ export class LineRenderer {
   }
 
   readonly row: RowSink = (bytes, start, end, image) => {
+    if (end - start > longestLine) return this.#longRow(bytes.toString("utf8", start, end), image);
     this.#reserve((end - start) * this.#growth + this.#fixedBytes);
     const out = this.#out;
     const view = this.#view;
@@ -149,8 +63,14 @@ export class LineRenderer {
 
     for (let index = 0; index < steps.length; index++) {
       const step = steps[index]!;
+      const exceptions = step.exceptions;
       // Most cells copy the very next value as it is. That goes by words, up to the one with its tab or newline.
-      if (step.copiesSlot === nextSlot && canReadWords && next <= end) {
+      if (
+        step.copiesSlot === nextSlot &&
+        canReadWords &&
+        next <= end &&
+        !(exceptions && exceptionAt(exceptions, bytes, next))
+      ) {
         at = (step.prefix as Literal).writeTo(view, at);
         let endings = 0;
         for (; endings === 0; at += 4, next += 4) {
@@ -163,6 +83,7 @@ export class LineRenderer {
         at -= pastEnding + 1;
         next -= pastEnding;
         nextSlot++;
+        if (exceptions) at = exceptions.closing.writeTo(view, at);
         continue;
       }
       at = (step.prefix instanceof Literal ? step.prefix : step.prefix.get(image)!).writeTo(view, at);
@@ -174,19 +95,28 @@ export class LineRenderer {
         while (nextSlot < step.slot && next <= end) if (bytes[next++] === tab) nextSlot++;
       }
       const stored = next <= end;
-      const from = stored ? bytes : step.initial;
+      const from = stored ? bytes : step.fill;
       const valueStart = stored ? next : 0;
       let read = valueStart;
-      let written = at;
-      let byte = from[read]!;
-      if (!step.alwaysConverts && byte !== step.convertOnFirst) {
-        for (const stops = step.stops; stops[byte] === 0; byte = from[++read]!) out[written++] = byte;
-      }
-      if (step.alwaysConverts || byte > newline) {
+      const exception = exceptions && exceptionAt(exceptions, from, read);
+      if (exception) {
+        at = exception.writeTo(view, at - exceptions.openingBytes);
         while (from[read]! > newline) read++;
-        written = step.convert!(from, valueStart, read, out, at);
+      } else {
+        let written = at;
+        let byte = from[read]!;
+        let converts = step.alwaysConverts;
+        if (!converts) {
+          for (const stops = step.stops; stops[byte] === 0; byte = from[++read]!) out[written++] = byte;
+          converts =
+            byte > newline || (step.convertOnOuterBlank && (from[valueStart] === blank || from[read - 1] === blank));
+        }
+        if (converts) {
+          while (from[read]! > newline) read++;
+          written = step.convert!(from, valueStart, read, out, at);
+        }
+        at = exceptions ? exceptions.closing.writeTo(view, written) : written;
       }
-      at = written;
       if (stored) next = read + 1;
       nextSlot = step.slot + 1;
     }
@@ -203,6 +133,12 @@ export class LineRenderer {
   reuse(): void {
     this.#taken = 0;
     this.#at = 0;
+  }
+
+  #longRow(line: string, image: Image): void {
+    this.#seal();
+    const separator = this.rows++ === 0 ? "" : (this.#layout.separator ?? "");
+    this.#done.push(Buffer.from(separator + renderPlainly(this.#layout, line, image)));
   }
 
   #open(bytes: Buffer): void {

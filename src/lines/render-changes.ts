@@ -1,6 +1,7 @@
 import { marks } from "../model/change.ts";
 import { type Delivery, deliverChanges } from "./deliver-changes.ts";
-import { LineRenderer, type RowLayout } from "./line-renderer.ts";
+import { LineRenderer } from "./line-renderer.ts";
+import type { RowLayout } from "./row-layout.ts";
 
 /** Runs of stored changes, each ending with a whole change. */
 export type ChangeStream = AsyncIterable<Buffer> | Iterable<Buffer>;

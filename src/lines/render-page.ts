@@ -1,6 +1,7 @@
 import { type Delivery, deliverChanges } from "./deliver-changes.ts";
-import { LineRenderer, type RowLayout } from "./line-renderer.ts";
+import { LineRenderer } from "./line-renderer.ts";
 import { type ChangeStream, slices } from "./render-changes.ts";
+import type { RowLayout } from "./row-layout.ts";
 
 interface RenderedPage {
   /** A piece is overwritten when the next one is asked for. */

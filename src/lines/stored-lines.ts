@@ -1,27 +1,28 @@
 import type { Column, DataSource } from "../model/datasource.ts";
 import { images } from "../model/images.ts";
 import { compilePredicate, type Predicate, type ValueSource } from "../model/predicate.ts";
-import { unescapeValue } from "../types/line.ts";
-import { type Converter, LineRenderer } from "./line-renderer.ts";
+import { unescapeValue, type Value } from "../types/line.ts";
+import { LineRenderer } from "./line-renderer.ts";
+import type { Converter } from "./row-layout.ts";
 
 type LineFunction<Result> = (bytes: Buffer, start: number, end: number) => Result;
 
-const [tab, newline, minus, zero] = [9, 10, 0x2d, 0x30];
+const [tab, newline, minus, zero, nine] = [9, 10, 0x2d, 0x30, 0x39];
 
 /** Tests a stored line, decoding only the values that the predicate asks for. */
 export function lineTest(source: DataSource, predicate: Predicate): LineFunction<boolean> {
   const test = compilePredicate(source, predicate);
   let [line, lineStart, lineEnd]: [Buffer, number, number] = [Buffer.alloc(0), 0, 0];
-  let [knownSlot, known] = [-1, ""];
+  let [knownSlot, known]: [number, Value] = [-1, null];
 
-  const value: ValueSource = ({ slot, initial }) => {
+  const value: ValueSource = ({ slot, fill }) => {
     if (slot === knownSlot) return known;
     let start = lineStart;
     for (let left = slot; left > 0 && start <= lineEnd; ) if (line[start++] === tab) left--;
     let end = start;
     while (end < lineEnd && line[end]! > newline) end++;
     knownSlot = slot;
-    known = start > lineEnd ? initial : unescapeValue(line.toString("utf8", start, end));
+    known = unescapeValue(start > lineEnd ? fill : line.toString("utf8", start, end));
     return known;
   };
   return (bytes, start, end) => {
@@ -56,9 +57,10 @@ export function constant(text: string): Converter {
   };
 }
 
+/** Leaves zero and null as they are. */
 export const negate: Converter = (from, start, end, to, at) => {
   let isZero = true;
-  for (let read = start; read < end; read++) if (from[read]! > zero) isZero = false;
+  for (let read = start; read < end; read++) if (from[read]! > zero && from[read]! <= nine) isZero = false;
   if (from[start] === minus) start++;
   else if (!isZero) to[at++] = minus;
   while (start < end) to[at++] = from[start++]!;

@@ -5,13 +5,17 @@ export async function* wholeLines(
   pieces: AsyncIterable<Buffer>,
   onUnfinished?: (bytes: number) => void,
 ): AsyncGenerator<Buffer> {
-  let rest: Buffer = Buffer.alloc(0);
+  // A long line comes in many pieces, which are joined only once.
+  let [unfinished, unfinishedBytes]: [Buffer[], number] = [[], 0];
   for await (const piece of pieces) {
-    const bytes = rest.length > 0 ? Buffer.concat([rest, piece]) : piece;
-    const end = bytes.lastIndexOf(newline) + 1;
-    if (end > 0) yield bytes.subarray(0, end);
-    rest = bytes.subarray(end);
-    onUnfinished?.(rest.length);
+    const end = piece.lastIndexOf(newline) + 1;
+    if (end > 0) {
+      yield unfinishedBytes > 0 ? Buffer.concat([...unfinished, piece.subarray(0, end)]) : piece.subarray(0, end);
+      [unfinished, unfinishedBytes] = [[], 0];
+    }
+    unfinished.push(piece.subarray(end));
+    unfinishedBytes += piece.length - end;
+    onUnfinished?.(unfinishedBytes);
   }
-  if (rest.length > 0) yield Buffer.concat([rest, newline]);
+  if (unfinishedBytes > 0) yield Buffer.concat([...unfinished, newline]);
 }

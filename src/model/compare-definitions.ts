@@ -1,5 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Field, integerTypes, isText } from "../types/field.ts";
+import type { TypedField } from "../types/field.ts";
+import { typeOf } from "../types/registry.ts";
+import { storesNull } from "../types/value-reader.ts";
 import { type Definition, deltaProcesses } from "./definition.ts";
 
 /** What a new definition asks of what is stored. Each entry names one difference, for error messages. */
@@ -36,15 +38,9 @@ export function compareDefinitions(old: Definition, next: Definition): Definitio
   return found;
 }
 
-/** Whether `field` holds every value of `was`, spelled the same way. */
-function holdsSameValues(was: Field, field: Field): boolean {
-  if (was.conversion !== field.conversion || was.decimals !== field.decimals) return false;
-  if (was.type === "NUMC" || was.conversion) return was.type === field.type && was.length === field.length;
-  // INT8 is left out since JSON delivers it as a string.
-  const rank = (type: string): number => integerTypes.slice(0, -1).indexOf(type as "INT1");
-  if (rank(was.type) >= 0) return rank(field.type) >= rank(was.type);
-  const sameKind = was.type === field.type || (isText(was) && isText(field));
-  return sameKind && (field.length ?? Number.POSITIVE_INFINITY) >= (was.length ?? Number.POSITIVE_INFINITY);
+/** Whether `field` holds every value of `was`, as it is stored. */
+export function holdsSameValues(was: TypedField, field: TypedField): boolean {
+  return typeOf(field).holds(field, was) && (storesNull(field) || !storesNull(was));
 }
 
 /** Compares as stored, where absent and undefined members are the same. */

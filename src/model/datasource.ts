@@ -1,5 +1,5 @@
 import type { Field } from "../types/field.ts";
-import { type Line, unescapeValue } from "../types/line.ts";
+import { escapeValue, type Line, unescapeValue, type Value } from "../types/line.ts";
 import { type ValueReader, valueReader } from "../types/value-reader.ts";
 import { type Definition, type DeltaProcess, deltaProcesses } from "./definition.ts";
 import { OdpError } from "./errors.ts";
@@ -8,7 +8,10 @@ import { isSummable } from "./images.ts";
 /** A field together with its place in a line. */
 export interface Column extends Field {
   slot: number;
+  /** What null is stored as: the initial value, or in a nullable field null itself. */
   initial: string;
+  /** The stored value in lines that are older than the field. */
+  fill: string;
   read: ValueReader;
 }
 
@@ -20,6 +23,8 @@ interface StoredDataSource {
   definition: Definition;
   /** Field names in stored order. A new field comes last wherever it is declared. */
   layout: string[];
+  /** `Column.fill` by field, where a change of the field has since given it another initial value. */
+  fills?: Record<string, string>;
 }
 
 /** One version of a DataSource, with what follows from its definition. */
@@ -29,6 +34,7 @@ export class DataSource implements StoredDataSource {
   readonly version: number;
   readonly definition: Definition;
   readonly layout: string[];
+  readonly fills: Record<string, string>;
   readonly process: DeltaProcess;
   /** In declared order. */
   readonly columns: Column[];
@@ -41,16 +47,18 @@ export class DataSource implements StoredDataSource {
   readonly summed: Column[];
   readonly #byName: Map<string, Column>;
 
-  constructor({ id, name, version, definition, layout }: StoredDataSource) {
+  constructor({ id, name, version, definition, layout, fills = {} }: StoredDataSource) {
     this.id = id;
     this.name = name;
     this.version = version;
     this.definition = definition;
     this.layout = layout;
+    this.fills = fills;
     this.process = deltaProcesses[definition.deltaProcess];
     this.columns = definition.fields.map((field) => {
       const read = valueReader(field);
-      return { ...field, slot: layout.indexOf(field.name), initial: read(null), read };
+      const initial = escapeValue(read(null));
+      return { ...field, slot: layout.indexOf(field.name), initial, fill: fills[field.name] ?? initial, read };
     });
     this.slots = this.columns.toSorted((left, right) => left.slot - right.slot);
     this.keyColumns = this.slots.filter((column) => column.key);
@@ -91,12 +99,12 @@ export class DataSource implements StoredDataSource {
   /** A line's values by slot, still escaped, with those it lacks filled in. */
   split(line: Line): string[] {
     const values = line.split("\t");
-    for (const column of this.slots.slice(values.length)) values.push(column.initial);
+    for (const column of this.slots.slice(values.length)) values.push(column.fill);
     return values;
   }
 
   /** A line's canonical values by slot. */
-  valuesOf(line: Line): string[] {
+  valuesOf(line: Line): Value[] {
     return this.split(line).map(unescapeValue);
   }
 

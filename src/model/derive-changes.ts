@@ -1,6 +1,6 @@
 import { ValueError } from "../types/codec.ts";
 import { subtract } from "../types/decimal.ts";
-import type { Line } from "../types/line.ts";
+import { type Line, storedNull } from "../types/line.ts";
 import type { Change } from "./change.ts";
 import type { Column, DataSource } from "./datasource.ts";
 import { carriesDeletes } from "./images.ts";
@@ -80,23 +80,24 @@ export function deriveChanges(
   return derived;
 }
 
-/** Under ADD an update is one row of differences only while nothing but key figures changed. */
+/** Under ADD an update is one row of differences only while nothing but key figures changed, and none to or from null. */
 export function onlyKeyFiguresDiffer(source: DataSource, before: string[], after: string[]): boolean {
-  return source.transferred.every(({ keyFigure, slot }) => keyFigure || before[slot] === after[slot]);
+  return source.transferred.every(
+    ({ keyFigure, slot }) =>
+      before[slot] === after[slot] || (keyFigure && before[slot] !== storedNull && after[slot] !== storedNull),
+  );
 }
 
-const leastInteger = /-(?:32768|2147483648|9223372036854775808)/;
+/** Every stored row must be able to come back as a negated image. The least integers cannot, nor can these. */
+const mayLackNegative = /-(?:32768|2147483648|9223372036854775808)|NaN|Infinity/;
 
 class ChangeRules {
   readonly #source: DataSource;
   readonly #errors: RowErrors;
-  /** The least integer has no negative, and every stored row must be able to come back as a negated image. */
-  readonly #negatedIntegers: Column[];
 
   constructor(source: DataSource, errors: RowErrors) {
     this.#source = source;
     this.#errors = errors;
-    this.#negatedIntegers = source.summed.filter(({ type }) => type.startsWith("INT"));
   }
 
   merge(before: Line | undefined, patch: Line, at: number): Line {
@@ -119,7 +120,7 @@ class ChangeRules {
   /** Lists what keeps a create or update from being delivered, and tells whether subscribers would see it at all. */
   admit(before: Line | undefined, after: Line, at: number): boolean {
     const source = this.#source;
-    if (this.#negatedIntegers.length > 0 && leastInteger.test(after)) this.#checkNegation(after, at);
+    if (source.summed.length > 0 && mayLackNegative.test(after) && !this.#canNegate(after, at)) return false;
     if (before === undefined) return true;
     if (source.process === "NEWD") {
       const { deltaProcess } = source.definition;
@@ -130,18 +131,22 @@ class ChangeRules {
     const [old, current] = [source.split(before), source.split(after)];
     if (source.process === "ADD" && onlyKeyFiguresDiffer(source, old, current)) {
       for (const column of source.summed) {
-        const difference = subtract(current[column.slot]!, old[column.slot]!, column.decimals ?? 0);
+        if (current[column.slot] === old[column.slot]) continue;
+        const difference = subtract(current[column.slot]!, old[column.slot]!);
         this.#checkFits(column, difference, "difference from the stored value", current[column.slot]!, at);
       }
     }
     return source.transferred.some(({ slot }) => old[slot] !== current[slot]);
   }
 
-  #checkNegation(line: Line, at: number): void {
-    const values = this.#source.split(line);
-    for (const column of this.#negatedIntegers) {
-      this.#checkFits(column, subtract("0", values[column.slot]!, 0), "negative", values[column.slot]!, at);
+  #canNegate(line: Line, at: number): boolean {
+    const [values, known] = [this.#source.split(line), this.#errors.listed.length];
+    for (const column of this.#source.summed) {
+      const value = values[column.slot]!;
+      if (/\d$/.test(value)) this.#checkFits(column, subtract("0", value), "negative", value, at);
+      else if (value !== storedNull) this.#errors.add(at, "cannot be summed, as a key figure must", column.name, value);
     }
+    return this.#errors.listed.length === known;
   }
 
   #checkFits(column: Column, image: string, kind: string, value: string, at: number): void {

@@ -1,4 +1,4 @@
-import { isText } from "../types/field.ts";
+import { typeOf } from "../types/registry.ts";
 import type { Column, DataSource } from "./datasource.ts";
 import { resolveDay, secondsOfDay, todayIn } from "./dynamic-date.ts";
 import { OdpError } from "./errors.ts";
@@ -72,14 +72,10 @@ function dayOf(text: string, today: string): string {
   throw invalid(`${JSON.stringify(text.slice(0, 100))} is not a dynamic date. Write one such as ${examples}.`);
 }
 
-function spanOf({ name, type, length }: Column, day: string, timeZone: string): [string, string] {
-  if (type === "DATS") return [day, day];
-  if (type === "TIMESTAMP" || type === "TIMESTAMPL") {
-    const [first, last] = secondsOfDay(day, timeZone);
-    return [`${first}Z`, `${last}${type === "TIMESTAMPL" ? ".9999999" : ""}Z`];
-  }
-  const digits = day.replaceAll("-", "");
-  if ((type === "NUMC" || isText({ type })) && length === digits.length) return [digits, digits];
+function spanOf(column: Column, date: string, timeZone: string): [string, string] {
+  const span = typeOf(column).daySpan(column, { date, utcSeconds: () => secondsOfDay(date, timeZone) });
+  if (span) return span;
+  const { name, type, length } = column;
   throw invalid(
     `A dynamic date needs a date, a time stamp or eight digits, and ${name} is ${type}${length ? ` ${length}` : ""}.`,
   );

@@ -1,3 +1,5 @@
+import type { Value } from "../types/line.ts";
+import { storesNull } from "../types/value-reader.ts";
 import { sameJson } from "./compare-definitions.ts";
 import type { Column, DataSource } from "./datasource.ts";
 import { matchesPattern } from "./pattern.ts";
@@ -20,14 +22,19 @@ interface Regions {
   possible: bigint;
 }
 
-/** The values that the conditions name cut the field into regions: each value, and each gap around them. */
+/** The values that the conditions name cut the field into regions: null, each value, and each gap around them. */
 function impliesOn(column: Column, narrow: Predicate, wide: Predicate): boolean {
-  const values = [...new Set([narrow, wide].flatMap((part) => valuesOf(part, column.name)))].sort(comparator(column));
-  const places = new Map(values.map((value, index) => [value, 2 * index + 1]));
-  const bitOf = (value: string): bigint => 1n << BigInt(places.get(value)!);
-  const bitsOf = (some: string[]): bigint => some.reduce((bits, value) => bits | bitOf(value), 0n);
+  const compare = comparator(column);
+  const values = [...new Set([narrow, wide].flatMap((part) => valuesOf(part, column.name)))].sort(compare);
+  const nullBit = 1n;
+  const bits = new Map<Value, bigint>([[null, nullBit]]);
+  for (const [index, value] of values.entries()) {
+    const equalsLast = index > 0 && compare(values[index - 1]!, value) === 0;
+    bits.set(value, (index === 0 ? nullBit : bits.get(values[index - 1]!)!) << (equalsLast ? 0n : 2n));
+  }
+  const bitsOf = (some: Value[]): bigint => some.reduce((sum, value) => sum | bits.get(value)!, 0n);
   const exactly = (bits: bigint): Regions => ({ sure: bits, possible: bits });
-  const all = -1n;
+  const all = storesNull(column) ? -1n : ~nullBit;
 
   const regionsOf = (part: Predicate): Regions => {
     if ("field" in part && part.field !== column.name) return { sure: 0n, possible: all };
@@ -50,19 +57,19 @@ function impliesOn(column: Column, narrow: Predicate, wide: Predicate): boolean 
         return exactly(bitsOf(part.values));
       case "like": {
         const sure = bitsOf(values.filter((value) => matchesPattern(part.pattern, value)));
-        return { sure, possible: sure | ~bitsOf(values) };
+        return { sure, possible: sure | ~bitsOf([null, ...values]) };
       }
       default: {
-        const bit = bitOf(part.value);
-        return exactly({ lt: bit - 1n, le: 2n * bit - 1n, ge: -bit, gt: -2n * bit }[part.op]);
+        const bit = bits.get(part.value)!;
+        return exactly({ lt: bit - 1n, le: 2n * bit - 1n, ge: -bit, gt: -2n * bit }[part.op] & ~nullBit);
       }
     }
   };
-  return (regionsOf(narrow).possible & ~regionsOf(wide).sure) === 0n;
+  return (regionsOf(narrow).possible & ~regionsOf(wide).sure & all) === 0n;
 }
 
 function valuesOf(part: Predicate, field: string): string[] {
   if (!("field" in part)) return [part.of].flat().flatMap((inner) => valuesOf(inner, field));
   if (part.field !== field || part.op === "like") return [];
-  return part.op === "in" ? part.values : [part.value];
+  return part.op === "in" ? part.values.filter((value) => value !== null) : [part.value];
 }

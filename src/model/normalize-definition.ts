@@ -1,11 +1,5 @@
-import {
-  type AbapType,
-  changeModeColumn,
-  entityCounterColumn,
-  type Field,
-  isDecimal,
-  isNumeric,
-} from "../types/field.ts";
+import { changeModeColumn, entityCounterColumn, type Field } from "../types/field.ts";
+import { typeOf } from "../types/registry.ts";
 import { type Definition, type DefinitionInput, deltaProcesses, type FieldInput } from "./definition.ts";
 import { OdpError } from "./errors.ts";
 import { isSummable } from "./images.ts";
@@ -13,21 +7,6 @@ import { limits } from "./limits.ts";
 
 const namePattern = /^(?:\/\w+\/)?\w+$/;
 const maxNameLength = { DataSource: 30, field: 128 };
-
-/** Types that take a length: the largest, and the one they have when none is given. */
-const lengths: Partial<Record<AbapType, { most: number; usual?: number; optional?: true }>> = {
-  CHAR: { most: 30_000 },
-  STRING: { most: limits.rowBytes, optional: true },
-  NUMC: { most: 255 },
-  RAW: { most: 32_000, optional: true },
-  CUKY: { most: 5, usual: 5 },
-  UNIT: { most: 3, usual: 3 },
-  LANG: { most: 2, usual: 1 },
-  CLNT: { most: 3, usual: 3 },
-  DEC: { most: 37 },
-  CURR: { most: 37 },
-  QUAN: { most: 37 },
-};
 
 type Complain = (field: string, message: string) => void;
 
@@ -82,21 +61,22 @@ export function refuseDefinition(errors: { field: string; message: string }[]): 
 function normalizeField(input: FieldInput, sums: boolean, complain: Complain): Field {
   const { type, key = false, transfer = true } = input;
   const name = normalizeName(input.name, "field");
-  const isAmount = type === "CURR" || type === "QUAN";
-  const summable = isNumeric(input) && type !== "INT1" && type !== "FLTP";
+  const { number, takesAlpha } = typeOf(input);
+  const isAmount = number?.isAmount === true;
+  const summable = number?.exact && number.signed;
   const keyFigure = input.keyFigure ?? (isAmount && !key);
 
   if (name === changeModeColumn || name === entityCounterColumn) complain(name, "is added to every row by the queue");
   if (key && !transfer) complain(name, "is a key field, so it must be transferred");
   if (key && keyFigure) complain(name, "cannot be both a key field and a key figure");
-  if (keyFigure && !isNumeric(input)) complain(name, `cannot be a key figure, since ${type} is not numeric`);
+  if (keyFigure && !number) complain(name, `cannot be a key figure, since ${type} is not numeric`);
   else if (keyFigure && sums && !summable) {
     complain(name, `cannot be a key figure, since ${type} cannot be negated and summed exactly; use INT4 or DEC`);
   }
   if (sums && summable && !isAmount && !key && input.keyFigure === undefined) {
     complain(name, 'must state "keyFigure": true if it is summed, as a count is, or false if it is not');
   }
-  if (input.conversion && type !== "CHAR") complain(name, "can have ALPHA conversion only as a CHAR field");
+  if (input.conversion && !takesAlpha) complain(name, "can have ALPHA conversion only as a CHAR field");
 
   return {
     name,
@@ -113,21 +93,27 @@ function normalizeField(input: FieldInput, sums: boolean, complain: Complain): F
 }
 
 function sizeOf(input: FieldInput, complain: (message: string) => void): Pick<Field, "length" | "decimals"> {
-  const rule = lengths[input.type];
-  const length = input.length ?? rule?.usual;
-  if (input.decimals && !isDecimal(input) && input.type !== "TIMESTAMPL" && input.type !== "FLTP") {
-    complain(`is ${input.type}, which has no decimals`);
-  }
+  const rules = typeOf(input);
+  const size: Pick<Field, "length" | "decimals"> = {};
   // SAP's dictionary lists a length for DATS, INT4 and the like too. It says nothing new.
-  if (!rule || (length === undefined && rule.optional)) return {};
-  if (length === undefined || length < 1 || length > rule.most) {
-    complain(`needs a length from 1 to ${rule.most}`);
-    return {};
+  const length = input.length ?? rules.length?.usual;
+  if (rules.length && (length !== undefined || !rules.length.optional)) {
+    if (length !== undefined && length >= 1 && length <= rules.length.most) size.length = length;
+    else complain(`needs a length from 1 to ${rules.length.most}`);
   }
-  if (!isDecimal(input)) return { length };
-  const decimals = input.decimals ?? (input.type === "CURR" ? 2 : 0);
-  if (decimals > length) complain(`has ${decimals} decimals, more than its length of ${length}`);
-  return { length, decimals };
+  if (input.decimals && !rules.decimals) complain(`is ${input.type}, which has no decimals`);
+  if (!rules.decimals || rules.decimals === "ignored") return size;
+  // Where decimals count among the digits, they mean nothing without a length.
+  if (rules.length && length === undefined) {
+    if (input.decimals && rules.length.optional) complain("needs a length, since it states decimals");
+    return size;
+  }
+  const decimals = input.decimals ?? rules.decimals.usual;
+  if (decimals === undefined) return size;
+  if (decimals > (size.length ?? Infinity)) complain(`has ${decimals} decimals, more than its length of ${length}`);
+  else if (decimals > rules.decimals.most)
+    complain(`has ${decimals} decimals, and the limit is ${rules.decimals.most}`);
+  return { ...size, decimals };
 }
 
 function checkReferences(fields: Field[], complain: Complain): void {

@@ -1,5 +1,5 @@
-import { compareDecimals } from "../types/decimal.ts";
-import { isNumeric } from "../types/field.ts";
+import type { Value } from "../types/line.ts";
+import { typeOf } from "../types/registry.ts";
 import type { Column, DataSource } from "./datasource.ts";
 import { matchesPattern, type Pattern } from "./pattern.ts";
 
@@ -7,17 +7,17 @@ export type Comparison = "lt" | "le" | "gt" | "ge";
 
 /**
  * A condition on rows. REST selections and OData filters both become one.
- * Values are in canonical spelling, so an initial date is the empty text and sorts first.
+ * Values are in canonical form, so an initial date is the empty text and sorts first. Only `in` can match null.
  */
 export type Predicate =
   | { op: "and" | "or"; of: Predicate[] }
   | { op: "not"; of: Predicate }
-  | { op: "in"; field: string; values: string[] }
+  | { op: "in"; field: string; values: Value[] }
   | { op: Comparison; field: string; value: string }
   | { op: "like"; field: string; pattern: Pattern };
 
 /** Gives a row's canonical value in a column. */
-export type ValueSource = (column: Column) => string;
+export type ValueSource = (column: Column) => Value;
 type RowTest = (value: ValueSource) => boolean;
 
 const holds: Record<Comparison, (order: number) => boolean> = {
@@ -41,33 +41,40 @@ export function compilePredicate(source: DataSource, predicate: Predicate): RowT
     }
     case "in": {
       const column = source.column(predicate.field);
-      const values = new Set(predicate.values);
-      return (value) => values.has(value(column));
+      const normal = normalizer(column);
+      const values = new Set(predicate.values.map(normal));
+      return (value) => values.has(normal(value(column)));
     }
-    case "like": {
-      const column = source.column(predicate.field);
-      return (value) => matchesPattern(predicate.pattern, value(column));
-    }
+    case "like":
+      return unlessNull(source.column(predicate.field), (text) => matchesPattern(predicate.pattern, text));
     default: {
       const column = source.column(predicate.field);
-      const [compare, accepts] = [comparator(column), holds[predicate.op]];
-      return (value) => accepts(compare(value(column), predicate.value));
+      const [{ compare }, accepts] = [typeOf(column), holds[predicate.op]];
+      return unlessNull(column, (text) => accepts(compare(text, predicate.value)));
     }
   }
+}
+
+function unlessNull(column: Column, test: (text: string) => boolean): RowTest {
+  return (value) => {
+    const text = value(column);
+    return text !== null && test(text);
+  };
 }
 
 export function fieldsOf(predicate: Predicate): string[] {
   return "field" in predicate ? [predicate.field] : [predicate.of].flat().flatMap(fieldsOf);
 }
 
-/** Numbers compare by value and everything else by code point. */
-export function comparator(column: Column): (left: string, right: string) => number {
-  if (column.type === "FLTP") return (left, right) => Number(left) - Number(right);
-  return isNumeric(column) ? compareDecimals : compareCodePoints;
+/** Sorts null first. */
+export function comparator(column: Column): (left: Value, right: Value) => number {
+  const { compare } = typeOf(column);
+  return (left, right) =>
+    left === null || right === null ? Number(right === null) - Number(left === null) : compare(left, right);
 }
 
-function compareCodePoints(left: string, right: string): number {
-  let at = 0;
-  while (at < left.length && left.charCodeAt(at) === right.charCodeAt(at)) at++;
-  return (left.codePointAt(at) ?? -1) - (right.codePointAt(at) ?? -1);
+/** Gives equal values the same text. */
+export function normalizer(column: Column): (value: Value) => Value {
+  const { normalize } = typeOf(column);
+  return normalize ? (value) => value && normalize(value) : (value) => value;
 }

@@ -1,8 +1,9 @@
+import type { Value } from "../types/line.ts";
 import { anyOne, anyRun } from "./pattern.ts";
 import type { Predicate } from "./predicate.ts";
 import type { Range } from "./selection.ts";
 
-export type FullRange = Range<string> & Required<Pick<Range, "sign" | "option">>;
+export type FullRange = Range<Value> & Required<Pick<Range, "sign" | "option">>;
 
 /** A predicate as a range table. What a range table cannot say is left out, so it may select more rows, but never fewer. */
 export function rangesOf(predicate: Predicate | undefined): FullRange[] {

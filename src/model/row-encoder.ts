@@ -1,6 +1,6 @@
 import { ValueError } from "../types/codec.ts";
 import { changeModeColumn, entityCounterColumn, isText } from "../types/field.ts";
-import { escapeValue } from "../types/line.ts";
+import { escapeValue, storedNull, type Value } from "../types/line.ts";
 import { verbatimPattern } from "../types/value-reader.ts";
 import type { Column, DataSource } from "./datasource.ts";
 import { carriesDeletes, marksImage } from "./images.ts";
@@ -78,18 +78,20 @@ export function exceeds(text: string, bytes: number): boolean {
 
 /** Matches input that can be stored as it stands. */
 export function verbatimInput(source: DataSource, column: Column): string | undefined {
-  return marksImage(source.process, column) ? "(?:)" : verbatimPattern(column);
+  if (!marksImage(source.process, column)) return verbatimPattern(column);
+  return column.nullable ? undefined : "(?:)";
 }
 
-function storedForm(source: DataSource, column: Column): (value: unknown) => string {
+/** Reads a cell, and gives its value as a line holds it. */
+export function storedForm(source: DataSource, column: Column): (value: unknown) => string {
   const { read } = column;
   if (marksImage(source.process, column)) return (value) => refuseMark(read(value));
-  return isText(column) ? (value) => escapeValue(read(value)) : read;
+  return isText(column) ? (value) => escapeValue(read(value)) : (value) => read(value) ?? storedNull;
 }
 
 /** A stored mark would go out on an after image, and consumers would take that for a cancellation. */
-function refuseMark(mark: string): string {
-  if (mark === "") return mark;
+function refuseMark(mark: Value): string {
+  if (!mark) return escapeValue(mark);
   throw new ValueError("is filled by the queue under ABR; leave it empty, and give only the row as it is now");
 }
 

@@ -1,5 +1,6 @@
 import { ValueError } from "../types/codec.ts";
-import { isText } from "../types/field.ts";
+import type { Value } from "../types/line.ts";
+import { typeOf } from "../types/registry.ts";
 import type { Column, DataSource } from "./datasource.ts";
 import { OdpError } from "./errors.ts";
 import { limits } from "./limits.ts";
@@ -8,18 +9,18 @@ import { type Comparison, comparator, type Predicate } from "./predicate.ts";
 
 export const rangeOptions = ["EQ", "NE", "GT", "GE", "LT", "LE", "BT", "NB", "CP", "NP"] as const;
 
-export type Bound = string | number | null;
+export type Bound = string | number | boolean | null;
 
 /** One line of an ABAP range table. */
-export interface Range<Value = Bound> {
+export interface Range<End = Bound> {
   field: string;
   sign?: "I" | "E";
   option?: (typeof rangeOptions)[number];
-  low: Value;
-  high?: Value;
+  low: End;
+  high?: End;
 }
 
-export type Selection<Value = Bound> = Range<Value>[] | { anyOf: Range<Value>[][] };
+export type Selection<End = Bound> = Range<End>[] | { anyOf: Range<End>[][] };
 
 /** A condition as the caller wrote it, for showing, and as it is applied. */
 export interface Filter {
@@ -82,7 +83,7 @@ function compileRange(column: Column, { option = "EQ", low, high }: Range): Pred
     case "EQ":
       return { op: "in", field, values: [readBound(column, low)] };
     case "BT": {
-      const [from, to] = [readBound(column, low), readBound(column, high ?? null)];
+      const [from, to] = [readEnd(column, low), readEnd(column, high ?? null)];
       if (comparator(column)(from, to) > 0) throw invalid(`The range on ${field} has its low above its high.`);
       return join("and", [
         { op: "ge", field, value: from },
@@ -90,7 +91,7 @@ function compileRange(column: Column, { option = "EQ", low, high }: Range): Pred
       ]);
     }
     case "CP":
-      if (!isText(column) && column.type !== "NUMC") {
+      if (!typeOf(column).characters) {
         throw invalid(`A pattern needs a text or NUMC field, and ${field} is ${column.type}. Use BT.`);
       }
       if (String(low).length > limits.patternCharacters) {
@@ -107,11 +108,17 @@ function compileRange(column: Column, { option = "EQ", low, high }: Range): Pred
         compileRange(column, { field, low, high, option: ({ NE: "EQ", NB: "BT", NP: "CP" } as const)[option] }),
       );
     default:
-      return { op: option.toLowerCase() as Comparison, field, value: readBound(column, low) };
+      return { op: option.toLowerCase() as Comparison, field, value: readEnd(column, low) };
   }
 }
 
-function readBound(column: Column, bound: Bound): string {
+function readEnd(column: Column, bound: Bound): string {
+  const value = readBound(column, bound);
+  if (value !== null) return value;
+  throw invalid(`Null is neither above nor below a value of ${column.name}. Select it with EQ or NE.`);
+}
+
+function readBound(column: Column, bound: Bound): Value {
   try {
     return column.read(bound);
   } catch (error) {

@@ -3,11 +3,12 @@ import type { Column, DataSource } from "../model/datasource.ts";
 import type { Image } from "../model/images.ts";
 import { advertisedKey, odataAddress, propertyName } from "../model/odata-names.ts";
 import type { RequestMode } from "../model/request.ts";
-import { hasDelta } from "../provider/find-datasources.ts";
-import { type AbapType, changeModeColumn, entityCounterColumn } from "../types/field.ts";
-import { badRequest } from "./gateway-error.ts";
 
-export type EdmType = "String" | "Boolean" | "DateTime" | "Time" | "Decimal" | "Int32" | "Int64" | "Double";
+import { hasDelta } from "../provider/find-datasources.ts";
+import type { EdmType } from "../types/edm.ts";
+import { changeModeColumn, edmMapping, entityCounterColumn } from "../types/field.ts";
+
+import { badRequest } from "./gateway-error.ts";
 
 interface Declared {
   name: string;
@@ -48,31 +49,6 @@ export interface EntityType {
 }
 
 export const maxPageSize = 2_000_000_000;
-
-const edmTypes: Partial<Record<AbapType, EdmType>> = {
-  DATS: "DateTime",
-  TIMS: "Time",
-  DEC: "Decimal",
-  CURR: "Decimal",
-  QUAN: "Decimal",
-  TIMESTAMP: "Decimal",
-  TIMESTAMPL: "Decimal",
-  INT1: "Int32",
-  INT2: "Int32",
-  INT4: "Int32",
-  INT8: "Int64",
-  FLTP: "Double",
-};
-
-const fixedFacets: Partial<Record<AbapType, Attributes>> = {
-  NUMC: { "sap:display-format": "NonNegative" },
-  CUKY: { "sap:semantics": "currency-code" },
-  UNIT: { "sap:semantics": "unit-of-measure" },
-  DATS: { Precision: 0, "sap:display-format": "Date" },
-  TIMS: { Precision: 0 },
-  TIMESTAMP: { Precision: 15, Scale: 0 },
-  TIMESTAMPL: { Precision: 21, Scale: 7 },
-};
 
 const changeProperties: ChangeProperty[] = [
   {
@@ -117,14 +93,12 @@ function describeSource(source: DataSource): EntityType {
 }
 
 function describeColumn(source: DataSource, column: Column): FieldProperty {
-  const { length, decimals, unitField } = column;
-  const type = edmTypes[column.type] ?? "String";
+  const { unitField } = column;
+  const { type, facets: typeFacets } = edmMapping(column);
   const unit =
     unitField !== undefined && source.column(unitField).transfer ? propertyName(source, unitField) : undefined;
   const facets = {
-    ...(type === "String" && { MaxLength: length && length * (column.type === "RAW" ? 2 : 1) }),
-    ...(type === "Decimal" && { Precision: length, Scale: decimals }),
-    ...fixedFacets[column.type],
+    ...typeFacets,
     "sap:aggregation-role": column.keyFigure ? "measure" : "dimension",
     "sap:unit": unit,
     "sap:label": column.label ?? column.name,

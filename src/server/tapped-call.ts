@@ -6,8 +6,8 @@ import type { LabTap } from "../http/lab-tap.ts";
 import type { StreamedBody } from "../http/send-stream.ts";
 import { type FaultRule, fire, rulesFor } from "../lab/fault-rules.ts";
 import { recordCall } from "../lab/journal.ts";
+import type { CallFacts, EffectKind, EffectOf, Face } from "../lab/lab-types.ts";
 import { OdpError } from "../model/errors.ts";
-import type { CallFacts, EffectKind, EffectOf, Face } from "../model/lab.ts";
 import type { Queues } from "../queue/queues.ts";
 import { withoutSecrets } from "./without-secrets.ts";
 

@@ -1,12 +1,15 @@
-/** How one field's values are read. Canonical spelling is what REST delivers, with null as the empty text. */
+/** How one field's values are read. The canonical form is the text that REST delivers. */
 export interface Codec {
   initial: string;
   /** A RegExp's source for common values that are stored just as they are written. It need not cover them all. */
   verbatim?: string;
-  /** Gives the canonical spelling of a text that is not empty, or throws a ValueError. */
+  /** Gives the canonical form of a text that is not empty, or throws a ValueError. */
   fromText(text: string): string;
   /** Likewise for a JSON number. A type without it takes only text. */
   fromNumber?(value: number): string;
+  /** For a JSON number with more digits than a float holds. A type without it refuses those. */
+  fromLongNumber?(text: string): string;
+  fromBoolean?(value: boolean): string;
 }
 
 /** A value does not fit its field. The message leaves out the value, which the caller lists beside it. */
@@ -48,4 +51,10 @@ export function exactDigits(value: number): string {
     throw new ValueError(tooManyDigits);
   }
   return text;
+}
+
+/** As text, 1.10 and 1.1 differ, and a JSON number has forgotten which one was written. */
+export function wholeDigits(value: number): string {
+  if (!Number.isSafeInteger(value)) throw new ValueError("must be text; send it as a string");
+  return exactDigits(value);
 }

@@ -1,47 +1,49 @@
-const textTypes = ["CHAR", "STRING", "CUKY", "UNIT", "LANG", "CLNT"] as const;
-const decimalTypes = ["DEC", "CURR", "QUAN"] as const;
-export const integerTypes = ["INT1", "INT2", "INT4", "INT8"] as const;
-export const abapTypes = [
-  ...textTypes,
-  "NUMC",
-  "DATS",
-  "TIMS",
-  ...decimalTypes,
-  ...integerTypes,
-  "FLTP",
-  "TIMESTAMP",
-  "TIMESTAMPL",
-  "RAW",
-] as const;
+import type { EdmMapping } from "./edm.ts";
+import { type FieldType, typeOf } from "./registry.ts";
 
-export type AbapType = (typeof abapTypes)[number];
-
-export interface Field {
-  name: string;
-  type: AbapType;
+/** What decides a field's values. */
+export interface TypedField {
+  type: FieldType;
   /** Characters for text and NUMC, digits for decimals, bytes for RAW. Other types have none. */
   length?: number;
   decimals?: number;
+  conversion?: "ALPHA";
+  /** Null is a value of its own. Otherwise it stands for the initial value. */
+  nullable?: boolean;
+  /** The type of the Postgres column that it comes from, as `format_type` writes it. */
+  columnType?: string;
+  /** Its type in OData, such as Edm.Guid, where that is not the usual one. */
+  edmType?: string;
+}
+
+export interface Field extends TypedField {
+  name: string;
   label?: string;
   key: boolean;
   keyFigure: boolean;
   selectable: boolean;
   transfer: boolean;
-  conversion?: "ALPHA";
   /** The CUKY or UNIT field that says what this one is counted in. */
   unitField?: string;
+  /** The name of the table column that it comes from. */
+  column?: string;
 }
 
-const among =
-  (types: readonly AbapType[]) =>
-  (field: { type: AbapType }): boolean =>
-    types.includes(field.type);
+export const isText = (field: TypedField): boolean => typeOf(field).characters === "any";
+export const isNumeric = (field: TypedField): boolean => typeOf(field).number !== null;
 
-export const isText = among(textTypes);
-export const isDecimal = among(decimalTypes);
-export const isNumeric = among([...decimalTypes, ...integerTypes, "FLTP"]);
-/** These have no spelling for their initial value: it is stored empty and delivered as null. */
-export const isNullable = among(["DATS", "TIMESTAMP", "TIMESTAMPL"]);
+/** Whether it can be delivered as null. */
+export const isNullable = (field: TypedField): boolean => field.nullable === true || typeOf(field).initialIsNull;
+
+/** The column type that holds its values in a target, as `format_type` writes it. */
+export function postgresType(field: TypedField): string {
+  return field.columnType ?? typeOf(field).postgres.targetType(field);
+}
+
+export function edmMapping(field: TypedField): EdmMapping {
+  const mappings = typeOf(field).edm(field);
+  return mappings.find(({ type }) => `Edm.${type}` === field.edmType) ?? mappings[0];
+}
 
 export const changeModeColumn = "ODQ_CHANGEMODE";
 export const entityCounterColumn = "ODQ_ENTITYCNTR";

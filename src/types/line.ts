@@ -7,16 +7,28 @@ import { ValueError } from "./codec.ts";
  */
 export type Line = string;
 
+/** A value in canonical form. Only a nullable field holds null. */
+export type Value = string | null;
+
+/** Null in a line. It is no JSON escape, so no text is stored like this. */
+export const storedNull = "\\N";
+
 /** What JSON escapes, as the inside of a RegExp's character class. */
 export const escapedCharacters = String.raw`"\\\u0000-\u001f\ud800-\udfff`;
 const needsEscape = new RegExp(`[${escapedCharacters}]`);
 
-export function escapeValue(value: string): string {
+export function escapeValue(value: Value): string {
+  if (value === null) return storedNull;
   if (!needsEscape.test(value)) return value;
   if (!value.isWellFormed()) throw new ValueError("holds half of a surrogate pair, which is not Unicode text");
   return JSON.stringify(value).slice(1, -1);
 }
 
-export function unescapeValue(stored: string): string {
+export function unescapeValue(stored: string): Value {
+  return stored === storedNull ? null : unescapeText(stored);
+}
+
+/** For a value that cannot be null. */
+export function unescapeText(stored: string): string {
   return stored.includes("\\") ? JSON.parse(`"${stored}"`) : stored;
 }

@@ -1,44 +1,25 @@
-import { type Codec, LongNumber, ShortDecimal, tooManyDigits, ValueError } from "./codec.ts";
-import type { AbapType, Field } from "./field.ts";
-import { decimalCodec, floatCodec, integerCodec } from "./number-codecs.ts";
-import { numcCodec, rawCodec, textCodec } from "./text-codecs.ts";
-import { dateCodec, timeCodec, timestampCodec } from "./time-codecs.ts";
+import { LongNumber, ShortDecimal, tooManyDigits, ValueError } from "./codec.ts";
+import type { TypedField } from "./field.ts";
+import type { Value } from "./line.ts";
+import type { PostgresColumn } from "./postgres-column.ts";
+import { typeOf } from "./registry.ts";
 
-const codecs: Record<AbapType, (field: Field) => Codec> = {
-  CHAR: textCodec,
-  STRING: textCodec,
-  CUKY: textCodec,
-  UNIT: textCodec,
-  LANG: textCodec,
-  CLNT: textCodec,
-  NUMC: numcCodec,
-  DATS: dateCodec,
-  TIMS: timeCodec,
-  DEC: decimalCodec,
-  CURR: decimalCodec,
-  QUAN: decimalCodec,
-  INT1: integerCodec,
-  INT2: integerCodec,
-  INT4: integerCodec,
-  INT8: integerCodec,
-  FLTP: floatCodec,
-  TIMESTAMP: timestampCodec,
-  TIMESTAMPL: timestampCodec,
-  RAW: rawCodec,
-};
+/** Gives a value's canonical form, or throws a ValueError. */
+export type ValueReader = (value: unknown) => Value;
 
-/** Gives a value's canonical spelling, or throws a ValueError. Null and the empty text give the initial value. */
-export type ValueReader = (value: unknown) => string;
-
-export function valueReader(field: Field): ValueReader {
-  const { initial, fromText, fromNumber } = codecs[field.type](field);
+/** Null and the empty text give the initial value. In a nullable field both give null, unless it can hold empty text. */
+export function valueReader(field: TypedField): ValueReader {
+  const { initial, fromText, fromNumber, fromLongNumber, fromBoolean } = typeOf(field).codec(field);
+  const forNull = storesNull(field) ? null : initial;
+  const forEmpty = initial === "" ? "" : forNull;
   return (value) => {
-    if (typeof value === "string") return value === "" ? initial : fromText(value);
-    if (value === null) return initial;
+    if (typeof value === "string") return value === "" ? forEmpty : fromText(value);
+    if (value === null) return forNull;
     if (typeof value === "number" && fromNumber) return fromNumber(value);
+    if (typeof value === "boolean" && fromBoolean) return fromBoolean(value);
     if (value instanceof ShortDecimal) return fromText(value.text);
     if (value instanceof LongNumber) {
-      if (field.type === "FLTP") return fromText(value.text);
+      if (fromLongNumber) return fromLongNumber(value.text);
       throw new ValueError(tooManyDigits);
     }
     const kind = Array.isArray(value) ? "a list" : typeof value === "object" ? "an object" : `a ${typeof value}`;
@@ -46,7 +27,20 @@ export function valueReader(field: Field): ValueReader {
   };
 }
 
-/** See `Codec.verbatim`. */
-export function verbatimPattern(field: Field): string | undefined {
-  return codecs[field.type](field).verbatim;
+/** A type whose initial value is delivered as null needs no second null. */
+export function storesNull(field: TypedField): boolean {
+  return field.nullable === true && !typeOf(field).initialIsNull;
+}
+
+/** See `Codec.verbatim`. In a nullable field, an empty cell alone does not tell null from empty text. */
+export function verbatimPattern(field: TypedField): string | undefined {
+  const { verbatim, initial } = typeOf(field).codec(field);
+  return verbatim !== undefined && initial === "" && storesNull(field) ? `(?=[^\\t])(?:${verbatim})` : verbatim;
+}
+
+/** Reads a column's output text, as COPY and logical decoding give it under `textSettings`. */
+export function postgresReader(field: TypedField, column: PostgresColumn): (text: string | null) => Value {
+  const read = valueReader(field);
+  const { convert } = typeOf(field).postgres.reading(field, column);
+  return convert ? (text) => read(text === null ? null : convert(text)) : read;
 }

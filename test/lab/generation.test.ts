@@ -1,5 +1,5 @@
 import { describe, expect, it, vi } from "vitest";
-import { abapTypes } from "../../src/types/field.ts";
+import { fieldTypes } from "../../src/types/registry.ts";
 import { freshName, type Json, useProvider } from "../support/provider.ts";
 import { fields } from "./lab-provider.ts";
 
@@ -14,7 +14,7 @@ const sizes: Record<string, object> = {
   RAW: { length: 16 },
 };
 const summable = /^(DEC|CURR|QUAN|INT[248])$/;
-const everyType = abapTypes.map((type) => ({
+const everyType = fieldTypes.map((type) => ({
   name: `F_${type}`,
   type,
   ...sizes[type],

@@ -1,7 +1,9 @@
 import type { Column } from "../../model/datasource.ts";
 import type { DecimalNotation, FileOptions } from "../../model/file-options.ts";
 import { ValueError } from "../../types/codec.ts";
-import { type Field, isNullable, isNumeric } from "../../types/field.ts";
+import { type Field, isNumeric } from "../../types/field.ts";
+import type { Value } from "../../types/line.ts";
+import { typeOf } from "../../types/registry.ts";
 import type { Convention, Normalizer } from "./convention.ts";
 import { type DateOrder, dateConvention, dateFormats, momentNormalizer, normalizeTime } from "./local-dates.ts";
 import { notationConvention, numberNormalizer } from "./local-numbers.ts";
@@ -26,28 +28,36 @@ export class FileLocale {
   }
 
   conventionOf(field: Field): Convention | undefined {
-    return isNumeric(field) ? this.notation : isNullable(field) ? this.dates : undefined;
+    const conventions = {
+      text: undefined,
+      number: this.notation,
+      date: this.dates,
+      time: undefined,
+      timestamp: this.dates,
+    };
+    return conventions[typeOf(field).file.notation];
   }
 
   /** The column as it reads this file's cells. */
   adapt(column: Column): Column {
     const { read } = column;
     const normalize = this.#normalizerFor(column);
-    const fromText = (text: string): string => read(normalize && text ? normalize(text) : text);
+    const fromText = (text: string): Value => read(normalize && text ? normalize(text) : text);
     const fromNumber = isNumeric(column) ? read : (value: number) => fromText(digitsOf(value));
     return { ...column, read: (cell) => (typeof cell === "number" ? fromNumber(cell) : fromText(cell as string)) };
   }
 
   #normalizerFor(field: Field): Normalizer | undefined {
     const { separator, dateFormat } = this.#options;
-    if (isNumeric(field)) {
-      const holdsThreeDecimals = field.type === "FLTP" || (field.decimals ?? 0) >= 3;
+    const { file, number, decimals } = typeOf(field);
+    if (number) {
+      const holdsThreeDecimals = decimals !== null && (field.decimals ?? Infinity) >= 3;
       return numberNormalizer(this.notation, separator === "," && holdsThreeDecimals);
     }
-    if (field.type === "TIMS") return (text) => (text.length === 8 && text[5] === ":" ? text : normalizeTime(text));
-    if (!isNullable(field)) return undefined;
+    if (file.notation === "time") return (text) => (text.length === 8 && text[5] === ":" ? text : normalizeTime(text));
+    if (file.notation === "text") return undefined;
     const normalize = momentNormalizer(this.dates, dateFormat);
-    if (field.type !== "DATS") return (text) => normalize(text).replace(/^\d{4}-\d\d-\d\d$/, "$&T00:00:00");
+    if (file.notation === "timestamp") return (text) => normalize(text).replace(/^\d{4}-\d\d-\d\d$/, "$&T00:00:00");
     return (text) =>
       !dateFormat && isoOrPacked.test(text) ? text : normalize(text).replace(/T00:00:00(?:\.0+)?Z?$/, "");
   }

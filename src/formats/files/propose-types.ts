@@ -2,8 +2,9 @@ import type { Column } from "../../model/datasource.ts";
 import type { FieldInput } from "../../model/definition.ts";
 import { RowErrors } from "../../model/row-errors.ts";
 import { ValueError } from "../../types/codec.ts";
-import { type AbapType, isText } from "../../types/field.ts";
-import { plainDecimal } from "../../types/number-codecs.ts";
+import { plainDecimal } from "../../types/digits.ts";
+import { isText } from "../../types/field.ts";
+import type { FieldType } from "../../types/registry.ts";
 import { valueReader } from "../../types/value-reader.ts";
 import { type Cell, type FileRow, isFilled } from "../grid/grid.ts";
 import { AmbiguousValue } from "./convention.ts";
@@ -22,7 +23,7 @@ const isAmount = (text: string): boolean => isNumber(text) && !/^-?0\d|^\+|^\d+e
 const isDay = (text: string): boolean => /^(?:(?:19|20|99)\d{6}|0{8})$|\w[-./ ]\w+[-./, ]+\d/.test(text);
 
 /** In order of preference, each with the look that its values must have. */
-const trials: [AbapType, (text: string) => boolean][] = [
+const trials: [FieldType, (text: string) => boolean][] = [
   ["DATS", isDay],
   ["TIMS", (text) => text.includes(":")],
   ["TIMESTAMP", isDay],
@@ -71,7 +72,7 @@ export async function proposeTypes(
 
 /** Finds the narrowest type for one column from all its values. */
 class TypeProposal {
-  #fitting: { type: AbapType; looksRight(text: string): boolean; column: Column }[];
+  #fitting: { type: FieldType; looksRight(text: string): boolean; column: Column }[];
   #characters = 0;
   #wholeDigits = 0;
   #decimals = 0;
@@ -82,7 +83,7 @@ class TypeProposal {
     this.#fitting = trials.map(([type, looksRight]) => {
       const field = { name: "", type, decimals: 3, key: false, keyFigure: false, selectable: true, transfer: true };
       const read = type === "DEC" ? (value: unknown) => this.#measure(String(value)) : valueReader(field);
-      return { type, looksRight, column: locale.adapt({ ...field, slot: 0, initial: "", read }) };
+      return { type, looksRight, column: locale.adapt({ ...field, slot: 0, initial: "", fill: "", read }) };
     });
   }
 

@@ -1,9 +1,7 @@
-import type { AbapType, Field } from "../../types/field.ts";
-import { isNumeric } from "../../types/field.ts";
+import type { Field } from "../../types/field.ts";
+import { typeOf } from "../../types/registry.ts";
 import { type Grid, refuseFile } from "../grid/grid.ts";
 import { paddedRow, type TextFile } from "../grid/text-file.ts";
-
-const internalWidths: Partial<Record<AbapType, number>> = { DATS: 8, TIMS: 6, TIMESTAMP: 14 };
 
 export function fixedLengthGrid(file: TextFile, widths: number[]): Grid {
   const starts = [0];
@@ -32,7 +30,7 @@ export function widthsOf(fields: Field[]): number[] {
   if (fields.length === 0) refuseFile(`${needed}.`);
   return fields.map(
     (field) =>
-      (isNumeric(field) || field.type === "RAW" ? undefined : (internalWidths[field.type] ?? field.length)) ??
+      typeOf(field).file.width(field) ??
       refuseFile(`${needed}: the type ${field.type} of ${field.name} does not say how wide it is.`),
   );
 }

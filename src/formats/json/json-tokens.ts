@@ -1,5 +1,5 @@
 import { readJsonNumber, ShortDecimal } from "../../types/codec.ts";
-import { unescapeValue } from "../../types/line.ts";
+import { unescapeText } from "../../types/line.ts";
 
 const [quote, backslash] = [0x22, 0x5c];
 const tableOf = (test: (byte: number) => boolean): Uint8Array =>
@@ -32,7 +32,7 @@ export function endOfBareValue(bytes: Buffer, from: number): number {
 /** Reads the text between a string's quotes. Gives undefined for a bad escape. */
 export function readString(escaped: string): string | undefined {
   try {
-    return unescapeValue(escaped);
+    return unescapeText(escaped);
   } catch {
     return undefined;
   }

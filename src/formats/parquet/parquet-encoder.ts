@@ -1,6 +1,9 @@
 import { ByteWriter, ParquetWriter, type SchemaElement } from "hyparquet-writer";
-import { changeModeColumn, entityCounterColumn, isNullable } from "../../types/field.ts";
-import { type Column, storageOf } from "./parquet-storage.ts";
+import { changeModeColumn, entityCounterColumn, isNullable, type TypedField } from "../../types/field.ts";
+import type { Value } from "../../types/line.ts";
+import { typeOf } from "../../types/registry.ts";
+
+type Column = TypedField & { name: string };
 
 const changeFields: Column[] = [
   { name: changeModeColumn, type: "CHAR" },
@@ -9,7 +12,7 @@ const changeFields: Column[] = [
 
 interface ParquetColumn {
   element: SchemaElement;
-  convert(value: string): unknown;
+  convert(value: Value): unknown;
   data: unknown[];
 }
 
@@ -29,7 +32,7 @@ export class ParquetEncoder {
   }
 
   /** `valueAt` gives the canonical value of each field by its index. */
-  add(valueAt: (index: number) => string, { mode, counter }: { mode: string; counter: number }): void {
+  add(valueAt: (index: number) => Value, { mode, counter }: { mode: string; counter: number }): void {
     for (let index = 0; index < this.#fields.length; index++) {
       const { data, convert } = this.#fields[index]!;
       data.push(convert(valueAt(index)));
@@ -62,11 +65,11 @@ export class ParquetEncoder {
 }
 
 function columnOf(field: Column): ParquetColumn {
-  const { element, convert = String } = storageOf(field);
-  const nullable = isNullable(field);
+  const { parquet, initialIsNull } = typeOf(field);
+  const { element, convert, optional } = parquet(field);
   return {
-    element: { ...element, name: field.name, repetition_type: nullable ? "OPTIONAL" : "REQUIRED" },
-    convert: nullable ? (value) => (value === "" ? null : convert(value)) : convert,
+    element: { ...element, name: field.name, repetition_type: optional || isNullable(field) ? "OPTIONAL" : "REQUIRED" },
+    convert: (value) => (value === null || (initialIsNull && value === "") ? null : convert(value)),
     data: [],
   };
 }

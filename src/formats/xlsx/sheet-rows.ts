@@ -2,7 +2,9 @@ import { dayMilliseconds } from "../../model/clock.ts";
 import type { Column } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import type { Image } from "../../model/images.ts";
-import { changeModeColumn, entityCounterColumn, isNumeric } from "../../types/field.ts";
+import { changeModeColumn, entityCounterColumn } from "../../types/field.ts";
+import type { Value } from "../../types/line.ts";
+import { typeOf } from "../../types/registry.ts";
 
 /** The cell formats of `styles`, by their index. One for each number of decimals follows them. */
 const style = { text: 1, heading: 2, date: 3, decimals: 4 };
@@ -52,7 +54,7 @@ export class SheetRows {
   }
 
   /** Takes canonical values by slot. */
-  row(values: string[], { mode, counter }: Image): string {
+  row(values: Value[], { mode, counter }: Image): string {
     const cells = this.#columns.map((column) => cellOf(column, values[column.slot]!));
     if (cells.length < this.#headings.length) cells.push(textCell(mode), `><v>${counter}</v>`);
     return this.#row(cells);
@@ -72,12 +74,15 @@ function columnLetters(index: number): string {
   return (index < 26 ? "" : columnLetters(Math.floor(index / 26) - 1)) + String.fromCharCode(65 + (index % 26));
 }
 
-function cellOf(column: Column, value: string): string {
-  if (column.type === "FLTP") return `><v>${value}</v>`;
-  if (isNumeric(column) && value.replace(/\D/g, "").replace(/^0+|0+$/g, "").length <= 15) {
+function cellOf(column: Column, value: Value): string {
+  if (!value) return "";
+  const kind = typeOf(column).cell(column, value);
+  if (kind === "boolean") return ` t="b"><v>${Number(value === "true")}</v>`;
+  if (kind === "float") return `><v>${value}</v>`;
+  if (kind === "decimal") {
     return ` s="${style.decimals + Math.min(column.decimals ?? 0, mostDecimals)}"><v>${value}</v>`;
   }
-  if (column.type === "DATS" && value >= "1900-03-01") {
+  if (kind === "date") {
     return ` s="${style.date}"><v>${Date.parse(value) / dayMilliseconds + epochDays}</v>`;
   }
   if (value.length <= cellCharacters) return textCell(value);

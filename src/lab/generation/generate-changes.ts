@@ -3,7 +3,6 @@ import { definitionChanged } from "../../catalog/catalog.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import { carriesDeletes } from "../../model/images.ts";
-import type { Recipe } from "../../model/lab.ts";
 import type { Posting } from "../../model/posting.ts";
 import { rowEncoder } from "../../model/row-encoder.ts";
 import { RowErrors } from "../../model/row-errors.ts";
@@ -12,6 +11,7 @@ import type { Provider } from "../../provider/provider.ts";
 import { SeededRandom } from "../../random/seeded-random.ts";
 import { changeModeColumn } from "../../types/field.ts";
 import { type Line, unescapeValue } from "../../types/line.ts";
+import type { Recipe } from "../lab-types.ts";
 import { sampleRows, unusedKeys } from "./choose-rows.ts";
 import { RowMaker, type Values } from "./row-maker.ts";
 

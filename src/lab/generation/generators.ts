@@ -3,9 +3,9 @@ import type { Sql } from "../../db/database.ts";
 import { databaseNow } from "../../db/heartbeat.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
-import type { Recipe } from "../../model/lab.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { ScheduledJob } from "../../provider/scheduler.ts";
+import type { Recipe } from "../lab-types.ts";
 import { generateChanges } from "./generate-changes.ts";
 
 interface Pace {

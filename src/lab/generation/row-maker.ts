@@ -1,10 +1,12 @@
 import type { Column, DataSource } from "../../model/datasource.ts";
-import { cancellationField } from "../../model/images.ts";
+import { marksImage } from "../../model/images.ts";
 import type { SeededRandom } from "../../random/seeded-random.ts";
-import { drawValue, type Style } from "./values.ts";
+import type { SampleStyle } from "../../types/descriptor.ts";
+import { unescapeValue, type Value } from "../../types/line.ts";
+import { typeOf } from "../../types/registry.ts";
 
 /** Canonical values by slot. */
-export type Values = string[];
+export type Values = Value[];
 
 /** Makes up keys, rows and edits that a DataSource's delta process can deliver. */
 export class RowMaker {
@@ -18,11 +20,11 @@ export class RowMaker {
     this.#source = source;
     this.#random = random;
     this.#awkward = awkward;
-    this.editable = source.transferred.filter(isFree);
+    this.editable = source.transferred.filter((column) => this.#isFree(column));
   }
 
   /** Values in the key's slots only. */
-  key(style?: Style): Values {
+  key(style?: SampleStyle): Values {
     const values: Values = [];
     for (const column of this.#source.keyColumns) values[column.slot] = this.#draw(column, style);
     return values;
@@ -30,7 +32,7 @@ export class RowMaker {
 
   row(key: Values): Values {
     return this.#source.slots.map(
-      (column) => key[column.slot] ?? (isFree(column) ? this.#draw(column) : column.initial),
+      (column) => key[column.slot] ?? (this.#isFree(column) ? this.#draw(column) : unescapeValue(column.initial)),
     );
   }
 
@@ -39,7 +41,7 @@ export class RowMaker {
     const edited = [...row];
     for (let left = this.#random.integer(1, 3); left > 0; left--) {
       const column = this.#random.pick(this.editable);
-      const stored = row[column.slot]!;
+      const stored = row[column.slot] ?? null;
       let value = this.#draw(column, undefined, stored);
       while (value === stored) value = this.#draw(column, "varied", stored);
       edited[column.slot] = value;
@@ -47,15 +49,16 @@ export class RowMaker {
     return edited;
   }
 
-  #draw(column: Column, style?: Style, stored?: string): string {
+  #draw(column: Column, style?: SampleStyle, stored?: Value): Value {
+    if (column.nullable && !style && this.#random.chance(0.1)) return column.read(null);
     const usual = this.#awkward && this.#random.chance(0.7) ? "awkward" : "plausible";
-    const value = drawValue(column, this.#random, style ?? usual);
+    const value = typeOf(column).sample[style ?? usual](column, this.#random);
     // ADD delivers the difference, which fits the field as long as the sign stays.
-    const keepsSign = stored !== undefined && column.keyFigure && this.#source.process === "ADD";
+    const keepsSign = stored && column.keyFigure && this.#source.process === "ADD";
     return column.read(keepsSign ? value.replace(/^-?/, stored.startsWith("-") ? "-" : "") : value);
   }
-}
 
-function isFree({ key, name }: Column): boolean {
-  return !key && name !== cancellationField;
+  #isFree(column: Column): boolean {
+    return !column.key && !marksImage(this.#source.process, column);
+  }
 }

@@ -1,8 +1,8 @@
 import { type Kysely, type RawBuilder, sql } from "kysely";
 import type { DeliveredRow, Field } from "../../client/client.ts";
-import { isJsonNumber } from "../../formats/row-formats.ts";
 import { OdpError } from "../../model/errors.ts";
 import { ValueError } from "../../types/codec.ts";
+import { typeOf } from "../../types/registry.ts";
 import { BookingRules, type Change, readValue } from "./changes.ts";
 import { ledgerTable } from "./ledger.ts";
 import { type Stopped, sift } from "./rejections.ts";
@@ -152,7 +152,7 @@ export class ErrorStack {
 function corrected(field: Field, text: string): DeliveredRow[string] {
   try {
     const value = readValue(field, text);
-    return isJsonNumber(field) ? Number(value) : value;
+    return typeOf(field).json === "number" ? Number(value) : value;
   } catch (error) {
     if (!(error instanceof ValueError)) throw error;
     throw new OdpError("invalid-rows", `The value for ${field.name} ${error.message}.`);

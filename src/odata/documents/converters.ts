@@ -1,7 +1,8 @@
 import { escapeXml } from "../../formats/xml/xml.ts";
-import { type Converter, viaText } from "../../lines/line-renderer.ts";
+import { type Converter, viaText } from "../../lines/row-layout.ts";
+import { daysSince1970 } from "../../types/calendar.ts";
 
-const [zero, point, quote, backslash, percent] = [0x30, 0x2e, 0x27, 0x5c, 0x25];
+const [zero, point, minus, capitalC, quote, backslash, percent] = [0x30, 0x2e, 0x2d, 0x43, 0x27, 0x5c, 0x25];
 
 /** Buffer's own write costs more than this loop for the few bytes of a value. */
 function put(text: string, to: Buffer, at: number): number {
@@ -14,30 +15,26 @@ function copy(from: Buffer, start: number, end: number, to: Buffer, at: number):
   return at;
 }
 
-const twoDigits = (from: Buffer, at: number): number => (from[at]! - zero) * 10 + from[at + 1]! - zero;
+const digitsAt = (from: Buffer, at: number): number => (from[at]! - zero) * 10 + from[at + 1]! - zero;
 
-/** A date between fixed texts, or another text for the initial date. */
-export function dateBetween(before: string, after: string, initial: string): Converter {
+/** Leaves to `plain` the infinities, and the years before 1 and after 9999. */
+export function forUsualYears(fast: Converter, plain: Converter): Converter {
   return (from, start, end, to, at) =>
-    start === end ? put(initial, to, at) : put(after, to, copy(from, start, end, to, put(before, to, at)));
+    (from[start + 4] === minus && from[end - 1] !== capitalC ? fast : plain)(from, start, end, to, at);
 }
 
-/** Years start in March here, which puts the leap day last. */
-function daysSince1970(from: Buffer, start: number): number {
-  const month = twoDigits(from, start + 5);
-  const year = twoDigits(from, start) * 100 + twoDigits(from, start + 2) - (month < 3 ? 1 : 0);
-  const leapDays = (year >> 2) - ((year / 100) | 0) + ((year / 400) | 0);
-  const daysBeforeMonth = ((153 * ((month + 9) % 12) + 2) / 5) | 0;
-  return year * 365 + leapDays + daysBeforeMonth + twoDigits(from, start + 8) - 719_469;
+export function followedBy(text: string): Converter {
+  return (from, start, end, to, at) => put(text, to, copy(from, start, end, to, at));
 }
 
-export const jsonDate: Converter = (from, start, end, to, at) => {
-  if (start === end) return put("null", to, at);
-  const days = daysSince1970(from, start);
-  if (days === 0) return put('"/Date(0)/"', to, at);
+/** A date as milliseconds since 1970. */
+export const dateMilliseconds: Converter = (from, start, _end, to, at) => {
+  const year = digitsAt(from, start) * 100 + digitsAt(from, start + 2);
+  const days = daysSince1970(year, digitsAt(from, start + 5), digitsAt(from, start + 8));
+  if (days === 0) return put("0", to, at);
+  if (days < 0) to[at++] = minus;
   // A day is 864 times 100,000 ms.
-  at = put(days < 0 ? '"/Date(-' : '"/Date(', to, at);
-  return put('00000)/"', to, putDigits(Math.abs(days) * 864, to, at));
+  return put("00000", to, putDigits(Math.abs(days) * 864, to, at));
 };
 
 function putDigits(value: number, to: Buffer, at: number): number {
@@ -46,22 +43,23 @@ function putDigits(value: number, to: Buffer, at: number): number {
   return at;
 }
 
-/** 08:05:09 becomes 08H05M09. */
+/** 08:05:09 becomes PT08H05M09S. */
 export const duration: Converter = (from, start, end, to, at) => {
-  const after = copy(from, start, end, to, at);
-  to[at + 2] = 0x48;
-  to[at + 5] = 0x4d;
-  return after;
+  const after = copy(from, start, end, to, put("PT", to, at));
+  to[at + 4] = 0x48;
+  to[at + 7] = 0x4d;
+  return put("S", to, after);
 };
 
 /** An ISO time stamp as the number that ABAP stores. */
-export function packedTimestamp(initial: string): Converter {
+export function packedTimestamp(decimals: number): Converter {
   return (from, start, end, to, at) => {
-    if (start === end) return put(initial, to, at);
+    const fraction = start + "2027-01-04T10:15:00.".length;
     while (from[start] === zero) start++;
-    for (; start < end; start++) {
-      const byte = from[start]!;
-      if (byte === point || (byte >= zero && byte <= zero + 9)) to[at++] = byte;
+    for (; start < fraction - 1; start++) if (from[start]! >= zero && from[start]! <= zero + 9) to[at++] = from[start]!;
+    if (decimals > 0) to[at++] = point;
+    for (let read = fraction; read < fraction + decimals; read++) {
+      to[at++] = read < end && from[read]! <= zero + 9 ? from[read]! : zero;
     }
     return at;
   };

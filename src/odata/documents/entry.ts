@@ -1,5 +1,5 @@
 import { escapeXml, spellAttributes } from "../../formats/xml/xml.ts";
-import type { Cell, RowLayout } from "../../lines/line-renderer.ts";
+import type { Cell, RowLayout } from "../../lines/row-layout.ts";
 import type { Image } from "../../model/images.ts";
 import type { EntityType, Property } from "../entity-type.ts";
 import { atomAttributes, atomTime, namespaces, type Wire } from "./format.ts";

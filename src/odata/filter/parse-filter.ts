@@ -134,7 +134,7 @@ class FilterParser {
     if ("literal" in operand && operand.literal.kind === "boolean")
       return { op: operand.literal.value === "true" ? "and" : "or", of: [] };
     if ("property" in operand && operand.property.type === "Boolean")
-      return { op: "in", field: operand.property.column.name, values: ["X"] };
+      return comparison(operand.property, "eq", { kind: "boolean", value: "true", text: "true" });
     const text = "property" in operand ? operand.property.name : operand.literal.text.slice(0, 200);
     this.#scanner.refuse(`${text} is not a condition; compare it with ${operators.join(", ")}`);
   }

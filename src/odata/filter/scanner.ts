@@ -1,6 +1,7 @@
 import { OdpError } from "../../model/errors.ts";
+import type { EdmLiteral } from "../../types/edm.ts";
 
-type LiteralKind = "string" | "number" | "boolean" | "null" | "datetime" | "time" | "binary";
+type LiteralKind = EdmLiteral["kind"] | "null";
 
 export interface Literal {
   kind: LiteralKind;

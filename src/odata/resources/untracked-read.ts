@@ -1,6 +1,6 @@
 import { callerSignal } from "../../http/caller-signal.ts";
-import type { RowLayout } from "../../lines/line-renderer.ts";
 import { renderChanges } from "../../lines/render-changes.ts";
+import type { RowLayout } from "../../lines/row-layout.ts";
 import type { Window } from "../../lines/select-rows.ts";
 import { wasNeverReady } from "../../model/request-state.ts";
 import { readWindow, type WindowRows } from "../../provider/read-window.ts";

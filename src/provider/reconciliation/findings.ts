@@ -1,11 +1,9 @@
-import { isJsonNumber } from "../../formats/row-formats.ts";
 import type { Column } from "../../model/datasource.ts";
 import { keepStored } from "../../model/posting.ts";
-import { isNullable } from "../../types/field.ts";
+import { type JsonValue, toJsonValue } from "../../types/json-value.ts";
 import { unescapeValue } from "../../types/line.ts";
 
-type Value = string | number | null;
-type Row = Record<string, Value>;
+type Row = Record<string, JsonValue>;
 
 export interface Differences {
   matching: number;
@@ -16,7 +14,7 @@ export interface Differences {
   examples: {
     missing: { key: Row }[];
     extra: { key: Row; repeated: boolean }[];
-    different: { key: Row; fields: { field: string; source: Value; consumer: Value }[] }[];
+    different: { key: Row; fields: { field: string; source: JsonValue; consumer: JsonValue }[] }[];
   };
 }
 
@@ -97,7 +95,6 @@ export class Findings {
   }
 }
 
-function shown(column: Column, stored: string): Value {
-  if (stored === "" && isNullable(column)) return null;
-  return isJsonNumber(column) ? Number(stored) : unescapeValue(stored);
+function shown(column: Column, stored: string): JsonValue {
+  return toJsonValue(column, unescapeValue(stored));
 }

@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { type DeltaProcessName, deltaProcesses, semanticsNames } from "../../model/definition.ts";
-import { abapTypes } from "../../types/field.ts";
+import { fieldTypes } from "../../types/registry.ts";
 import { flag, label } from "./common.ts";
 import { source } from "./sources.ts";
 
 export const field = z
   .object({
     name: z.string().describe("Case-insensitive, and stored in capitals. It may have a namespace: /BIC/ZFIELD."),
-    type: z.enum(abapTypes),
+    type: z.enum(fieldTypes),
     length: z
       .int()
       .nonnegative()

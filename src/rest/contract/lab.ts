@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type EffectKind, faces } from "../../model/lab.ts";
+import { type EffectKind, faces } from "../../lab/lab-types.ts";
 import { limits } from "../../model/limits.ts";
 import { count, id, label, pageQuery, time } from "./common.ts";
 import { clock } from "./monitoring.ts";

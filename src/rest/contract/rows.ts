@@ -2,7 +2,7 @@ import { z } from "zod";
 import { responseFormatNames, responseFormats } from "../../formats/response-formats.ts";
 import { count, flag, label, tsn } from "./common.ts";
 
-const value = z.union([z.string(), z.number(), z.null()]);
+const value = z.union([z.string(), z.number(), z.boolean(), z.null()]);
 
 /** Rows are checked by the DataSource's own fields. This schema only documents them. */
 export const row = z.record(z.string(), value).meta({

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { rangeOptions } from "../../model/selection.ts";
 
-const values = [z.string(), z.number(), z.null()] as const;
+const values = [z.string(), z.number(), z.boolean(), z.null()] as const;
 const bound = z.union(
   values,
-  "must be a string, a number or null; this selection is fixed, so it takes no dates or variables",
+  "must be a string, a number, a boolean or null; this selection is fixed, so it takes no dates or variables",
 );
 const date = z.strictObject({ date: z.string().max(100).describe("Such as today, today-7d or end-of-month-1m.") });
 const dated = z.union([...values, date]);

@@ -1,7 +1,10 @@
+import { finished } from "node:stream";
 import type { RawBuilder } from "kysely";
 import pg from "pg";
+import { to as copyTo } from "pg-copy-streams";
 import type { Database } from "../../db/database.ts";
 import { OdpError } from "../../model/errors.ts";
+import { textSettings } from "../../types/postgres-column.ts";
 import { untilAborted } from "../until-aborted.ts";
 
 export interface SourceConnection {
@@ -26,6 +29,15 @@ const modes = {
 
 type SessionMode = keyof typeof modes;
 
+const settings = Object.entries({
+  ...textSettings,
+  jit: "off",
+  cursor_tuple_fraction: "1",
+  // These two keep the order of rows the same from read to read.
+  synchronize_seqscans: "off",
+  max_parallel_workers_per_gather: "0",
+}).map(([name, value]) => `set local ${name} = '${value}';`);
+
 const { INT8, DATE, TIMESTAMP, TIMESTAMPTZ, INTERVAL } = pg.types.builtins;
 const exactTypes = new pg.TypeOverrides();
 for (const type of [INT8, DATE, TIMESTAMP, TIMESTAMPTZ, INTERVAL]) exactTypes.setTypeParser(type, String);
@@ -35,6 +47,8 @@ export class SourceSession {
   readonly connection: SourceConnection;
   /** Only then does the "C" collation order text by code point. */
   isUtf8 = false;
+  /** They depend on the server's locale. */
+  moneyDecimals = 2;
   readonly #client: pg.PoolClient;
   readonly #signal: AbortSignal;
   #pid: number | undefined;
@@ -107,6 +121,24 @@ export class SourceSession {
     }
   }
 
+  /** The bytes of a query without parameters, in COPY's text format. */
+  async *copy(query: RawBuilder<unknown>): AsyncGenerator<Buffer> {
+    // The statement lasts as long as its reader takes, so a limit meant for queries would end it. pg_dump lifts it too.
+    await this.#send({ text: "set local statement_timeout = 0" });
+    const stream = this.#client.query(copyTo(`copy (${this.textOf(query)}) to stdout`));
+    this.#running++;
+    finished(stream, () => this.#running--);
+    const pieces = stream.iterator({ destroyOnReturn: false });
+    try {
+      for (let piece = await this.#answer(pieces.next()); !piece.done; piece = await this.#answer(pieces.next())) {
+        yield piece.value;
+      }
+    } finally {
+      // The connection takes no further statement until the rest has been read.
+      void pieces.return!().then(() => stream.resume());
+    }
+  }
+
   /** For SQL without parameters. */
   textOf(fragment: RawBuilder<unknown>): string {
     return this.#compile(fragment).sql;
@@ -138,12 +170,12 @@ export class SourceSession {
 
   async #begin(mode: SessionMode, first: string): Promise<void> {
     const results = await this.#send({
-      text: `begin ${modes[mode]};
-        set local datestyle = 'ISO'; set local extra_float_digits = 1; set local cursor_tuple_fraction = 1; set local jit = off;
-        set local synchronize_seqscans = off; set local row_security = ${this.connection.rowSecurity ?? false};
-        set local timezone = ${pg.escapeLiteral(this.connection.timeZone)}; ${first} select pg_backend_pid() as pid, getdatabaseencoding() as encoding`,
+      text: `begin ${modes[mode]}; ${settings.join(" ")}
+        set local timezone = ${pg.escapeLiteral(this.connection.timeZone)}; ${first}
+        select pg_backend_pid() as pid, getdatabaseencoding() as encoding, scale(0::money::numeric) as money`,
     });
-    const { pid, encoding } = [results].flat().at(-1)!.rows[0];
+    const { pid, encoding, money } = [results].flat().at(-1)!.rows[0];
+    this.moneyDecimals = money;
     this.#pid = pid;
     this.isUtf8 = encoding === "UTF8";
   }
@@ -155,9 +187,12 @@ export class SourceSession {
   async #send(query: pg.QueryConfig): Promise<pg.QueryResult> {
     this.#signal.throwIfAborted();
     this.#running++;
-    const sent = this.#client.query(query).finally(() => this.#running--);
+    return this.#answer(this.#client.query(query).finally(() => this.#running--));
+  }
+
+  async #answer<Result>(awaited: Promise<Result>): Promise<Result> {
     try {
-      return await untilAborted(sent, this.#signal);
+      return await untilAborted(awaited, this.#signal);
     } catch (error) {
       throw this.#signal.aborted ? error : failure(this.connection, "failed", error as Error);
     }

@@ -1,25 +1,16 @@
-import { isJsonNumber } from "../../formats/row-formats.ts";
 import { createdLines } from "../../model/change.ts";
 import type { Column, DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
-import { comparator } from "../../model/predicate.ts";
-import { fromScaled, toScaled } from "../../types/decimal.ts";
-import { isNullable, isNumeric } from "../../types/field.ts";
-import { unescapeValue } from "../../types/line.ts";
-import { plainDecimal } from "../../types/number-codecs.ts";
+import { comparator, normalizer } from "../../model/predicate.ts";
+import { type JsonValue, toJsonValue } from "../../types/json-value.ts";
+import { unescapeValue, type Value } from "../../types/line.ts";
+import { type Accumulator, type AggregateFunction, accumulatorFor, detached } from "./accumulators.ts";
 
 interface Aggregate {
-  function: "SUM" | "MIN" | "MAX" | "COUNT";
+  function: AggregateFunction;
   field?: string | undefined;
   as?: string | undefined;
-}
-
-type Value = string | number | null;
-
-interface Accumulator {
-  add(value: string): void;
-  result(): Value;
 }
 
 /** Groups rows and aggregates them exactly. It holds one accumulator for each group and aggregate, and no rows. */
@@ -49,10 +40,11 @@ export class Aggregation {
   }
 
   /** One row for each group, in the order of their values. Without `groupBy` there is always one. */
-  async over(creates: AsyncIterable<Buffer>): Promise<Record<string, Value>[]> {
-    const groups = new Map<string, { values: string[]; accumulators: Accumulator[] }>();
+  async over(creates: AsyncIterable<Buffer>): Promise<Record<string, JsonValue>[]> {
+    const groups = new Map<string, { values: Value[]; accumulators: Accumulator[] }>();
+    const normalizers = this.#groupBy.map(normalizer);
     const groupOf = (stored: string[]): Accumulator[] => {
-      const key = this.#groupBy.map(({ slot }) => stored[slot]).join("\t");
+      const key = this.#groupBy.map(({ slot }, place) => normalizers[place]!(stored[slot]!)).join("\t");
       const known = groups.get(key);
       if (known) return known.accumulators;
       if (groups.size === limits.groups) {
@@ -62,8 +54,8 @@ export class Aggregation {
         );
       }
       const accumulators = this.#aggregates.map(({ start }) => start());
-      const own = detached(key);
-      groups.set(own, { values: own.split("\t").map(unescapeValue), accumulators });
+      const values = this.#groupBy.map(({ slot }) => unescapeValue(detached(stored[slot]!)));
+      groups.set(detached(key), { values, accumulators });
       return accumulators;
     };
     if (this.#groupBy.length === 0) groupOf([]);
@@ -77,73 +69,13 @@ export class Aggregation {
     const orders = this.#groupBy.map(comparator);
     return [...groups.values()]
       .sort((left, right) =>
-        orders.reduce((order, compare, at) => order || compare(left.values[at]!, right.values[at]!), 0),
+        orders.reduce((order, compare, at) => order || compare(left.values[at] ?? null, right.values[at] ?? null), 0),
       )
       .map(({ values, accumulators }) =>
         Object.fromEntries([
-          ...this.#groupBy.map((column, place) => [column.name, shown(column, values[place]!)]),
+          ...this.#groupBy.map((column, place) => [column.name, toJsonValue(column, values[place] ?? null)]),
           ...this.#aggregates.map(({ name }, place) => [name, accumulators[place]!.result()]),
         ]),
       );
   }
-}
-
-/** A piece of a string keeps the whole in memory, and here the whole is a run of rows. */
-function detached(text: string): string {
-  return Buffer.from(text).toString();
-}
-
-function accumulatorFor(name: Aggregate["function"], column: Column | undefined): () => Accumulator {
-  if (name === "COUNT") return () => count(column);
-  if (!column) throw new OdpError("invalid-request", `${name} needs a "field".`);
-  if (name !== "SUM") return () => extreme(column, name === "MAX" ? 1 : -1);
-  if (isNumeric(column)) return () => sum(column);
-  throw new OdpError("invalid-request", `SUM needs a numeric field, and ${column.name} is ${column.type}.`);
-}
-
-/** As in SQL, a value that is delivered as null does not count. */
-const isNull = (column: Column | undefined, value: string): boolean =>
-  value === "" && column !== undefined && isNullable(column);
-
-function count(column: Column | undefined): Accumulator {
-  let rows = 0;
-  return { add: (value) => isNull(column, value) || rows++, result: () => rows };
-}
-
-function extreme(column: Column, direction: 1 | -1): Accumulator {
-  const compare = comparator(column);
-  let best: string | undefined;
-  return {
-    add(stored) {
-      const value = unescapeValue(stored);
-      if (!isNull(column, value) && (best === undefined || compare(value, best) * direction > 0))
-        best = detached(value);
-    },
-    result: () => (best === undefined ? null : shown(column, best)),
-  };
-}
-
-/** Floats are added as the decimals they are delivered as, so the sum does not depend on the order of the rows. */
-function sum(column: Column): Accumulator {
-  let [total, decimals] = [0n, column.decimals ?? 0];
-  const addFloat = (value: string): void => {
-    const plain = plainDecimal(value);
-    const own = plain.split(".")[1]?.length ?? 0;
-    const scale = Math.max(own, decimals);
-    total = total * 10n ** BigInt(scale - decimals) + toScaled(plain) * 10n ** BigInt(scale - own);
-    decimals = scale;
-  };
-  return {
-    add: column.type === "FLTP" ? addFloat : (value) => (total += toScaled(value)),
-    result() {
-      const exact = fromScaled(total, decimals);
-      const fits = column.type === "FLTP" ? Number.isFinite(Number(exact)) : Number.isSafeInteger(Number(exact));
-      return fits ? shown(column, exact) : exact;
-    },
-  };
-}
-
-function shown(column: Column, value: string): Value {
-  if (isNull(column, value)) return null;
-  return isJsonNumber(column) ? Number(value) : value;
 }

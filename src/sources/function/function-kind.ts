@@ -1,7 +1,7 @@
 import type { FieldInput } from "../../model/definition.ts";
 import { hasCode } from "../../model/errors.ts";
 import type { FunctionSource } from "../../model/extractor-sources.ts";
-import { abapTypes } from "../../types/field.ts";
+import { fieldTypes } from "../../types/registry.ts";
 import { draftOf, invalidDefinition } from "../check-source.ts";
 import { deltaCapabilities } from "../delta-capabilities.ts";
 import { quietContext } from "../extractor.ts";
@@ -20,10 +20,10 @@ export const functionKind: SourceKind<FunctionSource> = {
     if (connection !== undefined) await connections.get(connection);
     const fields = input.fields ?? module.fields;
     if (!fields) throw invalidDefinition(`"fields" is missing, and the extractor ${spec.name} declares none.`);
-    const isField = (field: FieldInput): boolean => typeof field?.name === "string" && abapTypes.includes(field.type);
+    const isField = (field: FieldInput): boolean => typeof field?.name === "string" && fieldTypes.includes(field.type);
     if (!Array.isArray(fields) || !fields.every(isField)) {
       throw invalidDefinition(
-        `Each field of the extractor ${spec.name} needs a name and one of these types: ${abapTypes.join(", ")}.`,
+        `Each field of the extractor ${spec.name} needs a name and one of these types: ${fieldTypes.join(", ")}.`,
       );
     }
     return draftOf(name, input, spec, fields).definition;

@@ -1,13 +1,12 @@
 import { sql } from "kysely";
-import type { Column, DataSource } from "../../model/datasource.ts";
+import type { DataSource } from "../../model/datasource.ts";
 import { postingsPerBatch } from "../../model/posting.ts";
-import { isNumeric } from "../../types/field.ts";
+import { typeOf } from "../../types/registry.ts";
 import { refuseOwnTables } from "../connections/own-schema.ts";
 import type { SourceConnections } from "../connections/source-connections.ts";
 import { SourceSession } from "../connections/source-session.ts";
 import type { ReadOptions } from "../extractor.ts";
 import { selectionSql } from "../table/selection-sql.ts";
-import type { Family } from "../table/source-column.ts";
 import type { Question } from "./module-messages.ts";
 
 interface Options {
@@ -71,20 +70,8 @@ export class ModuleConnection {
       const [column, expression] = [source.column(field), byField.get(field)];
       return expression === undefined
         ? undefined
-        : { column, value: sql.raw(`(${expression})`), family: familyFor(column), isUtf8 };
+        : { column, value: sql.raw(`(${expression})`), family: typeOf(column).postgres.family, isUtf8 };
     });
     return session.textOf(condition);
   }
-}
-
-/** An expression is taken to have the type that suits its field. */
-function familyFor(column: Column): Family {
-  const byType: Record<string, Family> = {
-    DATS: "date",
-    TIMS: "time",
-    TIMESTAMP: "timestamptz",
-    TIMESTAMPL: "timestamptz",
-    RAW: "bytea",
-  };
-  return isNumeric(column) ? "numeric" : (byType[column.type] ?? "other");
 }

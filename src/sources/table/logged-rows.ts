@@ -1,9 +1,9 @@
 import { sql } from "kysely";
+import { plainPostgresEncoder } from "../../lines/postgres-rows.ts";
 import { type Posting, postingsPerBatch } from "../../model/posting.ts";
-import { rowEncoder } from "../../model/row-encoder.ts";
 import { RowErrors } from "../../model/row-errors.ts";
 import { asText, type Binding, canonicalText, comparesAsText, type Fragment, literal } from "./column-sql.ts";
-import { cellsOf, type OpenTable, readPostings, readTexts } from "./read-table.ts";
+import { bindSlots, type OpenTable, readPostings, readRows } from "./read-table.ts";
 import { bind } from "./relation.ts";
 import { logTable, type TriggerLog } from "./trigger-log.ts";
 
@@ -48,14 +48,15 @@ export async function* loggedRows(table: OpenTable, keys: Fragment, irregular: b
 
   // A key that its field refuses was never stored. It is logged when someone removes the row that failed an extraction.
   const ignored = new RowErrors("row");
-  const encode = rowEncoder(source, source.slots, ignored, true, true);
+  const bindings = bindSlots(table, source.keyColumns);
+  const encode = plainPostgresEncoder(source, bindings, ignored);
   const asDelete = (text: string): Posting[] => {
     ignored.listed.length = 0;
-    const posting = encode(cellsOf(text), 1);
+    const posting = encode(text, 1);
     return posting ? [{ ...posting, action: "delete", line: "" }] : [];
   };
   const gone = sql`${keys} as source where not ${isIn(relation.from)}`;
-  for await (const texts of readTexts(table, source.keyColumns, gone, postingsPerBatch)) yield texts.flatMap(asDelete);
+  for await (const texts of readRows(table, bindings, gone, postingsPerBatch)) yield texts.flatMap(asDelete);
   yield* readPostings(table, source.transferred, sql`${relation.from} as source where ${isIn(keys)}`, postingsPerBatch);
 }
 

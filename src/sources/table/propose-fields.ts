@@ -1,9 +1,12 @@
 import { sql } from "kysely";
 import pg from "pg";
 import type { FieldInput } from "../../model/definition.ts";
+import type { ColumnFamily as Family } from "../../types/postgres-column.ts";
 import type { SourceSession } from "../connections/source-session.ts";
 import type { Relation } from "./relation.ts";
-import { type Family, modifierOffset, type SourceColumn } from "./source-column.ts";
+import type { SourceColumn } from "./source-column.ts";
+
+const modifierOffset = 4;
 
 type FieldType = Omit<FieldInput, "name">;
 

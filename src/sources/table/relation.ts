@@ -38,7 +38,7 @@ export async function describeRelation(session: SourceSession, spec: TableSource
     title: table ? `${table.schema}.${table.name}` : "The query",
     from,
     table,
-    columns: fields.map(sourceColumn),
+    columns: fields.map((field, place) => sourceColumn(field, place, session.moneyDecimals)),
     isUtf8: session.isUtf8,
   };
 }
@@ -76,5 +76,5 @@ export function bind({ title, columns, isUtf8 }: Relation, column: Column): Bind
     const detail = `${title} has two columns for the field ${column.name}: "${own.name}" and "${other.name}". Rename one in a view or query.`;
     throw new OdpError("invalid-definition", detail);
   }
-  return { column, value: sql.id("source", own.name), family: own.family, length: own.length, isUtf8 };
+  return { ...own, column, value: sql.id("source", own.name), isUtf8 };
 }

@@ -2,9 +2,10 @@ import { sql } from "kysely";
 import type { DataSource } from "../../model/datasource.ts";
 import { anyOne, anyRun, type Pattern } from "../../model/pattern.ts";
 import { compilePredicate, type Predicate } from "../../model/predicate.ts";
-import { type Binding, canonicalText, comparesAsText, type Fragment, literal } from "./column-sql.ts";
+import { unescapeValue } from "../../types/line.ts";
+import type { TextComparison, ValueComparison } from "../../types/postgres.ts";
+import { applied, type Binding, canonicalText, comparisonOf, type Fragment, literal } from "./column-sql.ts";
 import { indexHint } from "./index-hint.ts";
-import { typedComparison } from "./typed-comparison.ts";
 
 type Leaf = Extract<Predicate, { field: string }>;
 
@@ -26,21 +27,33 @@ export function selectionSql(
       return parts.length > 0 ? sql`(${sql.join(parts, sql.raw(` ${part.op} `))})` : sql.lit(part.op === "and");
     }
     const binding = bindingOf(part.field);
-    const exact =
-      binding && (comparesAsText(binding) ? compareText(binding, part) : compareTyped(source, binding, part));
+    const exact = binding && leafSql(source, binding, part);
     return exact ? sql`(${exact})` : sql.lit(!negated);
   };
   return predicate ? condition(predicate, false) : sql`true`;
 }
 
-function compareText(binding: Binding, leaf: Leaf): Fragment | undefined {
-  const texts = leaf.op === "in" ? leaf.values : [leaf.op === "like" ? likePattern(leaf.pattern) : leaf.value];
-  if (!binding.isUtf8 || texts.some((text) => text.includes("\0") || !text.isWellFormed())) return undefined;
-  const value = canonicalText(binding);
-  if (leaf.op === "like") return sql`${value} like ${literal(texts[0]!)}`;
-  if (leaf.op !== "in") return sql`${value} ${sql.raw(operators[leaf.op])} ${literal(leaf.value)}`;
+function leafSql(source: DataSource, binding: Binding, leaf: Leaf): Fragment | undefined {
+  const comparison = comparisonOf(binding);
+  if (!comparison) return undefined;
+  const byText = comparison.by === "text";
+  const operand = byText ? canonicalText(binding) : applied(comparison.operand, binding.value);
+  const others = byText ? compareText(binding, comparison, operand, leaf) : compareValue(comparison, operand, leaf);
+  const takesNull = compilePredicate(source, leaf)(({ initial }) => unescapeValue(initial));
+  return others && takesNull ? sql`${others} or ${operand} is null` : others;
+}
+
+function valuesOf(leaf: Exclude<Leaf, { op: "like" }>): string[] {
+  return leaf.op === "in" ? leaf.values.filter((value) => value !== null) : [leaf.value];
+}
+
+function compareText(binding: Binding, comparison: TextComparison, text: Fragment, leaf: Leaf): Fragment | undefined {
+  const texts = leaf.op === "like" ? [likePattern(leaf.pattern)] : valuesOf(leaf);
+  if (!binding.isUtf8 || texts.some((one) => one.includes("\0") || !one.isWellFormed())) return undefined;
+  if (leaf.op === "like") return sql`${text} like ${literal(texts[0]!)}`;
+  if (leaf.op !== "in") return sql`${text} ${sql.raw(operators[leaf.op])} ${literal(leaf.value)}`;
   if (texts.length === 0) return sql`false`;
-  return sql`${value} in (${sql.join(texts.map(literal))}) and ${indexHint(binding, texts) ?? sql`true`}`;
+  return sql`${text} in (${sql.join(texts.map(literal))}) and ${indexHint(binding, comparison, texts) ?? sql`true`}`;
 }
 
 function likePattern(pattern: Pattern): string {
@@ -49,17 +62,15 @@ function likePattern(pattern: Pattern): string {
     .join("");
 }
 
-/** The column stays bare, so that its index serves. Null stands for the initial value. */
-function compareTyped(source: DataSource, binding: Binding, leaf: Leaf): Fragment | undefined {
-  const typed = typedComparison(binding);
-  if (!typed || leaf.op === "like") return undefined;
+function compareValue({ bound }: ValueComparison, operand: Fragment, leaf: Leaf): Fragment | undefined {
+  if (leaf.op === "like") return undefined;
   // Where the initial value is the empty text, only null has it, and it sorts before all else.
-  const bounds = (leaf.op === "in" ? leaf.values : [leaf.value]).filter((value) => value !== "").map(typed.bound);
+  const bounds = valuesOf(leaf)
+    .filter((value) => value !== "")
+    .map(bound);
   if (bounds.includes(undefined)) return undefined;
-  let others: Fragment;
-  if (bounds.length === 0) others = leaf.op === "gt" || leaf.op === "ge" ? sql`${typed.value} is not null` : sql`false`;
-  else if (leaf.op === "in") others = sql`${typed.value} in (${sql.join(bounds)})`;
-  else others = sql`${typed.value} ${sql.raw(operators[leaf.op])} ${bounds[0]}`;
-  const takesInitial = compilePredicate(source, leaf)(({ initial }) => initial);
-  return takesInitial ? sql`${others} or ${typed.value} is null` : others;
+  if (bounds.length === 0) return leaf.op === "gt" || leaf.op === "ge" ? sql`${operand} is not null` : sql`false`;
+  const literals = bounds.map((one) => sql`${literal(one!.text)}${sql.raw(one!.type ? `::${one!.type}` : "")}`);
+  if (leaf.op === "in") return sql`${operand} in (${sql.join(literals)})`;
+  return sql`${operand} ${sql.raw(operators[leaf.op])} ${literals[0]}`;
 }

@@ -1,4 +1,4 @@
-import type { RequestMode } from "./request.ts";
+import type { RequestMode } from "../model/request.ts";
 
 export const faces = ["rest", "odata"] as const;
 export type Face = (typeof faces)[number];

@@ -1,8 +1,8 @@
 import type { Generated } from "kysely";
-import type { CallMatch, Effect, JournalEntry, Recipe } from "../../model/lab.ts";
-import type { Json } from "./queue-tables.ts";
+import type { Json } from "../db/tables/queue-tables.ts";
+import type { CallMatch, Effect, JournalEntry, Recipe } from "./lab-types.ts";
 
-export interface LabTables {
+interface LabTables {
   lab_faults: {
     id: Generated<number>;
     match: Json<CallMatch>;
@@ -24,4 +24,8 @@ export interface LabTables {
     id: Generated<number>;
     details: Json<Omit<JournalEntry, "id" | keyof CallMatch>>;
   };
+}
+
+declare module "../db/tables.ts" {
+  interface Tables extends LabTables {}
 }

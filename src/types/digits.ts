@@ -1,12 +1,4 @@
-import { type Codec, exactDigits, ValueError } from "./codec.ts";
-import type { Field } from "./field.ts";
-
-export const integerRanges = {
-  INT1: [0n, 255n],
-  INT2: [-32_768n, 32_767n],
-  INT4: [-2_147_483_648n, 2_147_483_647n],
-  INT8: [-(2n ** 63n), 2n ** 63n - 1n],
-} as const;
+import { ValueError } from "./codec.ts";
 
 // SAP writes the minus last.
 const anyNumber = /^([+-]?)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d{1,3}))?(-?)$/;
@@ -19,7 +11,7 @@ interface Digits {
   fraction: string;
 }
 
-function readDigits(input: string): Digits {
+export function readDigits(input: string): Digits {
   const text = input.trim() || "0";
   const [, lead, whole = "", fraction = "", exponent = "0", trail] = anyNumber.exec(text) ?? [];
   const digits = whole + fraction;
@@ -36,13 +28,14 @@ function readDigits(input: string): Digits {
   };
 }
 
-/** Any number in plain spelling, at the scale it needs, for comparing with a field's values. */
+/** Any number without an exponent, at the scale it needs, for comparing with a field's values. */
 export function plainDecimal(text: string): string {
   const { sign, whole, fraction } = readDigits(text);
   return `${sign}${whole || "0"}${fraction && "."}${fraction}`;
 }
 
-export function decimalCodec({ length = 0, decimals = 0 }: Field): Codec {
+/** Reads a number that has exactly this many decimals once it is stored. */
+export function fixedPoint(length: number, decimals: number): { verbatim: string; fromText(text: string): string } {
   const wholeLength = length - decimals;
   const wholePart = wholeLength > 0 ? `(?:0|[1-9]\\d{0,${wholeLength - 1}})` : "0";
   const verbatim = `(?:-(?=[0.]*[1-9]))?${wholePart}${decimals > 0 ? `\\.\\d{${decimals}}` : ""}`;
@@ -61,35 +54,14 @@ export function decimalCodec({ length = 0, decimals = 0 }: Field): Codec {
     }
     return `${sign}${whole || "0"}${decimals > 0 ? "." : ""}${fraction.padEnd(decimals, "0")}`;
   };
-  return { initial: fromText("0"), verbatim, fromText, fromNumber: (value) => fromText(exactDigits(value)) };
+  return { verbatim, fromText };
 }
 
-export function integerCodec({ type }: Field): Codec {
-  const [least, most] = integerRanges[type as keyof typeof integerRanges];
-  const [safeLeast, safeMost] = [Math.max(Number(least), -1e15), Math.min(Number(most), 1e15)];
-  const fits = (value: number): boolean => Number.isInteger(value) && value >= safeLeast && value <= safeMost;
-  const verbatim = `0|${least < 0 ? "-?" : ""}[1-9]\\d{0,${String(most).length - 2}}`;
-  const surelyFits = new RegExp(`^(?:${verbatim})$`);
-  const fromText = (text: string): string => {
-    if (surelyFits.test(text)) return text;
-    const { sign, whole, fraction } = readDigits(text);
-    if (fraction !== "") throw new ValueError("must be a whole number; nothing is rounded");
-    const value = whole.length > 19 ? most + 1n : BigInt(sign + (whole || "0"));
-    if (value < least || value > most) throw new ValueError(`is outside the range of ${type}, ${least} to ${most}`);
-    return String(value);
-  };
-  return {
-    initial: "0",
-    verbatim,
-    fromText,
-    fromNumber: (value) => (fits(value) ? String(value) : fromText(exactDigits(value))),
-  };
-}
-
-export function floatCodec(): Codec {
-  const fromNumber = (value: number): string => {
-    if (!Number.isFinite(value)) throw new ValueError("is outside the range of FLTP");
-    return String(value);
-  };
-  return { initial: "0", fromNumber, fromText: (text) => fromNumber(Number(plainDecimal(text))) };
+/** Adds or drops leading zeros. */
+export function padDigits(digits: string, length: number): string {
+  if (digits.length <= length) return digits.padStart(length, "0");
+  if (/[1-9]/.test(digits.slice(0, -length))) {
+    throw new ValueError(`is too long: ${digits.length} digits, and the field holds ${length}`);
+  }
+  return digits.slice(-length);
 }

@@ -1,0 +1,112 @@
+import type { Column, DataSource } from "../model/datasource.ts";
+import { marksImage } from "../model/images.ts";
+import { limits } from "../model/limits.ts";
+import type { LostNulls } from "../model/lost-nulls.ts";
+import type { Posting } from "../model/posting.ts";
+import { exceeds, rowEncoder, storedForm } from "../model/row-encoder.ts";
+import type { RowErrors } from "../model/row-errors.ts";
+import { ValueError } from "../types/codec.ts";
+import { escapeValue, storedNull, unescapeText, unescapeValue } from "../types/line.ts";
+import type { ColumnReading } from "../types/postgres.ts";
+import type { PostgresColumn } from "../types/postgres-column.ts";
+import { typeOf } from "../types/registry.ts";
+import { storesNull } from "../types/value-reader.ts";
+
+/**
+ * Takes a row as the output text of its columns in stored order, each through `escapeValue`, joined by tabs.
+ * A row with errors gives no posting; they go to the error list.
+ */
+export type PostgresRowEncoder = (row: string, at: number) => Posting | undefined;
+
+/** The column that feeds each slot. A slot without one takes its text as a post would, and null is no loss there. */
+export type Feeding = readonly (PostgresColumn | undefined)[];
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: COPY leaves these as they are
+const notJsonEscaped = /\\[\\v]|[\x01-\x08\x0e-\x1f]/g;
+
+/** The rows of whole lines of COPY's text format. Its escapes and its null are nearly those of a stored line. */
+export function copyRows(bytes: Buffer): string[] {
+  const text = bytes.toString("utf8", 0, bytes.length - 1).replaceAll('"', '\\"');
+  const asJson = (found: string): string => (found === "\\\\" ? found : escapeValue(found === "\\v" ? "\v" : found));
+  return text.replace(notJsonEscaped, asJson).split("\n");
+}
+
+/** The plain way: every value is cut out and goes through its field's codec. */
+export function plainPostgresEncoder(source: DataSource, feeding: Feeding, errors: RowErrors): PostgresRowEncoder {
+  const encode = rowEncoder(source, source.slots, errors, true, true);
+  const converters = source.slots.map((field) => readingOf(field, feeding).convert);
+  return (row, at) => {
+    const texts = row.split("\t").map(unescapeValue);
+    const cells = texts.map((text, slot) => (text === null ? null : (converters[slot]?.(text) ?? text)));
+    const known = errors.listed.length;
+    const posting = encode(cells, at);
+    if (posting || !source.keyed) return posting;
+    // A table's rows have no numbers that anyone could look up.
+    const key = source.keyColumns.map(({ slot }) => cells[slot]).join(", ");
+    for (const error of errors.listed.slice(known)) error.message += ` (key ${key.slice(0, 200)})`;
+    return undefined;
+  };
+}
+
+/** Gives the same postings, but touches only the values whose text is not what is stored. */
+export function postgresEncoder(
+  source: DataSource,
+  feeding: Feeding,
+  errors: RowErrors,
+  lost: LostNulls,
+): PostgresRowEncoder {
+  const plain = plainPostgresEncoder(source, feeding, errors);
+  const steps = source.slots.map((field) => stepFor(source, field, feeding, lost));
+  const isKey = source.slots.map(({ key }) => key);
+  const touched = steps.findLastIndex((step, slot) => step !== undefined || isKey[slot]) + 1;
+
+  return (row, at) => {
+    let [line, copied] = ["", 0];
+    let key: string | undefined;
+    try {
+      for (let slot = 0, start = 0, end = 0; slot < touched; slot++, start = end + 1) {
+        end = slot === steps.length - 1 ? row.length : row.indexOf("\t", start);
+        const step = steps[slot];
+        if (step === undefined && !isKey[slot]) continue;
+        const text = row.slice(start, end);
+        const value = step === undefined ? text : step(text);
+        if (isKey[slot]) key = key === undefined ? value : `${key}\t${value}`;
+        if (value === text) continue;
+        line += row.slice(copied, start) + value;
+        copied = end;
+      }
+    } catch (error) {
+      if (error instanceof ValueError) return plain(row, at);
+      throw error;
+    }
+    line += row.slice(copied);
+    if (exceeds(key ?? "", limits.keyBytes) || exceeds(line, limits.rowBytes)) return plain(row, at);
+    return { action: "put", key: key ?? "", line, at };
+  };
+}
+
+function readingOf(field: Column, feeding: Feeding): ColumnReading {
+  const column = feeding[field.slot];
+  return column ? typeOf(field).postgres.reading(field, column) : {};
+}
+
+/** From a column's escaped text to the stored value. Nothing if they are the same. */
+function stepFor(
+  source: DataSource,
+  field: Column,
+  feeding: Feeding,
+  lost: LostNulls,
+): ((text: string) => string) | undefined {
+  const { convert, exact } = readingOf(field, feeding);
+  const isExact = exact && !marksImage(source.process, field);
+  if (isExact && !convert && (storesNull(field) || feeding[field.slot]?.notNull)) return undefined;
+  const read = storedForm(source, field);
+  return (text) => {
+    if (text === storedNull) {
+      if (feeding[field.slot]) lost.add(field);
+      return field.initial;
+    }
+    if (isExact) return convert ? convert(text) : text;
+    return read(convert ? convert(unescapeText(text)) : unescapeText(text));
+  };
+}
