@@ -11,8 +11,9 @@ end $$;
 
 -- Whether anybody will read the queue. Ask under its lock: a hold that is not seen then starts its snapshot afterwards.
 create function is_held(source integer, at timestamptz) returns boolean language plpgsql set enable_seqscan = off as $$ begin
-  return exists (select from odp.subscriptions where datasource_id = source)
-      or exists (select from odp.holds where datasource_id = source and expires_at > at);
+  perform from odp.subscriptions where datasource_id = source limit 1;
+  if not found then perform from odp.holds where datasource_id = source and expires_at > at limit 1; end if;
+  return found;
 end $$;
 
 -- The stored lines of the keys that have one, each behind its key's place in the array. Null if they weigh too much.
@@ -35,20 +36,22 @@ language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_pl
   ) as weighed;
 end $$;
 
--- Changes the state and appends units behind `head`, under the queue's lock. Gives the head after them.
+-- Changes the state and appends units behind `old_head`, under the queue's lock. Gives the head after them.
+-- A transaction's last call stores that head. It alone has a `start_position`: where the transaction found the queue.
 -- `counts` has three numbers for each unit: its changes, and the updates and deletes among them.
 create function write_changes(
-  source integer, source_version integer, commit_tsn bigint, head jsonb,
+  source integer, source_version integer, commit_tsn bigint, old_head jsonb, start_position bigint,
   new_keys text[], new_lines text[], changed_keys text[], changed_lines text[], deleted_keys text[],
   units text[], counts integer[]
 ) returns jsonb language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
 declare
-  last_position bigint := head->'position';
-  all_updates bigint := head->'updates';
-  all_bytes bigint := head->'bytes';
-  all_compressed bigint := head->'compressedBytes';
+  last_position bigint := old_head->'position';
+  all_updates bigint := old_head->'updates';
+  all_bytes bigint := old_head->'bytes';
+  all_compressed bigint := old_head->'compressedBytes';
   unit_count integer := coalesce(cardinality(units), 0);
   places tid[];
+  new_head jsonb;
 begin
   if new_keys is not null then
     insert into odp.state select source, unnest(new_keys), unnest(new_lines);
@@ -75,50 +78,59 @@ begin
     insert into odp.units (datasource_id, snapshot_id, end_position, tsn, changes, updates, deletes, bytes, version, data)
     values (source, 0, last_position, commit_tsn, counts[unit * 3 - 2], counts[unit * 3 - 1], counts[unit * 3],
             octet_length(units[unit]), source_version, units[unit]);
-    -- The inserting statement cannot see how far the unit was compressed.
-    all_compressed := all_compressed + (
-      select pg_column_size(data) from odp.units where datasource_id = source and snapshot_id = 0 and end_position = last_position);
+    -- A small unit is stored as it is, behind a header. How far a larger one was compressed shows only afterwards.
+    if octet_length(units[unit]) between 127 and 1000 then
+      all_compressed := all_compressed + 4 + octet_length(units[unit]);
+    else
+      all_compressed := all_compressed + (
+        select pg_column_size(data) from odp.units where datasource_id = source and snapshot_id = 0 and end_position = last_position);
+    end if;
   end loop;
-  return jsonb_build_object(
-    'position', last_position, 'tsn', commit_tsn, 'units', (head->'units')::bigint + unit_count,
-    'updates', all_updates, 'bytes', all_bytes, 'compressedBytes', all_compressed);
-end $$;
 
--- Ends a write: stores the head, and tells other instances if the queue has grown beyond `old_position`.
-create function move_head(source integer, old_position bigint, new_head jsonb) returns jsonb
-language plpgsql set enable_seqscan = off as $$ begin
-  update odp.queues set head = new_head, last_tsn = (new_head->'tsn')::bigint where datasource_id = source;
-  if (new_head->'position')::bigint > old_position then
-    perform pg_notify('odp_queue_growth', source || ' ' || (new_head->>'position'));
+  new_head := jsonb_build_object(
+    'position', last_position, 'tsn', commit_tsn, 'units', (old_head->'units')::bigint + unit_count,
+    'updates', all_updates, 'bytes', all_bytes, 'compressedBytes', all_compressed);
+  if start_position is not null then
+    update odp.queues set head = new_head, last_tsn = commit_tsn where datasource_id = source;
+  end if;
+  if last_position > start_position then
+    perform pg_notify('odp_queue_growth', source || ' ' || last_position);
   end if;
   return new_head;
 end $$;
 
--- Locks a queue for a write that was prepared without the lock, and stores its idempotency keys.
--- It gives no row, and stores nothing, unless all that the write assumed still holds.
-create function lock_queue_if(
+-- A whole commit of changes that were worked out without the lock. It gives the queue's new position, or null if
+-- anything that they assume no longer holds: the version is current, the TSN is new, the state is that of `head_tsn`,
+-- no key of `absent_keys` is stored, and no idempotency key of `unused_keys` is used.
+-- With `held_at`, in milliseconds, the units are stored only if the queue is held at that time.
+create function commit_changes(
   source integer, source_version integer, commit_tsn bigint,
-  head_tsn bigint, absent_keys text[], unused_keys json
-) returns setof jsonb language plpgsql rows 1
+  held_at bigint, head_tsn bigint, absent_keys text[], unused_keys json,
+  new_keys text[], new_lines text[], changed_keys text[], changed_lines text[], deleted_keys text[],
+  units text[], counts integer[]
+) returns bigint language plpgsql
 set enable_seqscan = off set plan_cache_mode = force_generic_plan set lock_timeout = '200ms' as $$
 declare
   queue record;
 begin
   -- At a stricter level the checks would not see what was committed during the wait for the lock.
-  if current_setting('transaction_isolation') <> 'read committed' then return; end if;
+  if current_setting('transaction_isolation') <> 'read committed' then return null; end if;
   select * into queue from odp.lock_queue(source);
   if not found or queue.version <> source_version or queue.last_tsn >= commit_tsn
-    or (queue.head->'tsn')::bigint <> head_tsn then return; end if;
+    or (queue.head->'tsn')::bigint <> head_tsn then return null; end if;
   if absent_keys is not null then
-    if (odp.look_up_lines(source, absent_keys, 0)).bytes is not null then return; end if;
+    perform from unnest(absent_keys) as wanted
+    where (select true from odp.state where datasource_id = source and key = wanted collate "C") limit 1;
+    if found then return null; end if;
   end if;
   if unused_keys is not null then
-    if exists (
-      select from json_to_recordset(unused_keys) as given (owner text, key text), lateral (
-        select from odp.idempotency_keys
-        where datasource_id = source and owner = given.owner and key = given.key collate "C" limit 1) as used
-    ) then return; end if;
+    perform from json_to_recordset(unused_keys) as given (owner text, key text)
+    where (select true from odp.idempotency_keys where datasource_id = source and owner = given.owner and key = given.key collate "C");
+    if found then return null; end if;
     insert into odp.idempotency_keys select * from json_populate_recordset(null::odp.idempotency_keys, unused_keys);
   end if;
-  return next queue.head;
+  if held_at is not null and not odp.is_held(source, to_timestamp(held_at / 1000.0)) then units := null; end if;
+  return odp.write_changes(
+    source, source_version, commit_tsn, queue.head, (queue.head->'position')::bigint,
+    new_keys, new_lines, changed_keys, changed_lines, deleted_keys, units, counts)->'position';
 end $$;

@@ -5,9 +5,13 @@ const textOid = 25;
 
 /** A text[] parameter in Postgres's binary form, which spares both sides the quoting of array literals. */
 export function textArray(values: readonly string[]): RawBuilder<string[]> {
+  return sql`${textArrayBytes(values)}::text[]`;
+}
+
+export function textArrayBytes(values: readonly string[]): Buffer {
   let capacity = 20;
   for (const value of values) capacity += 4 + value.length * 3;
-  const bytes = writtenBytes(capacity, (room) => {
+  return writtenBytes(capacity, (room) => {
     let at = 0;
     // Dimensions, null flag, element type, length and lower bound.
     for (const word of [1, 0, textOid, values.length, 1]) at = room.writeInt32BE(word, at);
@@ -17,5 +21,4 @@ export function textArray(values: readonly string[]): RawBuilder<string[]> {
     }
     return at;
   });
-  return sql`${bytes}::text[]`;
 }

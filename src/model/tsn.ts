@@ -6,10 +6,16 @@ export function nextTsn(last: Tsn, now: Date): Tsn {
   return Math.max(now.getTime() * 1000, last + 1);
 }
 
-/** SAP's spelling: the UTC time to the second, then a counter of nine digits. */
+/** Commits come many to a second, and formatting a date is slow. */
+let lastSecond = { number: Number.NaN, text: "" };
+
+/** SAP's notation: the UTC time to the second, then a counter of nine digits. */
 export function formatTsn(tsn: Tsn): string {
-  const seconds = new Date(Math.floor(tsn / 1000)).toISOString().slice(0, 19).replace(/\D/g, "");
-  return `${seconds}.${String(tsn % 1_000_000).padStart(6, "0")}000`;
+  const number = Math.floor(tsn / 1_000_000);
+  if (number !== lastSecond.number) {
+    lastSecond = { number, text: new Date(number * 1000).toISOString().slice(0, 19).replace(/\D/g, "") };
+  }
+  return `${lastSecond.text}.${String(tsn % 1_000_000).padStart(6, "0")}000`;
 }
 
 export function parseTsn(text: string): Tsn | undefined {

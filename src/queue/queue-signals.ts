@@ -4,7 +4,7 @@ import type { Database } from "../db/database.ts";
 import { repeat } from "../db/repeat.ts";
 import type { Logger } from "../log/logger.ts";
 
-/** The function `odp.move_head` notifies it. */
+/** The function `odp.write_changes` notifies it. */
 const growthChannel = "odp_queue_growth";
 const pollMilliseconds = 500;
 

@@ -1,6 +1,7 @@
 import { sql } from "kysely";
+import { callFunction } from "../../db/call-function.ts";
 import type { Sql } from "../../db/database.ts";
-import { textArray } from "../../db/text-array.ts";
+import { textArrayBytes } from "../../db/text-array.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { Pointer } from "../../model/pointer.ts";
 import { nextTsn, type Tsn } from "../../model/tsn.ts";
@@ -37,7 +38,7 @@ export class OptimisticWriter {
     keys: string[],
     now: Date,
     stagePosts: StagePosts<Result>,
-  ): Promise<{ result: Result; head: Pointer } | undefined> {
+  ): Promise<{ result: Result; position: number } | undefined> {
     const { id, keyed } = this.#source;
     const attempt = (staged: StagedChanges, assumed: Assumed) => this.#attempt(staged, assumed, now, stagePosts);
     const withoutState = (): StagedChanges => new StagedChanges(this.#source, new Map());
@@ -53,21 +54,25 @@ export class OptimisticWriter {
   }
 
   async #attempt<Result>(staged: StagedChanges, assumed: Assumed, now: Date, stagePosts: StagePosts<Result>) {
-    const { id, version } = this.#source;
+    const { id, version, keyed } = this.#source;
     const tsn = nextTsn(this.lastTsn, now);
     const keys = new IdempotencyKeys({ datasourceId: id, now, tsn });
     const result = await stagePosts((postings, numbering) => staged.add(postings, numbering), keys, tsn);
-    const write = staged.write(tsn, sql<boolean>`odp.is_held(${id}, ${now})`);
     const unused = keys.freshRows();
     try {
-      const { rows } = await sql<{ head: Pointer }>`
-        select odp.move_head(${id}, (old->'position')::bigint, ${write(sql`old`)}) as head
-        from odp.lock_queue_if(
-          ${id}, ${version}, ${tsn}, ${assumed.headTsn ?? null}, ${assumed.absent ? textArray(assumed.absent) : null},
-          ${unused.length > 0 ? JSON.stringify(unused) : null}) as old`.execute(this.#db);
-      if (!rows[0]) return undefined;
+      const position = await callFunction<number | null>(this.#db, "commit_changes", [
+        id,
+        version,
+        tsn,
+        keyed ? now.getTime() : null,
+        assumed.headTsn ?? null,
+        assumed.absent ? textArrayBytes(assumed.absent) : null,
+        unused.length > 0 ? JSON.stringify(unused) : null,
+        ...staged.parameters(true),
+      ]);
+      if (position === null) return undefined;
       this.lastTsn = tsn;
-      return { result, head: rows[0].head };
+      return { result, position };
     } catch (error) {
       if ((error as { code?: string }).code === lockNotAvailable) return undefined;
       throw error;

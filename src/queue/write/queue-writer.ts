@@ -1,4 +1,5 @@
-import { type RawBuilder, sql } from "kysely";
+import { sql } from "kysely";
+import { callFunction } from "../../db/call-function.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { addCounts, type Counts, noCounts } from "../../model/derive-changes.ts";
 import type { Pointer } from "../../model/pointer.ts";
@@ -65,7 +66,7 @@ class QueueWriter implements PostWriter {
         const staged = new StagedChanges(this.#source, overlaid(await stored, ahead, postings));
         addCounts(counts, staged.add(postings, numbering));
         ahead = staged.lines;
-        this.#start(staged.write(this.#queue.tsn, this.#held));
+        this.#write(staged);
         return true;
       } catch (error) {
         if (!(error instanceof BatchTooHeavy)) throw error;
@@ -96,9 +97,7 @@ class QueueWriter implements PostWriter {
 
   /** Writes what was shared and moves the head, in one statement. */
   async finish(): Promise<void> {
-    const { datasourceId, tsn } = this.#queue;
-    const write = (this.#shared ?? new StagedChanges(this.#source, new Map())).write(tsn, this.#held);
-    this.#start((head) => sql`odp.move_head(${datasourceId}, ${this.#startPosition}, ${write(head)})`);
+    this.#write(this.#shared ?? new StagedChanges(this.#source, new Map()), true);
     await this.#started;
   }
 
@@ -120,11 +119,12 @@ class QueueWriter implements PostWriter {
     return { postings, stored };
   }
 
-  #start(write: (head: RawBuilder<unknown>) => RawBuilder<Pointer>): void {
-    const queue = this.#queue;
+  #write(staged: StagedChanges, isLast = false): void {
+    const [queue, { id, version, keyed }] = [this.#queue, this.#source];
+    const changes = staged.parameters(!keyed || this.#held);
     const run = async (): Promise<void> => {
-      const statement = sql<{ head: Pointer }>`select ${write(sql`${JSON.stringify(queue.head)}`)} as head`;
-      queue.head = (await statement.execute(queue.trx)).rows[0]!.head;
+      const parameters = [id, version, queue.tsn, queue.head, isLast ? this.#startPosition : null, ...changes];
+      queue.head = await callFunction<Pointer>(queue.trx, "write_changes", parameters);
     };
     this.#follow(this.#started.then(run));
   }

@@ -85,7 +85,7 @@ export class SharedCommits {
     const committed = await this.#writerFor(source).commit(keys, this.#clock.now(), (stage, used, tsn) =>
       stageEach(posts, used, (post) => directUpdate.answer({ tsn }, stage(post.postings, post.numbering))),
     );
-    if (committed) this.#signals.announce(source.id, committed.head.position);
+    if (committed) this.#signals.announce(source.id, committed.position);
     return committed?.result;
   }
 

@@ -1,12 +1,9 @@
-import { type RawBuilder, sql } from "kysely";
-import { textArray } from "../../db/text-array.ts";
+import { textArrayBytes } from "../../db/text-array.ts";
 import type { Change } from "../../model/change.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { type Counts, deriveChanges } from "../../model/derive-changes.ts";
-import type { Pointer } from "../../model/pointer.ts";
 import type { Posting } from "../../model/posting.ts";
 import { type Numbering, RowErrors } from "../../model/row-errors.ts";
-import type { Tsn } from "../../model/tsn.ts";
 import type { Line } from "../../types/line.ts";
 import { packUnits } from "./pack-units.ts";
 import { heaviestBatch } from "./state-table.ts";
@@ -43,33 +40,24 @@ export class StagedChanges {
     return derived.counts;
   }
 
-  /**
-   * The call that writes state and units behind a head, and gives the new head.
-   * A keyed source's changes enter the queue only if it is `held`, which may be left to Postgres to tell.
-   */
-  write(tsn: Tsn, held: boolean | RawBuilder<boolean>): (head: RawBuilder<unknown>) => RawBuilder<Pointer> {
-    const { id, version, keyed } = this.#source;
-    const [newKeys, newLines, changedKeys, changedLines, deletedKeys]: string[][] = [[], [], [], [], []];
+  /** The parameters that `odp.write_changes` and `odp.commit_changes` end with. Unless `records`, only the state changes. */
+  parameters(records: boolean): unknown[] {
+    const created = { keys: [] as string[], lines: [] as Line[] };
+    const changed = { keys: [] as string[], lines: [] as Line[] };
+    const deleted: string[] = [];
     for (const [key, line] of this.lines) {
       const wasStored = typeof this.#stored.get(key) === "string";
       if (line === null) {
-        if (wasStored) deletedKeys!.push(key);
+        if (wasStored) deleted.push(key);
         continue;
       }
-      (wasStored ? changedKeys : newKeys)!.push(key);
-      (wasStored ? changedLines : newLines)!.push(line);
+      const group = wasStored ? changed : created;
+      group.keys.push(key);
+      group.lines.push(line);
     }
-    const state = sql.join([newKeys!, newLines!, changedKeys!, changedLines!, deletedKeys!].map(arrayOrNull));
-    const units = packUnits(keyed && !held ? [] : this.#changes);
-    const texts = arrayOrNull(units.map(({ text }) => text));
-    const recorded = keyed && typeof held !== "boolean" ? sql`case when ${held} then ${texts} end` : texts;
-    const counts = `{${units.map(({ changes, updates, deletes }) => `${changes},${updates},${deletes}`).join()}}`;
-    return (head) => sql`odp.write_changes(${id}, ${version}, ${tsn}, ${head}, ${state}, ${recorded}, ${counts})`;
+    const units = packUnits(records ? this.#changes : []);
+    const arrays = [created.keys, created.lines, changed.keys, changed.lines, deleted, units.map(({ text }) => text)];
+    const counts = units.map(({ changes, updates, deletes }) => `${changes},${updates},${deletes}`);
+    return [...arrays.map((values) => (values.length > 0 ? textArrayBytes(values) : null)), `{${counts.join()}}`];
   }
-}
-
-const none = sql`null::text[]`;
-
-function arrayOrNull(values: string[]): RawBuilder<unknown> {
-  return values.length > 0 ? textArray(values) : none;
 }
