@@ -1,8 +1,8 @@
 import { type Cell, type RowLayout, viaText } from "../lines/row-layout.ts";
 import type { Column } from "../model/datasource.ts";
-import { changeModeColumn, entityCounterColumn, isText } from "../types/field.ts";
+import { changeModeColumn, entityCounterColumn } from "../types/field.ts";
 import { typeOf } from "../types/registry.ts";
-import { storesNull } from "../types/value-reader.ts";
+import { csvHeader, csvLayout } from "./csv/csv-layout.ts";
 
 /** A whole response: its rows, and the text around them. */
 interface RowDocument {
@@ -29,7 +29,12 @@ export function rowDocument(format: RowFormat, options: DocumentOptions): RowDoc
     case "ndjson":
       return { contentType, opening: "", layout: jsonLayout(options, "\n"), closing: "" };
     case "csv":
-      return { contentType, opening: csvHeader(options), layout: csvLayout(options), closing: "" };
+      return {
+        contentType,
+        opening: csvHeader(options.columns, options.changeColumns),
+        layout: csvLayout(options.columns, options.changeColumns),
+        closing: "",
+      };
     case "json": {
       const members = JSON.stringify(options.members ?? {}).slice(1);
       const layout = { ...jsonLayout(options, ""), separator: ",\n" };
@@ -58,32 +63,5 @@ function jsonLayout({ columns, changeColumns }: DocumentOptions, rowEnd: string)
     cells,
     suffix: ({ mode, counter }) =>
       `${changeColumns ? `,"${changeModeColumn}":"${mode}","${entityCounterColumn}":${counter}` : ""}}${rowEnd}`,
-  };
-}
-
-// Readers, ours among them, take outer blanks without quotes for padding. Postgres takes a bare \. for the end of the data.
-const csvQuoted = viaText((value) =>
-  /^ | $|^\\\.$|[",\r\n]/.test(value) ? `"${value.replaceAll('"', '""')}"` : value,
-);
-const isCommaOrEscape = (byte: number): boolean => byte === 0x2c || byte === 0x5c;
-
-function csvHeader({ columns, changeColumns }: DocumentOptions): string {
-  const names = columns.map(({ name }) => name);
-  return `${(changeColumns ? [...names, changeModeColumn, entityCounterColumn] : names).join(",")}\n`;
-}
-
-/** As in Postgres's CSV, null is nothing, and where a field can be null its empty text is in quotes. */
-function csvLayout({ columns, changeColumns }: DocumentOptions): RowLayout {
-  // Readers skip an empty line.
-  const standsAlone = columns.length === 1 && !changeColumns;
-  return {
-    cells: columns.map((column, index) => ({
-      prefix: index === 0 ? "" : ",",
-      column,
-      ifNull: "",
-      ...((storesNull(column) || standsAlone) && { ifEmpty: '""' }),
-      ...(isText(column) && { convert: csvQuoted, convertOn: isCommaOrEscape, convertOnOuterBlank: true }),
-    })),
-    suffix: ({ mode, counter }) => (changeColumns ? `,${mode},${counter}\n` : "\n"),
   };
 }

@@ -1,5 +1,6 @@
 export const fileFormats = ["delimited", "fixed", "xlsx"] as const;
 export const decimalNotations = ["point", "comma"] as const;
+export const totalRowChoices = ["skip", "keep"] as const;
 export const columnMatches = ["name", "position"] as const;
 
 /** Only the order of day, month and year counts, and whether the year has two digits: DD/MM/YYYY, MDY, DD.MM.YY. */
@@ -21,6 +22,10 @@ export interface FileOptions {
   headerRows?: number;
   /** The rows below the data, such as totals. Empty ones do not count. */
   footerRows?: number;
+  /** Whether rows that look like totals are left out or are data. */
+  totalRows?: (typeof totalRowChoices)[number];
+  /** The file leaves out the empty cells at the end of a row. */
+  shortRows?: "fill";
   matchBy?: (typeof columnMatches)[number];
   decimalNotation?: DecimalNotation;
   dateFormat?: string;

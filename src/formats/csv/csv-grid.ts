@@ -1,7 +1,8 @@
 import { limits } from "../../model/limits.ts";
 import { rowTooLarge } from "../../model/row-encoder.ts";
-import { type FileRow, type Grid, isFilled, refuseLine } from "../grid/grid.ts";
+import { type Grid, isFilled, mostCells, refuseLine, tooManyCells } from "../grid/grid.ts";
 import { type Cutter, type TextFile, unpad } from "../grid/text-file.ts";
+import { type Dialect, PlainRow, plainRowTest } from "./plain-row.ts";
 
 /** Exports write ="007" so that a spreadsheet keeps the zeros. */
 const textFormula = /^="([^"]*)"$/;
@@ -9,59 +10,17 @@ const textFormula = /^="([^"]*)"$/;
 export function csvGrid(file: TextFile, separator: string, quote = '"'): Grid {
   return {
     format: { format: "delimited", encoding: file.encoding, separator, quote },
-    rows: () => file.rows(delimitedCutter(separator, quote)),
+    rows: (withEmptyOnes = false) => file.rows(csvCutter({ separator, quote }, withEmptyOnes)),
   };
 }
 
-/** A row whose quotes, if it has any, only enclose whole cells. It is cut on demand, since most are stored as they stand. */
-class PlainRow implements FileRow {
-  readonly line: number;
-  readonly text: string;
-  readonly #cut: (text: string) => string[];
-  #cells: string[] | undefined;
-
-  constructor(line: number, text: string, cut: (text: string) => string[]) {
-    this.line = line;
-    this.text = text;
-    this.#cut = cut;
-  }
-
-  get cells(): string[] {
-    this.#cells ??= this.#cut(this.text);
-    return this.#cells;
-  }
-}
-
-/** A longer row could overflow the stack of the RegExp engine. */
-const longestPlainlyQuoted = 50_000;
-
-function plainlyQuoted(separator: string, quote: string): RegExp {
-  const [between, around] = [separator, quote].map((text) => `\\u${text.charCodeAt(0).toString(16).padStart(4, "0")}`);
-  const cell = `(?:${around}[^${around}]*${around}|[^${around}${between}]*)`;
-  return new RegExp(`^${cell}(?:${between}${cell})*$`);
-}
-
-/** Cuts a row in which the separator may stand between quotes, and a quote only around a cell. */
-function cutPlainly(text: string, separator: string, quote: string): string[] {
-  const cells: string[] = [];
-  for (let start = 0, end = 0; start <= text.length; start = end + 1) {
-    const isQuoted = text[start] === quote;
-    end = isQuoted ? text.indexOf(quote, start + 1) + 1 : text.indexOf(separator, start);
-    if (end < 0) end = text.length;
-    cells.push(isQuoted ? text.slice(start + 1, end - 1) : unpad(text.slice(start, end)));
-  }
-  return cells;
-}
-
 /** RFC 4180, as well as blanks around a cell and quotes inside one that does not start with a quote. */
-function delimitedCutter(separator: string, quote: string): Cutter {
+function csvCutter(dialect: Dialect, withEmptyOnes: boolean): Cutter {
+  const { separator, quote } = dialect;
   const badQuotes = `Quotes inside a quoted value are doubled. If ${quote} encloses nothing in this file, set "quote" to the empty text`;
-  let row: { line: number; cells: string[]; fault?: string };
-  let size = 0;
-  const plainPattern = quote === "" || quote === separator ? undefined : plainlyQuoted(separator, quote);
-  const isPlain = (text: string): boolean =>
-    quote === "" || !text.includes(quote) || (text.length < longestPlainlyQuoted && plainPattern?.test(text) === true);
-  const cut = (text: string): string[] => cutPlainly(text, separator, quote);
+  const isPlain = plainRowTest(dialect);
+  /** `widths` has the number of cells in each of its lines if quotes were text. */
+  let row: { line: number; cells: string[]; quoted: number[]; widths: Set<number>; size: number; fault?: string };
   /** What has been read of a quoted cell that is not closed yet. */
   let quoted: string | undefined;
 
@@ -94,29 +53,45 @@ function delimitedCutter(separator: string, quote: string): Cutter {
       const end = next < 0 ? text.length : next;
       const bare = unpad(text.slice(at, end));
       if (quoted !== undefined && bare !== "") row.fault = `has text after a closing quote. ${badQuotes}`;
-      row.cells.push(quoted ?? (bare.startsWith("=") ? bare.replace(textFormula, "$1") : bare));
+      const cell = quoted ?? (bare.startsWith("=") ? bare.replace(textFormula, "$1") : bare);
+      if (quoted !== undefined || cell !== bare) row.quoted.push(row.cells.length);
+      if (row.cells.push(cell) > mostCells) refuseLine(row.line, tooManyCells);
       quoted = undefined;
       at = end + 1;
     }
   };
 
-  return (text, line, ending) => {
+  return (text, line, ending, rows) => {
     if (quoted === undefined) {
+      if (text === "" && !(withEmptyOnes && ending)) return;
       if (isPlain(text)) {
-        const plain = new PlainRow(line, text, cut);
-        const first = text[text[0] === quote ? 1 : 0] ?? separator;
-        const startsFilled = first !== separator && first !== " " && first !== quote;
-        return startsFilled || plain.cells.some(isFilled) ? plain : undefined;
+        const plain = new PlainRow(line, text, ending, dialect);
+        if (withEmptyOnes || !plain.isEmpty) rows.push(plain);
+        return;
       }
-      row = { line, cells: [] };
-      size = 0;
+      row = { line, cells: [], quoted: [], widths: new Set(), size: 0 };
     }
     readCells(text);
-    if (quoted === undefined) return row.fault || row.cells.some(isFilled) ? row : undefined;
-    if (ending === "") return { ...row, fault: `opens a quote that is never closed. ${badQuotes}` };
-    quoted += ending;
-    size += text.length + ending.length;
-    if (size > limits.rowBytes) refuseLine(row.line, `${rowTooLarge}; is a quote left open?`);
-    return undefined;
+    if (line > row.line || quoted !== undefined)
+      row.widths.add(text === "" ? 0 : text.split(separator, mostCells).length);
+    if (quoted !== undefined && ending !== "") {
+      quoted += ending;
+      row.size += text.length + ending.length;
+      if (row.size > limits.rowBytes) refuseLine(row.line, `${rowTooLarge}; is a quote left open?`);
+      return;
+    }
+    const { cells, widths, quoted: columns } = row;
+    const fault = quoted === undefined ? row.fault : `opens a quote that is never closed. ${badQuotes}`;
+    if (!fault && !cells.some(isFilled)) return;
+    widths.delete(0);
+    const hasDoubtfulQuote = cells.length > 1 && columns.length === 1 && widths.size === 1 && widths.has(cells.length);
+    rows.push({
+      line: row.line,
+      cells,
+      fault,
+      ending,
+      hasDoubtfulQuote,
+      isQuoted: (column) => columns.includes(column),
+    });
   };
 }

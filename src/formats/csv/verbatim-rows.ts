@@ -7,6 +7,8 @@ import type { Target } from "../../model/row-encoder.ts";
 import type { Convention } from "../files/convention.ts";
 import type { FileRow, Grid } from "../grid/grid.ts";
 
+const mayBeDamaged = /[eE]\+|[.,]0(?!\d)/;
+
 /** A file that a program wrote mostly has the stored columns in canonical form, so its rows are lines already. */
 export function verbatimRows(
   source: DataSource,
@@ -20,7 +22,9 @@ export function verbatimRows(
   const takeLine = verbatimLines(source, withTabs(separator, quote));
   const hasDecimals = source.slots.some(({ decimals }) => decimals);
   return ({ text, line }) =>
-    text === undefined || (hasDecimals && notation.way !== "point") ? undefined : takeLine(text, line);
+    text === undefined || (hasDecimals && notation.way !== "point") || mayBeDamaged.test(text)
+      ? undefined
+      : takeLine(text, line);
 }
 
 const tab = 9;

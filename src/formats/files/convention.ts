@@ -11,7 +11,7 @@ export class Unsettled extends Error {
   }
 }
 
-/** A value could be read either way, and nothing in the file says which. */
+/** A value could be read either way, and the file shows neither way or both. */
 export class AmbiguousValue extends ValueError {}
 
 /** Turns a value as people write it into one that its field can read. */
@@ -25,11 +25,15 @@ export class Convention<Way extends string = string> {
   way: Way | undefined;
   readonly #option: string;
   readonly #evidence: (text: string) => Way | undefined;
+  readonly #isGiven: boolean;
+  /** The ways of columns that are not read. They settle nothing, but may speak against the others. */
+  readonly #elsewhere = new Set<Way>();
   #surveyed = false;
 
   /** `option` is the one that sets it, and `evidence` gives the way that a value proves, if it proves one. */
   constructor(option: string, given: Way | undefined, evidence: (text: string) => Way | undefined) {
     this.way = given;
+    this.#isGiven = given !== undefined;
     this.#option = option;
     this.#evidence = evidence;
   }
@@ -38,13 +42,21 @@ export class Convention<Way extends string = string> {
   prove(way: Way): Way {
     this.way ??= way;
     if (this.way === way) return way;
-    throw new ValueError(`needs the "${this.#option}" ${way}, but the file's is ${this.way}; one file keeps to one`);
+    const conflict = `needs the "${this.#option}" ${way}, but the file's is ${this.way}`;
+    if (this.#isGiven) throw new ValueError(conflict);
+    throw new AmbiguousValue(`${conflict} elsewhere. Set "${this.#option}", and treat the column that differs as text`);
+  }
+
+  /** For a value of a column that is not read. */
+  notice(cell: Cell | undefined): void {
+    const way = typeof cell === "string" && !this.#isGiven ? this.#evidence(cell) : undefined;
+    if (way) this.#elsewhere.add(way);
   }
 
   /** For a value that can be read in more. Gives nothing if the whole file does not settle it. */
   choose(): Way | undefined {
     if (this.way === undefined && !this.#surveyed) throw new Unsettled(this);
-    return this.way;
+    return this.#elsewhere.size > Number(this.#elsewhere.has(this.way!)) ? undefined : this.way;
   }
 
   /** Reads on until a value settles it. */

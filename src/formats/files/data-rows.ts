@@ -1,74 +1,70 @@
-import type { Target } from "../../model/row-encoder.ts";
-import { changeModeColumn } from "../../types/field.ts";
-import { type Cell, type FileRow, filledWidth, isFilled } from "../grid/grid.ts";
+import type { FileOptions } from "../../model/file-options.ts";
+import { RowErrors } from "../../model/row-errors.ts";
+import { type Cell, type FileRow, isFilled, type Rows } from "../grid/grid.ts";
+import { bodyRows, type DataTest } from "./body-rows.ts";
 import type { Layout } from "./find-layout.ts";
-import { isNumber } from "./local-numbers.ts";
-import type { ColumnMatch, Purpose } from "./match-columns.ts";
+import { ownColumns, TotalsFinder } from "./totals.ts";
 
-const totalLabel = /^(?:\*+|(?:grand |sub)?totals?|sum|summe|gesamt(?:summe|ergebnis)?|ergebnis|result):?$/i;
+/** The rows of data. Those that look like totals get a fault, unless `totalRows` settles them. */
+export function dataRows(layout: Layout, options: FileOptions, isData?: DataTest): Rows {
+  const rows = (): Rows => bodyRows(layout, options, isData);
+  const { grid, sample } = layout;
+  if (options.totalRows === "keep" || grid.isDelivered || sample.length === 0) return rows();
+  const sorted = (): Rows => withTotalsSorted(rows(), sample, options, isData);
+  if (options.totalRows === "skip" || grid.format.format === "xlsx") return sorted();
+  const firstColumn = sample[0]!.cells.findIndex(isFilled);
+  const mayBeTotal = (row: FileRow, above: FileRow): boolean =>
+    ownColumns(row, above, firstColumn).length === 0 && !isData?.(row);
+  return checkedAtEnd(rows(), sorted, mayBeTotal);
+}
 
-/** The rows between header and footer. Without `footerRows`, a last row that looks like totals gets a fault. */
-export async function* dataRows(
-  { grid, header, headerRows }: Layout,
-  targets: Target[],
-  footerRows: number | undefined,
-): AsyncIterable<FileRow[]> {
-  const repeatsHeader = headerTest(header);
-  let held: FileRow[] = [];
-  let latest: FileRow | undefined;
-  for await (const batch of grid.rows()) {
-    const rows = held.concat(batch.filter((row) => row.line > headerRows && !repeatsHeader(row)));
-    held = rows.splice(Math.max(rows.length - (footerRows ?? 1), 0));
-    latest = rows.at(-1) ?? latest;
-    if (rows.length > 0) yield rows;
+const totalsFault =
+  'looks like a row of totals. Set "totalRows" to skip to leave out all such rows, or to keep if they are data';
+
+async function* withTotalsSorted(rows: Rows, sample: FileRow[], options: FileOptions, isData?: DataTest): Rows {
+  const skips = options.totalRows === "skip";
+  const finder = new TotalsFinder(sample, skips);
+  let found = 0;
+  for await (const batch of rows) {
+    yield batch.flatMap((row) => {
+      if (row.fault || !finder.isTotal(row) || isData?.(row)) return [row];
+      if (skips) return [];
+      const isOnlyLast = ++found === 1 && row.isLast;
+      if (isOnlyLast && options.footerRows === 0) return [row];
+      const fault =
+        isOnlyLast && !options.footerRows
+          ? `${totalsFault}. For just the last row, "footerRows" does that too`
+          : totalsFault;
+      return [{ line: row.line, cells: row.cells, fault }];
+    });
   }
-  const [last] = held;
-  if (footerRows !== undefined || !last) return;
-  const isDelivered = targets.includes(changeModeColumn);
-  const fault = 'looks like a row of totals. Set "footerRows" to 1 to leave it out, or to 0 if it is data';
-  yield [
-    latest && !isDelivered && looksLikeTotals(last, latest) ? { line: last.line, cells: last.cells, fault } : last,
-  ];
+}
+
+/** Text is not cut into cells without need. Its totals have no marks and stand below their rows, so the last row tells. */
+async function* checkedAtEnd(
+  rows: Rows,
+  sorted: () => Rows,
+  mayBeTotal: (row: FileRow, above: FileRow) => boolean,
+): Rows {
+  let lastTwo: FileRow[] = [];
+  for await (const batch of rows) {
+    lastTwo = [...lastTwo, ...batch.slice(-2)].slice(-2);
+    const [above, last] = lastTwo;
+    if (above && last?.isLast && mayBeTotal(last, above)) await refuseTotals(sorted());
+    yield batch;
+  }
+}
+
+async function refuseTotals(rows: Rows): Promise<void> {
+  const errors = new RowErrors("line");
+  for await (const batch of rows) {
+    for (const { line, fault } of batch) if (fault?.startsWith(totalsFault)) errors.add(line, fault);
+  }
+  errors.throwIfAny();
 }
 
 /** The cells of some columns, for a survey. */
-export async function* valuesUnder(rows: AsyncIterable<FileRow[]>, columns: boolean[]): AsyncIterable<Cell[]> {
+export async function* valuesUnder(rows: Rows, columns: boolean[]): AsyncIterable<Cell[]> {
   if (!columns.includes(true)) return;
   for await (const batch of rows) yield batch.flatMap(({ cells }) => cells.filter((_, cell) => columns[cell]));
-}
-
-/** Lists repeat their header on each page, and so do files that were joined. */
-function headerTest(header: FileRow | undefined): (row: FileRow) => boolean {
-  if (!header || filledWidth(header) < 2) return () => false;
-  const sameCells = ({ cells }: FileRow): boolean =>
-    header.cells.every((heading, cell) => String(cells[cell]).trim() === String(heading));
-  const start = String(header.cells[0]);
-  return (row) => (row.text === undefined || row.text.includes(start)) && sameCells(row);
-}
-
-/** Only numbers, and a word such as "Total" that the row above does not have. */
-function looksLikeTotals({ cells }: FileRow, above: FileRow): boolean {
-  const filled = cells.filter(isFilled);
-  const [word, ...others] = filled.filter((cell) => !isNumber(String(cell)));
-  return filled.length > 1 && others.length === 0 && totalLabel.test(String(word)) && !above.cells.includes(word!);
-}
-
-/** Says why a row's cells cannot be laid on the columns, if they cannot. */
-export function misfit(
-  { cells, fault }: FileRow,
-  { targets, leastCells }: ColumnMatch,
-  purpose: Purpose,
-  isSheet: boolean,
-): string | undefined {
-  if (fault) return fault;
-  if (cells.length < leastCells) {
-    return `is short: it has ${cells.length} of ${leastCells} columns. Is the file cut off? If this is a title or a footer, set "headerRows" or "footerRows"`;
-  }
-  // In text, a surplus cell is most often the second half of a value, and all cells between have moved.
-  const hasShifted = cells.length > targets.length && !isSheet;
-  if (hasShifted) {
-    return `has ${cells.length} columns instead of ${targets.length}. A value that holds the separator needs quotes around it`;
-  }
-  const stray = purpose === "changes" ? cells.findIndex((cell, at) => !targets[at] && cell !== "") : -1;
-  return stray < 0 ? undefined : `has a value in column ${stray + 1}, which belongs to no field`;
 }

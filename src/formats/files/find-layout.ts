@@ -30,9 +30,12 @@ interface Expectation {
 interface Reading extends Layout {
   /** How many of the header's cells are known headings. */
   headings: number;
+  shape: { width: number; share: number };
   /** A row above the header that may be data. */
   doubt?: FileRow;
 }
+
+const mostSamples = 5;
 
 /** Chooses the table whose header names the most fields, or without one the table whose rows are most alike. */
 export async function findLayout(grids: Grid[], expected: Expectation, options: FileOptions): Promise<Layout> {
@@ -44,10 +47,12 @@ export async function findLayout(grids: Grid[], expected: Expectation, options: 
     // No other separator can do better than one that makes every cell a heading.
     const isCertain = reading.headings > 1 && reading.headings === reading.header?.cells.length && !reading.doubt;
     if (isCertain && grid.format.format !== "xlsx") return reading;
-    readings.push(reading);
+    // A workbook may have more sheets than their samples would fit into memory.
+    readings.push(grids.length > mostSamples ? { ...reading, sample: [] } : reading);
   }
   const most = Math.max(...readings.map(({ headings }) => headings));
   const chosen = most > 0 ? only(readings.filter(({ headings }) => headings === most)) : bestFit(readings, expected);
+  if (grids.length > mostSamples) return findLayout([chosen.grid], expected, options);
   if (chosen.doubt) {
     const remedy = `If all above the header is a title, set "headerRows" to ${chosen.headerRows}`;
     refuseLine(chosen.doubt.line, `looks like data, but the header is in line ${chosen.headerRows}. ${remedy}`);
@@ -73,9 +78,10 @@ function readHeader(grid: Grid, rows: FileRow[], { isHeading }: Expectation, { h
   const above = headerRows === undefined ? rows.filter(({ line }) => line < (header?.line ?? 0)) : [];
   const doubt = above.find((row) => countFilled(row) * 2 > width && countFilled(row) > Math.min(2, width - 1));
   // Below rows of data, a few cells that happen to be field names are data too.
-  if (doubt && headings * 2 <= width) return { grid, headerRows: 0, sample: rows, headings: 0 };
+  if (doubt && headings * 2 <= width) return { grid, headerRows: 0, sample: rows, shape: shapeOf(rows), headings: 0 };
   const skipped = headerRows ?? header?.line ?? Number(/^sep=/i.test(String(rows[0]!.cells[0])));
-  return { grid, header, headerRows: skipped, sample: rows.filter(({ line }) => line > skipped), headings, doubt };
+  const sample = rows.filter(({ line }) => line > skipped);
+  return { grid, header, headerRows: skipped, sample, shape: shapeOf(sample), headings, doubt };
 }
 
 /** Separators that find the same header differ only if it has several columns; sheets always do. */
@@ -87,7 +93,7 @@ function only(readings: Reading[]): Reading {
 
 function bestFit(readings: Reading[], { columns }: Expectation): Reading {
   if (readings.length === 0) refuseFile("The file is empty.");
-  const shapes = readings.map((reading) => ({ reading, ...shapeOf(reading.sample) }));
+  const shapes = readings.map((reading) => ({ reading, ...reading.shape }));
   const rank = ({ width, share }: { width: number; share: number }): number =>
     (width >= (columns ?? 2) ? 2 : 0) + share + (width === columns ? 0.5 : 0);
   const best = Math.max(...shapes.map(rank));
@@ -113,11 +119,18 @@ export function widthOf({ grid, sample }: Layout): number {
   return grid.format.format === "xlsx" ? Math.max(0, ...sample.map(filledWidth)) : shapeOf(sample).width;
 }
 
+/** Whether a cell is a number, date or time. */
+export function isValue(cell: Cell | undefined): boolean {
+  return /^[-+(]?\d[\d\s.,:/'TZ+)-]*$/.test(String(cell));
+}
+
 /** Whether the first row is one cell that stands apart, or has only words where the rows below it have digits. */
 export function looksLikeHeader([first, ...others]: FileRow[]): boolean {
   const hasDigit = (cell: Cell | undefined): boolean => /\d/.test(String(cell));
   if (!first || !others[0]) return false;
   if (countFilled(first) === 1 && others[0].line > first.line + 1 && countFilled(others[0]) > 1) return true;
-  if (first.cells.some(hasDigit)) return false;
-  return first.cells.some((cell, at) => isFilled(cell) && others.every(({ cells }) => hasDigit(cells[at])));
+  if (first.cells.some(isValue)) return false;
+  // Headings such as NAME1 have digits too, and then only a column of numbers tells.
+  const differs = first.cells.some(hasDigit) ? isValue : hasDigit;
+  return first.cells.some((cell, at) => isFilled(cell) && others.every(({ cells }) => differs(cells[at])));
 }

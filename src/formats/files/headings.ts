@@ -5,6 +5,9 @@ import type { Cell } from "../grid/grid.ts";
 /** Gives what a column heading may stand for. Only a label that several fields share gives more than one. */
 export type HeadingLookup = (heading: Cell) => Target[];
 
+/** BW heads a column with its InfoObject: 0CUSTOMER for the field CUSTOMER, and /BIC/ZAREA for ZAREA. */
+const infoObjectPrefix = /^(?:0(?=[a-z])|\/BIC\/)/i;
+
 /** Letter case, blanks and punctuation do not tell headings apart. */
 function essence(heading: string): string {
   return heading
@@ -30,8 +33,15 @@ export function headingLookup(source: DataSource): HeadingLookup {
       indexBy(({ label = "" }) => label),
       indexBy(({ label = "" }) => essence(label)),
       indexBy(({ name }) => essence(name)),
+      indexBy(({ name }) => essence(name.replace(infoObjectPrefix, ""))),
     ];
     const key = essence(heading);
-    return loose[0]!.get(heading) ?? loose[1]!.get(key) ?? loose[2]!.get(key) ?? [];
+    return (
+      loose[0]!.get(heading) ??
+      loose[1]!.get(key) ??
+      loose[2]!.get(key) ??
+      loose[3]!.get(essence(heading.replace(infoObjectPrefix, ""))) ??
+      []
+    );
   };
 }

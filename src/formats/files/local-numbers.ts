@@ -1,4 +1,5 @@
 import type { DecimalNotation } from "../../model/file-options.ts";
+import type { Cell } from "../grid/grid.ts";
 import { AmbiguousValue, Convention, type Normalizer } from "./convention.ts";
 
 const spaces = " \u00a0\u2009\u202f'’";
@@ -33,6 +34,22 @@ export function isNumber(text: string): boolean {
   return notationsOf(withPlainSign(text)).length > 0;
 }
 
+/** What a cell is worth with a decimal point and with a decimal comma, if it is a number. */
+export function numberReadings(cell: Cell): readonly [number, number] | undefined {
+  if (typeof cell === "number") return [cell, cell];
+  if (!/^[-+(−–.,\d]/.test(cell)) return undefined;
+  if (/^\d+$/.test(cell)) return [Number(cell), Number(cell)];
+  const text = withPlainSign(cell);
+  const fitting = notationsOf(text);
+  if (fitting.length === 0) return undefined;
+  const worth = (way: DecimalNotation): number => Number(inPlainNotation(text, way).replace(/^(.+)-$/, "-$1"));
+  return [worth(fitting[0]!), worth(fitting.at(-1)!)];
+}
+
+function inPlainNotation(text: string, way: DecimalNotation): string {
+  return text.replace(notations[way].groups, "").replace(",", ".");
+}
+
 export function notationConvention(given: DecimalNotation | undefined): Convention<DecimalNotation> {
   const evidence = (text: string): DecimalNotation | undefined => {
     const fitting = notationsOf(withPlainSign(text));
@@ -45,10 +62,10 @@ export function notationConvention(given: DecimalNotation | undefined): Conventi
 export function numberNormalizer(convention: Convention<DecimalNotation>, pointIsUsual: boolean): Normalizer {
   const choose = (text: string): DecimalNotation => {
     if (!/[.,]/.test(text)) return "point";
-    const way = convention.choose() ?? (pointIsUsual && text.includes(".") ? "point" : undefined);
+    const way = convention.choose() ?? (pointIsUsual && !convention.way && text.includes(".") ? "point" : undefined);
     if (way) return way;
     throw new AmbiguousValue(
-      'may have decimals or a thousands separator, and no other number in the file settles it. Set "decimalNotation" to point or comma',
+      'may have decimals or a thousands separator, and the other numbers in the file do not settle it. Set "decimalNotation" to point or comma',
     );
   };
   return (input) => {
@@ -57,6 +74,6 @@ export function numberNormalizer(convention: Convention<DecimalNotation>, pointI
     const fitting = notationsOf(text);
     if (fitting.length === 0) return input;
     const way = fitting.length === 1 ? convention.prove(fitting[0]!) : choose(text);
-    return text.replace(notations[way].groups, "").replace(",", ".");
+    return inPlainNotation(text, way);
   };
 }

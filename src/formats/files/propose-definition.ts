@@ -4,13 +4,14 @@ import type { FileOptions } from "../../model/file-options.ts";
 import { limits } from "../../model/limits.ts";
 import { normalizeDefinition } from "../../model/normalize-definition.ts";
 import { changeModeColumn, entityCounterColumn } from "../../types/field.ts";
-import { type Cell, countFilled, type FileRow, filledWidth, refuseFile } from "../grid/grid.ts";
+import { type FileRow, filledWidth, refuseFile } from "../grid/grid.ts";
 import type { Payload } from "../payload.ts";
 import { candidateGrids } from "./candidate-grids.ts";
 import { dataRows } from "./data-rows.ts";
 import { FileLocale } from "./file-locale.ts";
-import { findLayout, type Layout, sampleOf, widthOf } from "./find-layout.ts";
+import { findLayout, widthOf } from "./find-layout.ts";
 import { headingLookup } from "./headings.ts";
+import { withHeader } from "./propose-header.ts";
 import { withKey } from "./propose-key.ts";
 import { proposeTypes } from "./propose-types.ts";
 import { readFile } from "./read-file.ts";
@@ -35,7 +36,8 @@ export async function proposeDefinition(payload: Payload, given: FileOptions): P
 
   const headings = Array.from({ length: width }, (_, cell) => String(header?.cells[cell] ?? ""));
   const locale = new FileLocale({ ...given, ...grid.format });
-  const rows = (): AsyncIterable<FileRow[]> => dataRows(layout, [], given.footerRows);
+  const rows = (): AsyncIterable<FileRow[]> =>
+    dataRows(layout, headings.includes(changeModeColumn) ? { totalRows: "keep", ...given } : given);
   const { types, used } = await proposeTypes(rows, headings, locale);
   const all = namedFields(headings, types);
   const isWanted = (cell: number): boolean =>
@@ -67,21 +69,6 @@ function draft(fields: FieldInput[]): DataSource {
   return DataSource.draft("the proposal", normalizeDefinition({ fields }));
 }
 
-/** With no names to go by, the header is the first full row, if it has only words. */
-async function withHeader(layout: Layout, { headerRows }: FileOptions): Promise<Layout> {
-  const rows = await sampleOf(layout.grid);
-  if (headerRows !== undefined) return { ...layout, header: rows.findLast(({ line }) => line <= headerRows) };
-  const isWords = (row: FileRow): boolean => !row.cells.some(isValue);
-  const fullest = Math.max(...rows.map(countFilled));
-  const at = rows.findIndex(
-    (row) => countFilled(row) * 2 > fullest && (isWords(row) || countFilled(row) > 2 || fullest <= 2),
-  );
-  const first = rows[Math.max(at, 0)]!;
-  const header = isWords(first) ? first : undefined;
-  const above = header?.line ?? 0;
-  return { ...layout, header, headerRows: above, sample: rows.filter(({ line }) => line > above) };
-}
-
 function foundByHeading(fields: FieldInput[], headings: string[]): boolean {
   const source = draft(fields);
   const lookup = headingLookup(source);
@@ -108,9 +95,4 @@ function freeName(heading: string, cell: number, taken: Set<string>): string {
   for (let number = 2; taken.has(name); number++) name = `${stem}_${number}`;
   taken.add(name);
   return name;
-}
-
-/** Whether a cell is a number, date or time, which no heading is. */
-function isValue(cell: Cell): boolean {
-  return /^[-+(]?\d[\d\s.,:/'TZ+)-]*$/.test(String(cell));
 }

@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import type { FieldInput } from "../../model/definition.ts";
 import type { Posting } from "../../model/posting.ts";
 
-const mostKeyFields = 4;
+const mostKeyFields = 8;
 /** Bounds the memory that the search takes. A file with more rows gets no key. */
 const mostKeys = 1_000_000;
 
@@ -10,7 +10,7 @@ const mostKeys = 1_000_000;
 export async function withKey(fields: FieldInput[], read: () => AsyncIterable<Posting[]>): Promise<FieldInput[]> {
   const key: FieldInput[] = [];
   for (const field of fields.filter(({ transfer }) => transfer !== false).slice(0, mostKeyFields)) {
-    if (field.type === "DEC" || field.type === "STRING") break;
+    if (field.type === "DEC" || field.type === "FLTP" || field.type === "STRING") break;
     key.push(field);
     if (
       await tellsRowsApart(

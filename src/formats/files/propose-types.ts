@@ -6,6 +6,7 @@ import { plainDecimal } from "../../types/digits.ts";
 import { isText } from "../../types/field.ts";
 import type { FieldType } from "../../types/registry.ts";
 import { valueReader } from "../../types/value-reader.ts";
+import { hasLostDigits } from "../grid/damaged-ids.ts";
 import { type Cell, type FileRow, isFilled } from "../grid/grid.ts";
 import { AmbiguousValue } from "./convention.ts";
 import { valuesUnder } from "./data-rows.ts";
@@ -76,6 +77,7 @@ class TypeProposal {
   #characters = 0;
   #wholeDigits = 0;
   #decimals = 0;
+  #hasExponent = false;
   /** The first value that the file leaves open. It matters only if the column turns out not to be text. */
   ambiguous: { line: number; cell: Cell; message: string } | undefined;
 
@@ -95,6 +97,7 @@ class TypeProposal {
   /** The first pass rules out by looks alone, so that no text column has a say in the file's notation. */
   glance(cell: Cell): void {
     const text = String(cell);
+    this.#hasExponent ||= hasLostDigits({ type: "DEC" }, text);
     this.#characters = Math.max(this.#characters, text.length);
     if (this.#fitting.length > 0) this.#fitting = this.#fitting.filter(({ looksRight }) => looksRight(text));
   }
@@ -117,6 +120,7 @@ class TypeProposal {
     if (type && type !== "DEC") return { type };
     if (type && this.#decimals === 0 && this.#wholeDigits <= 18)
       return { type: this.#wholeDigits < 10 ? "INT4" : "INT8" };
+    if (type && this.#hasExponent && this.#decimals > 0) return { type: "FLTP" };
     const digits = decimalLengths.find((length) => length >= this.#wholeDigits + this.#decimals);
     if (type && digits) return { type, length: digits, decimals: this.#decimals };
     const length = textLengths.find((length) => length >= (this.#characters || 40));

@@ -3,16 +3,22 @@ import type { FileOptions } from "../../model/file-options.ts";
 import { type Posting, postingsPerBatch } from "../../model/posting.ts";
 import { rowEncoder } from "../../model/row-encoder.ts";
 import { RowErrors } from "../../model/row-errors.ts";
+import { changeModeColumn } from "../../types/field.ts";
+import { deliveredRowTest } from "../csv/delivered-rows.ts";
 import { verbatimRows } from "../csv/verbatim-rows.ts";
-import { type Cell, charactersPerBatch, type FileRow } from "../grid/grid.ts";
+import { withinRowBytes } from "../expansion.ts";
+import { type Cell, charactersPerBatch, type FileRow, isFilled } from "../grid/grid.ts";
 import type { Payload } from "../payload.ts";
 import { candidateGrids } from "./candidate-grids.ts";
 import { type Convention, Unsettled } from "./convention.ts";
-import { dataRows, misfit, valuesUnder } from "./data-rows.ts";
+import { dataRows, valuesUnder } from "./data-rows.ts";
 import { FileLocale } from "./file-locale.ts";
 import { findLayout } from "./find-layout.ts";
 import { headingLookup } from "./headings.ts";
+import { isNumber } from "./local-numbers.ts";
 import { type ColumnMatch, matchColumns, type Purpose } from "./match-columns.ts";
+import { doubtfulQuote, misfit } from "./misfit.ts";
+import { rowValues } from "./row-values.ts";
 
 type ReadOptions = FileOptions & { purpose: Purpose };
 
@@ -38,7 +44,19 @@ export async function openFile(payload: Payload, source: DataSource, options: Re
   const locale = new FileLocale({ ...options, ...format });
   const targets = match.targets.map((target) => (typeof target === "object" ? locale.adapt(target) : target));
   const encode = rowEncoder(source, targets, errors, options.purpose === "source");
-  const rows = (): AsyncIterable<FileRow[]> => dataRows(layout, targets, options.footerRows);
+  const isDelivered = deliveredRowTest(layout.header, match.declared);
+  // A row with a change mode is no total.
+  const settings = {
+    ...(targets.includes(changeModeColumn) && { totalRows: "keep" as const }),
+    ...options,
+    format: format.format,
+  };
+  const rows = (): AsyncIterable<FileRow[]> => dataRows(layout, settings, isDelivered);
+
+  for (const { column } of match.ignored) {
+    const values = layout.sample.map(({ cells }) => cells[column - 1]).filter(isFilled);
+    if (values.every((cell) => isNumber(String(cell)))) for (const cell of values) locale.notation.notice(cell);
+  }
 
   const survey = (convention: Convention): Promise<void> => {
     const applies = match.declared.map(
@@ -48,11 +66,22 @@ export async function openFile(payload: Payload, source: DataSource, options: Re
   };
 
   const takeVerbatim = verbatimRows(source, match.targets, format, locale.notation);
+  // Quotes say nothing in a file that puts them around everything, or around a decimal comma.
+  const isLiteral = (row: FileRow, at: number): boolean =>
+    layout.grid.isDelivered === true ||
+    isDelivered?.(row) === true ||
+    (format.format !== "xlsx" &&
+      row.isQuoted?.(at) === true &&
+      !layout.header?.isQuoted?.(at) &&
+      !String(row.cells[at]).includes(","));
+  const valuesOf = rowValues(match.targets, errors, isLiteral);
   const postingOf = (row: FileRow): Posting | undefined => {
     const verbatim = takeVerbatim?.(row);
     if (verbatim) return verbatim;
-    const fault = misfit(row, match, options.purpose, format.format === "xlsx");
-    const posting = fault === undefined ? encode(row.cells, row.line) : undefined;
+    const isDoubtful = row.hasDoubtfulQuote && options.quote === undefined && !isDelivered?.(row);
+    const fault = isDoubtful ? doubtfulQuote : misfit(row, match, settings);
+    const values = fault === undefined ? valuesOf(row) : undefined;
+    const posting = values && encode(values, row.line);
     if (fault === undefined && (posting?.action !== "delete" || options.purpose === "changes")) return posting;
     errors.add(row.line, fault ?? "asks for a delete, but a file source holds rows as they are. Post it as changes");
     return undefined;
@@ -61,7 +90,7 @@ export async function openFile(payload: Payload, source: DataSource, options: Re
   return {
     format: () => ({ ...format, headerRows: layout.headerRows, matchBy: match.matchBy, ...locale.found }),
     ignoredColumns: match.ignored,
-    postings: () => encodeRows(rows(), postingOf, survey, errors),
+    postings: () => withinRowBytes(encodeRows(rows(), postingOf, survey, errors), payload.size),
   };
 }
 

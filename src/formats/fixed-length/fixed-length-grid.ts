@@ -1,7 +1,7 @@
 import type { Field } from "../../types/field.ts";
 import { typeOf } from "../../types/registry.ts";
 import { type Grid, refuseFile } from "../grid/grid.ts";
-import { paddedRow, type TextFile } from "../grid/text-file.ts";
+import { addPaddedRow, type TextFile } from "../grid/text-file.ts";
 
 export function fixedLengthGrid(file: TextFile, widths: number[]): Grid {
   const starts = [0];
@@ -11,7 +11,7 @@ export function fixedLengthGrid(file: TextFile, widths: number[]): Grid {
   return {
     format: { format: "fixed", encoding: file.encoding, widths },
     rows: () =>
-      file.rows((text, line, ending) => {
+      file.rows((text, line, ending, rows) => {
         const characters = /[\ud800-\udfff]/.test(text) ? Array.from(text) : undefined;
         // What follows the declared columns is one more cell.
         const cells = starts.map(
@@ -19,7 +19,7 @@ export function fixedLengthGrid(file: TextFile, widths: number[]): Grid {
         );
         // Editors strip trailing blanks, so only a line without its end can be told to be short.
         const isCutOff = ending === "" && (characters ?? text).length <= lastStart;
-        return paddedRow(line, cells, isCutOff ? "is short and has no line end. Is the file cut off?" : undefined);
+        addPaddedRow(rows, line, cells, isCutOff ? "is short and has no line end. Is the file cut off?" : undefined);
       }),
   };
 }

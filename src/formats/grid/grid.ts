@@ -11,19 +11,44 @@ export interface FileRow {
   readonly cells: Cell[];
   /** Why the row cannot be used. */
   readonly fault?: string;
-  /** The row as written, if it has quotes at most around whole cells. */
+  readonly isEmpty?: boolean;
+  /** Set on the last row above the footer. */
+  isLast?: boolean;
+  /** Whether a cell is marked as text: by quotes in CSV, and by its type in a sheet. */
+  isQuoted?(column: number): boolean;
+
+  /** In CSV: the row as written, if it has quotes at most around whole cells. */
   readonly text?: string;
+  /** In CSV: its line end. The last row may have none. */
+  readonly ending?: string;
+  /** In CSV: it has a quoted line break, but each of its lines is a whole row if the quotes are text. */
+  readonly hasDoubtfulQuote?: boolean;
+
+  /** In a sheet: why single cells cannot be used, by their column. */
+  readonly cellFaults?: Map<number, string>;
+  /** In a sheet: the background of its last number, or 0 for none. */
+  readonly fill?: number;
+  readonly outlineLevel?: number;
 }
+
+export type Rows = AsyncIterable<FileRow[]>;
 
 /** One way to see a file as rows and columns. */
 export interface Grid {
   format: Pick<FileOptions, "encoding" | "separator" | "quote" | "widths" | "sheet"> & {
     format: NonNullable<FileOptions["format"]>;
   };
+  /** A list that SAP GUI saved. */
+  isList?: boolean;
+  /** A workbook as this service wrote it. Each row below its header is data, and blanks are no padding. */
+  isDelivered?: boolean;
   /** The rows that hold anything, from the start. The first batch is the sample that the layout is judged by. */
-  rows(): AsyncIterable<FileRow[]>;
+  rows(withEmptyOnes?: boolean): Rows;
 }
 
+/** As many as a spreadsheet has columns. */
+export const mostCells = 16_384;
+export const tooManyCells = `is over the limit of ${mostCells} columns`;
 export const rowsPerBatch = 200;
 /** Ends a batch of long rows early. */
 export const charactersPerBatch = 4 * 1024 * 1024;

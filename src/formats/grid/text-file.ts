@@ -1,7 +1,15 @@
 import { limits } from "../../model/limits.ts";
 import { rowTooLarge } from "../../model/row-encoder.ts";
 import { type Payload, pieceBytes } from "../payload.ts";
-import { charactersPerBatch, type FileRow, refuseFile, refuseLine, rowsPerBatch } from "./grid.ts";
+import {
+  charactersPerBatch,
+  type FileRow,
+  mostCells,
+  refuseFile,
+  refuseLine,
+  rowsPerBatch,
+  tooManyCells,
+} from "./grid.ts";
 
 export interface TextFile {
   encoding: string;
@@ -11,8 +19,8 @@ export interface TextFile {
   rows(cut: Cutter): AsyncIterable<FileRow[]>;
 }
 
-/** Gives the row that a line completes, if any. The last line, which may be empty, has no `ending`. */
-export type Cutter = (text: string, line: number, ending: string) => FileRow | undefined;
+/** Adds the rows that a line completes. The last line, which may be empty, has no `ending`. */
+export type Cutter = (text: string, line: number, ending: string, rows: FileRow[]) => void;
 
 type Texts = AsyncIterable<string> | string[];
 
@@ -61,8 +69,7 @@ async function* cutLines(texts: Texts, cut: Cutter): AsyncIterable<FileRow[]> {
   let rest = "";
   let characters = 0;
   const take = (text: string, ending: string): void => {
-    const row = cut(text, line++, ending);
-    if (row) rows.push(row);
+    cut(text, line++, ending, rows);
     characters += text.length;
   };
 
@@ -80,7 +87,7 @@ async function* cutLines(texts: Texts, cut: Cutter): AsyncIterable<FileRow[]> {
       const ending = end === feed ? "\n" : feed === end + 1 ? "\r\n" : "\r";
       take(text.slice(start, end), ending);
       start = end + ending.length;
-      if (rows.length === rowsPerBatch || (characters > charactersPerBatch && rows.length > 0)) {
+      if (rows.length >= rowsPerBatch || (characters > charactersPerBatch && rows.length > 0)) {
         yield rows;
         rows = [];
         characters = 0;
@@ -105,8 +112,9 @@ export function unpad(cell: string): string {
   return end - start === cell.length ? cell : cell.slice(start, end);
 }
 
-/** A row of padded cells, or none if they are all empty. */
-export function paddedRow(line: number, padded: string[], fault?: string): FileRow | undefined {
+/** Adds a row of padded cells, unless they are all empty. */
+export function addPaddedRow(rows: FileRow[], line: number, padded: string[], fault?: string): void {
+  if (padded.length >= mostCells) refuseLine(line, tooManyCells);
   const cells = padded.map((cell) => cell.trim());
-  return cells.some((cell) => cell !== "") ? { line, cells, fault } : undefined;
+  if (cells.some((cell) => cell !== "")) rows.push({ line, cells, fault });
 }

@@ -2,7 +2,7 @@ import { Readable } from "node:stream";
 import { ZipFile } from "yazl";
 import { type Delivery, deliverChanges } from "../../lines/deliver-changes.ts";
 import type { ChangeStream } from "../../lines/render-changes.ts";
-import { mainNamespace, SheetRows, styles } from "./sheet-rows.ts";
+import { mainNamespace, ourAppName, SheetRows, styles } from "./sheet-rows.ts";
 
 const spreadsheet = "application/vnd.openxmlformats-officedocument.spreadsheetml";
 export const workbookType = `${spreadsheet}.sheet`;
@@ -76,7 +76,7 @@ function partsAround(sheets: number): Record<string, string> {
 <Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>
 ${override("workbook", "sheet.main")}${override("styles", "styles")}${each((n) => override(`worksheets/sheet${n}`, "worksheet"))}</Types>`,
     "_rels/.rels": related(relation("book", "officeDocument", "xl/workbook")),
-    "xl/workbook.xml": `<workbook xmlns="${mainNamespace}" xmlns:r="${relations}"><bookViews><workbookView/></bookViews>
+    "xl/workbook.xml": `<workbook xmlns="${mainNamespace}" xmlns:r="${relations}"><fileVersion appName="${ourAppName}"/><bookViews><workbookView/></bookViews>
 <sheets>${each((n) => `<sheet name="Rows ${n}" sheetId="${n}" r:id="sheet${n}"/>`)}</sheets></workbook>`,
     "xl/_rels/workbook.xml.rels": related(
       relation("styles", "styles", "styles") + each((n) => relation(`sheet${n}`, "worksheet", `worksheets/sheet${n}`)),

@@ -5,6 +5,8 @@ import type { Image } from "../../model/images.ts";
 import { changeModeColumn, entityCounterColumn } from "../../types/field.ts";
 import type { Value } from "../../types/line.ts";
 import { typeOf } from "../../types/registry.ts";
+import { storesNull } from "../../types/value-reader.ts";
+import { columnLetters } from "./column-letters.ts";
 
 /** The cell formats of `styles`, by their index. One for each number of decimals follows them. */
 const style = { text: 1, heading: 2, date: 3, decimals: 4 };
@@ -13,6 +15,8 @@ const cellCharacters = 32_767;
 /** Days from the spreadsheet's epoch to 1970. Before March 1900 spreadsheets miscount, so those dates stay text. */
 const epochDays = 25_569;
 
+/** Names the program that last saved a workbook, so a spreadsheet that saves it again puts its own name there. */
+export const ourAppName = "odp-provider";
 export const mainNamespace = "http://schemas.openxmlformats.org/spreadsheetml/2006/main";
 
 const numberFormats = ["yyyy-mm-dd", ...Array.from({ length: mostDecimals + 1 }, (_, count) => (0).toFixed(count))];
@@ -56,7 +60,7 @@ export class SheetRows {
   /** Takes canonical values by slot. */
   row(values: Value[], { mode, counter }: Image): string {
     const cells = this.#columns.map((column) => cellOf(column, values[column.slot]!));
-    if (cells.length < this.#headings.length) cells.push(textCell(mode), `><v>${counter}</v>`);
+    if (cells.length < this.#headings.length) cells.push(mode && textCell(mode), `><v>${counter}</v>`);
     return this.#row(cells);
   }
 
@@ -70,12 +74,8 @@ export class SheetRows {
   }
 }
 
-function columnLetters(index: number): string {
-  return (index < 26 ? "" : columnLetters(Math.floor(index / 26) - 1)) + String.fromCharCode(65 + (index % 26));
-}
-
 function cellOf(column: Column, value: Value): string {
-  if (!value) return "";
+  if (!value) return value === "" && storesNull(column) ? textCell(value) : "";
   const kind = typeOf(column).cell(column, value);
   if (kind === "boolean") return ` t="b"><v>${Number(value === "true")}</v>`;
   if (kind === "float") return `><v>${value}</v>`;
@@ -101,5 +101,5 @@ function textCell(text: string, format = style.text): string {
     needsEscape,
     (found) => entities[found] ?? `_x${found.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}_`,
   );
-  return text && ` s="${format}" t="inlineStr"><is><t xml:space="preserve">${escaped}</t></is>`;
+  return ` s="${format}" t="inlineStr"><is><t xml:space="preserve">${escaped}</t></is>`;
 }

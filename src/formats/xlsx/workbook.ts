@@ -1,11 +1,13 @@
 import { posix } from "node:path";
 import { type Grid, refuseFile } from "../grid/grid.ts";
 import type { Payload } from "../payload.ts";
-import { type NumberStyle, numberStyle } from "./number-style.ts";
-import { richText, worksheetRows } from "./worksheet.ts";
-import { openArchive, type XmlArchive } from "./xml-archive.ts";
+import { cellStyles } from "./cell-styles.ts";
+import { sharedStrings } from "./shared-strings.ts";
+import { ourAppName } from "./sheet-rows.ts";
+import { worksheetRows } from "./worksheet.ts";
+import { openArchive, refusePastCount, type XmlArchive } from "./xml-archive.ts";
 
-const longestFormatCode = 255;
+const isTrue = (value: string | undefined): boolean => value === "1" || value === "true";
 
 interface Relationship {
   id: string | undefined;
@@ -21,25 +23,38 @@ export async function workbookGrids(payload: Payload, wanted?: string): Promise<
   const partOf = (kind: string): string | undefined => parts.find(({ type }) => type === kind)?.path;
 
   const sheets: { name: string; path: string; hidden: boolean }[] = [];
-  let from1904 = false;
+  const unclaimed = new Map(parts.filter(({ type }) => type === "worksheet").map(({ id, path }) => [id, path]));
+  let [from1904, isUncalculated, isDelivered] = [false, false, false];
   await archive.load(main, {
     open(element, attribute) {
-      if (element === "workbookPr") from1904 ||= ["1", "true"].includes(attribute("date1904") ?? "");
-      const part = element === "sheet" ? parts.find(({ id }) => id === attribute("id")) : undefined;
-      if (part?.type !== "worksheet") return;
-      sheets.push({ name: attribute("name") ?? "", path: part.path, hidden: /hidden/i.test(attribute("state") ?? "") });
+      if (element === "workbookPr") from1904 ||= isTrue(attribute("date1904"));
+      if (element === "calcPr") isUncalculated = isTrue(attribute("fullCalcOnLoad"));
+      if (element === "fileVersion") isDelivered = attribute("appName") === ourAppName;
+      const path = element === "sheet" ? unclaimed.get(attribute("id")) : undefined;
+      if (path === undefined) return;
+      unclaimed.delete(attribute("id"));
+      sheets.push({ name: attribute("name") ?? "", path, hidden: /hidden/i.test(attribute("state") ?? "") });
     },
   });
+  if (new Set(sheets.map(({ path }) => path)).size < sheets.length)
+    refuseFile("The workbook lists a sheet twice. Save it again.");
   const chosen = sheets.filter(({ name, hidden }) => (wanted ? name.toLowerCase() === wanted.toLowerCase() : !hidden));
   if (chosen.length === 0) {
     refuseFile(`Set "sheet" to one of the workbook's sheets: ${sheets.map(({ name }) => name).join(", ")}.`);
   }
 
   const strings = await sharedStrings(archive, partOf("sharedStrings"));
-  const styles = await numberStyles(archive, partOf("styles"), from1904);
-  return chosen.map(({ name, path }) => ({
-    format: { format: "xlsx", sheet: name },
-    rows: () => worksheetRows(archive, path, { strings, styles }),
+  const styles = await cellStyles(archive, partOf("styles"), from1904);
+  const book = { archive, strings, styles, isUncalculated, isDelivered };
+  // Delivered rows that do not fit on one sheet go on in the next.
+  return (isDelivered ? [chosen] : chosen.map((sheet) => [sheet])).map((run) => ({
+    format: { format: "xlsx", sheet: run[0]!.name },
+    isDelivered,
+    rows: () =>
+      worksheetRows(
+        book,
+        run.map(({ path }) => path),
+      ),
   }));
 }
 
@@ -51,40 +66,8 @@ async function relationships(archive: XmlArchive, part: string): Promise<Relatio
       if (element !== "Relationship") return;
       const path = posix.resolve("/", dir, attribute("Target") ?? "").slice(1);
       found.push({ id: attribute("Id"), type: posix.basename(attribute("Type") ?? ""), path });
+      refusePastCount(found.length, "parts");
     },
   });
   return found;
-}
-
-async function sharedStrings(archive: XmlArchive, path: string | undefined): Promise<string[]> {
-  const strings: string[] = [];
-  const content = richText();
-  if (path) {
-    await archive.load(path, {
-      ...content,
-      close: (element) => (element === "si" ? strings.push(content.take()) : content.close(element)),
-    });
-  }
-  return strings;
-}
-
-/** By the index that a cell's `s` attribute gives. */
-async function numberStyles(archive: XmlArchive, path: string | undefined, from1904: boolean): Promise<NumberStyle[]> {
-  const codes = new Map<number, string | undefined>();
-  const styles: NumberStyle[] = [];
-  let inCellFormats = false;
-  if (path) {
-    await archive.load(path, {
-      open(element, attribute) {
-        const id = Number(attribute("numFmtId"));
-        if (element === "numFmt") codes.set(id, attribute("formatCode")?.slice(0, longestFormatCode));
-        if (element === "xf" && inCellFormats) styles.push(numberStyle(id, codes.get(id), from1904));
-        inCellFormats ||= element === "cellXfs";
-      },
-      close(element) {
-        inCellFormats &&= element !== "cellXfs";
-      },
-    });
-  }
-  return styles;
 }

@@ -1,99 +1,99 @@
+import { setImmediate } from "node:timers/promises";
 import { limits } from "../../model/limits.ts";
 import { rowTooLarge } from "../../model/row-encoder.ts";
-import { type Cell, type FileRow, isFilled, refuseLine, rowsPerBatch } from "../grid/grid.ts";
+import { expansionCounter } from "../expansion.ts";
+import {
+  type Cell,
+  charactersPerBatch,
+  type FileRow,
+  isFilled,
+  type Rows,
+  refuseLine,
+  rowsPerBatch,
+} from "../grid/grid.ts";
 import { unpad } from "../grid/text-file.ts";
-import type { XmlListener } from "../xml/xml-parser.ts";
-import { type NumberStyle, plainNumber } from "./number-style.ts";
+import { type CellStyle, defaultStyle } from "./cell-styles.ts";
+import { columnLetters } from "./column-letters.ts";
+import type { SharedStrings } from "./shared-strings.ts";
+import { rowListener, type StoredCell, type StoredRow } from "./stored-rows.ts";
 import type { XmlArchive } from "./xml-archive.ts";
 
-const columnsPerSheet = 16_384;
-
-/** Collects the text of a cell or shared string: its runs, without the phonetic ones. */
-export function richText(): Required<XmlListener> & { take(): string } {
-  let collected = "";
-  let inText = false;
-  let inPhonetics = false;
-  return {
-    open(element) {
-      inPhonetics ||= element === "rPh";
-      inText = (element === "t" || element === "v") && !inPhonetics;
-    },
-    text(text) {
-      if (inText && collected.length <= limits.rowBytes) collected += text;
-    },
-    close(element) {
-      inPhonetics &&= element !== "rPh";
-      inText = false;
-    },
-    take() {
-      const text = collected.replace(/_x([\dA-F]{4})_/gi, (_, code) => String.fromCharCode(Number.parseInt(code, 16)));
-      collected = "";
-      return text;
-    },
-  };
+export interface Workbook {
+  archive: XmlArchive;
+  strings: SharedStrings;
+  styles: CellStyle[];
+  /** Programs that cannot calculate store 0 for each formula, and ask the spreadsheet to calculate on opening. */
+  isUncalculated: boolean;
+  /** See `Grid.isDelivered`. */
+  isDelivered: boolean;
 }
 
-export async function* worksheetRows(
-  archive: XmlArchive,
-  path: string,
-  { strings, styles }: { strings: string[]; styles: NumberStyle[] },
-): AsyncIterable<FileRow[]> {
-  const rows: FileRow[] = [];
-  const content = richText();
-  let row: { line: number; cells: Cell[]; fault?: string } = { line: 0, cells: [] };
-  let cell = { column: -1, type: "n", style: plainNumber, hasFormula: false };
-  let size = 0;
-
-  const cellOf = (stored: string): Cell => {
-    if (stored === "") return "";
-    if (cell.type === "n") return cell.style(stored);
-    if (cell.type === "b") return stored === "1" ? "TRUE" : "FALSE";
-    return unpad(cell.type === "s" ? (strings[Number(stored)] ?? "") : stored);
-  };
-
-  const closeCell = (): void => {
-    const stored = content.take();
-    const value = cellOf(stored);
-    size += typeof value === "string" ? value.length : stored.length;
-    if (size > limits.rowBytes || cell.column >= columnsPerSheet) refuseLine(row.line, rowTooLarge);
-    if (cell.hasFormula && stored === "" && cell.type === "n") {
-      row.fault = "has a formula that was never calculated. Open the workbook in a spreadsheet program and save it";
-    }
-    if (stored === "") return;
-    while (row.cells.length < cell.column) row.cells.push("");
-    row.cells[cell.column] = value;
-  };
-
-  const listener: XmlListener = {
-    text: content.text,
-    open(element, attribute) {
-      if (element === "row") {
-        row = { line: Number(attribute("r") ?? row.line + 1), cells: [] };
-        cell.column = -1;
-        size = 0;
-      } else if (element === "c") {
-        const column = columnOf(attribute("r")) ?? cell.column + 1;
-        const style = styles[Number(attribute("s") ?? 0)] ?? plainNumber;
-        cell = { column, type: attribute("t") ?? "n", style, hasFormula: false };
+/** The rows of the given sheets, one after the other. Each further sheet repeats the first one's header. */
+export async function* worksheetRows(book: Workbook, paths: string[]): Rows {
+  const countExpansion = expansionCounter(book.archive.size);
+  let batch: FileRow[] = [];
+  let characters = 0;
+  let lines = 0;
+  for (const path of paths) {
+    const [parsed, before]: [StoredRow[], number] = [[], lines];
+    for await (const _ of book.archive.stream(path, rowListener(parsed))) {
+      for (const stored of parsed.splice(0)) {
+        if (before > 0 && stored.line === 1) continue;
+        lines = stored.line += before;
+        const size = sizeOf(stored, book.strings);
+        countExpansion(size);
+        const row = readRow(stored, book);
+        if (book.isDelivered || row.cellFaults || row.cells.some(isFilled)) batch.push(row);
+        characters += size;
+        if (batch.length < rowsPerBatch && characters < charactersPerBatch) continue;
+        if (batch.length > 0) yield batch;
+        [batch, characters] = [[], 0];
+        await setImmediate();
       }
-      cell.hasFormula ||= element === "f";
-      content.open(element, attribute);
-    },
-    close(element) {
-      content.close(element);
-      if (element === "c") closeCell();
-      else if (element === "row" && (row.fault || row.cells.some(isFilled))) rows.push(row);
-    },
-  };
-
-  for await (const _ of archive.stream(path, listener)) {
-    while (rows.length >= rowsPerBatch) yield rows.splice(0, rowsPerBatch);
+    }
   }
-  if (rows.length > 0) yield rows;
+  if (batch.length > 0) yield batch;
 }
 
-/** "C7" gives 2. */
-function columnOf(reference: string | undefined): number | undefined {
-  const letters = reference?.match(/^[A-Z]+/)?.[0];
-  return letters ? Array.from(letters).reduce((sum, letter) => sum * 26 + letter.charCodeAt(0) - 64, 0) - 1 : undefined;
+function sizeOf({ line, cells }: StoredRow, strings: SharedStrings): number {
+  let [bytes, width] = [0, 0];
+  for (const { column, type, value } of cells) {
+    bytes += type === "s" ? strings.bytesOf(Number(value)) : value.length;
+    width = Math.max(width, column);
+  }
+  if (bytes > limits.rowBytes) refuseLine(line, rowTooLarge);
+  return bytes + width;
+}
+
+function readRow({ line, outlineLevel, cells: stored }: StoredRow, book: Workbook): FileRow {
+  const cells: Cell[] = [];
+  let cellFaults: Map<number, string> | undefined;
+  let fill = 0;
+  for (const cell of stored) {
+    const { column, type, value } = cell;
+    const fault = cell.hasFormula || type === "e" ? faultOf(cell, `${columnLetters(column)}${line}`, book) : undefined;
+    if (fault) cellFaults = (cellFaults ?? new Map()).set(column, fault);
+    if (value === "" && type !== "inlineStr") continue;
+    while (cells.length < column) cells.push("");
+    if (type === "n") {
+      const style = book.styles[cell.style] ?? defaultStyle;
+      // A float that was delivered keeps all its 17 digits.
+      cells[column] = book.isDelivered && cell.style === 0 ? Number(value) : style.number(value);
+      fill = style.fill;
+    } else if (type === "b") cells[column] = value === "1" ? "TRUE" : "FALSE";
+    else {
+      const text = type === "s" ? book.strings.textOf(Number(value)) : value;
+      cells[column] = book.isDelivered ? text : unpad(text);
+    }
+  }
+  const isQuoted = (at: number): boolean => stored.some(({ column, type }) => column === at && type !== "n");
+  return { line, cells, cellFaults, fill, outlineLevel, isQuoted };
+}
+
+function faultOf({ type, value }: StoredCell, address: string, { isUncalculated }: Workbook): string | undefined {
+  if (type === "e")
+    return `is not a number or a text: cell ${address} shows the error ${value.slice(0, 20)}. Correct or clear it`;
+  const hasResult = value === "" ? type !== "n" && !isUncalculated : !(isUncalculated && value === "0");
+  if (hasResult) return undefined;
+  return `has a formula in cell ${address} that was never calculated. Open the workbook in a spreadsheet program and save it`;
 }

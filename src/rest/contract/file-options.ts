@@ -1,5 +1,11 @@
 import { z } from "zod";
-import { columnMatches, dateFormatPattern, decimalNotations, fileFormats } from "../../model/file-options.ts";
+import {
+  columnMatches,
+  dateFormatPattern,
+  decimalNotations,
+  fileFormats,
+  totalRowChoices,
+} from "../../model/file-options.ts";
 import { limits } from "../../model/limits.ts";
 import { flag, label } from "./common.ts";
 
@@ -16,7 +22,7 @@ const widths = z.array(z.int().min(1).max(limits.rowBytes)).min(1).max(limits.fi
 const notes = {
   widths: "The characters in each column of a fixed-length file.",
   headerRows: "The lines above the data: titles, empty lines and the header. 0 says that there is no header.",
-  footerRows: "The rows below the data, such as totals.",
+  footerRows: "The rows below the data, such as notes.",
 };
 
 /** Whatever is left out is worked out from the file. */
@@ -38,6 +44,10 @@ export const fileOptions = z
     sheet: label(100).describe("The sheet of a workbook."),
     headerRows: rowCount.describe(notes.headerRows),
     footerRows: rowCount.describe(notes.footerRows),
+    totalRows: z
+      .enum(totalRowChoices)
+      .describe("`skip` leaves out totals and subtotals, and `keep` says that they are data."),
+    shortRows: z.literal("fill").describe("Takes the missing cells at the end of a row as empty."),
     matchBy: z.enum(columnMatches).describe("`position` takes the columns in order, whatever the header says."),
     decimalNotation: z.enum(decimalNotations).describe("`point` is 1,234.56 and `comma` is 1.234,56."),
     dateFormat: z.string().regex(dateFormatPattern, "must be a pattern such as DD/MM/YYYY, MM/DD/YYYY or DD.MM.YY"),

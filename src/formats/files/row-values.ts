@@ -1,0 +1,38 @@
+import type { Target } from "../../model/row-encoder.ts";
+import type { RowErrors } from "../../model/row-errors.ts";
+import { storesNull } from "../../types/value-reader.ts";
+import { hasLostDigits, looksDamaged, lostDigits, withoutFraction } from "../grid/damaged-ids.ts";
+import type { Cell, FileRow } from "../grid/grid.ts";
+
+/**
+ * Gives the cells of a row as its fields should read them, or nothing after listing those that are damaged.
+ * `isLiteral` says that a cell is meant as it is written.
+ */
+export function rowValues(
+  targets: Target[],
+  errors: RowErrors,
+  isLiteral: (row: FileRow, column: number) => boolean,
+): (row: FileRow) => (Cell | null)[] | undefined {
+  const fed = targets.flatMap((column, at) =>
+    typeof column === "object" ? [{ column, at, hasNull: storesNull(column) }] : [],
+  );
+  return (row) => {
+    const { cells, cellFaults, line } = row;
+    const errorsBefore = errors.listed.length;
+    let values: (Cell | null)[] = cells;
+    const set = (at: number, value: Cell | null): void => {
+      if (values === cells) values = [...cells];
+      values[at] = value;
+    };
+    for (const { column, at, hasNull } of fed) {
+      const cell = cells[at];
+      const fault = cellFaults?.get(at);
+      if (fault) errors.add(line, fault, column.name, cell);
+      else if (cell === "" && hasNull && !row.isQuoted?.(at)) set(at, null);
+      else if (typeof cell !== "string" || !looksDamaged(column, cell) || isLiteral(row, at)) continue;
+      else if (hasLostDigits(column, cell)) errors.add(line, lostDigits, column.name, cell);
+      else set(at, withoutFraction(column, cell));
+    }
+    return errors.listed.length > errorsBefore ? undefined : values;
+  };
+}
