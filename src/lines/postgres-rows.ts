@@ -41,9 +41,10 @@ export function plainPostgresEncoder(source: DataSource, feeding: Feeding, error
     const known = errors.listed.length;
     const posting = encode(cells, at);
     if (posting || !source.keyed) return posting;
-    // A table's rows have no numbers that anyone could look up.
-    const key = source.keyColumns.map(({ slot }) => cells[slot]).join(", ");
-    for (const error of errors.listed.slice(known)) error.message += ` (key ${key.slice(0, 200)})`;
+    errors.nameKey(
+      known,
+      source.keyColumns.map(({ slot }) => cells[slot]),
+    );
     return undefined;
   };
 }

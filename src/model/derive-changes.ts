@@ -74,7 +74,9 @@ export function deriveChanges(
     }
     counts[before === undefined ? "created" : "updated"]++;
     lines.set(key, after);
+    const known = errors.listed.length;
     if (rules.admit(before, after, at)) changes.push({ before, after });
+    if (errors.listed.length > known) errors.nameKey(known, key.split("\t"));
   }
   errors.throwIfAny();
   return derived;

@@ -34,6 +34,12 @@ export class RowErrors {
     if (this.listed.length >= limits.listedRowErrors) this.throwIfAny();
   }
 
+  /** Adds a row's key to the errors from this place on. The rows of a table have no numbers that anyone could look up. */
+  nameKey(from: number, values: unknown[]): void {
+    for (const error of this.listed.slice(from))
+      error.message += ` (key ${values.join(", ").slice(0, shownCharacters)})`;
+  }
+
   throwIfAny(): void {
     const [first, ...others] = this.listed;
     if (!first) return;

@@ -13,6 +13,7 @@ import { createProvider } from "../provider/provider.ts";
 import { closeQueues, openQueues } from "../queue/queues.ts";
 import { startBackgroundExtraction } from "../sources/background-extraction.ts";
 import { requireFolder } from "../sources/file/file-folder.ts";
+import { tearDownUnused } from "../sources/kinds.ts";
 import { buildApp } from "./build-app.ts";
 import { createLogger } from "./logger.ts";
 import { listen, type NetworkOptions, prepareNetwork } from "./network.ts";
@@ -72,6 +73,9 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
     const labClock = options.lab ? new LabClock(db.sql, clock) : undefined;
     const queues = openQueues(db, labClock ?? clock, log);
     const sources = { ...queues, ...locations, filesFolder };
+    // Nobody will be left who knows what was installed in the sources.
+    if (options.ephemeral && engine.kind !== "external")
+      cleanups.push(() => tearDownUnused(sources, { everything: true }));
     const provider = createProvider({ instanceName: options.instanceName, queues, sources, timeZone, filesFolder });
     const lab = labClock && (await openLab(provider, labClock));
     const app = await buildApp({ provider, users, network, log, lab });

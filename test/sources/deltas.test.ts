@@ -2,17 +2,11 @@ import { describe, expect, test } from "vitest";
 import { hasConcurrency } from "../support/database.ts";
 import { changes, Replica, useSources } from "./source-database.ts";
 
-const { api, sql, table, begin, advance, now } = useSources();
+const { api, sql, table, begin, advance, now, follow, logsOf } = useSources();
 const withDelta = (delta: object, rest = {}) => ({ source: { delta, ...rest } });
 const byField = (field: string, options = {}) => withDelta({ method: "field", field, ...options });
 const byTrigger = withDelta({ method: "trigger" });
 const ago = (seconds: number) => `'${new Date(now().getTime() - seconds * 1000).toISOString()}'::timestamptz`;
-
-async function follow(name: string) {
-  const subscription = await api.subscribe(name);
-  await api.pull(subscription);
-  return async () => changes(await api.pull(subscription));
-}
 
 describe.runIf(hasConcurrency).each([
   ["compare", {}],
@@ -138,11 +132,6 @@ describe("field", () => {
 });
 
 describe("trigger", () => {
-  const logsOf = async (name: string) =>
-    (await sql("select tgname from pg_trigger where tgrelid = $1::regclass and tgname !~ 'truncate'", [name])).map(
-      ({ tgname }) => tgname,
-    );
-
   test("captures key changes and TRUNCATE, and clears its log", async () => {
     const name = await table(
       "id int, line varchar(3), note text, primary key (id, line)",

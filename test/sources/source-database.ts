@@ -59,6 +59,20 @@ export function useSources(options: (url: string) => ServerOptions | Promise<Ser
       return () => client.query("commit");
     },
 
+    /** Subscribes and loads the init. Gives a function that pulls the next delta, in short. */
+    async follow(name: string) {
+      const subscription = await api.subscribe(name);
+      await api.pull(subscription);
+      return async () => changes(await api.pull(subscription));
+    },
+
+    /** The names of the trigger logs on a table. */
+    async logsOf(name: string): Promise<string[]> {
+      const logs =
+        "select distinct tgfoid::regproc::text as log from pg_trigger where tgrelid = $1::regclass and not tgisinternal";
+      return (await sql(logs, [name])).map(({ log }) => log);
+    },
+
     full: async (name: string, body?: object) =>
       api.fetch(await api.ok("POST", `/v1/datasources/${name}/requests`, body)),
     query: async (name: string, body?: object) => (await api.ok("POST", `/v1/datasources/${name}/query`, body)).rows,

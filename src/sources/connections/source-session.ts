@@ -54,6 +54,7 @@ export class SourceSession {
   #pid: number | undefined;
   #running = 0;
   #cursors = 0;
+  #closed = false;
 
   private constructor(connection: SourceConnection, client: pg.PoolClient, signal: AbortSignal) {
     this.connection = connection;
@@ -150,6 +151,8 @@ export class SourceSession {
 
   /** Ends whatever is still running on the source. */
   async close(): Promise<void> {
+    if (this.#closed) return;
+    this.#closed = true;
     const { db } = this.connection;
     const ended = this.#client.query("rollback");
     const waits = this.#running > 0 && db.options.poolSize > 1;
@@ -170,7 +173,7 @@ export class SourceSession {
 
   async #begin(mode: SessionMode, first: string): Promise<void> {
     const results = await this.#send({
-      text: `begin ${modes[mode]}; ${settings.join(" ")}
+      text: `begin ${modes[mode]}; ${settings.join(" ")} set local row_security = ${this.connection.rowSecurity ?? false};
         set local timezone = ${pg.escapeLiteral(this.connection.timeZone)}; ${first}
         select pg_backend_pid() as pid, getdatabaseencoding() as encoding, scale(0::money::numeric) as money`,
     });

@@ -2,6 +2,7 @@ import type { DataSource } from "../../model/datasource.ts";
 import type { TableSource } from "../../model/extractor-sources.ts";
 import type { SourceConnections } from "../connections/source-connections.ts";
 import { type SourceConnection, SourceSession } from "../connections/source-session.ts";
+import type { ReadContext } from "../extractor.ts";
 import type { OpenTable } from "./read-table.ts";
 import { describeRelation } from "./relation.ts";
 
@@ -15,11 +16,11 @@ export async function openTable(
   connections: SourceConnections,
   source: DataSource,
   spec: TableSource,
-  signal: AbortSignal,
+  { signal, log }: Pick<ReadContext, "signal" | "log">,
 ): Promise<OpenTable> {
   const session = await SourceSession.open(await connectionOf(connections, spec), "read", signal);
   try {
-    return { session, source, relation: await describeRelation(session, spec) };
+    return { session, source, log, relation: await describeRelation(session, spec) };
   } catch (error) {
     await session.close();
     throw error;

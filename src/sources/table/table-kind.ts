@@ -12,7 +12,7 @@ import { connectionOf, openTable } from "./open-table.ts";
 import { proposeFields } from "./propose-fields.ts";
 import { readSelected } from "./read-table.ts";
 import { bind, describeRelation } from "./relation.ts";
-import { triggerMethod } from "./trigger-delta.ts";
+import { triggerMethod } from "./trigger/trigger-method.ts";
 
 const methods: Record<NonNullable<TableSource["delta"]>["method"], DeltaMethod> = {
   compare: { delta: (_sources, source, _spec, read) => deltaByComparing(source, read) },
@@ -40,8 +40,8 @@ export const tableKind: SourceKind<TableSource> = {
   },
 
   extractor(sources, source, spec) {
-    async function* read(options: ReadOptions, { signal }: ReadContext): AsyncGenerator<Posting[]> {
-      const table = await openTable(sources.connections, source, spec, signal);
+    async function* read(options: ReadOptions, context: ReadContext): AsyncGenerator<Posting[]> {
+      const table = await openTable(sources.connections, source, spec, context);
       try {
         yield* readSelected(table, options);
       } finally {

@@ -1,0 +1,41 @@
+import { randomBytes } from "node:crypto";
+import type { Sql } from "../../../db/database.ts";
+import { databaseNow } from "../../../db/heartbeat.ts";
+import type { DataSource } from "../../../model/datasource.ts";
+import type { TableSource } from "../../../model/extractor-sources.ts";
+
+/** What a log was made for. A definition with another subject needs another log. */
+export function subjectOf({ definition: { source }, keyColumns }: DataSource): string | undefined {
+  if (source.kind !== "table" || source.delta?.method !== "trigger") return undefined;
+  return JSON.stringify([source.connection, source.table, ...keyColumns.map(({ name }) => name).sort()]);
+}
+
+/** The name is random, as other services may capture the same table. */
+export async function logNameOf(db: Sql, source: DataSource, spec: TableSource): Promise<string> {
+  const known = await db
+    .selectFrom("trigger_logs")
+    .select("name")
+    .where((where) => where.and({ datasource: source.name, subject: subjectOf(source)! }))
+    .executeTakeFirst();
+  return known?.name ?? claimLog(db, source, spec, `odp_log_${randomBytes(8).toString("hex")}`);
+}
+
+/**
+ * Notes a log, so that it is never forgotten, and gives the name that is noted for its subject. It is called again
+ * after installing: a sweep that ran in between has found nothing to remove, and may have deleted the note.
+ */
+export async function claimLog(
+  db: Sql,
+  source: DataSource,
+  { connection }: TableSource,
+  name: string,
+): Promise<string> {
+  const claim = { claimed_at: databaseNow };
+  const noted = await db
+    .insertInto("trigger_logs")
+    .values({ name, datasource: source.name, subject: subjectOf(source)!, connection, ...claim })
+    .onConflict((conflict) => conflict.columns(["datasource", "subject"]).doUpdateSet(claim))
+    .returning("name")
+    .executeTakeFirstOrThrow();
+  return noted.name;
+}
