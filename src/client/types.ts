@@ -1,6 +1,7 @@
 export type { ErrorCode, Page, Problem } from "../rest/contract/common.ts";
 export type { DataSource, DefinitionInput, Field } from "../rest/contract/datasources.ts";
 export type { Preview, PreviewRequest, QueryRequest } from "../rest/contract/direct-access.ts";
+export type { DryRun, UploadDryRun } from "../rest/contract/dry-runs.ts";
 export type { Connection } from "../rest/contract/extractors.ts";
 export type { FileOptions, Upload } from "../rest/contract/files.ts";
 export type { ImportQuery } from "../rest/contract/import.ts";

@@ -1,4 +1,5 @@
 import { proposeDefinition } from "../formats/files/propose-definition.ts";
+import type { Payload } from "../formats/payload.ts";
 import { spool } from "../formats/spool.ts";
 import type { DefinitionInput } from "../model/definition.ts";
 import type { FileOptions } from "../model/file-options.ts";
@@ -14,7 +15,11 @@ export async function proposeFromFile(
 ): Promise<DefinitionInput> {
   const [first] = await findFiles(queues.db, filesFolder, file);
   const copy = await spool(first!.read());
-  const { options, fields } = await proposeDefinition(copy, given).finally(copy.close);
+  return proposalFor(file, copy, given).finally(copy.close);
+}
+
+export async function proposalFor(file: string, payload: Payload, given: FileOptions): Promise<DefinitionInput> {
+  const { options, fields } = await proposeDefinition(payload, given);
   return { description: `Rows of ${file}`, source: { kind: "file", file, ...options }, fields };
 }
 

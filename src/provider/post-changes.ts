@@ -1,18 +1,20 @@
 import { isQueued, type QueuedResult, queuedUpdate } from "../logistics/queued/queued-update.ts";
 import type { DataSource } from "../model/datasource.ts";
+import { addCounts } from "../model/derive-changes.ts";
 import { OdpError } from "../model/errors.ts";
 import { carriesDeletes } from "../model/images.ts";
 import type { PostingBatches } from "../model/posting.ts";
 import { type Post, post } from "../queue/write/post.ts";
-import { directUpdate, type PostResult } from "../queue/write/queue-writer.ts";
+import { directUpdate, type PostResult, writeToQueue } from "../queue/write/queue-writer.ts";
 import type { UpdateMode } from "../queue/write/update-mode.ts";
 import { missingKeys } from "../sources/compare/missing-keys.ts";
+import { type DryRun, dryRun, rolledBack } from "../sources/dry-run.ts";
 import { capabilitiesOf } from "../sources/kinds.ts";
 import type { Provider } from "./provider.ts";
 
 export interface Input extends Omit<Post, "batches" | "sequel"> {
   /** Called again if the definition changes before the post is applied. */
-  read(source: DataSource): PostingBatches;
+  read(source: DataSource, details?: object): PostingBatches;
   /** These are all the rows there are, so a stored one that is missing is deleted. */
   snapshot?: boolean | undefined;
 }
@@ -32,6 +34,27 @@ export function postChanges(
       batches: read(source),
       sequel,
     });
+  });
+}
+
+/** What `postChanges` would do. Under queued update, that is what a collective run would do with only this post. */
+export function tryPost(
+  { catalog, locks }: Pick<Provider, "catalog" | "locks">,
+  name: string,
+  { read, snapshot, numbering }: Pick<Input, "read" | "snapshot" | "numbering">,
+): Promise<DryRun> {
+  return catalog.withCurrent(name, (source) => {
+    requirePush(source);
+    const missing = snapshot ? deletesOfMissing(source, read) : undefined;
+    return dryRun(source, ({ details, watch }) =>
+      rolledBack(locks, source, (queue) =>
+        writeToQueue(queue, source, async (writer) => {
+          const counts = await writer.apply(watch(read(source, details)), numbering);
+          if (missing) addCounts(counts, await writer.apply(missing(queue.trx), numbering));
+          return counts;
+        }),
+      ),
+    );
   });
 }
 

@@ -1,5 +1,7 @@
 import type { FastifyRequest } from "fastify";
+import { withinRowBytes } from "../formats/expansion.ts";
 import { readFile } from "../formats/files/read-file.ts";
+import { refuseFile } from "../formats/grid/grid.ts";
 import { readJsonArray, readNdjson } from "../formats/json/json-rows.ts";
 import type { Payload } from "../formats/payload.ts";
 import { mediaTypeOf } from "../http/receive-body.ts";
@@ -7,7 +9,7 @@ import type { DataSource } from "../model/datasource.ts";
 import { OdpError } from "../model/errors.ts";
 import type { FileOptions } from "../model/file-options.ts";
 import { limits } from "../model/limits.ts";
-import type { PostingBatches } from "../model/posting.ts";
+import type { Posting, PostingBatches } from "../model/posting.ts";
 import type { Numbering } from "../model/row-errors.ts";
 import { fileOptions } from "./contract/file-options.ts";
 import { fileBody } from "./contract/rows.ts";
@@ -16,13 +18,31 @@ import { wrongMediaType } from "./validation.ts";
 interface RowReader {
   limit: number;
   numbering: Numbering;
-  read(payload: Payload, source: DataSource): PostingBatches;
+  /** A file's format goes into `details`. */
+  read(payload: Payload, source: DataSource, details?: object): PostingBatches;
 }
 
-const ndjson: RowReader = { limit: limits.streamedBodyBytes, numbering: "row", read: readNdjson };
+function jsonReader(
+  limit: number,
+  read: (payload: Payload, source: DataSource) => AsyncIterable<Posting[]>,
+): RowReader {
+  return { limit, numbering: "row", read: (payload, source) => withinRowBytes(read(payload, source), payload.size) };
+}
+
+const ndjson = jsonReader(limits.streamedBodyBytes, readNdjson);
+
+/** An empty body is what a failed export leaves, so it must not delete every row. */
+const ndjsonSnapshot = jsonReader(ndjson.limit, async function* (payload, source) {
+  let isEmpty = true;
+  for await (const postings of readNdjson(payload, source)) {
+    isEmpty &&= postings.length === 0;
+    yield postings;
+  }
+  if (isEmpty) refuseFile("The file is empty. To delete all rows, post the JSON array [] as the snapshot.");
+});
 
 const readers: Record<string, RowReader> = {
-  "application/json": { limit: limits.jsonBodyBytes, numbering: "row", read: readJsonArray },
+  "application/json": jsonReader(limits.jsonBodyBytes, readJsonArray),
   "application/x-ndjson": ndjson,
   "application/ndjson": ndjson,
 };
@@ -31,12 +51,12 @@ const readers: Record<string, RowReader> = {
 const fileTypes = [...Object.keys(fileBody), "application/vnd.ms-excel", "application/octet-stream"];
 
 /** Chooses how to read a body of rows, by its Content-Type. */
-export function rowReaderFor(request: FastifyRequest, options: FileOptions = {}): RowReader {
+export function rowReaderFor(request: FastifyRequest, options: FileOptions = {}, isSnapshot = false): RowReader {
   const type = mediaTypeOf(request);
   if (fileTypes.includes(type)) {
     const encoding = options.encoding ?? charsetOf(request);
-    const read: RowReader["read"] = (payload, source) =>
-      readFile(payload, source, { ...options, encoding, purpose: "changes" });
+    const read: RowReader["read"] = (payload, source, details) =>
+      readFile(payload, source, { ...options, encoding, purpose: "changes" }, details);
     return { limit: limits.streamedBodyBytes, numbering: "line", read };
   }
   if (!Object.hasOwn(readers, type)) {
@@ -50,7 +70,7 @@ export function rowReaderFor(request: FastifyRequest, options: FileOptions = {})
   const [option] = Object.keys(options);
   if (option)
     throw new OdpError("invalid-request", `The option ${option} applies to files, not to ${type}. Leave it out.`);
-  return readers[type]!;
+  return isSnapshot && readers[type] === ndjson ? ndjsonSnapshot : readers[type]!;
 }
 
 function charsetOf({ headers }: FastifyRequest): string | undefined {

@@ -5,7 +5,8 @@ import { expectedTickets, loadingFiles, refusedFiles, ticketFile, tickets } from
 import { workbookOf } from "./workbook-of.ts";
 
 const provider = useProvider({ demo: true });
-const upload = (file, content) => provider.ok("PUT", `/v1/files/${file}`, content, { "content-type": "text/csv" });
+const upload = (file, content) =>
+  provider.ok("PUT", `/v1/files/${file}?force=true`, content, { "content-type": "text/csv" });
 const changes = (rows) => rows.map((row) => Object.values(row).join(" "));
 
 async function sourceFor(content, definition, options = {}) {

@@ -22,7 +22,7 @@ test("other calls are answered during a large post, and a bad last row stores no
 });
 
 test("a large upload yields the one row that changed, and its first key cannot return at its end", async () => {
-  const upload = (content) => provider.ok("PUT", "/v1/files/large.csv", content);
+  const upload = (content) => provider.ok("PUT", "/v1/files/large.csv?force=true", content);
   await upload(file);
   await provider.define("ZLARGE", { fields, source: { kind: "file", file: "large.csv", snapshot: true } });
   const subscription = await provider.subscribe("ZLARGE");

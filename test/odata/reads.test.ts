@@ -96,7 +96,7 @@ test("a pulled source is asked for its changes when a token is read", async () =
 test("an initial load that fails leaves no subscription", async () => {
   const definition = await fromFile();
   const gateway = await Gateway.define(provider, [], definition);
-  await provider.ok("PUT", `/v1/files/${definition.source.file}`, "ID,NAME,AMOUNT\nx,bad,1.00\n");
+  await provider.ok("PUT", `/v1/files/${definition.source.file}?force=true`, "ID,NAME,AMOUNT\nx,bad,1.00\n");
   expect((await gateway.refusal(gateway.set, tracked())).text).toContain("ID");
   expect(await gateway.subscriptions()).toEqual([]);
 });

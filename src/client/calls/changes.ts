@@ -1,3 +1,4 @@
+import type { DryRun } from "../../rest/contract/dry-runs.ts";
 import type { QueuedResult } from "../../rest/contract/logistics.ts";
 import type { PostResult, Row } from "../../rest/contract/rows.ts";
 import { type CallOptions, type RawBody, randomKey } from "../transport.ts";
@@ -53,6 +54,18 @@ export class ChangeCalls extends Topic {
         headers: { ...headersOf(file), "idempotency-key": idempotencyKey ?? randomKey() },
         repeatable: true,
       },
-    );
+    ) as Promise<Posted>;
+  }
+
+  /** What `postFile` would do. Nothing is stored, and bad rows are listed rather than thrown. */
+  dryRun(name: string, file: FileBody, options?: CallOptions): Promise<DryRun> {
+    const call = {
+      ...options,
+      query: { ...file.query, dryRun: true },
+      body: file.body,
+      headers: headersOf(file),
+      repeatable: true,
+    };
+    return this.call("POST /v1/datasources/:name/changes", { name }, call) as Promise<DryRun>;
   }
 }

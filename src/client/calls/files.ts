@@ -1,19 +1,31 @@
 import type { Page } from "../../rest/contract/common.ts";
 import type { DefinitionInput } from "../../rest/contract/datasources.ts";
+import type { UploadDryRun } from "../../rest/contract/dry-runs.ts";
 import type { FileOptions, Upload } from "../../rest/contract/files.ts";
 import type { NameQuery } from "../pages.ts";
 import type { CallOptions, RawBody } from "../transport.ts";
 import { Topic } from "./topic.ts";
+
+const headers = { "content-type": "application/octet-stream" };
 
 export class FileCalls extends Topic {
   list(query: NameQuery = {}, options?: CallOptions): Promise<Page<Upload>> {
     return this.call("GET /v1/files", {}, { ...options, query });
   }
 
-  /** It replaces one of the same name. */
-  upload(name: string, body: RawBody, options?: CallOptions): Promise<Upload> {
-    const headers = { "content-type": "application/octet-stream" };
-    return this.call("PUT /v1/files/:name", { name }, { ...options, body, headers });
+  /** It replaces one of the same name. If a DataSource can read only the old one, that takes `force`. */
+  upload(name: string, body: RawBody, { force, ...options }: CallOptions & { force?: boolean } = {}): Promise<Upload> {
+    return this.call(
+      "PUT /v1/files/:name",
+      { name },
+      { ...options, query: { force }, body, headers },
+    ) as Promise<Upload>;
+  }
+
+  /** What the upload would do to each DataSource that reads it. While none does, `format` goes into a proposal. */
+  dryRun(name: string, body: RawBody, format: FileOptions = {}, options?: CallOptions): Promise<UploadDryRun> {
+    const query = { ...format, dryRun: true };
+    return this.call("PUT /v1/files/:name", { name }, { ...options, query, body, headers }) as Promise<UploadDryRun>;
   }
 
   download(name: string, options?: CallOptions): Promise<Response> {

@@ -23,18 +23,27 @@ import { rowValues } from "./row-values.ts";
 type ReadOptions = FileOptions & { purpose: Purpose };
 
 interface OpenFile {
-  /** The options that describe the file. Notation and dates are known once a value has shown them. */
-  format(): FileOptions;
-  ignoredColumns: ColumnMatch["ignored"];
-  /** The rows that are right. If any is not, it throws before it ends. */
+  /** How the file is read. Notation and dates are known once a value has shown them. */
+  details(): { format: FileOptions; ignoredColumns: ColumnMatch["ignored"] };
   postings(): AsyncIterable<Posting[]>;
 }
 
-export async function* readFile(payload: Payload, source: DataSource, options: ReadOptions): AsyncIterable<Posting[]> {
-  yield* (await openFile(payload, source, options)).postings();
+/** Gives the rows that are right. If any is not, it throws before it ends. Either way it fills in `details`. */
+export async function* readFile(
+  payload: Payload,
+  source: DataSource,
+  options: ReadOptions,
+  details?: object,
+): AsyncIterable<Posting[]> {
+  const file = await openFile(payload, source, options);
+  try {
+    yield* file.postings();
+  } finally {
+    if (details) Object.assign(details, file.details());
+  }
 }
 
-export async function openFile(payload: Payload, source: DataSource, options: ReadOptions): Promise<OpenFile> {
+async function openFile(payload: Payload, source: DataSource, options: ReadOptions): Promise<OpenFile> {
   const errors = new RowErrors("line");
   const lookup = headingLookup(source);
   const expected = { isHeading: (cell: Cell) => lookup(cell).length > 0, columns: source.columns.length };
@@ -88,8 +97,10 @@ export async function openFile(payload: Payload, source: DataSource, options: Re
   };
 
   return {
-    format: () => ({ ...format, headerRows: layout.headerRows, matchBy: match.matchBy, ...locale.found }),
-    ignoredColumns: match.ignored,
+    details: () => ({
+      format: { ...format, headerRows: layout.headerRows, matchBy: match.matchBy, ...locale.found },
+      ignoredColumns: match.ignored,
+    }),
     postings: () => withinRowBytes(encodeRows(rows(), postingOf, survey, errors), payload.size),
   };
 }

@@ -67,4 +67,5 @@ export const fileOptionsQuery = fileOptions.extend({
 
 export const postQuery = fileOptionsQuery.extend({
   snapshot: flag.describe("The body has all rows there are, so a stored one that is missing is deleted."),
+  dryRun: flag.describe("Stores nothing, and tells what the post would do."),
 });

@@ -1,7 +1,7 @@
 import { requireUse } from "../../access/principal.ts";
 import { callerSignal } from "../../http/caller-signal.ts";
 import { receiveBody } from "../../http/receive-body.ts";
-import { postChanges } from "../../provider/post-changes.ts";
+import { type Input, postChanges, tryPost } from "../../provider/post-changes.ts";
 import type { Provider } from "../../provider/provider.ts";
 import { readRows } from "../../provider/read-rows.ts";
 import type { Api } from "../api.ts";
@@ -16,17 +16,19 @@ export function changeRoutes(api: Api, provider: Provider): void {
     async handler(call, reply) {
       const { principal, params, headers } = call;
       requireUse(principal, params.name);
-      const { snapshot, ...fileOptions } = call.query;
-      const { limit, numbering, read } = rowReaderFor(call, fileOptions);
+      const { snapshot, dryRun, ...fileOptions } = call.query;
+      const { limit, numbering, read } = rowReaderFor(call, fileOptions, snapshot);
       const key = headers["idempotency-key"];
       const body = await receiveBody(call, limit, key !== undefined);
-      const result = await postChanges(provider, params.name, {
-        read: (source) => read(body, source),
+      const input: Input = {
+        read: (source, details) => read(body, source, details),
         bytes: body.size,
         numbering,
         snapshot,
         idempotencyKey: key === undefined ? undefined : { owner: principal.name, key, bodyHash: body.sha256! },
-      }).finally(body.close);
+      };
+      if (dryRun) return reply.send(await tryPost(provider, params.name, input).finally(body.close));
+      const result = await postChanges(provider, params.name, input).finally(body.close);
       return reply.code("queued" in result ? 202 : 200).send(result);
     },
   });

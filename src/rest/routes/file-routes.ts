@@ -1,10 +1,13 @@
 import type { z } from "zod";
 import { viewerOf } from "../../access/principal.ts";
+import { callerSignal } from "../../http/caller-signal.ts";
 import { receiveBody } from "../../http/receive-body.ts";
 import { sendStream } from "../../http/send-stream.ts";
+import { OdpError } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { proposeFromFile } from "../../provider/files.ts";
 import type { Provider } from "../../provider/provider.ts";
+import { protectGoodUpload, tryUpload } from "../../provider/try-upload.ts";
 import type { UploadInUse } from "../../provider/uploads.ts";
 import { deleteFile, downloadFile, requireFileAccess, searchUploads, uploadFile } from "../../provider/uploads.ts";
 import type { Api } from "../api.ts";
@@ -29,10 +32,27 @@ export function fileRoutes(api: Api, provider: Provider): void {
     ...operations.uploadFile,
     async handler(call, reply) {
       const { name } = call.params;
+      const { dryRun, force, ...options } = call.query;
+      const [option] = Object.keys(options);
+      if (option && !dryRun) {
+        throw new OdpError(
+          "invalid-request",
+          `An upload is stored as it is. Give ${option} in the definition that reads it.`,
+        );
+      }
       const datasources = await requireFileAccess(provider, call.principal, name);
-      const body = await receiveBody(call, limits.streamedBodyBytes, true);
-      const stored = await uploadFile(provider, name, { ...body, sha256: body.sha256! }).finally(body.close);
-      return reply.code(stored.replaced ? 200 : 201).send(showUpload({ ...stored.upload, datasources }));
+      const received = await receiveBody(call, limits.streamedBodyBytes, true);
+      const body = { ...received, sha256: received.sha256! };
+      const file = { name, body, datasources, signal: callerSignal(reply) };
+      try {
+        if (dryRun)
+          return { name, bytes: body.size, sha256: body.sha256, ...(await tryUpload(provider, file, options)) };
+        if (!force) await protectGoodUpload(provider, file);
+        const stored = await uploadFile(provider, name, body);
+        return reply.code(stored.replaced ? 200 : 201).send(showUpload({ ...stored.upload, datasources }));
+      } finally {
+        await body.close();
+      }
     },
   });
 

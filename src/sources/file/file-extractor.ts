@@ -1,23 +1,21 @@
 import { hash } from "node:crypto";
-import type { Database } from "../../db/database.ts";
-import { openFile } from "../../formats/files/read-file.ts";
+import { readFile } from "../../formats/files/read-file.ts";
 import { spool } from "../../formats/spool.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import type { Posting } from "../../model/posting.ts";
 import type { RowError } from "../../model/row-errors.ts";
 import type { FileSource } from "../../model/source.ts";
-import type { Extractor, ReadContext } from "../extractor.ts";
+import type { Extractor, ExtractResult, ReadContext } from "../extractor.ts";
 import type { FoundFile } from "./file-folder.ts";
-import { findFiles } from "./find-files.ts";
 
 /** The files of a pattern are one table: a key is unique across them, and all are read when one has changed. */
 export function fileExtractor(
-  db: Database,
-  folder: string | undefined,
+  findFiles: () => Promise<FoundFile[]>,
   source: DataSource,
-  { file: wanted, snapshot, ...options }: FileSource,
+  spec: FileSource,
 ): Extractor<string> {
+  const { file: wanted, ...options } = spec;
   /** Postings count their lines on through all files. These are the lines before each. */
   let starts: { file: string; before: number }[] = [];
 
@@ -30,19 +28,11 @@ export function fileExtractor(
       // The copy cannot change between the reader's passes.
       const copy = await spool(read());
       try {
-        const opened = await openFile(copy, source, { ...options, purpose: "source" });
-        try {
-          for await (const postings of opened.postings()) {
-            for (const posting of postings) posting.at += before;
-            lines = postings.at(-1)!.at;
-            yield postings;
-          }
-        } finally {
-          Object.assign(context.details, {
-            file: name,
-            format: opened.format(),
-            ignoredColumns: opened.ignoredColumns,
-          });
+        context.details.file = name;
+        for await (const postings of readFile(copy, source, { ...options, purpose: "source" }, context.details)) {
+          for (const posting of postings) posting.at += before;
+          lines = postings.at(-1)!.at;
+          yield postings;
         }
         context.log("info", `Read ${name}.`);
       } catch (error) {
@@ -62,16 +52,23 @@ export function fileExtractor(
       return { file: starts.length > 1 ? file : undefined, at: at - before };
     },
     async *read(_, context) {
-      yield* readAll(await findFiles(db, folder, wanted), context);
+      yield* readAll(await findFiles(), context);
     },
     async *extract({ cursor: lastRead }, context) {
-      const files = await findFiles(db, folder, wanted);
+      const files = await findFiles();
       const cursor = hash("sha256", JSON.stringify(files.map(({ name, version }) => ({ name, version }))));
       if (cursor === lastRead) context.log("info", `${wanted} has not changed, and was not read again.`);
       else yield* readAll(files, context);
-      const refuseMissing = snapshot === undefined ? (key: string) => rowLeft(wanted, key) : undefined;
-      return { cursor, complete: snapshot !== false && cursor !== lastRead, refuseMissing };
+      return cursor === lastRead ? { cursor, complete: false } : { cursor, ...missingRowRule(spec) };
     },
+  };
+}
+
+/** What it means when the file lacks a stored row. */
+export function missingRowRule({ file, snapshot }: FileSource): Pick<ExtractResult, "complete" | "refuseMissing"> {
+  return {
+    complete: snapshot !== false,
+    refuseMissing: snapshot === undefined ? (key) => rowLeft(file, key) : undefined,
   };
 }
 

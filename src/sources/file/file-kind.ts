@@ -1,6 +1,7 @@
 import type { FileSource } from "../../model/source.ts";
 import type { SourceKind } from "../source-kind.ts";
 import { fileExtractor } from "./file-extractor.ts";
+import { findFiles } from "./find-files.ts";
 
 /** An upload, or files in the files folder. They need not exist yet when the DataSource is defined. */
 export const fileKind: SourceKind<FileSource> = {
@@ -9,5 +10,6 @@ export const fileKind: SourceKind<FileSource> = {
     file,
     keepsMissingRows: keyed && snapshot === false,
   }),
-  extractor: ({ db, filesFolder }, source, spec) => fileExtractor(db, filesFolder, source, spec),
+  extractor: ({ db, filesFolder }, source, spec) =>
+    fileExtractor(() => findFiles(db, filesFolder, spec.file), source, spec),
 };

@@ -1,4 +1,6 @@
+import { z } from "zod";
 import { nameParams } from "../common.ts";
+import { dryRun } from "../dry-runs.ts";
 import { postQuery } from "../file-options.ts";
 import { queuedResult } from "../logistics.ts";
 import { defineOperations } from "../operation.ts";
@@ -13,11 +15,11 @@ export const changeOperations = defineOperations("Changes", {
     summary: "Post changes",
     description:
       'Each row is an upsert by key, and a field left out keeps its stored value. `"ODQ_CHANGEMODE": "D"` deletes. ' +
-      "One bad row stores nothing. Under queued update the answer is 202. The query parameters other than `snapshot` apply to files.",
+      "One bad row stores nothing. Under queued update the answer is 202. The query parameters other than `snapshot` and `dryRun` apply to files.",
     params: nameParams,
     querystring: postQuery,
     headers: postHeaders,
-    response: { 200: postResult, 202: queuedResult },
+    response: { 200: z.union([postResult, dryRun]), 202: queuedResult },
   },
   readRows: {
     method: "GET",

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { namePageQuery, noContent, optionalBody, pageOf } from "../common.ts";
 import { definitionInput } from "../datasources.ts";
+import { uploadDryRun, uploadQuery } from "../dry-runs.ts";
 import { fileOptions } from "../file-options.ts";
 import { fileParams, upload, uploadParams } from "../files.ts";
 import { defineOperations } from "../operation.ts";
@@ -22,9 +23,11 @@ export const fileOperations = defineOperations("Files", {
     needs: "producer",
     rawBody: { [anyBytes]: z.file() },
     summary: "Upload a file",
-    description: "It replaces one of the same name. DataSources read it at their next request.",
+    description:
+      "It replaces one of the same name, unless a DataSource can read only the old one. DataSources read it at their next request. The options for reading apply to the proposal of a dry run.",
     params: uploadParams,
-    response: { 200: upload, 201: upload },
+    querystring: uploadQuery,
+    response: { 200: z.union([upload, uploadDryRun]), 201: upload },
   },
   downloadFile: {
     method: "GET",

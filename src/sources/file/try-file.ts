@@ -1,0 +1,51 @@
+import type { Database } from "../../db/database.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import { noCounts } from "../../model/derive-changes.ts";
+import type { OdpError } from "../../model/errors.ts";
+import type { FileSource } from "../../model/source.ts";
+import type { QueueLocks } from "../../queue/queue-locks.ts";
+import { applyRows, spoolChecked } from "../compare/compare-rows.ts";
+import { type DryRun, dryRun, isRefusal, rolledBack, type Trial } from "../dry-run.ts";
+import { quietContext } from "../extractor.ts";
+import type { SpooledPostings } from "../spool-postings.ts";
+import { fileExtractor, missingRowRule } from "./file-extractor.ts";
+import type { FoundFile } from "./file-folder.ts";
+
+/** A file source, and a file that it should read in place of its own. */
+export interface FileAttempt {
+  source: DataSource;
+  file: FoundFile;
+  signal: AbortSignal;
+}
+
+const specOf = ({ definition }: DataSource): FileSource => definition.source as FileSource;
+
+/** What the next extraction would do with the file. A draft has no rows yet, and so needs no `locks`. */
+export function tryFile(db: Database, attempt: FileAttempt, locks?: QueueLocks): Promise<DryRun> {
+  const { source } = attempt;
+  return dryRun(source, async (trial) => {
+    const rows = await readChecked(db, attempt, trial);
+    try {
+      if (!source.keyed || !locks) return { ...noCounts(), created: rows.count };
+      const rule = missingRowRule(specOf(source));
+      return await rolledBack(locks, source, (queue) => applyRows(queue, source, rows, { ...rule, numbering: "line" }));
+    } finally {
+      await rows.close();
+    }
+  });
+}
+
+/** Why the source cannot read the file, if it cannot. */
+export function readingError(db: Database, attempt: FileAttempt): Promise<OdpError | undefined> {
+  return readChecked(db, attempt).then(
+    (rows) => rows.close().then(() => undefined),
+    (error) => (isRefusal(error) ? error : Promise.reject(error)),
+  );
+}
+
+function readChecked(db: Database, { source, file, signal }: FileAttempt, trial?: Trial): Promise<SpooledPostings> {
+  const extractor = fileExtractor(async () => [file], source, specOf(source));
+  const context = { ...quietContext(signal), details: trial?.details ?? {} };
+  const batches = extractor.read({ columns: source.columns, packageSize: Infinity }, context);
+  return spoolChecked(db.sql, { source, extractor, context }, trial?.watch(batches) ?? batches);
+}
