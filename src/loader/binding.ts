@@ -1,37 +1,37 @@
 import { createHash } from "node:crypto";
 import { allItems, type DataSource, type OdpClient } from "../client/client.ts";
-import type { Binding, LockedTarget } from "./target.ts";
-import { conflict, type Transfer, type Update } from "./transfer.ts";
+import type { Binding, Destination } from "./target.ts";
+import { conflict, hasRowIds, type Transfer, type Update } from "./transfer.ts";
 
 export const subscriberType = "DTP";
 
 /** The binding that a load leaves. What the transfer does not say stays as it is, and so does the subscription's name. */
 export async function bindingFor(
-  target: LockedTarget,
+  destination: Destination,
   transfer: Transfer,
   source: DataSource,
   update: Update,
-): Promise<Binding> {
-  const kept = target.binding;
-  const { subscriber = kept?.subscriber ?? "odp-load", process = kept?.process } = target.last ? kept! : transfer;
+): Promise<Omit<Binding, "fields">> {
+  const kept = destination.binding;
+  const { subscriber = kept?.subscriber ?? "odp-load", process = kept?.process } = destination.last ? kept! : transfer;
   return {
     datasource: source.name,
     subscriber,
-    process: process ?? processFor(await target.identity()),
+    process: process ?? processFor(await destination.identity()),
     update,
     format: transfer.format ?? kept?.format,
-    fields: kept?.fields ?? [],
+    rowIds: hasRowIds(source) || undefined,
   };
 }
 
-/** Readable in the monitor, and the same again for a target that was deleted and made anew. */
+/** Readable in the monitor, and the same again for a destination that was deleted and made anew. */
 function processFor(identity: string): string {
   const hash = createHash("sha256").update(identity).digest("hex").slice(0, 8);
   return `${/[\w.-]{0,55}$/.exec(identity)![0]} ${hash}`.trim();
 }
 
-/** A target has one position, so it belongs to one DataSource. */
-export function requireSameSource({ binding }: LockedTarget, name: string, { datasource }: Transfer): void {
+/** A destination has one position, so it belongs to one DataSource. */
+export function requireSameSource({ binding, name }: Destination, { datasource }: Transfer): void {
   if (binding && binding.datasource !== datasource.toUpperCase()) {
     const other = binding.datasource;
     throw conflict(
@@ -40,14 +40,14 @@ export function requireSameSource({ binding }: LockedTarget, name: string, { dat
   }
 }
 
-export async function endSubscription(client: OdpClient, binding: Binding, signal?: AbortSignal): Promise<void> {
+export async function endSubscription(
+  client: OdpClient,
+  binding: Omit<Binding, "fields">,
+  signal?: AbortSignal,
+): Promise<void> {
   const { datasource, subscriber, process } = binding;
-  const own = (await allItems((page) => client.subscriptions.list(page, { signal }))).find(
-    (found) =>
-      found.datasource === datasource &&
-      found.subscriberType === subscriberType &&
-      found.subscriber === subscriber &&
-      found.process === process,
+  const own = (await allItems((page) => client.subscriptions.list({ ...page, datasource }, { signal }))).find(
+    (found) => found.subscriberType === subscriberType && found.subscriber === subscriber && found.process === process,
   );
   if (own) await client.subscriptions.delete(own.id, { signal });
 }

@@ -1,12 +1,19 @@
 import { isProblem, type OdpClient, type Request } from "../client/client.ts";
-import type { LoadedRequest, Overlap } from "./shipment.ts";
-import type { LockedTarget } from "./target.ts";
+import type { Overlap } from "./request-rows.ts";
+import type { Destination, LoadedRequest } from "./target.ts";
 
-/** No delta leads from what the target holds to what the source holds. The message says why. */
+/** No delta leads from what the destination holds to what the source holds. The message says why. */
 export class BrokenChain extends Error {}
 
-/** How a delta request relates to a target's position. */
-type Fit = { rewindTo: number; why: string } | { overlap: Overlap | undefined };
+export interface Rewind {
+  rewindTo: number;
+  why: string;
+}
+
+/** Whether a delta is the very next one. No id names two requests, so this needs no further proof. */
+export function follows(request: Request, last: LoadedRequest | undefined): boolean {
+  return request.mode === "delta" && request.previous === last?.id && request.from >= last.to;
+}
 
 /**
  * The provider's record of a loaded request. That it still has one proves that its positions mean what they meant:
@@ -21,49 +28,40 @@ export async function recordOf(client: OdpClient, loaded: LoadedRequest, signal?
   );
 }
 
-export async function fitOf(
-  client: OdpClient,
-  target: LockedTarget,
-  last: LoadedRequest,
-  request: Request,
-  signal?: AbortSignal,
-): Promise<Fit> {
-  if (request.from < last.to) return overlapWith(await target.ledger(), request, last);
-  const missed = await firstMissed(client, last, request, signal);
-  if (missed === undefined) return { overlap: undefined };
-  return { rewindTo: missed, why: `Request ${missed} was confirmed but is not in the target` };
-}
-
-/** A request may start beyond the target's position if only empty deltas lie between, and `previous` tells. */
-async function firstMissed(
+/**
+ * Looks for confirmed requests that the destination lacks. The next delta may start beyond its position
+ * if only empty deltas lie between, and `previous` tells.
+ */
+export async function findGap(
   client: OdpClient,
   last: LoadedRequest,
-  request: Request,
+  next: Pick<Request, "previous" | "from">,
   signal?: AbortSignal,
-): Promise<number | undefined> {
+): Promise<Rewind | undefined> {
   let missed: number | undefined;
-  for (let { previous, from } = request; from > last.to && previous !== null && previous !== last.id; ) {
+  for (let { previous, from } = next; from > last.to && previous !== null && previous !== last.id; ) {
     const earlier = await findRequest(client, previous, signal);
     if (!earlier) throw new BrokenChain(`it lacks request ${previous}, which the provider no longer has`);
     if (earlier.to <= last.to) break;
     missed = earlier.id;
     ({ previous, from } = earlier);
   }
-  return missed;
+  if (missed === undefined) return undefined;
+  return { rewindTo: missed, why: `Request ${missed} was confirmed but is not in the target` };
 }
 
 /** The same changes always give the same rows, so the request starts with the rows of those that it covers again. */
-function overlapWith(ledger: LoadedRequest[], request: Request, last: LoadedRequest): Fit {
-  const chain = ledger.filter(({ mode }) => mode !== "full");
-  const covered = chain.filter(({ to }) => to > request.from);
-  const oldest = covered.at(-1)!;
-  if (oldest.from < request.from) {
-    return { rewindTo: oldest.id, why: `The subscription was rewound into the middle of request ${oldest.id}` };
+export async function overlapWith(destination: Destination, request: Request): Promise<Overlap | Rewind> {
+  const overlap = { from: destination.last!.to, skipped: 0 };
+  for await (const { id, mode, from, to, rows } of destination.ledger()) {
+    if (mode === "full") continue;
+    if (to <= request.from) return overlap;
+    if (from < request.from)
+      return { rewindTo: id, why: `The subscription was rewound into the middle of request ${id}` };
+    overlap.skipped += rows;
+    if (from === request.from) return overlap;
   }
-  if (covered.length === chain.length && oldest.from !== request.from) {
-    throw new BrokenChain("the subscription was rewound beyond the requests that it remembers");
-  }
-  return { overlap: { from: last.to, skipped: covered.reduce((sum, { rows }) => sum + rows, 0) } };
+  throw new BrokenChain("the subscription was rewound beyond the requests that it remembers");
 }
 
 async function findRequest(client: OdpClient, id: number, signal?: AbortSignal): Promise<Request | undefined> {

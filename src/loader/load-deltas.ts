@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { isProblem, isTransient, type OdpClient, type Request } from "../client/client.ts";
-import { hasCode } from "../model/errors.ts";
-import { DeltaRound } from "./delta-round.ts";
-import type { LoadedRequest } from "./shipment.ts";
-import type { Target } from "./target.ts";
-import { defaultPackageSize, type RunOptions, type Transfer } from "./transfer.ts";
+import type { OdpClient } from "../client/client.ts";
+import { deltaRound } from "./delta-round.ts";
+import { isInterference, isOutage, TransferFailures } from "./failures.ts";
+import { type CompositeRequest, openRequests } from "./open-requests.ts";
+import type { Subscriber } from "./subscriber.ts";
+import { Subscribers } from "./subscribers.ts";
+import type { Loaded, Target } from "./target.ts";
+import type { RunOptions, TransferList } from "./transfer.ts";
 
 export interface DeltaOptions extends RunOptions {
   /** Goes on until the signal is aborted, and outlasts outages on both sides. */
@@ -14,63 +16,106 @@ export interface DeltaOptions extends RunOptions {
 }
 
 const defaultWaitSeconds = 15;
+const listingMilliseconds = 5000;
 const mostInterferences = 4;
 const longestPause = 15_000;
 
-/** Loads the init and the deltas up to now, and gives each request once the target has it. */
+/** Loads the inits and the deltas up to now, and gives each request once the target has it. */
 export async function* loadDeltas(
   client: OdpClient,
-  transfer: Transfer,
+  list: TransferList,
   target: Target,
   options: DeltaOptions = {},
-): AsyncGenerator<LoadedRequest, void> {
-  const { follow = false, signal, onNotice } = options;
+): AsyncGenerator<Loaded, void> {
+  const { follow = false, wait = defaultWaitSeconds, signal, onNotice } = options;
+  const subscribers = new Subscribers(client, options);
+  let [listedAt, upToDate] = [-Infinity, false];
   // The first round does give up, so that a wrong address is an error rather than a silence.
-  let patient = false;
-  for (let failures = 0, interferences = 0; ; ) {
+  let outlastsOutages = false;
+  for (let failures = 0, interferences = 0; follow || !upToDate; ) {
+    let [joining, startedAt]: [Subscriber[], number] = [[], performance.now()];
     try {
-      const { request, loaded, stale } = await target.locked(
-        (locked) => new DeltaRound(client, transfer, locked, options).run(target.name),
+      if (listedAt < (follow ? startedAt - listingMilliseconds : 0)) {
+        subscribers.update(await list());
+        listedAt = startedAt;
+      }
+      const active = subscribers.active(follow ? startedAt : 0);
+      const seconds = Math.min(wait, subscribers.untilRetry() / 1000);
+      if (active.length === 0) {
+        if (!follow) break;
+        await sleep(seconds * 1000, undefined, { signal });
+        continue;
+      }
+      joining = active.filter(({ subscription }) => !subscription);
+      const polled = upToDate && joining.length === 0 ? await awaitChange(client, active, seconds, options) : undefined;
+      startedAt = performance.now();
+      const { composite, loaded, stale } = await target.locked(
+        active.map(({ transfer }) => transfer),
+        (locked) => deltaRound(client, active, locked, polled, options),
         signal,
       );
-      patient = follow;
-      if (loaded) yield loaded;
-      if (request.status === "ready") await client.requests.confirm(request.id, { signal });
+      outlastsOutages = follow;
+      for (const datasource of subscribers.succeeded(active)) onNotice?.(`${datasource} is being loaded again.`);
+      yield* loaded;
+      if (composite.status === "ready") await client.requests.confirm(composite.id, { signal });
       failures = interferences = 0;
-      if (follow) await awaitChange(client, request, transfer, options);
-      else if (!stale) return;
+      upToDate = !stale;
     } catch (error) {
       signal?.throwIfAborted();
-      // Somebody may have cancelled, rewound or ended something in mid-round. The next round starts from the facts.
-      const interfered = isProblem(error, "wrong-status", "not-found");
-      const retries = interfered ? ++interferences <= mostInterferences : patient && isOutage(error);
-      if (!retries) throw error;
+      upToDate = false;
+      // The next round starts from the facts. What those that joined in this one did to the target is rolled back.
+      for (const subscriber of error instanceof TransferFailures ? joining : subscribers.all)
+        subscriber.subscription = undefined;
+      if (error instanceof TransferFailures) {
+        setAside(subscribers, error, performance.now() - startedAt, options);
+        continue;
+      }
+      const interfered = isInterference(error);
+      if (interfered ? ++interferences > mostInterferences : !(outlastsOutages && isOutage(error))) throw error;
       if (!interfered) onNotice?.(`${(error as Error).message} Trying again.`);
       await sleep(Math.min(50 * 2 ** failures++, longestPause), undefined, { signal });
     }
   }
+  if (subscribers.failures.size > 0) throw failureOfRun(subscribers);
 }
 
-/** Polls outside the target's lock. A request that this opens is handed out again in the next round. */
+/** Polls outside the target's lock. */
 async function awaitChange(
-  { requests }: OdpClient,
-  { subscription }: Request,
-  { packageSize = defaultPackageSize }: Transfer,
-  { wait = defaultWaitSeconds, signal }: DeltaOptions,
-): Promise<void> {
+  client: OdpClient,
+  subscribers: Subscriber[],
+  seconds: number,
+  options: RunOptions,
+): Promise<CompositeRequest> {
   const askedAt = performance.now();
-  try {
-    const { status } = await requests.open(subscription!, { packageSize, wait }, { signal });
-    // A provider that is shutting down answers a long poll at once.
-    if (status === "confirmed") await sleep(Math.max(askedAt + 1000 - performance.now(), 0), undefined, { signal });
-  } catch (error) {
-    // The next round finds out what a refusal means for the target.
-    if (!isProblem(error, "not-found", "data-reorganized")) throw error;
-  }
+  const composite = await openRequests(client, subscribers, options, Math.max(seconds, 0.1));
+  // A provider that is shutting down answers a long poll at once.
+  const early = askedAt + Math.min(seconds, 1) * 1000 - performance.now();
+  if (composite.status === "confirmed" && early > 0) await sleep(early, undefined, { signal: options.signal });
+  return composite;
 }
 
-function isOutage(error: unknown): boolean {
-  return (
-    isTransient(error) || isProblem(error, "extraction-failed", "lease-held") || hasCode(error, "database-unavailable")
+/** A follower ends only when nothing is left that could go on without an operator. */
+function setAside(
+  subscribers: Subscribers,
+  failed: TransferFailures,
+  milliseconds: number,
+  options: DeltaOptions,
+): void {
+  const { follow, onNotice } = options;
+  const news = [...failed.byDataSource].filter(
+    ([name, { message }]) => subscribers.failures.get(name)?.error.message !== message,
+  );
+  subscribers.setAside(failed, milliseconds);
+  const { all, failures } = subscribers;
+  const ends = failures.size === all.length && !(follow && [...failures.values()].some(({ atSource }) => atSource));
+  if (all.length === 1 && ends) throw failed.first;
+  for (const [name, { message }] of news)
+    onNotice?.(`${name} failed: ${message}${follow && !ends ? " Trying again." : ""}`);
+  if (ends) throw failureOfRun(subscribers);
+}
+
+function failureOfRun({ all, failures }: Subscribers): Error {
+  return new Error(
+    `${failures.size} of ${all.length} DataSources were not loaded: ${[...failures.keys()].join(", ")}.`,
   );
 }

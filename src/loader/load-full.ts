@@ -1,59 +1,90 @@
 import type { DataSource, OdpClient, Request } from "../client/client.ts";
 import { bindingFor, requireSameSource } from "./binding.ts";
-import type { LoadedRequest } from "./shipment.ts";
-import { Shipment } from "./shipment.ts";
-import type { LockedTarget, Target } from "./target.ts";
-import { conflict, defaultMaxErrors, defaultPackageSize, type RunOptions, type Transfer } from "./transfer.ts";
+import { TransferFailures } from "./failures.ts";
+import { RequestRows } from "./request-rows.ts";
+import { type Destination, type Load, type Loaded, loadedInto, type Target } from "./target.ts";
+import { conflict, defaultMaxErrors, defaultPackageSize, hasKey, type RunOptions, type Transfer } from "./transfer.ts";
 
-/** Loads a snapshot, which needs no subscription. Beside deltas it is a repair, and leaves their position alone. */
+/** Loads snapshots, which need no subscription. Beside deltas that is a repair, and leaves their position alone. */
 export async function loadFull(
   client: OdpClient,
-  transfer: Transfer,
+  transfers: Transfer[],
   target: Target,
   options: RunOptions = {},
-): Promise<LoadedRequest> {
-  const { datasource, selection, fields, packageSize = defaultPackageSize } = transfer;
-  const { replace = false, maxErrors = defaultMaxErrors } = transfer;
+): Promise<Loaded[]> {
   const { signal, onProgress } = options;
   const { requests } = client;
-  let opened: Request | undefined;
+  const opened: Request[] = [];
+
+  async function plan(destination: Destination, transfer: Transfer): Promise<Load> {
+    const { datasource, selection, fields, packageSize = defaultPackageSize } = transfer;
+    const { replace = false, maxErrors = defaultMaxErrors } = transfer;
+    requireSameSource(destination, transfer);
+    const source = await client.datasources.get(datasource, { signal });
+    await requireNoHarm(destination, transfer, source);
+    const binding = await bindingFor(
+      destination,
+      transfer,
+      source,
+      destination.last ? destination.binding!.update : "overwrite",
+    );
+    // It is opened under the lock, or it could overwrite a delta that is newer than itself.
+    opened.push(await requests.openFull(datasource, { selection, fields, packageSize }, { signal }));
+    const request = await requests.settle(opened.at(-1)!, {
+      signal,
+      onProgress: (running) => onProgress?.(running, 0),
+    });
+    requireNotOlder(destination, request);
+    // Reading the source may have changed the fields.
+    const rows = new RequestRows(client, await client.datasources.get(datasource, { signal }), request, options);
+    return { destination, rows, binding, replace, maxErrors };
+  }
+
   try {
-    const loaded = await target.locked(async (locked) => {
-      requireSameSource(locked, target.name, transfer);
-      const source = await client.datasources.get(datasource, { signal });
-      await requireNoHarm(locked, target.name, transfer, source);
-      const binding = await bindingFor(locked, transfer, source, locked.last ? locked.binding!.update : "overwrite");
-      // It is opened under the lock, or it could overwrite a delta that is newer than itself.
-      opened = await requests.openFull(datasource, { selection, fields, packageSize }, { signal });
-      const request = await requests.settle(opened, { signal, onProgress: (running) => onProgress?.(running, 0) });
-      return locked.load(new Shipment(client, source, request, options), { binding, replace, maxErrors });
-    }, signal);
-    await requests.confirm(loaded.id);
+    const loaded = await target.locked(
+      transfers,
+      async (locked) => {
+        const loads: Load[] = [];
+        for (const transfer of transfers) loads.push(await plan(await locked.destination(transfer), transfer));
+        return loadedInto(loads, await locked.load(loads));
+      },
+      signal,
+    );
+    for (const { id } of loaded) await requests.confirm(id);
     return loaded;
   } catch (error) {
-    if (opened) await requests.cancel(opened.id, { retries: 0 }).catch(() => {});
-    throw error;
+    await Promise.allSettled(opened.map(({ id }) => requests.cancel(id, { retries: 0 })));
+    throw error instanceof TransferFailures ? error.first : error;
   }
 }
 
-async function requireNoHarm(
-  target: LockedTarget,
-  name: string,
-  transfer: Transfer,
-  source: DataSource,
-): Promise<void> {
-  const { binding, last } = target;
-  const { replace, update, format = binding?.format } = transfer;
-  if (last && (replace || binding!.update === "sum" || !source.fields.some(({ key }) => key))) {
+async function requireNoHarm(destination: Destination, transfer: Transfer, source: DataSource): Promise<void> {
+  const { name, binding, last } = destination;
+  const { replace, update, selection, format = binding?.format } = transfer;
+  if (last && (replace || binding!.update === "sum" || !hasKey(source))) {
     const harm = replace ? "replace the rows that they build on" : "be counted again by the next of them";
     throw conflict(`${name} is loaded by deltas, and a full load would ${harm}. Run "odp load empty" on it first.`);
   }
-  if (replace || !(last || (await target.hasRows()))) return;
+  if ((replace && !selection) || !(last || (await destination.hasRows()))) return;
   if (binding && format !== binding.format) {
-    throw conflict(`${name} holds ${binding.format} files. Add --replace to put ${format} in their place.`);
+    throw conflict(
+      `${name} holds ${binding.format} files. To put ${format} in their place, load all rows with --replace.`,
+    );
   }
-  if (target.upserts && (update === "sum" || !source.fields.some(({ key }) => key))) {
+  if (!replace && destination.upserts && (update === "sum" || !hasKey(source))) {
     const why = update === "sum" ? "summing" : `${source.name} has no key, so`;
     throw conflict(`${name} holds rows, and ${why} a full load would double them. Add --replace.`);
   }
+}
+
+/** A setup table shows the moment of its fill. No later delta would put right what its old rows overwrite. */
+function requireNotOlder({ name, last }: Destination, { datasource, to, details }: Request): void {
+  if (!last || to >= last.to) return;
+  const remedy = details.setupTable
+    ? `Fill the setup table anew with "odp setup-table fill ${datasource}", and load again.`
+    : "Run a delta load, which says how to go on.";
+  throw conflict(
+    `The full request of ${datasource} shows position ${to} of its queue, and ${name} is at ${last.to} already. ` +
+      `Its rows are older than the target's, so none was loaded. ${remedy}`,
+  );
 }

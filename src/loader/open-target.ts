@@ -1,25 +1,53 @@
-import { join } from "node:path";
+import { statSync } from "node:fs";
+import { basename, join } from "node:path";
 import { OdpError } from "../model/errors.ts";
 import type { PostgresTarget } from "./postgres/postgres-target.ts";
 import type { Target } from "./target.ts";
 import type { Transfer } from "./transfer.ts";
 
-const postgresAddress = /^postgres(ql)?:\/\//i;
+type TargetSettings = Pick<Transfer, "to" | "table" | "schema" | "format">;
 
-/** Each kind is imported only when it is needed, which keeps the start short. */
-export async function openTarget(transfer: Transfer): Promise<Target> {
-  const { to, table = "" } = transfer;
-  if (postgresAddress.test(to)) return openTable(transfer);
-  if (to.includes("://") || to === "") throw invalid("--to must be a postgres:// address or the path of a folder.");
+const postgresAddress = /^postgres(ql)?:\/\//i;
+const fileExtension = /\.(duckdb|ddb|db|sqlite3?|sql|csv|tsv|txt|json|jsonl|ndjson|parquet|xlsx?|gz|zip)$/i;
+
+/**
+ * Each kind is imported only when it is needed, which keeps the start short.
+ * `several` says that the run may have more than one DataSource, which decides how a new folder is laid out.
+ */
+export async function openTarget(settings: TargetSettings, several = false): Promise<Target> {
+  const { to, table = "", schema } = settings;
+  if (postgresAddress.test(to)) return openDatabase(settings);
+  requireFolder(to);
+  if (schema !== undefined) throw invalid("--schema is for a Postgres database, and --to names a folder.");
   const { FolderTarget } = await import("./folder/folder-target.ts");
-  return new FolderTarget(join(to, table));
+  return new FolderTarget(join(to, table), several);
 }
 
-export async function openTable({ to, table, datasource, format }: Transfer): Promise<PostgresTarget> {
+export async function openDatabase({ to, format }: TargetSettings): Promise<PostgresTarget> {
   if (!postgresAddress.test(to)) throw invalid("Only a Postgres table has an error stack. A folder rejects no rows.");
   if (format) throw invalid("--format is for a folder, and --to names a Postgres database.");
   const { PostgresTarget } = await import("./postgres/postgres-target.ts");
-  return new PostgresTarget(to, table ?? datasource.toLowerCase());
+  return new PostgresTarget(to);
+}
+
+/** Whether `to` is meant as the address of a server, rightly or not. A drive letter is none. */
+export function looksLikeAddress(to: string): boolean {
+  return /^[a-z][\w+.-]+:|^[^/]*@|(^|\s)(host|dbname|user)=/i.test(to) || to.includes("://");
+}
+
+/** Any text makes a folder's name, so a mistaken address would otherwise load into one and succeed. */
+function requireFolder(to: string): void {
+  const found = statSync(to, { throwIfNoEntry: false });
+  if (found?.isDirectory()) return;
+  const rule = "--to must be a postgres:// address or the path of a folder";
+  // The text is not repeated, since it may hold a password.
+  if (to.trim() === "" || to === "-" || looksLikeAddress(to)) throw invalid(`${rule}.`);
+  if (/\$[{(\w]|%\w+%|\{\{|(^|\/)~(\/|$)/.test(to))
+    throw invalid(`${rule}, and "${to}" has a part that was not expanded.`);
+  if (found) throw invalid(`${rule}, and ${to} is a file.`);
+  if (fileExtension.test(basename(to))) {
+    throw invalid(`${rule}, and ${to} is named like a file. If you do mean a folder, make it first.`);
+  }
 }
 
 function invalid(detail: string): OdpError {

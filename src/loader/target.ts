@@ -1,50 +1,96 @@
-import type { Field } from "../client/client.ts";
-import type { LoadedRequest, Shipment } from "./shipment.ts";
-import type { FileFormat, Update } from "./transfer.ts";
+import type { DataSource, Request } from "../client/client.ts";
+import type { Field } from "../types/field.ts";
+import type { RequestRows } from "./request-rows.ts";
+import type { FileFormat, Transfer, Update } from "./transfer.ts";
 
-/** What a target remembers of the transfer that fills it. */
+/** What a target remembers of the transfer that fills one of its tables. */
 export interface Binding {
   datasource: string;
   subscriber: string;
   process: string;
   update: Update;
   format?: FileFormat | undefined;
+  /** Whether the key is only an id that the provider gave, which a table does not keep. */
+  rowIds?: boolean | undefined;
   /** As they were last loaded. */
   fields: Field[];
 }
 
-export interface LoadOptions {
-  binding: Binding;
-  /** Whether the rows, the ledger and the error stack give way. */
+/** A request in a table's ledger, which is stored in one step with its rows. */
+export interface LoadedRequest extends Pick<Request, "id" | "mode" | "from" | "to" | "upperTsn" | "createdAt"> {
+  rows: number;
+  /** Rows at the request's start that the table had already. They lie before `from` and are not among `rows`. */
+  skipped: number;
+  /** Changes that went to the error stack. */
+  stacked: number;
+  loadedAt: string;
+}
+
+/** Where the rows of one DataSource go, while no other loader can reach it: a Postgres table, or files in a folder. */
+export interface Destination {
+  /** For messages. */
+  readonly name: string;
+  readonly binding: Binding | undefined;
+  /** The init or delta that was loaded last. Its `to` is the destination's position in the queue. */
+  readonly last: LoadedRequest | undefined;
+  /** Whether a row that is loaded twice stands there once. */
+  readonly upserts: boolean;
+  /** Tells this destination from all others. */
+  identity(): Promise<string>;
+  /** Newest first. */
+  ledger(): AsyncIterable<LoadedRequest>;
+  hasRows(): Promise<boolean>;
+  /** How many changes wait in the error stack. */
+  waitingChanges(): Promise<number>;
+  /** Follows a change of the definition that brought no rows. */
+  reshape(source: DataSource, fields: Field[]): Promise<void>;
+  /** Removes the last deltas, given newest first. */
+  takeBack(deltas: RequestRows[]): Promise<void>;
+  empty(): Promise<void>;
+}
+
+export interface Load<Kind extends Destination = Destination> {
+  destination: Kind;
+  rows: RequestRows;
+  binding: Omit<Binding, "fields">;
+  /** Whether earlier rows give way: all of them, or under a full request those that its selection covers. */
   replace: boolean;
   maxErrors: number;
 }
 
-/** A target, while no other loader can reach it. */
-export interface LockedTarget {
-  readonly binding: Binding | undefined;
-  /** The init or delta that was loaded last. Its `to` is the target's position in the queue. */
-  readonly last: LoadedRequest | undefined;
-  /** Whether a row that is loaded twice stands there once. */
-  readonly upserts: boolean;
-  /** Tells this target from all others. */
-  identity(): Promise<string>;
-  /** Newest first. */
-  ledger(): Promise<LoadedRequest[]>;
-  hasRows(): Promise<boolean>;
-  load(shipment: Shipment, options: LoadOptions): Promise<LoadedRequest>;
-  /** Removes the last deltas, given newest first. */
-  takeBack(shipments: Shipment[]): Promise<void>;
-  empty(): Promise<void>;
+export interface LockedTarget<Kind extends Destination = Destination> {
+  /** Gives the same object each time. */
+  destination(transfer: Transfer): Promise<Kind>;
+  /** Runs work whose failure leaves the target usable for other work. */
+  isolated<Result>(work: () => Promise<Result>): Promise<Result>;
+  /** Gives each load's ledger entry. It throws `TransferFailures` for those that cannot be loaded. */
+  load(loads: Load<Kind>[]): Promise<LoadedRequest[]>;
 }
 
-export interface Target<Locked extends LockedTarget = LockedTarget> {
-  /** For messages. It holds no password. */
-  readonly name: string;
+/** A Postgres database or a folder. */
+export interface Target<Kind extends Destination = Destination> {
   /**
-   * Waits for any other loader, then runs work that makes at most one change, whole or not at all.
+   * Waits for any other loader of these transfers, then runs work that makes at most one change, whole or not at all.
    * The lock dies with its process, so a restart waits for nothing.
    */
-  locked<Result>(work: (target: Locked) => Promise<Result>, signal?: AbortSignal): Promise<Result>;
+  locked<Result>(
+    transfers: Transfer[],
+    work: (target: LockedTarget<Kind>) => Promise<Result>,
+    signal?: AbortSignal,
+  ): Promise<Result>;
   close(): Promise<void>;
+}
+
+/** What a run tells of each request once the target has it. */
+export interface Loaded extends LoadedRequest {
+  datasource: string;
+  into: string;
+}
+
+export function loadedInto(loads: Load[], entries: LoadedRequest[]): Loaded[] {
+  return loads.map(({ binding, destination }, index) => ({
+    ...entries[index]!,
+    datasource: binding.datasource,
+    into: destination.name,
+  }));
 }

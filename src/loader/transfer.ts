@@ -13,7 +13,9 @@ export interface Transfer {
   datasource: string;
   /** A Postgres address or a folder. */
   to: string;
+  /** `table` or `schema.table`, or a subfolder. With `schema` it is a table's name as it stands, dots included. */
   table?: string | undefined;
+  schema?: string | undefined;
   format?: FileFormat | undefined;
   update?: Update | undefined;
   /** Lets a full load or a new init take the place of what the target holds. */
@@ -54,7 +56,23 @@ export function deltaUpdate({ name, deltaProcess }: DataSource, wanted: Update |
   return wanted ?? (process === "ADD" ? "sum" : "overwrite");
 }
 
+/** Whether the key is only an id that the provider gives to the rows of a table without one. */
+export function hasRowIds({ source }: DataSource): boolean {
+  return "rowIds" in source && source.rowIds === true;
+}
+
+/** Whether a row can be found again in a table by its key. */
+export function hasKey(source: DataSource): boolean {
+  return source.fields.some(({ key }) => key) && !hasRowIds(source);
+}
+
 /** The target holds something that the load must not touch unasked. */
 export function conflict(detail: string): OdpError {
   return new OdpError("incompatible-change", detail);
 }
+
+/** With the version of its DataSource's definition, where the list tells it. */
+export type ListedTransfer = Transfer & { version?: number | undefined };
+
+/** Gives the transfers of a run, which all have one target. A follower asks again and again. */
+export type TransferList = () => Promise<ListedTransfer[]>;

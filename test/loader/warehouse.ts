@@ -1,12 +1,11 @@
 import { afterAll, beforeAll, onTestFinished } from "vitest";
 import { OdpClient } from "../../src/client/client.ts";
-import { deleteRequests, emptyTarget, inLoadedTarget } from "../../src/loader/delete-requests.ts";
+import { deleteRequests, emptyDestination, inLoadedDestination } from "../../src/loader/delete-requests.ts";
 import { type DeltaOptions, loadDeltas } from "../../src/loader/load-deltas.ts";
 import { loadFull } from "../../src/loader/load-full.ts";
-import { openTable, openTarget } from "../../src/loader/open-target.ts";
-import type { LockedTable } from "../../src/loader/postgres/locked-table.ts";
-import type { LoadedRequest } from "../../src/loader/shipment.ts";
-import type { Binding, Target } from "../../src/loader/target.ts";
+import { openDatabase, openTarget } from "../../src/loader/open-target.ts";
+import type { TableDestination } from "../../src/loader/postgres/table-destination.ts";
+import type { Binding, LoadedRequest, Target } from "../../src/loader/target.ts";
 import type { Transfer } from "../../src/loader/transfer.ts";
 import { createTestDatabase, queryOnce, type TestDatabase } from "../support/database.ts";
 import { defineOrders } from "../support/orders.ts";
@@ -40,7 +39,7 @@ export class TestTransfer {
   }
 
   async requests(changes: Partial<Transfer> = {}, options?: DeltaOptions) {
-    return loadDeltas(this.client, { ...this.transfer, ...changes }, await this.#target, options);
+    return loadDeltas(this.client, async () => [{ ...this.transfer, ...changes }], await this.#target, options);
   }
 
   async load(changes?: Partial<Transfer>) {
@@ -60,9 +59,9 @@ export class TestTransfer {
     throw new Error("There was nothing to load.");
   }
 
-  full = async (changes = {}) => loadFull(this.client, { ...this.transfer, ...changes }, await this.#target);
+  full = async (changes = {}) => loadFull(this.client, [{ ...this.transfer, ...changes }], await this.#target);
   undo = async (count = 1) => deleteRequests(this.client, this.transfer, await this.#target, count);
-  empty = async () => emptyTarget(this.client, this.transfer, await this.#target);
+  empty = async () => emptyDestination(this.client, this.transfer, await this.#target);
   errors = () => this.#inTable(({ errors }) => errors.waiting(10_000));
   errorRun = () => this.#inTable((table) => table.runErrors());
   discard = (id: number) => this.#inTable(({ errors }) => errors.discard([id]));
@@ -81,9 +80,9 @@ export class TestTransfer {
     return (await this.sql("select id, region, amount from $table")).map((row) => Object.values(row).join(" ")).sort();
   }
 
-  async #inTable<Result>(work: (table: LockedTable, binding: Binding) => Promise<Result>) {
-    const target = await openTable(this.transfer);
-    return inLoadedTarget(target, this.transfer, work).finally(() => target.close());
+  async #inTable<Result>(work: (table: TableDestination, binding: Binding) => Promise<Result>) {
+    const target = await openDatabase(this.transfer);
+    return inLoadedDestination(target, this.transfer, work).finally(() => target.close());
   }
 }
 

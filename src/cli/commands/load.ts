@@ -3,21 +3,22 @@ import { wholeNumber } from "../argument-parsers.ts";
 import { clientCommand, parseId } from "../client-command.ts";
 import { withFields, withSelection } from "../selection-options.ts";
 
-const actions = (): Promise<typeof import("../load/load-actions.ts")> => import("../load/load-actions.ts");
+const actions = (): Promise<typeof import("../load/request-actions.ts")> => import("../load/request-actions.ts");
 const stackActions = (): Promise<typeof import("../load/stack-actions.ts")> => import("../load/stack-actions.ts");
 
 export function loadCommand(): Command {
   const update = new Option("--update <how>", "for key figures; by default overwrite, or sum under ADD");
   const format = new Option("--format <format>", "of a folder's files; by default ndjson");
-  const load = transferCommand("load", "Load a DataSource into a Postgres table or a folder, exactly once", [
+  const load = clientCommand("load", "Load DataSources into Postgres tables or a folder, exactly once", [
     "odp load ZORDERS --to postgres://localhost/dwh --table orders   # the init, and from then on the deltas",
     "odp load ZORDERS --to postgres://localhost/dwh --table totals --update sum --follow",
     "odp load ZORDERS --to lake/orders --format parquet",
+    "odp load ZORDERS ZITEMS '2LIS_11_*' --to postgres://localhost/dwh   # all in one transaction",
     "odp load orders.json --full --replace",
-  ]);
+  ]).argument("<transfer...>", "DataSources and patterns, or a .json file that holds them and these options");
   for (const command of [requests(), undo(), empty(), errors(), correct(), discard(), errorRun()])
     load.addCommand(command);
-  return withFields(withSelection(load))
+  return withFields(withSelection(withTarget(load)))
     .configureHelp({ subcommandTerm: (command) => command.name() })
     .hook("preSubcommand", handDownOptions)
     .addOption(update.choices(["overwrite", "sum"]))
@@ -31,7 +32,7 @@ export function loadCommand(): Command {
     .option("--process <name>", "for the first run (default: made from the target's name)")
     .option("--package-size <changes>", "(default: 10000)", wholeNumber(1, 1_000_000))
     .option("--max-errors <rows>", "rejected rows beyond which a request fails (default: 1000)", wholeNumber(0, 1e9))
-    .action(async (transfer, options) => (await actions()).load(transfer, options));
+    .action(async (transfer, options) => (await import("../load/load-action.ts")).load(transfer, options));
 }
 
 function requests(): Command {
@@ -84,10 +85,17 @@ function errorRun(): Command {
 }
 
 function transferCommand(name: string, description: string, examples: string[]): Command {
-  return clientCommand(name, description, examples)
-    .argument("<transfer>", "a DataSource, or a .json file that holds its name and these options")
+  const command = clientCommand(name, description, examples);
+  return withTarget(
+    command.argument("<transfer>", "a DataSource, or a .json file that holds its name and these options"),
+  );
+}
+
+function withTarget(command: Command): Command {
+  return command
     .option("--to <target>", "a postgres:// address, or a folder")
-    .option("--table <name>", "a table or schema.table (default: the DataSource's name), or a subfolder");
+    .option("--table <name>", "a table or schema.table (default: the DataSource's name), or a subfolder")
+    .option("--schema <name>", "where the tables lie (default: by the search path)");
 }
 
 /** `load` takes the flags that it knows wherever they stand, also those meant for its subcommand. */

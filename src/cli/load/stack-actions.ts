@@ -1,13 +1,13 @@
-import { inLoadedTarget } from "../../loader/delete-requests.ts";
-import { openTable } from "../../loader/open-target.ts";
+import { inLoadedDestination } from "../../loader/delete-requests.ts";
+import { openDatabase } from "../../loader/open-target.ts";
 import type { StackEntry } from "../../loader/postgres/error-stack.ts";
-import type { LockedTable } from "../../loader/postgres/locked-table.ts";
+import type { TableDestination } from "../../loader/postgres/table-destination.ts";
 import type { Binding } from "../../loader/target.ts";
 import { counted } from "../../model/amounts.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { remark, report, reportList } from "../terminal/output.ts";
 import { type Columns, facts } from "../terminal/table.ts";
-import { type Flags, settingsOf } from "./settings.ts";
+import { type Flags, soleTransferOf } from "./settings.ts";
 
 /** A wider row is shown by its key alone. --json has all of it. */
 const mostFieldsShown = 8;
@@ -57,9 +57,9 @@ export async function errorRun(operand: string, flags: Flags): Promise<void> {
 async function inTable<Result>(
   operand: string,
   flags: Flags,
-  work: (table: LockedTable, binding: Binding) => Promise<Result>,
+  work: (table: TableDestination, binding: Binding) => Promise<Result>,
 ): Promise<Result> {
-  const settings = await settingsOf(operand, flags);
-  const target = await openTable(settings);
-  return inLoadedTarget(target, settings, work).finally(() => target.close());
+  const settings = await soleTransferOf(operand, flags);
+  const target = await openDatabase(settings);
+  return inLoadedDestination(target, settings, work).finally(() => target.close());
 }

@@ -1,5 +1,6 @@
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
+import { looksLikeAddress } from "../../loader/open-target.ts";
 import { fileFormats, updates } from "../../loader/transfer.ts";
 import { limits } from "../../model/limits.ts";
 import { fieldList, selection } from "../../rest/contract/selections.ts";
@@ -11,6 +12,7 @@ const transferFile = z
     url: z.string(),
     to: z.string().min(1),
     table: z.string(),
+    schema: z.string(),
     format: z.enum(fileFormats),
     update: z.enum(updates),
     full: z.boolean(),
@@ -26,12 +28,23 @@ const transferFile = z
     maxErrors: z.int().min(0),
   })
   .partial()
-  .extend({ datasource: z.string() });
+  .extend({ datasource: z.union([z.string(), z.array(z.string()).min(1)]) });
 
 /** A folder is found from the file, wherever the command runs. */
 export async function readTransferFile(path: string): Promise<z.output<typeof transferFile>> {
-  const { data, error } = transferFile.safeParse(await readJsonFile(path));
+  const { data, error } = transferFile.safeParse(withVariables(await readJsonFile(path), path));
   if (error)
     throw new CommandError(`${path} does not describe a transfer.\n${z.prettifyError(error)}`, exitCodes.invalid);
-  return data.to && !data.to.includes("://") ? { ...data, to: resolve(dirname(path), data.to) } : data;
+  return data.to && !looksLikeAddress(data.to) ? { ...data, to: resolve(dirname(path), data.to) } : data;
+}
+
+/** Fills in environment variables, which keeps passwords out of the file. A doubled dollar sign prevents that. */
+function withVariables(content: unknown, path: string): unknown {
+  const expand = (text: string): string =>
+    text.replace(/\$(\$?)\{([^}]*)\}/g, (whole, escaped: string, name: string) => {
+      const value = escaped ? whole.slice(1) : process.env[name];
+      if (value) return value;
+      throw new CommandError(`${path} uses ${whole}, and that environment variable is not set.`, exitCodes.invalid);
+    });
+  return JSON.parse(JSON.stringify(content), (_, value) => (typeof value === "string" ? expand(value) : value));
 }

@@ -1,19 +1,27 @@
 import { existsSync } from "node:fs";
-import { readFile, rename, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { readdir, readFile, rename, rm, rmdir, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { Request } from "../../client/client.ts";
 import { flush } from "../../disk/flush.ts";
-import type { LoadedRequest } from "../shipment.ts";
-import type { Binding } from "../target.ts";
+import type { Binding, LoadedRequest } from "../target.ts";
 
 export interface LoadedFile extends LoadedRequest {
+  /** Its path within the folder. */
   file: string;
+  /** In a folder of several DataSources. */
+  datasource?: string | undefined;
+  /** Of a full request. */
+  selection?: Request["selection"] | undefined;
 }
 
 export interface FolderState {
+  /** Of a folder with one DataSource. */
   binding?: Binding | undefined;
+  /** Of a folder with several, by their names. */
+  bindings?: Record<string, Binding> | undefined;
   /** Newest first. */
   ledger: LoadedFile[];
-  /** The number of the last file. None is used twice. */
+  /** The number of the last file or subfolder. None is used twice. */
   sequence: number;
   /** Files that this state no longer has, and that may still be there. */
   removed: string[];
@@ -24,7 +32,7 @@ export function ownFolder(folder: string): string {
   return join(folder, "_odp");
 }
 
-/** Where a file is written until it is committed. A loader that died leaves at most one, which the next overwrites. */
+/** Where a file or subfolder is written until it is committed. A loader that died leaves at most one. */
 export function draftPath(folder: string, sequence: number): string {
   return join(ownFolder(folder), `draft-${sequence}`);
 }
@@ -35,13 +43,12 @@ export async function recoverState(folder: string): Promise<FolderState> {
   if (!existsSync(path)) return { ledger: [], sequence: 0, removed: [] };
   const state: FolderState = JSON.parse(await readFile(path, "utf8"));
   await carryOut(folder, state);
-  return state;
+  return { ...state, removed: [] };
 }
 
 /** Replacing the state is the commit. Only then does the draft get its name, so no reader sees a file that may go again. */
 export async function commitState(folder: string, state: FolderState): Promise<void> {
-  const [path, draft] = [statePath(folder), draftPath(folder, state.sequence)];
-  if (existsSync(draft)) await flush(draft);
+  const path = statePath(folder);
   await writeFile(`${path}.new`, JSON.stringify(state));
   await flush(`${path}.new`);
   await rename(`${path}.new`, path);
@@ -52,8 +59,12 @@ export async function commitState(folder: string, state: FolderState): Promise<v
 
 async function carryOut(folder: string, { ledger, sequence, removed }: FolderState): Promise<void> {
   for (const file of removed) await rm(join(folder, file), { force: true });
+  for (const subfolder of new Set(removed.map(dirname))) {
+    const path = join(folder, subfolder);
+    if (existsSync(path) && (await readdir(path)).length === 0) await rmdir(path);
+  }
   const draft = draftPath(folder, sequence);
-  if (existsSync(draft)) await rename(draft, join(folder, ledger[0]!.file));
+  if (existsSync(draft)) await rename(draft, join(folder, ledger[0]!.file.split("/")[0]!));
 }
 
 function statePath(folder: string): string {

@@ -1,15 +1,15 @@
 import { type Kysely, type RawBuilder, sql } from "kysely";
-import type { DeliveredRow, Field } from "../../client/client.ts";
 import { OdpError } from "../../model/errors.ts";
-import { ValueError } from "../../types/codec.ts";
-import { typeOf } from "../../types/registry.ts";
-import { BookingRules, type Change, readValue } from "./changes.ts";
+import type { Field } from "../../types/field.ts";
+import { BookingRules } from "../booking/booking-rules.ts";
+import type { DeliveredChange } from "../booking/delivered-change.ts";
+import { correctedValue, fromStacked, type StackedChange, textOf, toStacked } from "../booking/stacked-change.ts";
 import { ledgerTable } from "./ledger.ts";
-import { type Stopped, sift } from "./rejections.ts";
+import { bookOrReject, type Stopped } from "./rejections.ts";
 import type { Statements } from "./statements.ts";
-import type { Table } from "./table.ts";
+import type { TargetTable } from "./target-table.ts";
 
-export interface StackEntry extends Change {
+export interface StackEntry extends StackedChange {
   id: number;
   request: number;
   /** Why the table rejected it, or null if it waits behind an earlier change to its key. */
@@ -33,7 +33,7 @@ export class ErrorStack {
   readonly #target: string;
   readonly #waiting: RawBuilder<unknown>;
 
-  constructor(db: Kysely<unknown>, { schema, name }: Table) {
+  constructor({ db, schema, name }: TargetTable) {
     this.#db = db;
     this.#errors = ledgerTable(schema, "errors");
     this.#target = name;
@@ -43,19 +43,27 @@ export class ErrorStack {
   async blockedKeys(): Promise<Set<string>> {
     const { rows } = await sql<{ key: string }>`
       select distinct key from ${this.#errors} where ${this.#waiting} and key is not null`.execute(this.#db);
-    return new Set(rows.map(({ key }) => key));
+    // Version 0.1.0 stored the numbers in a key as numbers.
+    return new Set(rows.map(({ key }) => JSON.stringify(JSON.parse(key).map(textOf))));
   }
 
-  async push(request: number, stopped: Stopped<Change>[], rules: BookingRules): Promise<void> {
+  /** Of all requests, or of one. */
+  async count(request?: number): Promise<number> {
+    const { rows } = await sql<{ count: number }>`
+      select count(*)::int from ${this.#errors}
+      where ${this.#waiting} and ${request === undefined ? true : sql`request = ${request}`}`.execute(this.#db);
+    return rows[0]!.count;
+  }
+
+  async push(request: number, stopped: Stopped[], rules: BookingRules): Promise<void> {
     if (stopped.length === 0) return;
     const keys = stopped.map(({ change }) => rules.keyOf(change) ?? null);
-    const changes = stopped.map(({ change }) => JSON.stringify(change));
+    const changes = stopped.map(({ change }) => JSON.stringify(toStacked(rules.fields, change)));
+    const reasons = stopped.map(({ reason }) => reason);
     await sql`
       insert into ${this.#errors} (target, request, key, change, reason)
-      select ${this.#target}, ${request}, *
-      from unnest(${keys}::text[], ${changes}::json[], ${stopped.map(({ reason }) => reason)}::text[])`.execute(
-      this.#db,
-    );
+      select ${this.#target}, ${request}, * from unnest(${keys}::text[], ${changes}::json[], ${reasons}::text[])
+    `.execute(this.#db);
   }
 
   /** In the order in which they must be loaded. */
@@ -68,11 +76,11 @@ export class ErrorStack {
     for (const [name, value] of Object.entries(values)) {
       const field = fields.find((known) => known.name === name.toUpperCase());
       if (!field) throw new OdpError("invalid-request", `No field ${name} is loaded into ${this.#target}.`);
-      entry.row[field.name] = corrected(field, value);
+      entry.row[field.name] = correctedValue(field, value);
       if (field.key && entry.before) entry.before[field.name] = entry.row[field.name]!;
     }
     const { at, row, before } = entry;
-    const key = new BookingRules(fields, false).keyOf(entry) ?? null;
+    const key = new BookingRules(fields, "overwrite").keyOf(fromStacked(fields, entry)) ?? null;
     await this.#update([id], sql`key = ${key}, change = ${JSON.stringify({ at, row, before })}`);
     return entry;
   }
@@ -82,27 +90,28 @@ export class ErrorStack {
     await this.#update(ids, sql`status = 'discarded'`);
   }
 
+  async discardWhere(test: (entry: StackEntry) => boolean): Promise<void> {
+    for await (const page of this.#pages())
+      await this.#update(
+        page.filter(test).map(({ id }) => id),
+        sql`status = 'discarded'`,
+      );
+  }
+
   /** Loads what the table now takes. Each change to a key is booked by itself, after the one before it. */
   async run(statements: Statements): Promise<ErrorRun> {
     const { rules } = statements;
-    const initial = Object.fromEntries(rules.fields.map((field) => [field.name, readValue(field, null)]));
-    // An entry may be older than a field.
-    const whole = (row: DeliveredRow): DeliveredRow => ({ ...initial, ...row }) as DeliveredRow;
     const blocked = new Set<string>();
     const result = { loaded: 0, waiting: 0 };
-    for (
-      let page = await this.waiting(pageSize);
-      page.length > 0;
-      page = await this.waiting(pageSize, page.at(-1)!.id)
-    ) {
+    for await (const page of this.#pages()) {
       const entries = page.map((entry) => ({
-        ...entry,
-        row: whole(entry.row),
-        before: entry.before && whole(entry.before),
+        id: entry.id,
+        reason: entry.reason,
+        ...fromStacked(rules.fields, entry),
       }));
       const loaded = new Set(page.map(({ id }) => id));
       for (const batch of withoutRepeatedKeys(entries, rules)) {
-        for await (const { change, reason } of sift(this.#db, statements, batch, blocked)) {
+        for await (const { change, reason } of bookOrReject(statements, batch, blocked)) {
           loaded.delete(change.id);
           if (reason !== change.reason) await this.#update([change.id], sql`reason = ${reason}`);
         }
@@ -115,12 +124,18 @@ export class ErrorStack {
   }
 
   /** Turns a request's changes into those that reached the table: some as corrected, and some never. */
-  async asBooked(request: number): Promise<(change: Change) => Change[]> {
+  async asBooked(request: number, fields: Field[]): Promise<(change: DeliveredChange) => DeliveredChange[]> {
     const ofRequest = sql`target = ${this.#target} and request = ${request}`;
-    const booked = new Map<number, Change[]>();
+    const booked = new Map<number, DeliveredChange[]>();
     for (const { at } of await this.#select(sql`${ofRequest} and status <> 'loaded'`)) booked.set(at, []);
-    for (const entry of await this.#select(sql`${ofRequest} and status = 'loaded'`)) booked.set(entry.at, [entry]);
+    for (const entry of await this.#select(sql`${ofRequest} and status = 'loaded'`))
+      booked.set(entry.at, [fromStacked(fields, entry)]);
     return (change) => booked.get(change.at) ?? [change];
+  }
+
+  async *#pages(): AsyncGenerator<StackEntry[]> {
+    for (let page = await this.waiting(pageSize); page.length > 0; page = await this.waiting(pageSize, page.at(-1)!.id))
+      yield page;
   }
 
   async #find(id: number): Promise<StackEntry> {
@@ -133,7 +148,7 @@ export class ErrorStack {
   }
 
   async #select(condition: RawBuilder<unknown>): Promise<StackEntry[]> {
-    const { rows } = await sql<{ id: string; request: string; reason: string | null; change: Change }>`
+    const { rows } = await sql<{ id: string; request: string; reason: string | null; change: StackedChange }>`
       select id, request, reason, change from ${this.#errors} where ${condition}`.execute(this.#db);
     return rows.map(({ id, request, reason, change }) => ({
       id: Number(id),
@@ -148,26 +163,15 @@ export class ErrorStack {
   }
 }
 
-/** Keys are compared as the provider spells them, so a number stays one. */
-function corrected(field: Field, text: string): DeliveredRow[string] {
-  try {
-    const value = readValue(field, text);
-    return typeOf(field).json === "number" ? Number(value) : value;
-  } catch (error) {
-    if (!(error instanceof ValueError)) throw error;
-    throw new OdpError("invalid-rows", `The value for ${field.name} ${error.message}.`);
-  }
-}
-
-function* withoutRepeatedKeys(entries: StackEntry[], rules: BookingRules): Generator<StackEntry[]> {
-  let batch = new Map<string | number, StackEntry>();
-  for (const entry of entries) {
-    const key = rules.keyOf(entry) ?? entry.id;
+function* withoutRepeatedKeys<Item extends DeliveredChange>(changes: Item[], rules: BookingRules): Generator<Item[]> {
+  let batch = new Map<string | number, Item>();
+  for (const [index, change] of changes.entries()) {
+    const key = rules.keyOf(change) ?? index;
     if (batch.has(key)) {
       yield [...batch.values()];
       batch = new Map();
     }
-    batch.set(key, entry);
+    batch.set(key, change);
   }
   yield [...batch.values()];
 }

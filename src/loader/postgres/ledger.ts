@@ -1,12 +1,17 @@
 import { type Kysely, type RawBuilder, sql } from "kysely";
-import type { LoadedRequest } from "../shipment.ts";
-import type { Binding } from "../target.ts";
-import { Table } from "./table.ts";
+import type { Binding, LoadedRequest } from "../target.ts";
+import { TargetTable } from "./target-table.ts";
 
-export interface Standing {
+export interface TableState {
   binding?: Binding | undefined;
   last?: LoadedRequest | undefined;
 }
+
+const pageSize = 1000;
+/** A follower adds several entries a second, so those that are both older than a day and beyond this many are deleted. */
+const rememberedRequests = 1000;
+/** How many entries are added between two looks for old ones. A prime, so that tables that take turns all get their look. */
+const trimInterval = 101;
 
 /** The loader's own tables lie in the target's schema, so that a backup of it holds rows and position together. */
 export function ledgerTable(schema: string, kind: "targets" | "requests" | "errors"): RawBuilder<unknown> {
@@ -16,6 +21,9 @@ export function ledgerTable(schema: string, kind: "targets" | "requests" | "erro
 /** It runs in a transaction of its own, so that the first load into one table keeps none into another waiting. */
 export async function createLedger(db: Kysely<unknown>, schema: string): Promise<void> {
   await sql`select pg_advisory_xact_lock(hashtextextended(${`odp load ${schema}`}, 0))`.execute(db);
+  // IF NOT EXISTS would ask for the right to create a schema even where there is one.
+  const { rows } = await sql`select from pg_namespace where nspname = ${schema}`.execute(db);
+  if (rows.length === 0) await sql`create schema ${sql.id(schema)}`.execute(db);
   await sql`
     create table if not exists ${ledgerTable(schema, "targets")} (
       target text primary key,
@@ -45,12 +53,12 @@ export async function createLedger(db: Kysely<unknown>, schema: string): Promise
 /** Which requests a table holds. */
 export class Ledger {
   readonly #db: Kysely<unknown>;
-  readonly #table: Table;
+  readonly #table: TargetTable;
   readonly #targets: RawBuilder<unknown>;
   readonly #requests: RawBuilder<unknown>;
 
-  constructor(db: Kysely<unknown>, table: Table) {
-    this.#db = db;
+  constructor(table: TargetTable) {
+    this.#db = table.db;
     this.#table = table;
     this.#targets = ledgerTable(table.schema, "targets");
     this.#requests = ledgerTable(table.schema, "requests");
@@ -60,7 +68,7 @@ export class Ledger {
    * A table that was dropped or emptied by hand holds none of its requests, so they are forgotten.
    * A new oid tells that it was made anew, unless the ledger has one too: then both were restored together.
    */
-  async standing(): Promise<Standing> {
+  async state(): Promise<TableState> {
     const table = this.#table;
     const { rows } = await sql<{
       binding: Binding;
@@ -75,28 +83,34 @@ export class Ledger {
       from ${this.#targets} where target = ${table.name}`.execute(this.#db);
     if (!rows[0]) return {};
     const { binding, same, hadRows, last } = rows[0];
-    if (same && (!hadRows || (await table.hasRows()))) return { binding, last: last ?? undefined };
+    if (same && (!hadRows || (await table.holds(sql`exists (select from ${table.id})`))))
+      return { binding, last: last ?? undefined };
     await this.forgetRequests();
     return { binding: same ? binding : { ...binding, fields: [] } };
   }
 
-  async entries(): Promise<LoadedRequest[]> {
-    const { rows } = await sql<{ request: LoadedRequest }>`
-      select request from ${this.#requests} where target = ${this.#table.name} order by sequence desc`.execute(
-      this.#db,
-    );
-    return rows.map(({ request }) => request);
+  /** Newest first. */
+  async *entries(): AsyncGenerator<LoadedRequest> {
+    for (let before: string | undefined = String(Number.MAX_SAFE_INTEGER); before; ) {
+      const { rows }: { rows: { sequence: string; request: LoadedRequest }[] } = await sql<never>`
+        select sequence, request from ${this.#requests} where target = ${this.#table.name} and sequence < ${before}
+        order by sequence desc limit ${pageSize}`.execute(this.#db);
+      yield* rows.map(({ request }) => request);
+      before = rows[pageSize - 1]?.sequence;
+    }
   }
 
   async add(loaded: LoadedRequest): Promise<void> {
-    const values = sql.join([this.#table.name, JSON.stringify(loaded)]);
-    await sql`insert into ${this.#requests} (target, request) values (${values})`.execute(this.#db);
+    const { rows } = await sql<{ sequence: string }>`
+      insert into ${this.#requests} (target, request) values (${this.#table.name}, ${JSON.stringify(loaded)})
+      returning sequence`.execute(this.#db);
+    if (Number(rows[0]!.sequence) % trimInterval === 0) await this.#trim();
   }
 
   /** Call it after every change to the table's rows. */
   async bind(binding: Binding): Promise<void> {
     const { schema, name, oid, id } = this.#table;
-    const ledgerOid = new Table(this.#db, schema, "odp_load_targets").oid;
+    const ledgerOid = new TargetTable(this.#db, schema, "odp_load_targets").oid;
     await sql`
       insert into ${this.#targets}
       values (${name}, ${oid}, ${ledgerOid}, exists (select from ${id}), ${JSON.stringify(binding)})
@@ -114,5 +128,14 @@ export class Ledger {
 
   async unbind(): Promise<void> {
     await sql`delete from ${this.#targets} where target = ${this.#table.name}`.execute(this.#db);
+  }
+
+  async #trim(): Promise<void> {
+    const own = sql`select sequence from ${this.#requests} where target = ${this.#table.name}`;
+    await sql`
+      delete from ${this.#requests}
+      where target = ${this.#table.name} and sequence in (${own} order by sequence limit ${pageSize})
+        and sequence < (${own} and request->>'mode' <> 'full' order by sequence desc offset ${rememberedRequests} limit 1)
+        and (request->>'loadedAt')::timestamptz < now() - interval '1 day'`.execute(this.#db);
   }
 }

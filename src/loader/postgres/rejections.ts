@@ -1,28 +1,39 @@
 import { type Kysely, sql } from "kysely";
 import pg from "pg";
-import type { Change } from "./changes.ts";
+import type { DeliveredChange } from "../booking/delivered-change.ts";
 import type { Statements } from "./statements.ts";
 
 /** Bad data, a violated constraint or check option, a value too large for an index, and what a trigger raises. */
 const rejectingStates = /^(22|23|44|54000|P0)/;
 
-export interface Stopped<Item extends Change> {
+export interface Stopped<Item extends DeliveredChange = DeliveredChange> {
   change: Item;
   /** Why the table rejected it, or null if it only waits behind an earlier change to its key. */
   reason: string | null;
 }
 
-/** Runs work that the table may reject. If it does, nothing is left of the work, and the reason is given. */
-export async function attempt(db: Kysely<unknown>, work: () => Promise<void>): Promise<string | undefined> {
+/** If the work fails, nothing is left of it and the transaction can go on. */
+export async function inSavepoint<Result>(db: Kysely<unknown>, work: () => Promise<Result>): Promise<Result> {
   await sql`savepoint attempt`.execute(db);
   try {
-    await work();
+    const result = await work();
     await sql`release attempt`.execute(db);
+    return result;
+  } catch (error) {
+    await sql`rollback to attempt; release attempt`.execute(db);
+    throw error;
+  }
+}
+
+/** Runs work that the table may reject, and gives the reason if it does. */
+export async function attempt(db: Kysely<unknown>, work: () => Promise<void>): Promise<string | undefined> {
+  try {
+    await inSavepoint(db, work);
     return undefined;
   } catch (error) {
     if (!(error instanceof pg.DatabaseError && rejectingStates.test(error.code ?? ""))) throw error;
-    await sql`rollback to attempt; release attempt`.execute(db);
-    return error.code === "22P05" ? `${error.message}: ${error.detail}` : error.message;
+    const isNul = error.code === "22021" && error.message.endsWith("0x00");
+    return isNul ? "a value holds the character \\u0000, which Postgres cannot store" : error.message;
   }
 }
 
@@ -30,8 +41,7 @@ export async function attempt(db: Kysely<unknown>, work: () => Promise<void>): P
  * Books changes in order, and gives those that were not booked. `blocked` holds the keys that must wait, and gains
  * those of rejected rows. A batch that fails is halved and one that passes is doubled, which keeps the work linear.
  */
-export async function* sift<Item extends Change>(
-  db: Kysely<unknown>,
+export async function* bookOrReject<Item extends DeliveredChange>(
   statements: Statements,
   changes: Item[],
   blocked: Set<string>,
@@ -40,7 +50,7 @@ export async function* sift<Item extends Change>(
   for (let start = 0, size = changes.length; start < changes.length; ) {
     const batch = changes.slice(start, start + size);
     const free = batch.filter((change) => !waits(change));
-    const reason = free.length > 0 ? await attempt(db, () => statements.book(free)) : undefined;
+    const reason = free.length > 0 ? await attempt(statements.table.db, () => statements.book(free)) : undefined;
     if (reason === undefined) {
       for (const change of batch.filter(waits)) yield { change, reason: null };
       size = batch.length * 2;

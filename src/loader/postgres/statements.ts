@@ -1,115 +1,105 @@
-import { type Kysely, type RawBuilder, sql } from "kysely";
-import type { Row } from "../../client/client.ts";
+import { type RawBuilder, sql } from "kysely";
 import { isNullable } from "../../types/field.ts";
-import type { Booking, BookingRules, Change } from "./changes.ts";
-import type { Table, TableColumn } from "./table.ts";
+import type { Booking, BookingRules } from "../booking/booking-rules.ts";
+import type { DeliveredChange } from "../booking/delivered-change.ts";
+import { asNumber, fromText } from "./column-text.ts";
+import { incomingName, incomingRows } from "./incoming-rows.ts";
+import { bookNetEffect } from "./net-effect.ts";
+import type { TableColumn } from "./table-columns.ts";
+import type { TargetTable } from "./target-table.ts";
 
-/** Books changes into a table, many in one statement. */
+type Fragment = RawBuilder<unknown>;
+
+/** Books changes into a table, many in one statement. Its fragments call the table `stored`. */
 export class Statements {
+  readonly table: TargetTable;
+  readonly columns: TableColumn[];
+  readonly keys: TableColumn[];
   readonly rules: BookingRules;
-  readonly #db: Kysely<unknown>;
-  readonly #table: Table;
-  readonly #columns: TableColumn[];
-  readonly #keys: TableColumn[];
-  readonly #bytes: TableColumn[];
 
-  constructor(db: Kysely<unknown>, table: Table, columns: TableColumn[], rules: BookingRules) {
+  constructor(table: TargetTable, columns: TableColumn[], rules: BookingRules) {
+    this.table = table;
+    this.columns = columns;
+    this.keys = columns.filter(({ field }) => field.key);
     this.rules = rules;
-    this.#db = db;
-    this.#table = table;
-    this.#columns = columns;
-    this.#keys = columns.filter(({ field }) => field.key);
-    this.#bytes = columns.filter(takesHexPrefix);
   }
 
-  async book(changes: Change[]): Promise<void> {
-    if (changes.length === 0) return;
+  async book(changes: DeliveredChange[]): Promise<void> {
+    if (this.rules.method === "count") {
+      const deletes = changes.some(({ mode }) => mode === "D");
+      return deletes ? bookNetEffect([{ statements: this, changes: [changes] }]) : this.append(changes);
+    }
     const bookings = this.rules.fold(changes);
-    if (this.#keys.length === 0) return this.#append(bookings);
-    // IS NOT DISTINCT FROM can use no index, so keys that hold initial dates get statements of their own.
-    const nullable = this.#keys.filter(({ field }) => isNullable(field));
+    // Deletes go first, since a new row may take over a unique value from a deleted one.
+    for (const group of this.#byNullKeys(bookings.filter(({ action }) => action === "delete")))
+      await this.#delete(group);
+    for (const group of this.#byNullKeys(bookings.filter(({ action }) => action !== "delete")))
+      await this.#merge(group);
+  }
+
+  async append(changes: DeliveredChange[]): Promise<void> {
+    await this.insertFrom(incomingRows(this.columns, this.rules.fold(changes), "put")).execute(this.table.db);
+  }
+
+  insertFrom(rows: Fragment): Fragment {
+    return sql`insert into ${this.table.id} ${this.#insertedColumns()} select ${this.#values()} from ${rows}`;
+  }
+
+  /** A column's incoming value, in its own type. */
+  value(column: TableColumn): Fragment {
+    return fromText(column, sql`incoming.${incomingName(column)}`);
+  }
+
+  /** IS NOT DISTINCT FROM can use no index, so keys that hold initial dates get statements of their own. */
+  #byNullKeys(bookings: Booking[]): Iterable<Booking[]> {
+    const nullable = this.keys.filter(({ field }) => isNullable(field));
+    if (nullable.length === 0) return bookings.length > 0 ? [bookings] : [];
     const groups = new Map<string, Booking[]>();
     for (const booking of bookings) {
-      const nulls = nullable.map(({ field }) => booking.row[field.name] === null).join();
+      const nulls = nullable.map(({ index }) => booking.row[index] === null).join();
       if (!groups.get(nulls)?.push(booking)) groups.set(nulls, [booking]);
     }
-    for (const group of groups.values()) await this.#merge(group);
+    return groups.values();
   }
 
-  /** Deletes one equal row for each of these, in one pass over a table that has no key to find them by. */
-  async deleteEqualRows(batches: AsyncIterable<Change[]>): Promise<void> {
-    const spelled = (value: (column: TableColumn) => RawBuilder<unknown>) => sql`row(${this.#each(value)})::text`;
-    await sql`create temporary table odp_taken_back (line text)`.execute(this.#db);
-    for await (const changes of batches) {
-      const rows = this.#incoming(this.rules.fold(changes));
-      await sql`insert into pg_temp.odp_taken_back select ${spelled(incoming)} from ${rows}`.execute(this.#db);
-    }
+  async #delete(bookings: Booking[]): Promise<void> {
     await sql`
-      delete from ${this.#table.id} where (tableoid, ctid) in (
-        select part, place from (
-          select stored.tableoid as part, stored.ctid as place, copies, row_number() over (partition by taken.line) as nth
-          from ${this.#table.id} as stored
-          join (select line, count(*) as copies from pg_temp.odp_taken_back group by line) as taken
-            on taken.line = ${spelled(({ id }) => sql`stored.${id}`)}) as equal
-        where nth <= copies)`.execute(this.#db);
-    await sql`drop table pg_temp.odp_taken_back`.execute(this.#db);
-  }
-
-  async #append(bookings: Booking[]): Promise<void> {
-    await sql`
-      insert into ${this.#table.id} (${this.#each(({ id }) => id)})
-      select ${this.#each(incoming)} from ${this.#incoming(bookings)}`.execute(this.#db);
+      delete from ${this.table.id} as stored using ${incomingRows(this.keys, bookings, "delete")}
+      where ${this.#matches(bookings[0]!)}`.execute(this.table.db);
   }
 
   /** ON CONFLICT would check a difference against the table's constraints as if it were the total. */
   async #merge(bookings: Booking[]): Promise<void> {
-    const matches = this.#keys.map((key) =>
-      bookings[0]!.row[key.field.name] === null
-        ? sql`stored.${key.id} is null`
-        : sql`stored.${key.id} = ${incoming(key)}`,
-    );
-    const updates = this.#columns
+    const updates = this.columns
       .filter(({ field }) => !field.key)
-      .map((column) => {
-        const base = sql`case when incoming.action = 'add' then coalesce(stored.${column.id}, 0) else 0 end +`;
-        return sql`${column.id} = ${this.#isSummed(column) ? base : sql``} ${incoming(column)}`;
-      });
+      .map(
+        (column) =>
+          sql`${column.id} = ${this.rules.summed.includes(column.index) ? total(column) : this.value(column)}`,
+      );
     await sql`
-      merge into ${this.#table.id} as stored using ${this.#incoming(bookings)} on ${sql.join(matches, sql` and `)}
-      when matched and incoming.action = 'delete' then delete
+      merge into ${this.table.id} as stored using ${incomingRows(this.columns, bookings, "add")} on ${this.#matches(bookings[0]!)}
       when matched then ${updates.length > 0 ? sql`update set ${sql.join(updates)}` : sql`do nothing`}
-      when not matched and incoming.action <> 'delete' then
-        insert (${this.#each(({ id }) => id)}) values (${this.#each(incoming)})`.execute(this.#db);
+      when not matched then insert ${this.#insertedColumns()} values (${this.#values()})`.execute(this.table.db);
   }
 
-  /** Values are read by their columns' own types, which reject what a cast would cut. A difference may be wider. */
-  #incoming(bookings: Booking[]): RawBuilder<unknown> {
-    const records = JSON.stringify(bookings.map(({ action, row }) => this.#record(action, row)));
-    const declared = this.#each(
-      (column) => sql`${sql.id(column.field.name)} ${sql.raw(this.#isSummed(column) ? "numeric" : column.type)}`,
+  #matches({ row }: Booking): Fragment {
+    const tests = this.keys.map((key) =>
+      row[key.index] === null ? sql`stored.${key.id} is null` : sql`stored.${key.id} = ${this.value(key)}`,
     );
-    return sql`json_to_recordset(${records}::json) as incoming (action text, ${declared})`;
+    return sql.join(tests, sql` and `);
   }
 
-  #record(action: Booking["action"], row: Row): Row {
-    const record: Row = { ...row, action };
-    for (const { field } of this.#bytes) if (field.name in row) record[field.name] = `\\x${row[field.name]}`;
-    return record;
+  #insertedColumns(): Fragment {
+    return sql`(${sql.join(this.columns.map(({ id }) => id))}) overriding system value`;
   }
 
-  #isSummed({ field }: TableColumn): boolean {
-    return this.rules.summed.includes(field);
-  }
-
-  #each(part: (column: TableColumn) => RawBuilder<unknown>): RawBuilder<unknown> {
-    return sql.join(this.#columns.map(part));
+  #values(): Fragment {
+    return sql.join(this.columns.map((column) => this.value(column)));
   }
 }
 
-export function takesHexPrefix({ field, type }: TableColumn): boolean {
-  return field.type === "RAW" && type === "bytea";
-}
-
-function incoming({ field }: TableColumn): RawBuilder<unknown> {
-  return sql`incoming.${sql.id(field.name)}`;
+/** A difference may be wider than the column, so it is read as a number of any size. */
+function total(column: TableColumn): Fragment {
+  const stored = asNumber(sql`stored.${column.id}`, column.type);
+  return sql`case when incoming.flagged then coalesce(${stored}, 0) else 0 end + incoming.${incomingName(column)}::numeric`;
 }

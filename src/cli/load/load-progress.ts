@@ -1,0 +1,16 @@
+import type { RunOptions } from "../../loader/transfer.ts";
+import { count, counted } from "../../model/amounts.ts";
+import { remark } from "../terminal/output.ts";
+import { showProgress } from "../terminal/progress.ts";
+
+/** Several inits are committed only together, which can take hours. So each one gets a line as soon as it is copied. */
+export function loadProgress(linePerInit: boolean): RunOptions["onProgress"] {
+  const copied = new Set<number>();
+  return ({ id, datasource, mode, status, rows, progress }, done) => {
+    if (status === "running") return showProgress(`${datasource}: extracted ${counted(progress?.rows ?? 0, "row")}`);
+    showProgress(`${datasource}: ${count(done)} of ${counted(rows, "row")}`);
+    if (!linePerInit || mode === "delta" || done < rows || copied.has(id)) return;
+    copied.add(id);
+    remark(`${datasource}: copied ${counted(rows, "row")}.`);
+  };
+}

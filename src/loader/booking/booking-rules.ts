@@ -1,0 +1,93 @@
+import { marksImage } from "../../model/images.ts";
+import { decimalsOf, fromScaled, toScaled } from "../../types/decimal.ts";
+import type { Field } from "../../types/field.ts";
+import { typeOf } from "../../types/registry.ts";
+import type { DeliveredChange, Values } from "./delivered-change.ts";
+
+/** What some changes to one row come to. */
+export interface Booking {
+  action: "put" | "add" | "delete";
+  row: Values;
+}
+
+/**
+ * How rows are booked: found by their key and overwritten or summed, or else counted.
+ * Counted rows have no key in the target. Each one that arrives is added, and a delete removes one equal row.
+ */
+export type BookingMethod = "overwrite" | "sum" | "count";
+
+const inverseModes: Record<string, string> = { C: "D", D: "C" };
+
+/** The arithmetic of a DataStore. It knows no kind of target. */
+export class BookingRules {
+  readonly fields: Field[];
+  readonly method: BookingMethod;
+  /** The indexes of the key figures that are summed. */
+  readonly summed: number[];
+  readonly #keys: number[];
+
+  constructor(fields: Field[], method: BookingMethod) {
+    const indexesOf = (test: (field: Field) => boolean): number[] =>
+      fields.flatMap((field, index) => (test(field) ? [index] : []));
+    this.fields = fields;
+    this.method = method;
+    this.summed = method === "sum" ? indexesOf(({ keyFigure }) => keyFigure) : [];
+    this.#keys = indexesOf(({ key }) => key);
+  }
+
+  /** Rows without a key have nothing to do with each other. */
+  keyOf({ row }: Pick<DeliveredChange, "row">): string | undefined {
+    return this.#keys.length > 0 ? JSON.stringify(this.#keys.map((index) => row[index])) : undefined;
+  }
+
+  /** One booking for each key, since a statement can touch a row only once. */
+  fold(changes: DeliveredChange[]): Booking[] {
+    if (this.method === "count") return changes.map((change) => this.#book(undefined, change));
+    const soleKey = this.#keys.length === 1 ? this.#keys[0] : undefined;
+    const bookings = new Map<unknown, Booking>();
+    for (const change of changes) {
+      const key = soleKey === undefined ? this.keyOf(change) : change.row[soleKey];
+      bookings.set(key, this.#book(bookings.get(key), change));
+    }
+    return [...bookings.values()];
+  }
+
+  /** The change that takes a summed or counted one back. */
+  inverse(change: DeliveredChange): DeliveredChange {
+    const { mode, row, before } = change;
+    if (before) return { ...change, row: this.#unmarked(this.#negated(before)), before: this.#negated(row) };
+    const reversed = mode === "D" ? this.#unmarked(this.#negated(row)) : this.#negated(row);
+    return { ...change, mode: inverseModes[mode] ?? mode, row: reversed };
+  }
+
+  #book(earlier: Booking | undefined, { mode, row, before }: DeliveredChange): Booking {
+    if (mode === "D") return { action: "delete", row };
+    if (this.summed.length === 0) return { action: "put", row };
+    const terms = [row, before, earlier?.action === "delete" ? undefined : earlier?.row].filter((term) => !!term);
+    return { action: !earlier || earlier.action === "add" ? "add" : "put", row: this.#total(terms, 1n) };
+  }
+
+  #negated(row: Values): Values {
+    return this.#total([row], -1n);
+  }
+
+  /** Clears the mark that a before or reverse image bears. */
+  #unmarked(row: Values): Values {
+    return row.map((value, index) => (marksImage("ABR", this.fields[index]!) ? "" : value));
+  }
+
+  /** The first row, with the key figures of them all. */
+  #total(rows: Values[], sign: bigint): Values {
+    const totals = [...rows[0]!];
+    for (const index of this.summed) {
+      const field = this.fields[index]!;
+      // A float can be a key figure only where rows are never changed, so it has nothing to be added to.
+      if (!typeOf(field).number!.exact) continue;
+      const terms = rows.map((row) => row[index] ?? "0");
+      const decimals = Math.max(...terms.map(decimalsOf));
+      const total = terms.reduce((sum, term) => sum + toScaled(term, decimals), 0n);
+      totals[index] = fromScaled(sign * total, decimals);
+    }
+    return totals;
+  }
+}

@@ -1,0 +1,28 @@
+/** A row's values as text, in the order of the request's fields. */
+export type Values = (string | null)[];
+
+/** What a destination takes or rejects as a whole: a row, with the before image that came ahead of it. */
+export interface DeliveredChange {
+  /** The row's place in its request, from 0. */
+  at: number;
+  /** Its ODQ_CHANGEMODE and ODQ_ENTITYCNTR. */
+  mode: string;
+  counter: number;
+  row: Values;
+  before?: Values | undefined;
+}
+
+/** Gives a function that turns a request's rows into changes, batch by batch. A batch may end between two images. */
+export function pairImages(): (rows: Values[], offset: number) => DeliveredChange[] {
+  let before: DeliveredChange | undefined;
+  return (rows, offset) => {
+    const changes: DeliveredChange[] = [];
+    for (const [index, row] of rows.entries()) {
+      const counter = Number(row.pop());
+      const change = { at: offset + index, mode: row.pop() ?? "", counter, row, before: before?.row };
+      before = change.mode === "U" && counter === -1 ? change : undefined;
+      if (!before) changes.push(change);
+    }
+    return changes;
+  };
+}

@@ -1,0 +1,41 @@
+import type { DataSource as Description, Request } from "../../client/client.ts";
+import { DataSource } from "../../model/datasource.ts";
+import type { Definition } from "../../model/definition.ts";
+import { implies } from "../../model/implication.ts";
+import { compilePredicate, fieldsOf, type Predicate } from "../../model/predicate.ts";
+import { compileSelection, type Selection } from "../../model/selection.ts";
+
+/** The earlier rows that give way to a full request with a selection. The provider's own rules decide which. */
+export class ReplacedRows {
+  /** The fields that the selection names. */
+  readonly fieldNames: string[];
+  /** Tests a row, given its values in any notation that a post may use. */
+  readonly covers: (valueFor: (field: string) => unknown) => boolean;
+  readonly #source: DataSource;
+  readonly #predicate: Predicate;
+
+  /** Undefined if the request replaces every row. */
+  static of(description: Description, { mode, selection }: Request): ReplacedRows | undefined {
+    if (mode !== "full") return undefined;
+    const source = DataSource.draft(description.name, description as Definition);
+    const filter = compileSelection(source, selection as Selection | null);
+    return filter ? new ReplacedRows(source, filter.predicate) : undefined;
+  }
+
+  private constructor(source: DataSource, predicate: Predicate) {
+    const test = compilePredicate(source, predicate);
+    this.fieldNames = [...new Set(fieldsOf(predicate))];
+    this.covers = (valueFor) => test(({ name, read }) => read(valueFor(name)));
+    this.#source = source;
+    this.#predicate = predicate;
+  }
+
+  /** How much it covers of the rows of an earlier request with this selection. */
+  shareOf(selection: Request["selection"] | undefined): "all" | "none" | "unknown" {
+    const earlier = compileSelection(this.#source, selection as Selection | null)?.predicate;
+    if (!earlier) return "unknown";
+    if (implies(this.#source, earlier, this.#predicate)) return "all";
+    const parts = this.#predicate.op === "and" ? this.#predicate.of : [this.#predicate];
+    return parts.some((part) => implies(this.#source, earlier, { op: "not", of: part })) ? "none" : "unknown";
+  }
+}

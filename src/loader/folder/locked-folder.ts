@@ -1,0 +1,83 @@
+import { mkdir, rm } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { flush } from "../../disk/flush.ts";
+import { TransferFailures } from "../failures.ts";
+import type { Load, LoadedRequest, LockedTarget } from "../target.ts";
+import type { Transfer } from "../transfer.ts";
+import { FileSeries, lastNumberIn } from "./file-series.ts";
+import { commitState, draftPath, type FolderState, type LoadedFile } from "./folder-state.ts";
+import { writeRows } from "./write-rows.ts";
+
+/** The state is written whole with each round, so it must not grow for ever. */
+const rememberedRequests = 1000;
+
+/** With several DataSources, each round's files share a subfolder, so that one rename makes them all appear. */
+export class LockedFolder implements LockedTarget<FileSeries> {
+  readonly #name: string;
+  readonly #path: string;
+  readonly #state: FolderState;
+  readonly #series = new Map<string, FileSeries>();
+
+  constructor(name: string, path: string, state: FolderState) {
+    this.#name = name;
+    this.#path = path;
+    this.#state = state;
+  }
+
+  async destination({ datasource }: Transfer): Promise<FileSeries> {
+    const own = this.#state.bindings && datasource.toUpperCase();
+    const series = this.#series.get(datasource) ?? new FileSeries(this.#name, this.#path, this.#state, own);
+    this.#series.set(datasource, series);
+    return series;
+  }
+
+  isolated<Result>(work: () => Promise<Result>): Promise<Result> {
+    return work();
+  }
+
+  async load(loads: Load<FileSeries>[]): Promise<LoadedRequest[]> {
+    if (loads.length === 0) return [];
+    const several = this.#state.bindings !== undefined;
+    // Files can outlive a state that was deleted, and must not be overwritten.
+    const sequence = (this.#state.sequence || (await lastNumberIn(this.#path))) + 1;
+    const draft = draftPath(this.#path, sequence);
+    await rm(draft, { recursive: true, force: true });
+    if (several) await mkdir(draft);
+
+    const failures = new TransferFailures();
+    const entries: LoadedFile[] = [];
+    let state: FolderState = { ...this.#state, sequence, removed: [] };
+    for (const { destination, rows, binding, replace } of loads) {
+      await failures.collect(binding.datasource, async () => {
+        const { format = "ndjson" } = binding;
+        const { mode, selection } = rows.request;
+        if (replace) state = await destination.replacedIn(state, rows);
+        const file = destination.fileName(sequence, mode, format);
+        const path = several ? join(draft, basename(file)) : draft;
+        await writeRows(path, format, rows);
+        await flush(path);
+        entries.push({
+          ...rows.ledgerEntry(),
+          file,
+          datasource: destination.datasource,
+          ...(mode === "full" && { selection }),
+        });
+        state = destination.boundIn(state, { ...binding, format, fields: rows.fields });
+      });
+    }
+    failures.throwIfAny();
+    if (several) await flush(draft);
+    await commitState(this.#path, { ...state, ledger: remembered([...entries, ...state.ledger]) });
+    return entries;
+  }
+}
+
+/** However old it is, each DataSource's last init or delta stays, since it is the position. */
+function remembered(ledger: LoadedFile[]): LoadedFile[] {
+  const positioned = new Set<string | undefined>();
+  return ledger.filter(({ mode, datasource }, age) => {
+    const isPosition = mode !== "full" && !positioned.has(datasource);
+    if (isPosition) positioned.add(datasource);
+    return isPosition || age <= rememberedRequests;
+  });
+}

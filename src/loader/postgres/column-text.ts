@@ -1,0 +1,39 @@
+import { type RawBuilder, sql } from "kysely";
+import { typeOf } from "../../types/registry.ts";
+import type { TableColumn } from "./table-columns.ts";
+
+/** Whether the column's type reads the delivered text as it stands. */
+export function readsText(column: TableColumn): boolean {
+  return inputPrefix(column) === "" && !column.unfilled && !isMoney(column.type);
+}
+
+/** The column's value, from the delivered text. */
+export function fromText(column: TableColumn, text: RawBuilder<unknown>): RawBuilder<unknown> {
+  const prefix = inputPrefix(column);
+  const input = prefix ? sql`(${sql.lit(prefix)} || ${text})` : column.unfilled ? sql`nullif(${text}, '')` : text;
+  return sql`${asNumber(input, column.type)}::${sql.raw(column.bareType)}`;
+}
+
+/** The column's value as text that a post would take. */
+export function toText(column: TableColumn): RawBuilder<unknown> {
+  // JSON has the T and the whole offset that ISO 8601 asks for.
+  if (column.bareType.startsWith("timestamp") && !column.bareType.endsWith("]"))
+    return sql`to_json(${column.id}) #>> '{}'`;
+  const text = sql`${asNumber(column.id, column.type)}::text`;
+  return sql`substr(${text}, ${sql.lit(inputPrefix(column).length + 1)})`;
+}
+
+/** The text of money depends on the locale, where 8.50 may be read as 850. A number means the same everywhere. */
+export function asNumber(value: RawBuilder<unknown>, type: string): RawBuilder<unknown> {
+  return isMoney(type) ? sql`${value}::${sql.raw(type.replace("money", "numeric"))}` : value;
+}
+
+function isMoney(type: string): boolean {
+  return type === "money" || type === "money[]";
+}
+
+/** A column of text that the user chose takes the value as it is delivered. */
+function inputPrefix({ field, type }: TableColumn): string {
+  const { postgres } = typeOf(field);
+  return type === postgres.targetType(field) ? postgres.inputPrefix : "";
+}

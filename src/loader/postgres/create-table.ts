@@ -1,0 +1,54 @@
+import { type Kysely, type RawBuilder, sql } from "kysely";
+import { type Field, isNullable, postgresType } from "../../types/field.ts";
+import { deliveredText } from "../booking/stacked-change.ts";
+import { columnName } from "./table-columns.ts";
+import { requireShortName, type TargetTable } from "./target-table.ts";
+
+export type ColumnTypes = (field: Field) => string;
+
+/** A type that the target lacks, such as an extension's, becomes text. Asking for each also proves that it is only a type. */
+export async function columnTypes(db: Kysely<unknown>, fields: Field[]): Promise<ColumnTypes> {
+  const { rows } = await sql<{ type: string }>`
+    select type from unnest(${fields.map(postgresType)}::text[]) as type where to_regtype(type) is null`.execute(db);
+  return (field) => (rows.some(({ type }) => type === postgresType(field)) ? "text" : postgresType(field));
+}
+
+/** The table has no key yet, since an index is built much faster than it is filled row by row. */
+export async function createTable(table: TargetTable, fields: Field[]): Promise<void> {
+  const typeFor = await columnTypes(table.db, fields);
+  const columns = fields.map((field) => columnDefinition(field, typeFor(field), hasDefault(field)));
+  await sql`create table ${table.id} (${sql.join(columns)})`.execute(table.db);
+}
+
+export function columnDefinition(field: Field, type: string, withDefault: boolean): RawBuilder<unknown> {
+  const name = requireShortName(columnName(field), "Leave the field out with --fields.");
+  const initial = withDefault ? sql`default ${initialValue(field)}` : sql``;
+  return sql`${sql.id(name)} ${sql.raw(type)} ${isNullable(field) ? sql`` : sql`not null`} ${initial}`;
+}
+
+/** The copy of a source's column has none. */
+export function hasDefault({ columnType, column }: Field): boolean {
+  return columnType === undefined && column === undefined;
+}
+
+export function initialValue(field: Field): RawBuilder<unknown> {
+  return sql.lit(deliveredText(field, null));
+}
+
+export function addKey(table: TargetTable, fields: Field[]): Promise<void> {
+  const keys = fields.filter(({ key }) => key);
+  const columns = sql.join(keys.map((field) => sql.id(columnName(field))));
+  if (keys.length === 0) return table.alter([sql`replica identity full`]);
+  if (!keys.some(isNullable)) return table.alter([sql`add primary key (${columns})`]);
+  // An initial date is null, which neither a primary key nor a replica identity's index can hold.
+  return table.alter([sql`add unique nulls not distinct (${columns})`, sql`replica identity full`]);
+}
+
+/** Postgres refuses updates and deletes in a published table that has no replica identity. */
+export async function ensureReplicaIdentity(table: TargetTable): Promise<void> {
+  const lacksOne = sql`exists (
+    select from pg_class where oid = ${table.oid} and relreplident = 'd' and relkind = 'r'
+      and exists (select from pg_publication) and pg_has_role(relowner, 'usage')
+      and not exists (select from pg_index where indrelid = pg_class.oid and indisprimary))`;
+  if (await table.holds(lacksOne)) await table.alter([sql`replica identity full`]);
+}

@@ -1,0 +1,100 @@
+import { type RawBuilder, sql } from "kysely";
+import type { DataSource } from "../../client/client.ts";
+import { sameJson } from "../../model/compare-definitions.ts";
+import { type Field, isNullable } from "../../types/field.ts";
+import { conflict, hasRowIds } from "../transfer.ts";
+import { asNumber } from "./column-text.ts";
+import { type ColumnTypes, columnDefinition, columnTypes, hasDefault, initialValue } from "./create-table.ts";
+import { attempt } from "./rejections.ts";
+import { columnName, matchColumns, storedFields } from "./table-columns.ts";
+import type { FoundColumn, TargetTable } from "./target-table.ts";
+
+/**
+ * Follows the fields that were added, changed, renamed or dropped since `earlier`.
+ * Gives the fields as the table then has them: first these, then earlier ones that only this request leaves out.
+ */
+export async function reshapeTable(
+  table: TargetTable,
+  source: DataSource,
+  fields: Field[],
+  earlier: Field[],
+): Promise<Field[]> {
+  if (sameJson(fields, earlier)) return fields;
+  const keyOf = (list: Field[]): string => String(list.flatMap(({ name, key }) => (key ? name : [])).sort());
+  if (earlier.length > 0 && keyOf(earlier) !== keyOf(fields)) {
+    throw conflict(`The DataSource has another key than ${table.name} was made for. Drop the table, and load again.`);
+  }
+  const among = (list: Field[], { name }: Field): Field | undefined => list.find((field) => field.name === name);
+  const before = matchColumns(earlier, await table.columns());
+  const dropped = earlier.filter((was) => !among(source.fields, was));
+  await table.alter(dropped.flatMap(({ name }) => before.get(name) ?? []).map(({ name }) => sql`drop ${sql.id(name)}`));
+  const renames = fields.flatMap((field) => {
+    const was = among(earlier, field)?.column;
+    return was !== undefined && before.get(field.name)?.name === was && was !== columnName(field)
+      ? { from: was, to: columnName(field) }
+      : [];
+  });
+  await renameColumns(table, renames);
+
+  const unseen = earlier.filter((was) => !among(fields, was) && !dropped.includes(was));
+  const columns = matchColumns([...fields, ...unseen], await table.columns());
+  const typeFor = await columnTypes(table.db, [...fields, ...earlier]);
+  const stored = storedFields(fields, hasRowIds(source));
+  const shaped: Field[] = [];
+  for (const field of fields) {
+    const [column, was] = [columns.get(field.name), among(earlier, field)];
+    if (column) shaped.push(was ? await changeColumn(table, column, was, field, typeFor) : field);
+    else shaped.push(stored.includes(field) ? await addColumn(table, field, typeFor(field)) : field);
+  }
+  return [...shaped, ...unseen];
+}
+
+/** By way of spare names, since two columns may have swapped theirs. */
+async function renameColumns(table: TargetTable, renames: { from: string; to: string }[]): Promise<void> {
+  const rename = (from: string, to: string): Promise<void> =>
+    table.alter([sql`rename ${sql.id(from)} to ${sql.id(to)}`]);
+  for (const [index, { from }] of renames.entries()) await rename(from, `odp load ${index}`);
+  for (const [index, { to }] of renames.entries()) await rename(`odp load ${index}`, to);
+}
+
+/** Older rows get the initial value, as they do in the provider. */
+async function addColumn(table: TargetTable, field: Field, type: string): Promise<Field> {
+  if (field.key) throw conflict(`${table.name} has no column for the key field ${field.name}. Add one.`);
+  const refusal = await attempt(table.db, () => table.alter([sql`add ${columnDefinition(field, type, true)}`]));
+  if (refusal === undefined) {
+    if (!hasDefault(field)) await table.alter([sql`alter ${sql.id(columnName(field))} drop default`]);
+    return field;
+  }
+  // A type such as inet has no initial value, so the column takes nulls until the rows' values have arrived.
+  const unfilled = { ...field, nullable: true };
+  await table.alter([sql`add ${columnDefinition(unfilled, type, false)}`]);
+  return unfilled;
+}
+
+async function changeColumn(
+  table: TargetTable,
+  column: FoundColumn,
+  was: Field,
+  field: Field,
+  typeFor: ColumnTypes,
+): Promise<Field> {
+  const [id, type] = [sql.id(column.name), typeFor(field)];
+  const actions: RawBuilder<unknown>[] = [];
+  // A type that the user chose stays.
+  if (column.type === typeFor(was) && column.type !== type) {
+    // Without USING, a longer varchar or numeric needs no rewrite of the table.
+    const sameKind = column.type.split("(")[0] === type.split("(")[0];
+    const using = sameKind
+      ? sql``
+      : sql`using ${asNumber(sql`${asNumber(id, column.type)}::text`, type)}::${sql.raw(type)}`;
+    if (hasDefault(was)) actions.push(sql`alter ${id} drop default`);
+    actions.push(sql`alter ${id} type ${sql.raw(type)} ${using}`);
+    if (hasDefault(field)) actions.push(sql`alter ${id} set default ${initialValue(field)}`);
+  }
+  const tightens = isNullable(was) && !isNullable(field);
+  const keepsNulls = tightens && (await table.holds(sql`exists (select from ${table.id} where ${id} is null)`));
+  if (tightens && !keepsNulls) actions.push(sql`alter ${id} set not null`);
+  if (!isNullable(was) && isNullable(field)) actions.push(sql`alter ${id} drop not null`);
+  await table.alter(actions);
+  return keepsNulls ? { ...field, nullable: true } : field;
+}

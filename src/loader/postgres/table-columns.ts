@@ -1,0 +1,67 @@
+import { type RawBuilder, sql } from "kysely";
+import { type Field, isNullable, postgresType } from "../../types/field.ts";
+import { typeOf } from "../../types/registry.ts";
+import type { Binding } from "../target.ts";
+import { conflict } from "../transfer.ts";
+import type { FoundColumn, TargetTable } from "./target-table.ts";
+
+/** A column with the field that fills it. */
+export interface TableColumn extends FoundColumn {
+  field: Field;
+  /** Of the field's value in a row. */
+  index: number;
+  id: RawBuilder<unknown>;
+  /** The column is new and its type has no initial value, so null stands in until each row's value has arrived. */
+  unfilled: boolean;
+}
+
+const systemColumns = new Set(["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"]);
+
+/** The source's own, or else the field's in small letters, which SQL needs no quotes for. */
+export function columnName({ name, column = name.toLowerCase() }: Field): string {
+  return systemColumns.has(column) ? name : column;
+}
+
+/** The fields that get a column. The ids of a keyless source table's rows get none. */
+export function storedFields(fields: Field[], rowIds: boolean | undefined): Field[] {
+  return rowIds ? fields.filter(({ key }) => !key) : fields;
+}
+
+/** Gives the columns by their fields' names. A column may also be named after its field, in any letter case. */
+export function matchColumns(fields: Field[], found: FoundColumn[]): Map<string, FoundColumn> {
+  const byName = new Map(found.map((column) => [column.name, column]));
+  const exact = new Set(fields.map(columnName));
+  const others = new Map(
+    found.flatMap((column) => (exact.has(column.name) ? [] : [[column.name.toUpperCase(), column]])),
+  );
+  return new Map(
+    fields.flatMap((field) => {
+      const column = byName.get(columnName(field)) ?? others.get(field.name);
+      return column ? [[field.name, column]] : [];
+    }),
+  );
+}
+
+/** The columns that take the values of these fields. */
+export async function bindColumns(table: TargetTable, fields: Field[], binding: Binding): Promise<TableColumn[]> {
+  const columns = matchColumns(binding.fields, await table.columns());
+  const asStored = new Map(binding.fields.map((field) => [field.name, field]));
+  return storedFields(fields, binding.rowIds).flatMap((field) => {
+    const column = columns.get(field.name);
+    if (!column) throw conflict(`${table.name} has no column for the field ${field.name}. Add one.`);
+    if (wouldRound(field, column)) {
+      const remedy = column.type === postgresType(field) ? "numeric" : postgresType(field);
+      throw conflict(`The column ${column.name} is ${column.type}, which would round. Make it ${remedy}.`);
+    }
+    const unfilled = !isNullable(field) && isNullable(asStored.get(field.name)!);
+    return column.generated
+      ? []
+      : { ...column, field, index: fields.indexOf(field), id: sql.id(column.name), unfilled };
+  });
+}
+
+function wouldRound(field: Field, { type, moneyDecimals }: FoundColumn): boolean {
+  const { rounds } = typeOf(field).postgres;
+  if (type === "money") return rounds(field, `numeric(19,${moneyDecimals})`);
+  return type !== postgresType(field) && rounds(field, type);
+}

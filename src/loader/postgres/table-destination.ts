@@ -1,0 +1,102 @@
+import { sql } from "kysely";
+import type { DataSource } from "../../client/client.ts";
+import { sameJson } from "../../model/compare-definitions.ts";
+import type { Field } from "../../types/field.ts";
+import { BookingRules } from "../booking/booking-rules.ts";
+import type { RequestRows } from "../request-rows.ts";
+import type { Binding, Destination, LoadedRequest } from "../target.ts";
+import { ensureReplicaIdentity } from "./create-table.ts";
+import { type ErrorRun, ErrorStack } from "./error-stack.ts";
+import { Ledger, type TableState } from "./ledger.ts";
+import { bookNetEffect } from "./net-effect.ts";
+import { reshapeTable } from "./reshape-table.ts";
+import { Statements } from "./statements.ts";
+import { bindColumns } from "./table-columns.ts";
+import type { TargetTable } from "./target-table.ts";
+
+/** A table with its ledger and error stack, inside the one transaction that changes all three. */
+export class TableDestination implements Destination {
+  readonly name: string;
+  readonly last: LoadedRequest | undefined;
+  readonly upserts = true;
+  readonly table: TargetTable;
+  readonly records: Ledger;
+  readonly errors: ErrorStack;
+  binding: Binding | undefined;
+
+  constructor(name: string, table: TargetTable, { binding, last }: TableState) {
+    this.name = name;
+    this.binding = binding;
+    this.last = last;
+    this.table = table;
+    this.records = new Ledger(table);
+    this.errors = new ErrorStack(table);
+  }
+
+  async identity(): Promise<string> {
+    const { db, schema, name } = this.table;
+    const { rows } = await sql<{ database: string }>`
+      select system_identifier || '/' || current_database() as database from pg_control_system()`.execute(db);
+    return `${rows[0]!.database}.${schema}.${name}`;
+  }
+
+  ledger(): AsyncIterable<LoadedRequest> {
+    return this.records.entries();
+  }
+
+  hasRows(): Promise<boolean> {
+    return this.table.hasRows();
+  }
+
+  waitingChanges(): Promise<number> {
+    return this.errors.count();
+  }
+
+  async reshape(source: DataSource, fields: Field[]): Promise<void> {
+    const binding = this.binding!;
+    if (sameJson(fields, binding.fields)) return;
+    this.binding = { ...binding, fields: await reshapeTable(this.table, source, fields, binding.fields) };
+    await this.records.bind(this.binding);
+  }
+
+  /** Overwritten rows stay as they are, and come right again when their changes are loaded once more. */
+  async takeBack(deltas: RequestRows[]): Promise<void> {
+    const binding = this.binding!;
+    await ensureReplicaIdentity(this.table);
+    for (const rows of deltas) {
+      const statements = await this.statements(rows.fields, binding);
+      const { rules } = statements;
+      if (rules.method === "overwrite") continue;
+      const asBooked = await this.errors.asBooked(rows.request.id, rows.fields);
+      const inverses = async function* () {
+        for await (const changes of rows.changesBackwards())
+          yield changes.flatMap(asBooked).map((change) => rules.inverse(change));
+      };
+      if (rules.method === "count") await bookNetEffect([{ statements, changes: inverses() }]);
+      else for await (const changes of inverses()) await statements.book(changes);
+    }
+    await this.records.forgetRequests(deltas.map(({ request }) => request.id));
+    await this.records.bind(binding);
+  }
+
+  async empty(): Promise<void> {
+    await ensureReplicaIdentity(this.table);
+    if (await this.table.exists()) await sql`delete from ${this.table.id}`.execute(this.table.db);
+    await this.records.forgetRequests();
+    await this.records.unbind();
+  }
+
+  async runErrors(): Promise<ErrorRun> {
+    const binding = this.binding!;
+    if ((await this.errors.count()) === 0) return { loaded: 0, waiting: 0 };
+    const result = await this.errors.run(await this.statements(binding.fields, binding));
+    await this.records.bind(binding);
+    return result;
+  }
+
+  async statements(fields: Field[], binding: Binding): Promise<Statements> {
+    const columns = await bindColumns(this.table, fields, binding);
+    const method = columns.some(({ field }) => field.key) ? binding.update : "count";
+    return new Statements(this.table, columns, new BookingRules(fields, method));
+  }
+}

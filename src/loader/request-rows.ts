@@ -1,0 +1,137 @@
+import { Readable } from "node:stream";
+import { ConnectionError, type DataSource, type OdpClient, type Request } from "../client/client.ts";
+import { asConnectionError } from "../client/errors.ts";
+import { OdpError } from "../model/errors.ts";
+import type { Field } from "../types/field.ts";
+import { isNullable } from "../types/field.ts";
+import { type DeliveredChange, pairImages, type Values } from "./booking/delivered-change.ts";
+import { csvValues, type RowBatch, rowBatches, type TextFormat } from "./row-batches.ts";
+import type { LoadedRequest } from "./target.ts";
+import type { RunOptions } from "./transfer.ts";
+
+/** Where a destination stands within a request whose first rows it has. */
+export interface Overlap {
+  from: number;
+  skipped: number;
+}
+
+/** `offset` is the number of the request's rows before its first. */
+type PlacedBatch = RowBatch & { offset: number };
+
+const fetchesOfCutPackage = 5;
+
+/** The rows of a request that a destination lacks. They can be read more than once, since a request never changes. */
+export class RequestRows {
+  readonly request: Request;
+  readonly source: DataSource;
+  readonly fields: Field[];
+  readonly #client: OdpClient;
+  readonly #options: RunOptions;
+  readonly #overlap: Overlap;
+
+  constructor(client: OdpClient, source: DataSource, request: Request, options: RunOptions, overlap?: Overlap) {
+    this.request = request;
+    this.source = source;
+    this.fields = request.fields.map((name) => source.fields.find((field) => field.name === name) ?? removed(name));
+    this.#client = client;
+    this.#options = options;
+    this.#overlap = overlap ?? { from: request.from, skipped: 0 };
+  }
+
+  ledgerEntry(stacked = 0): LoadedRequest {
+    const { id, mode, to, upperTsn, createdAt, rows } = this.request;
+    const { from, skipped } = this.#overlap;
+    const loadedAt = new Date().toISOString();
+    return { id, mode, from, to, upperTsn, createdAt, rows: rows - skipped, skipped, stacked, loadedAt };
+  }
+
+  /** The next batch is fetched while the caller works on one. It throws if fewer rows arrive than the request has. */
+  async *batches(format: TextFormat): AsyncGenerator<PlacedBatch> {
+    for await (const batch of Readable.from(this.#fetchAll(format), { highWaterMark: 1 })) {
+      this.#options.onProgress?.(this.request, batch.offset);
+      yield withoutRowsBefore(this.#overlap.skipped, batch);
+    }
+    this.#options.onProgress?.(this.request, this.request.rows);
+  }
+
+  /** Each row has its fields' values, and then the two change columns. */
+  values(batch: RowBatch): Values[] {
+    const rows = csvValues(batch);
+    for (const [index, field] of this.fields.entries()) {
+      if (!isNullable(field)) for (const row of rows) row[index] ??= "";
+    }
+    return rows;
+  }
+
+  async *changes(): AsyncGenerator<DeliveredChange[]> {
+    const pair = pairImages();
+    for await (const batch of this.batches("csv")) yield pair(this.values(batch), batch.offset);
+  }
+
+  /** From the last change to the first. It works on a request that a rewind has cancelled, too. */
+  async *changesBackwards(): AsyncGenerator<DeliveredChange[]> {
+    let offset = this.request.rows;
+    for (let number = this.request.packages; number > 0; number--) {
+      this.#options.onProgress?.(this.request, this.request.rows - offset);
+      let rows: Values[] = [];
+      for await (const batch of this.#fetchPackage(number, "csv", true)) rows = rows.concat(this.values(batch));
+      offset -= rows.length;
+      yield pairImages()(rows, offset)
+        .filter(({ at }) => at >= this.#overlap.skipped)
+        .reverse();
+    }
+    this.#requireAll(this.request.rows - offset);
+  }
+
+  async *#fetchAll(format: TextFormat): AsyncGenerator<PlacedBatch> {
+    let offset = 0;
+    // A request without rows has no package, but its CSV still has a header.
+    for (let number = Math.min(this.request.packages, 1); number <= this.request.packages; number++) {
+      for await (const batch of this.#fetchPackage(number, format, false)) {
+        yield { ...batch, offset };
+        offset += batch.bounds.length - 1;
+      }
+    }
+    this.#requireAll(offset);
+  }
+
+  /** A response that is cut, as when the target kept it waiting for long, is fetched again and goes on where it was. */
+  async *#fetchPackage(number: number, format: TextFormat, peek: boolean): AsyncGenerator<RowBatch> {
+    const [{ requests }, { id }] = [this.#client, this.request];
+    for (let fetches = 1, given = 0; ; fetches++) {
+      // Node's fetch would leave a listener on the run's signal for each package.
+      const { signal } = this.#options;
+      const options = { format, peek: peek || undefined, signal: signal && AbortSignal.any([signal]) };
+      const { body } = await (number > 0
+        ? requests.streamPackage(id, number, options)
+        : requests.streamRows(id, options));
+      try {
+        let offset = 0;
+        for await (const batch of rowBatches(body!, format)) {
+          yield withoutRowsBefore(given, { ...batch, offset });
+          offset += batch.bounds.length - 1;
+          given = Math.max(given, offset);
+        }
+        return;
+      } catch (thrown) {
+        const error = asConnectionError(thrown, `The rows of request ${id} were cut`);
+        if (!(error instanceof ConnectionError) || fetches === fetchesOfCutPackage) throw error;
+      }
+    }
+  }
+
+  #requireAll(arrived: number): void {
+    const { id, rows } = this.request;
+    if (arrived !== rows)
+      throw new ConnectionError(`Request ${id} has ${rows} rows, but ${arrived} arrived. Check any proxy.`);
+  }
+}
+
+function withoutRowsBefore(first: number, batch: PlacedBatch): PlacedBatch {
+  const skip = Math.min(first - batch.offset, batch.bounds.length - 1);
+  return skip > 0 ? { ...batch, bounds: batch.bounds.slice(skip), offset: batch.offset + skip } : batch;
+}
+
+function removed(field: string): never {
+  throw new OdpError("definition-changed", `The field ${field} was removed while it was being loaded. Try again.`);
+}

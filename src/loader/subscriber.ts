@@ -1,0 +1,183 @@
+import { type DataSource, isProblem, type OdpClient, type Request, type Subscription } from "../client/client.ts";
+import { OdpError } from "../model/errors.ts";
+import { bindingFor, endSubscription, requireSameSource, subscriberType } from "./binding.ts";
+import { BrokenChain, findGap, follows, overlapWith, type Rewind, recordOf } from "./continuity.ts";
+import { type Overlap, RequestRows } from "./request-rows.ts";
+import type { Binding, Destination, Load, LoadedRequest } from "./target.ts";
+import { conflict, defaultMaxErrors, deltaUpdate, type RunOptions, type Transfer } from "./transfer.ts";
+
+/** What to do with a request: load it, only confirm it, or put another in its place. */
+export type Plan = Load | "confirm" | "reopen";
+
+/** Keeps one transfer's subscription in step with what its destination holds. Call it under the target's lock. */
+export class Subscriber {
+  readonly transfer: Transfer;
+  /** As it was when `join` checked it. Clearing it makes the next round check again. */
+  subscription: Subscription | undefined;
+  /** Whether an init must come next, and take the place of the destination's rows. */
+  awaitsInit = false;
+  /** Of the definition that the destination was last shaped by. */
+  version: number | undefined;
+  readonly #client: OdpClient;
+  readonly #options: RunOptions;
+  #binding!: Load["binding"];
+
+  constructor(client: OdpClient, transfer: Transfer, options: RunOptions) {
+    this.transfer = transfer;
+    this.#client = client;
+    this.#options = options;
+  }
+
+  /** Finds or makes a subscription that the destination can go on with. */
+  async join(destination: Destination): Promise<void> {
+    const { transfer } = this;
+    const { last, name } = destination;
+    requireSameSource(destination, transfer);
+    const source = await this.#describe().catch((error) => {
+      // Elsewhere in a round, this code means that somebody interfered and that trying again helps.
+      throw isProblem(error, "not-found") ? new OdpError("not-found", error.message) : error;
+    });
+    const update = deltaUpdate(source, transfer.update ?? keptUpdate(destination, source));
+    this.#binding = await bindingFor(destination, transfer, source, update);
+    this.awaitsInit = !last && transfer.initialData !== false;
+    this.version = source.version;
+    if (last) return this.#resume(destination, last, source).catch((error) => this.#startOver(name, error));
+    if (this.awaitsInit && !transfer.replace && (await destination.hasRows())) {
+      throw conflict(`${name} holds rows that no delta can build on. Add --replace to put the init in their place.`);
+    }
+    await (this.awaitsInit ? this.#subscribeAfresh() : this.#subscribe());
+  }
+
+  async plan(destination: Destination, request: Request): Promise<Plan> {
+    const { last, name } = destination;
+    if (this.awaitsInit && request.mode === "init") return this.#load(destination, request);
+    if (!last && !this.awaitsInit && this.transfer.initialData === false) return this.#firstDelta(destination, request);
+    if (!last || this.awaitsInit) {
+      // The table was emptied by hand, or another copy of the loader has taken the init.
+      await this.join(destination);
+      return "reopen";
+    }
+    try {
+      return await this.#continueFrom(destination, last, request);
+    } catch (error) {
+      await this.#startOver(name, error);
+      return "reopen";
+    }
+  }
+
+  async #resume(destination: Destination, last: LoadedRequest, source: DataSource): Promise<void> {
+    const [kept, { signal }] = [destination.binding!, this.#options];
+    if (kept.update !== this.#binding.update) throw new BrokenChain(`it was loaded with --update ${kept.update}`);
+    if (kept.format !== this.#binding.format) throw new BrokenChain(`it was loaded with --format ${kept.format}`);
+    const record = await recordOf(this.#client, last, signal);
+    const { id, status, lastRequest, pointer, fields } = await this.#subscribe();
+    if (id !== record.subscription) throw new BrokenChain("its subscription was made anew");
+    if (status === "expired") throw new OdpError("data-reorganized", "The subscription has expired.");
+    const gap = await findGap(this.#client, last, { previous: lastRequest, from: pointer }, signal);
+    if (gap) await this.#rewind(gap);
+    const delivered = source.fields.filter(
+      ({ name, key, transfer }) => transfer && (key || !fields || fields.includes(name)),
+    );
+    await destination.reshape(source, delivered);
+  }
+
+  async #continueFrom(destination: Destination, last: LoadedRequest, request: Request): Promise<Plan> {
+    const { signal, onNotice } = this.#options;
+    if (follows(request, last)) return this.#load(destination, request);
+    await recordOf(this.#client, last, signal);
+    // A provider that was restored has forgotten the fetching, and would refuse the confirm.
+    if (request.id === last.id) return request.fetched ? "confirm" : "reopen";
+    if (request.mode === "init") {
+      // One init in the place of another loses nothing, while deltas may hold what the source has forgotten.
+      if (last.mode === "init") return this.#load(destination, request);
+      throw new BrokenChain("the subscription was rewound to its init");
+    }
+    const fit = await (request.from < last.to
+      ? overlapWith(destination, request)
+      : findGap(this.#client, last, request, signal));
+    if (fit && "rewindTo" in fit) return this.#rewind(fit);
+    if (fit) onNotice?.(`Request ${request.id} starts before the target's position. What it repeats is skipped.`);
+    return this.#load(destination, request, fit);
+  }
+
+  /** Until a delta has rows the ledger stays empty, and the subscription alone knows where the changes begin. */
+  #firstDelta(destination: Destination, request: Request): Promise<Plan> {
+    if (request.mode === "delta" && request.previous === null) return this.#load(destination, request);
+    throw conflict(
+      `The subscription of ${destination.name} was begun earlier, and the target lacks its requests. ` +
+        `Load with --replace in the place of --no-initial-data, or end subscription ${request.subscription} to go on without them.`,
+    );
+  }
+
+  /** Throws the error on, unless a new init would mend it and is allowed. */
+  async #startOver(name: string, error: unknown): Promise<void> {
+    const reorganized = (error as OdpError).code === "data-reorganized";
+    const why = reorganized ? "the queue no longer has the changes that it lacks" : whyBroken(error);
+    if (!this.transfer.replace) {
+      throw new OdpError(
+        reorganized ? "data-reorganized" : "incompatible-change",
+        `${name} cannot be continued: ${why}. Nothing was changed. Add --replace to put a new init in the place of its rows.`,
+      );
+    }
+    this.#options.onNotice?.(`${name} cannot be continued: ${why}. A new init takes the place of its rows.`);
+    await endSubscription(this.#client, this.#binding, this.#options.signal);
+    await this.#subscribe();
+    this.awaitsInit = true;
+  }
+
+  /** A destination without a ledger has no use for a subscription that is past its init. */
+  async #subscribeAfresh(): Promise<void> {
+    try {
+      if ((await this.#subscribe()).status === "new") return;
+    } catch (error) {
+      if (!isProblem(error, "subscription-conflict")) throw error;
+    }
+    await endSubscription(this.#client, this.#binding, this.#options.signal);
+    await this.#subscribe();
+  }
+
+  async #subscribe(): Promise<Subscription> {
+    const { datasource, subscriber, process } = this.#binding;
+    const { selection, fields, initialData } = this.transfer;
+    const wanted = { datasource, subscriberType, subscriber, process, selection, fields, initialData };
+    this.subscription = await this.#client.subscriptions.create(wanted, { signal: this.#options.signal });
+    return this.subscription;
+  }
+
+  async #rewind({ rewindTo, why }: Rewind): Promise<Plan> {
+    const { signal, onNotice } = this.#options;
+    onNotice?.(`${why}, so the pointer goes back before it.`);
+    await this.#client.subscriptions.rewind(this.subscription!.id, rewindTo, { signal });
+    return "reopen";
+  }
+
+  async #load(destination: Destination, request: Request, overlap?: Overlap): Promise<Plan> {
+    const replace = request.mode === "init";
+    if (!replace && request.rows === 0) return "confirm";
+    // The request may have fields that were added or widened since the last round.
+    const rows = new RequestRows(this.#client, await this.#describe(), request, this.#options, overlap);
+    return {
+      destination,
+      rows,
+      binding: this.#binding,
+      replace,
+      maxErrors: this.transfer.maxErrors ?? defaultMaxErrors,
+    };
+  }
+
+  #describe(): Promise<DataSource> {
+    return this.#client.datasources.get(this.transfer.datasource, { signal: this.#options.signal });
+  }
+}
+
+/** Only where both updates give right totals is there a choice to remember. */
+function keptUpdate({ last, binding }: Destination, { deltaProcess }: DataSource): Binding["update"] | undefined {
+  const open = deltaProcess === "ABR" || deltaProcess.startsWith("NEW");
+  return open && last ? binding?.update : undefined;
+}
+
+function whyBroken(error: unknown): string {
+  if (error instanceof BrokenChain) return error.message;
+  if (isProblem(error, "subscription-conflict")) return "it was loaded with another selection, field list or user";
+  throw error;
+}
