@@ -1,11 +1,12 @@
 import type { Request } from "../rest/contract/requests.ts";
 import type { DeliveredRow } from "../rest/contract/rows.ts";
 import type { Subscription } from "../rest/contract/subscriptions.ts";
-import type { RequestCalls, SettleOptions } from "./calls/requests.ts";
+import type { RequestCalls } from "./calls/requests.ts";
 import { isProblem, type ProblemError } from "./errors.ts";
 import { Lease, type LeaseTerms } from "./lease.ts";
 import { type Package, type PackageOptions, readPackages } from "./read-packages.ts";
 import { pause } from "./retry.ts";
+import type { SettleOptions } from "./settle.ts";
 import { type CallOptions, randomKey } from "./transport.ts";
 
 export interface FollowOptions<Rows = DeliveredRow[]> extends PackageOptions<Rows>, SettleOptions {

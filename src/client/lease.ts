@@ -1,4 +1,3 @@
-import type { RequestCalls } from "./calls/requests.ts";
 import { childController } from "./child-controller.ts";
 import type { CallOptions } from "./transport.ts";
 
@@ -7,11 +6,16 @@ export interface LeaseTerms {
   leaseSeconds: number;
 }
 
+/** The calls for requests, or those for composite requests. */
+interface Renews {
+  renew(id: number, terms: LeaseTerms, options: CallOptions): Promise<unknown>;
+}
+
 const releaseMilliseconds = 2000;
 
 /** Keeps the lease on an open request until it is stopped. */
 export class Lease {
-  readonly #requests: RequestCalls;
+  readonly #requests: Renews;
   readonly #request: number;
   readonly #terms: LeaseTerms;
   readonly #options: CallOptions;
@@ -21,7 +25,7 @@ export class Lease {
   #renewal: Promise<void> | undefined;
 
   /** `askedAt` is when the call that took the lease began, by `Date.now()`, which unlike a timer counts a machine's sleep. */
-  constructor(requests: RequestCalls, request: number, terms: LeaseTerms, askedAt: number, options: CallOptions) {
+  constructor(requests: Renews, request: number, terms: LeaseTerms, askedAt: number, options: CallOptions) {
     this.#requests = requests;
     this.#request = request;
     this.#terms = terms;

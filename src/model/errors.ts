@@ -19,6 +19,8 @@ export const errorCatalogue = {
   "subscription-conflict": { status: 409, title: "The subscription exists with other settings" },
   "lease-held": { status: 409, title: "Another holder works on the request" },
   "wrong-status": { status: 409, title: "The status does not allow this" },
+  "subscriber-ahead": { status: 409, title: "The subscriber has a request that the provider does not know" },
+  "out-of-sequence": { status: 409, title: "The request does not follow the subscriber's last one" },
   "not-fetched": { status: 409, title: "A package was never fetched" },
   "setup-table-empty": { status: 409, title: "The setup table is empty" },
   "setup-table-too-narrow": { status: 409, title: "The setup table does not cover the request" },
@@ -72,4 +74,11 @@ function abridge(detail: string): string {
 
 export function hasCode(error: unknown, code: ErrorCode): error is OdpError {
   return error instanceof OdpError && error.code === code;
+}
+
+/** Says which of several things an error concerns: in its members, and in its text unless that names it already. */
+export function concerning(error: unknown, name: string, members: Record<string, unknown>): unknown {
+  if (!(error instanceof OdpError)) return error;
+  const detail = error.message.split(/[\s,.:]+/).includes(name) ? error.message : `${name}: ${error.message}`;
+  return new OdpError(error.code, detail, { ...error.extensions, ...members });
 }

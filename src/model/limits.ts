@@ -14,6 +14,8 @@ export const limits = {
   patternCharacters: 255,
   filterDepth: 32,
   packageSize: 1_000_000,
+  /** The subscriptions of a composite request, and the DataSources of one post. */
+  queuesAtOnce: 2000,
   groups: 100_000,
   waitSeconds: 300,
   /** How long a client may neither send nor read in the middle of a body. */

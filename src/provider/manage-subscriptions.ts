@@ -1,8 +1,9 @@
 import type { Page } from "../model/page.ts";
 import { parseId } from "../model/parse-id.ts";
 import { isVisible, type Viewer } from "../model/viewer.ts";
-import { type Rewound, rewindPointer } from "../queue/requests/move-pointer.ts";
-import { noSuchRequest } from "../queue/requests/request-table.ts";
+import { findComposite } from "../queue/requests/composite-table.ts";
+import { markCancelled, type Rewound, rewindPointer } from "../queue/requests/move-pointer.ts";
+import { findRequest, noSuchRequest } from "../queue/requests/request-table.ts";
 import {
   getSubscriptionStatus,
   listSubscriptions,
@@ -65,12 +66,18 @@ export function endSubscription(
   return locks.run(datasource_id, (queue) => deleteSubscription(queue, id));
 }
 
-/** Puts the pointer back before a request, and cancels that one and all later ones. */
+/** Puts the pointer back before a request, and cancels that one and all later ones. An open composite request goes whole. */
 export async function rewindSubscription(
-  { locks }: Pick<Provider, "locks">,
-  { id, datasource_id }: Subscription,
+  { db, locks }: Pick<Provider, "db" | "locks">,
+  { id, datasource_id, open_request_id }: Subscription,
   request: string | number,
 ): Promise<Rewound> {
   const requestId = parseId(request, noSuchRequest);
-  return locks.run(datasource_id, (queue) => rewindPointer(queue, id, requestId));
+  const open = open_request_id === null ? undefined : await findRequest(db.sql, open_request_id);
+  const members = (open?.composite_id && (await findComposite(db.sql, open.composite_id))?.members) || [];
+  return locks.runAll([datasource_id, ...members.map((member) => member.datasource_id)], async ([queue]) => {
+    const rewound = await rewindPointer(queue!, id, requestId);
+    if (members.length > 0) await markCancelled(queue!, ...members);
+    return rewound;
+  });
 }

@@ -12,7 +12,7 @@ import { type DryRun, dryRun, rolledBack } from "../sources/dry-run.ts";
 import { capabilitiesOf } from "../sources/kinds.ts";
 import type { Provider } from "./provider.ts";
 
-export interface Input extends Omit<Post, "batches" | "sequel"> {
+export interface Input extends Omit<Post, "batches" | "followUp"> {
   /** Called again if the definition changes before the post is applied. */
   read(source: DataSource, details?: object): PostingBatches;
   /** These are all the rows there are, so a stored one that is missing is deleted. */
@@ -20,19 +20,19 @@ export interface Input extends Omit<Post, "batches" | "sequel"> {
 }
 
 export function postChanges(
-  { queues }: Provider,
+  provider: Provider,
   name: string,
   { read, snapshot, bytes, numbering, idempotencyKey }: Input,
 ): Promise<PostResult | QueuedResult> {
-  return queues.catalog.withCurrent(name, (source) => {
+  return provider.catalog.withCurrent(name, (source) => {
     requirePush(source);
-    const sequel = snapshot ? deletesOfMissing(source, read) : undefined;
-    return post(queues, source, updateModeOf(source), {
+    const followUp = snapshot ? deletesOfMissing(source, read) : undefined;
+    return post(provider, source, updateModeOf(source), {
       bytes,
       numbering,
       idempotencyKey,
       batches: read(source),
-      sequel,
+      followUp,
     });
   });
 }
@@ -58,7 +58,7 @@ export function tryPost(
   });
 }
 
-function deletesOfMissing(source: DataSource, read: Input["read"]): Post["sequel"] {
+function deletesOfMissing(source: DataSource, read: Input["read"]): Post["followUp"] {
   const refuse = (reason: string): never => {
     throw new OdpError("invalid-request", `${source.name} ${reason}. Post without snapshot.`);
   };

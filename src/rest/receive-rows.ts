@@ -18,6 +18,8 @@ import { wrongMediaType } from "./validation.ts";
 interface RowReader {
   limit: number;
   numbering: Numbering;
+  /** Those of the query, and the encoding that the Content-Type names. */
+  options?: FileOptions;
   /** A file's format goes into `details`. */
   read(payload: Payload, source: DataSource, details?: object): PostingBatches;
 }
@@ -57,7 +59,7 @@ export function rowReaderFor(request: FastifyRequest, options: FileOptions = {},
     const encoding = options.encoding ?? charsetOf(request);
     const read: RowReader["read"] = (payload, source, details) =>
       readFile(payload, source, { ...options, encoding, purpose: "changes" }, details);
-    return { limit: limits.streamedBodyBytes, numbering: "line", read };
+    return { limit: limits.streamedBodyBytes, numbering: "line", options: { ...options, encoding }, read };
   }
   if (!Object.hasOwn(readers, type)) {
     throw wrongMediaType(

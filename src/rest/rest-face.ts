@@ -3,6 +3,7 @@ import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Users } from "../access/users.ts";
 import type { Provider } from "../provider/provider.ts";
 import { changeRoutes } from "./routes/change-routes.ts";
+import { compositeRequestRoutes } from "./routes/composite-request-routes.ts";
 import { contentRoutes } from "./routes/content-routes.ts";
 import { datasourceRoutes } from "./routes/datasource-routes.ts";
 import { directAccessRoutes } from "./routes/direct-access-routes.ts";
@@ -32,6 +33,7 @@ export function serveRest(app: FastifyInstance, provider: Provider, users: Users
   reconciliationRoutes(api, provider);
   subscriptionRoutes(api, provider);
   requestRoutes(api, provider);
+  compositeRequestRoutes(api, provider);
   packageRoutes(api, provider);
   queueRoutes(api, provider);
   peekRoutes(api, provider);

@@ -61,6 +61,7 @@ export function showRequest(request: Request, retention: Retention | undefined):
     id,
     datasource: request.datasource.name,
     subscription: request.subscription_id,
+    composite: request.composite_id,
     mode,
     status,
     rows: request.rows,

@@ -11,6 +11,7 @@ import { type Clock, systemClock } from "../model/clock.ts";
 import { undoInReverse } from "../model/undo-in-reverse.ts";
 import { createProvider } from "../provider/provider.ts";
 import { closeQueues, openQueues } from "../queue/queues.ts";
+import { startRequestIds } from "../queue/requests/request-ids.ts";
 import { startBackgroundExtraction } from "../sources/background-extraction.ts";
 import { requireFolder } from "../sources/file/file-folder.ts";
 import { tearDownUnused } from "../sources/kinds.ts";
@@ -62,6 +63,7 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
     const db = new Database({ connection: engine.connection, poolSize: engine.poolSize, log });
     cleanups.push(() => db.close());
     await prepareDatabase(db, engine.description);
+    await startRequestIds(db.sql);
     if (engine.kind === "pglite") cleanups.push(startPgliteUpkeep(db));
     const users = new Users(db, clock);
     const logins = await prepareUsers(users, options.adminPassword, network.host);

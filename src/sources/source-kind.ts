@@ -19,6 +19,8 @@ export interface Capabilities {
   schedule?: string | undefined;
   /** Init and full requests read a setup table. */
   setupTable?: boolean;
+  /** Its changes reach the queue as they happen, without being asked for. */
+  continuous?: boolean;
   /** It is extracted this often without being asked. */
   realtimeSeconds?: number | undefined;
   /** Its delta method can miss changes, so once a day it is compared as a whole. */

@@ -28,9 +28,9 @@ describe("every route", () => {
   it.each([
     [
       "subscriber",
-      /^\/sap\/|^\/v1\/(subscriptions|requests|datasources\/:name\/(requests|preview|query|reconciliations)$)/,
+      /^\/sap\/|^\/v1\/(subscriptions|requests|composite-requests|datasources\/:name\/(requests|preview|query|reconciliations)$)/,
     ],
-    ["producer", /^\/v1\/(datasources\/:name\/changes|files\/:name)$/],
+    ["producer", /^\/v1\/(changes|datasources\/:name\/changes|files\/:name)$/],
   ])("refuses a %s unless it is for that role", async (role, mayChange) => {
     const user = await table.addUser(role, [role]);
     const closed = table.routes.filter(({ needs }) => ![role, "login", "public"].includes(needs!));

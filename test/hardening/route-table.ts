@@ -72,7 +72,8 @@ export class RouteTable {
     const address = url.replace(/:(\w+)|\*/g, (_, name = "*") => params[name] ?? this.#param(route, name));
     const path = query?.required ? `${address}?${new URLSearchParams(sample(query))}` : address;
     if (rawTypes.length === 0) return { method, path, body: body && sample(body) };
-    return { method, path, body: '[{"ID":"B"}]', headers: { "content-type": rawTypes[0]! } };
+    const rows = url === "/v1/changes" ? '{"ZOWN":[{"ID":"B"}]}' : '[{"ID":"B"}]';
+    return { method, path, body: rows, headers: { "content-type": rawTypes[0]! } };
   }
 
   #param({ method, url }: Route, name: string): string {

@@ -27,11 +27,11 @@ export function headersOf({ contentType, contentEncoding }: FileBody): Record<st
 
 /** NDJSON has a far higher size limit than a JSON array. */
 export function asNdjson(rows: Iterable<Partial<Row>>): FileBody {
-  return { body: Array.from(rows, (row) => `${spell(row)}\n`).join(""), contentType: "application/x-ndjson" };
+  return { body: Array.from(rows, (row) => `${stringify(row)}\n`).join(""), contentType: "application/x-ndjson" };
 }
 
 /** JSON would write NaN and Infinity as null, which posts the initial value. As text they are refused. */
-function spell(row: Partial<Row>): string {
+function stringify(row: Partial<Row>): string {
   const text = JSON.stringify(row);
   if (!text.includes(":null")) return text;
   return JSON.stringify(row, (_, value) => (typeof value === "number" && !Number.isFinite(value) ? `${value}` : value));
@@ -41,6 +41,18 @@ export class ChangeCalls extends Topic {
   /** Each row is an upsert by key, or a delete with `ODQ_CHANGEMODE: "D"`. All are stored, once, or none is. */
   post(name: string, rows: Iterable<Partial<Row>>, options?: PostOptions): Promise<Posted> {
     return this.postFile(name, asNdjson(rows), options);
+  }
+
+  /** The rows of several DataSources, by their names. All enter their queues in one commit, or none does. */
+  postTogether(
+    rows: Record<string, Iterable<Partial<Row>>>,
+    { idempotencyKey, ...options }: PostOptions = {},
+  ): Promise<Record<string, Posted>> {
+    const arrays = Object.entries(rows).map(
+      ([name, some]) => `${JSON.stringify(name)}:[${Array.from(some, stringify).join(",")}]`,
+    );
+    const headers = { "content-type": "application/json", "idempotency-key": idempotencyKey ?? randomKey() };
+    return this.call("POST /v1/changes", {}, { ...options, body: `{${arrays.join(",")}}`, headers, repeatable: true });
   }
 
   postFile(name: string, file: FileBody, { idempotencyKey, ...options }: PostOptions = {}): Promise<Posted> {

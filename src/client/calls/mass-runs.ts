@@ -10,7 +10,7 @@ import type {
 } from "../../rest/contract/mass-runs.ts";
 import type { PageQuery } from "../pages.ts";
 import type { CallOptions } from "../transport.ts";
-import { longestWait, Topic } from "./topic.ts";
+import { cappedWait, Topic } from "./topic.ts";
 
 export type MassRunQuery = PageQuery & Partial<Pick<MassRun, "datasource" | "status">>;
 
@@ -27,7 +27,7 @@ export class MassRunCalls extends Topic {
 
   /** `wait` is the seconds to wait for its end. */
   get(id: number, { wait, ...options }: CallOptions & { wait?: number } = {}): Promise<MassRun> {
-    const query = { wait: wait && Math.min(wait, longestWait) };
+    const query = { wait: cappedWait(wait) };
     return this.call("GET /v1/mass-runs/:id", { id }, { ...options, query });
   }
 

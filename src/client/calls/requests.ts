@@ -1,4 +1,4 @@
-import type { ErrorCode, Page, Problem } from "../../rest/contract/common.ts";
+import type { Page } from "../../rest/contract/common.ts";
 import type { Change } from "../../rest/contract/monitoring.ts";
 import type { Unit } from "../../rest/contract/queues.ts";
 import type {
@@ -11,11 +11,12 @@ import type {
   RequestSort,
 } from "../../rest/contract/requests.ts";
 import type { DeliveredRow } from "../../rest/contract/rows.ts";
-import { isProblem, ProblemError } from "../errors.ts";
+import { isProblem } from "../errors.ts";
 import type { Bounds, PageQuery, SearchQuery, UnitQuery } from "../pages.ts";
 import { objectReader, type PackageReader, type RowFormat } from "../read-rows.ts";
+import { type SettleOptions, settle } from "../settle.ts";
 import type { CallOptions } from "../transport.ts";
-import { longestWait, Topic } from "./topic.ts";
+import { cappedWait, Topic } from "./topic.ts";
 
 export interface RequestQuery extends PageQuery, SearchQuery, Partial<Pick<Request, "datasource" | "status" | "mode">> {
   subscription?: number | undefined;
@@ -31,15 +32,10 @@ export interface StreamOptions extends FetchOptions {
   format?: RowFormat | undefined;
 }
 
-export interface SettleOptions extends CallOptions {
-  /** Told about once a second how a running request is doing. */
-  onProgress?: ((request: Request) => void) | undefined;
-}
-
 export class RequestCalls extends Topic {
   /** The unconfirmed request, or else the next: first the init, then deltas. It may still be running; see `settle`. */
   open(subscription: number, wanted: NextRequest = {}, options?: CallOptions): Promise<Request> {
-    const json = { ...wanted, wait: wanted.wait && Math.min(wanted.wait, longestWait) };
+    const json = { ...wanted, wait: cappedWait(wanted.wait) };
     return this.call(
       "POST /v1/subscriptions/:id/requests",
       { id: subscription },
@@ -57,14 +53,8 @@ export class RequestCalls extends Topic {
   }
 
   /** Waits while a request is running, and throws if it failed. */
-  async settle(opened: Request, { onProgress, ...options }: SettleOptions = {}): Promise<Request> {
-    let request = opened;
-    while (request.status === "running") {
-      onProgress?.(request);
-      request = await this.get(request.id, { ...options, wait: onProgress ? 1 : 30 });
-    }
-    if (request.status === "failed") throw failureOf(request);
-    return request;
+  settle(opened: Request, options: SettleOptions = {}): Promise<Request> {
+    return settle(this, opened, options);
   }
 
   /** Newest first by default. */
@@ -74,7 +64,7 @@ export class RequestCalls extends Topic {
 
   /** `wait` is the seconds to wait while it is running. */
   get(id: number, { wait, ...options }: CallOptions & { wait?: number } = {}): Promise<Request> {
-    const query = { wait: wait && Math.min(wait, longestWait) };
+    const query = { wait: cappedWait(wait) };
     return this.call("GET /v1/requests/:id", { id }, { ...options, query });
   }
 
@@ -134,16 +124,4 @@ export class RequestCalls extends Topic {
   renew(id: number, renewal: Renewal, options?: CallOptions): Promise<Request> {
     return this.call("POST /v1/requests/:id/renew", { id }, { ...options, json: renewal, repeatable: true });
   }
-}
-
-function failureOf({ id, error }: Request): ProblemError {
-  return new ProblemError({
-    type: `urn:odp:problem:${error!.code}`,
-    title: "The request failed",
-    status: 502,
-    code: error!.code as ErrorCode,
-    detail: `Request ${id} failed: ${error!.detail}`,
-    errors: error!.errors as Problem["errors"],
-    request: id,
-  });
 }

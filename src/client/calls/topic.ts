@@ -1,8 +1,10 @@
 import { type AnswerOf, addressOf, type CallOf, type ParamsOf, type RouteName } from "../routes.ts";
 import type { Call, Transport } from "../transport.ts";
 
-/** In seconds. Node's fetch gives up on an answer after 300, and a call may take some time beyond its wait. */
-export const longestWait = 240;
+/** Node's fetch gives up on an answer after 300 s, and a call may take some time beyond its wait. */
+export function cappedWait(seconds: number | undefined): number | undefined {
+  return seconds && Math.min(seconds, 240);
+}
 
 /**
  * A group of calls, such as `client.queues`. Each names its route in the contract, which types its parameters, query,

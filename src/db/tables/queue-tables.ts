@@ -58,6 +58,7 @@ export interface QueueTables {
     datasource_id: number;
     subscription_id: number | null;
     previous_id: number | null;
+    composite_id: number | null;
     owner: string;
     mode: RequestMode;
     status: RequestStatus;

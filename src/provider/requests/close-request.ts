@@ -1,7 +1,10 @@
+import type { Sql } from "../../db/database.ts";
 import { isOpen } from "../../model/request-state.ts";
+import { belongsToComposite, getComposite } from "../../queue/requests/composite-table.ts";
 import { type Lease, leaseLost, prolongLease } from "../../queue/requests/leases.ts";
 import { markCancelled, markConfirmed, requireFetched, wrongStatus } from "../../queue/requests/move-pointer.ts";
 import { getRequest, type Request } from "../../queue/requests/request-table.ts";
+import { cancelComposite } from "../composite/close-composite.ts";
 import type { Provider } from "../provider.ts";
 
 export interface Confirmed {
@@ -15,13 +18,17 @@ export function confirmRequest({ locks }: Pick<Provider, "locks">, { id, datasou
     const request = await getRequest(queue.trx, id);
     if (request.status === "confirmed") return { request, alreadyConfirmed: true };
     if (request.status !== "ready") throw wrongStatus(request, "confirmed");
+    await refuseMember(queue.trx, request, "Confirm that, which confirms all its members together.");
     requireFetched(request);
-    return { request: { ...request, ...(await markConfirmed(queue, request)) }, alreadyConfirmed: false };
+    return { request: { ...request, ...(await markConfirmed(queue, request))[0] }, alreadyConfirmed: false };
   });
 }
 
-/** The pointer stays, so the next request covers the same changes. */
-export function cancelRequest({ locks }: Pick<Provider, "locks">, { id, datasource_id }: Request): Promise<Request> {
+/** The pointer stays, so the next request covers the same changes. A member takes its composite request along. */
+export async function cancelRequest({ db, locks }: Pick<Provider, "db" | "locks">, given: Request): Promise<Request> {
+  const { id, datasource_id, composite_id } = given;
+  if (composite_id !== null && isOpen(given))
+    await cancelComposite({ locks }, await getComposite(db.sql, composite_id));
   return locks.run(datasource_id, async (queue) => {
     const request = await getRequest(queue.trx, id);
     if (request.status === "cancelled") return request;
@@ -36,8 +43,14 @@ export async function renewLease(
   request: Request,
   lease: Lease,
 ): Promise<Request> {
+  await refuseMember(db.sql, request, "Renew the lease on that.");
   const prolonged = await prolongLease(db.sql, [request], lease, clock.now());
   const current = await getRequest(db.sql, request.id);
   if (!prolonged) throw leaseLost(current, lease.holder);
   return current;
+}
+
+async function refuseMember(db: Sql, request: Request, remedy: string): Promise<void> {
+  if (request.composite_id === null) return;
+  if ((await getComposite(db, request.composite_id)).members.length > 1) throw belongsToComposite(request, remedy);
 }

@@ -1,17 +1,18 @@
 import type { DataSource } from "../../model/datasource.ts";
-import { isOpen } from "../../model/request-state.ts";
 import type { LockedQueue } from "../../queue/queue-locks.ts";
+import { belongsToComposite } from "../../queue/requests/composite-table.ts";
 import { insertRequest, insertRunningRequest } from "../../queue/requests/insert-request.ts";
 import { takeLease } from "../../queue/requests/leases.ts";
 import { markCancelled, resumeAfter } from "../../queue/requests/move-pointer.ts";
-import { deleteRequests, getRequest, type Request, type RequestRow } from "../../queue/requests/request-table.ts";
+import { openRequestsOf } from "../../queue/requests/open-requests.ts";
+import { deleteRequests, type Request, type RequestRow } from "../../queue/requests/request-table.ts";
 import { getSubscription, type Subscription } from "../../queue/subscriptions.ts";
 import type { Provider } from "../provider.ts";
 import { awaitRequest } from "./await-build.ts";
 import { buildAndAwait, extractAndFill, type Fill, fillWithoutExtraction } from "./build-request.ts";
 import { LongPoll } from "./long-poll.ts";
 import { nextRequestOf, type OpenOptions, refuseOverrun } from "./next-request.ts";
-import { isPulled } from "./source-steps.ts";
+import { asksSource, isPulled } from "./source-steps.ts";
 
 export interface Opened {
   request: Request;
@@ -36,8 +37,9 @@ export function openNextRequest(provider: Provider, subscription: Subscription, 
 
   const open = async (source: DataSource): Promise<Opened> => {
     // A pulled source is asked once, before any waiting. After that only its queue is watched.
-    if (!isPulled(source)) await poll.untilRows([subscription]);
-    let opened = await openOrHandOut(provider, source, id, options, isPulled(source) ? fromSource : fromQueue);
+    const asks = asksSource(source, subscription, options);
+    if (!asks) await poll.untilRows([subscription]);
+    let opened = await openOrHandOut(provider, source, id, options, asks ? fromSource : fromQueue);
     while (isEmptyDelta(opened.request) && poll.hasTime()) {
       if (opened.created) await deleteRequests(db.sql, [opened.request]);
       await poll.untilRows([await getSubscription(db.sql, id)]);
@@ -92,13 +94,15 @@ async function openOrHandOut(
 }
 
 async function readSubscription(
-  { trx }: LockedQueue,
+  queue: LockedQueue,
   id: number,
-): Promise<{ subscription: Subscription; open?: Request }> {
-  const subscription = await getSubscription(trx, id);
+): Promise<{ subscription: Subscription; open: Request | undefined }> {
+  const subscription = await getSubscription(queue.trx, id);
   refuseOverrun(subscription);
-  const open = subscription.open_request_id === null ? undefined : await getRequest(trx, subscription.open_request_id);
-  return open && isOpen(open) ? { subscription, open } : { subscription };
+  const { requests, composites } = await openRequestsOf(queue, [subscription]);
+  const member = composites[0]?.members.find(({ subscription_id }) => subscription_id === id);
+  if (member) throw belongsToComposite(member, "Confirm or cancel that first.");
+  return { subscription, open: requests[0] };
 }
 
 function isEmptyDelta({ mode, status, rows }: RequestRow): boolean {

@@ -9,16 +9,31 @@ import { requireWholeHistory } from "../../queue/read/read-state.ts";
 import type { NewRequest } from "../../queue/requests/insert-request.ts";
 import type { RequestJob } from "../../queue/requests/request-job.ts";
 import { snapshotState } from "../../queue/snapshots.ts";
+import type { Subscription } from "../../queue/subscriptions.ts";
 import type { Extraction } from "../../sources/extractor.ts";
 import { snapshotSource } from "../../sources/full-request.ts";
 import { capabilitiesOf, extractorFor, requireDelta } from "../../sources/kinds.ts";
 import { refresh } from "../../sources/refresh.ts";
 import type { Sources } from "../../sources/sources.ts";
 import type { Provider } from "../provider.ts";
+import type { LongPollOptions } from "./long-poll.ts";
 
 /** A pulled source must be asked for its changes. Those of a push source are in the queue already. */
 export function isPulled(source: DataSource): boolean {
   return !capabilitiesOf(source).takesPosts;
+}
+
+/** A source that is captured continuously brings its changes by itself, so a long poll has only to wait for them. */
+export function asksSource(
+  source: DataSource,
+  { initialized }: Subscription,
+  { waitSeconds }: LongPollOptions,
+): boolean {
+  return isPulled(source) && !(initialized && waitSeconds && isContinuous(source));
+}
+
+export function isContinuous(source: DataSource): boolean {
+  return capabilitiesOf(source).continuous === true;
 }
 
 /** The init of a DataSource without a key is its queue from the start, so like a delta it copies nothing. */

@@ -1,9 +1,8 @@
-import { sql } from "kysely";
 import type { Sql } from "../../db/database.ts";
 import { OdpError } from "../../model/errors.ts";
 import { isOpen } from "../../model/request-state.ts";
 import { wrongStatus } from "./move-pointer.ts";
-import type { RequestRow } from "./request-table.ts";
+import { amongRequests, type RequestRow } from "./request-table.ts";
 
 /** Keeps other callers away from an open request. */
 export interface Lease {
@@ -54,6 +53,6 @@ function updateLease(db: Sql, requests: RequestRow[], lease: Lease | undefined, 
   return db
     .updateTable("requests")
     .set({ ...leaseColumns(lease, now), touched_at: now })
-    .where(sql<boolean>`id = any(${requests.map(({ id }) => id)})`)
+    .where(amongRequests(requests))
     .where("status", "in", ["running", "ready"]);
 }

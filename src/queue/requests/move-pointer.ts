@@ -1,3 +1,4 @@
+import { sql } from "kysely";
 import { OdpError } from "../../model/errors.ts";
 import type { Pointer } from "../../model/pointer.ts";
 import { firstUnfetched } from "../../model/request-state.ts";
@@ -5,34 +6,49 @@ import type { LockedQueue } from "../queue-locks.ts";
 import { dataReorganized } from "../read/read-units.ts";
 import { deleteSnapshot } from "../snapshots.ts";
 import { getSubscription, type Subscription } from "../subscriptions.ts";
-import { getRequest, type RequestRow, updateRequest } from "./request-table.ts";
+import { amongRequests, getRequest, type RequestRow } from "./request-table.ts";
 import { storedDeltas } from "./resume-points.ts";
 
-export async function markConfirmed(queue: LockedQueue, request: RequestRow): Promise<RequestRow> {
-  const confirmed = await updateRequest(queue.trx, request, {
-    status: "confirmed",
-    confirmed_at: queue.now,
-    lease_until: null,
-  });
-  await advancePointer(queue, request);
-  return confirmed!;
+/** A transaction that holds the locks of all queues concerned. */
+type Locked = Pick<LockedQueue, "trx" | "now">;
+
+export async function markConfirmed({ trx, now }: Locked, ...requests: RequestRow[]): Promise<RequestRow[]> {
+  const confirmed = await trx
+    .updateTable("requests")
+    .set({ status: "confirmed", confirmed_at: now, lease_until: null })
+    .where(amongRequests(requests))
+    .returningAll()
+    .execute();
+  await advancePointer({ trx, now }, ...requests);
+  return confirmed;
 }
 
-/** Puts a subscription's pointer at the end of its request. */
-export async function advancePointer(queue: LockedQueue, request: RequestRow): Promise<void> {
-  const delivered = request.mode === "init" || request.rows > 0;
-  if (request.subscription_id === null) return;
-  await updatePointer(queue, request.subscription_id, request.to_pointer, {
-    initialized: true,
-    last_request_id: delivered ? request.id : request.previous_id,
-    confirmed_at: queue.now,
-  });
+/** Puts the pointer of each request's subscription at the end of that request. */
+export async function advancePointer({ trx, now }: Locked, ...requests: RequestRow[]): Promise<void> {
+  const moves = requests.flatMap(({ id, subscription_id, mode, rows, previous_id, to_pointer }) =>
+    subscription_id === null
+      ? []
+      : { id: subscription_id, pointer: to_pointer, last: mode === "init" || rows > 0 ? id : previous_id },
+  );
+  if (moves.length === 0) return;
+  await sql`
+    update odp.subscriptions as s
+    set pointer = move.pointer, initialized = true, last_request_id = move.last, confirmed_at = ${now}
+    from jsonb_to_recordset(${JSON.stringify(moves)}) as move (id bigint, pointer jsonb, last bigint)
+    where s.id = move.id and s.id = any(${moves.map(({ id }) => id)})`.execute(trx);
 }
 
-/** The pointer stays, so the next request covers the same changes. */
-export async function markCancelled({ trx }: LockedQueue, request: RequestRow): Promise<void> {
-  await updateRequest(trx, request, { status: "cancelled", lease_until: null });
-  if (request.has_snapshot) await deleteSnapshot(trx, request.datasource_id, request.id);
+/** The pointers stay, so the next requests cover the same changes. */
+export async function markCancelled({ trx }: Pick<Locked, "trx">, ...requests: RequestRow[]): Promise<void> {
+  const cancelled = await trx
+    .updateTable("requests")
+    .set({ status: "cancelled", lease_until: null })
+    .where(amongRequests(requests))
+    .where("status", "in", ["running", "ready"])
+    .returning(["id", "datasource_id", "has_snapshot"])
+    .execute();
+  for (const { id, datasource_id, has_snapshot } of cancelled)
+    if (has_snapshot) await deleteSnapshot(trx, datasource_id, id);
 }
 
 export interface Rewound {
@@ -62,10 +78,12 @@ export async function rewindPointer(queue: LockedQueue, id: number, requestId: n
     .where("status", "in", ["running", "ready", "confirmed"])
     .returning("id")
     .execute();
-  await updatePointer(queue, id, isInit ? pointer : request.from_pointer, {
-    initialized: !isInit,
-    last_request_id: request.previous_id,
-  });
+  const rewound = JSON.stringify(isInit ? pointer : request.from_pointer);
+  await queue.trx
+    .updateTable("subscriptions")
+    .set({ pointer: rewound, initialized: !isInit, last_request_id: request.previous_id })
+    .where("id", "=", id)
+    .execute();
   const ids = cancelled.map((row) => row.id).sort((left, right) => left - right);
   return { subscription: await getSubscription(queue.trx, id), cancelled: ids };
 }
@@ -98,19 +116,6 @@ async function resumePointer({ trx, tail }: LockedQueue, request: RequestRow): P
     .executeTakeFirst();
   if (!next) throw dataReorganized(`The changes after request ${request.id}`);
   return next.from_pointer;
-}
-
-async function updatePointer(
-  { trx }: LockedQueue,
-  subscriptionId: number,
-  pointer: Pointer,
-  changes: Partial<Pick<Subscription, "initialized" | "last_request_id" | "confirmed_at">>,
-): Promise<void> {
-  await trx
-    .updateTable("subscriptions")
-    .set({ pointer: JSON.stringify(pointer), ...changes })
-    .where("id", "=", subscriptionId)
-    .execute();
 }
 
 export function requireFetched(request: RequestRow): void {

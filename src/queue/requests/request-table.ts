@@ -1,4 +1,4 @@
-import { type Selectable, sql, type UpdateObject } from "kysely";
+import { type RawBuilder, type Selectable, sql, type UpdateObject } from "kysely";
 import type { CatalogEntry } from "../../catalog/catalog.ts";
 import type { Sql } from "../../db/database.ts";
 import { staleBefore } from "../../db/heartbeat.ts";
@@ -21,7 +21,7 @@ export interface Request extends RequestRow {
 
 const abandoned = sql<boolean>`(status = 'running' and heartbeat_at < ${staleBefore})`;
 
-function selectRequests(db: Sql) {
+export function selectRequests(db: Sql) {
   return db
     .selectFrom("requests as r")
     .innerJoin("datasources as d", "d.id", "r.datasource_id")
@@ -82,12 +82,15 @@ export function updateRequest(
     .executeTakeFirst();
 }
 
-/** For empty deltas that no caller has seen. */
+/** A condition that locks these requests in the order of their ids, so that two updates of several cannot deadlock. */
+export function amongRequests(requests: Pick<RequestRow, "id">[]): RawBuilder<boolean> {
+  return sql`id = any(array(
+    select id from odp.requests where id = any(${requests.map(({ id }) => id)}) order by id for no key update))`;
+}
+
+/** For empty deltas that nobody will ask for. */
 export async function deleteRequests(db: Sql, requests: RequestRow[]): Promise<void> {
-  await db
-    .deleteFrom("requests")
-    .where(sql<boolean>`id = any(${requests.map(({ id }) => id)})`)
-    .execute();
+  await db.deleteFrom("requests").where(amongRequests(requests)).execute();
 }
 
 /** A full request has no subscriber. */

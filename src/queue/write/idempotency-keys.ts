@@ -56,7 +56,7 @@ export class IdempotencyKeys<Result> {
     if (earlier) {
       throw new OdpError(
         "idempotency-conflict",
-        "This Idempotency-Key was used for another body. Give each post its own key.",
+        "This Idempotency-Key was used for another body, or with other options. Give each post its own key.",
       );
     }
     const used = { ...key, result: await apply() };

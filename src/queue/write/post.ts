@@ -14,7 +14,7 @@ export interface Post extends PostHeader {
   /** The size of the input, which decides whether the post is read ahead of the lock and shares a commit. */
   bytes: number;
   /** Further postings that follow from the state as the batches left it. Such a post has a commit of its own. */
-  sequel?: ((trx: Sql) => PostingBatches) | undefined;
+  followUp?: ((trx: Sql) => PostingBatches) | undefined;
 }
 
 const sharedPostBytes = 1024 * 1024;
@@ -28,12 +28,12 @@ export async function post<Answer>(
   queues: Queues,
   source: DataSource,
   mode: UpdateMode<Answer>,
-  { batches, bytes, sequel, numbering, idempotencyKey }: Post,
+  { batches, bytes, followUp, numbering, idempotencyKey }: Post,
 ): Promise<Answer> {
   const unread = chained(batches);
   const read: Posting[][] = [];
   const isSmall = bytes <= (source.keyed && mode === directUpdate ? sharedKeyedPostBytes : sharedPostBytes);
-  for (let characters = 0; !sequel && isSmall && characters <= sharedPostCharacters; ) {
+  for (let characters = 0; !followUp && isSmall && characters <= sharedPostCharacters; ) {
     const next = await unread.next();
     if (next.done) {
       try {
@@ -52,14 +52,14 @@ export async function post<Answer>(
     const apply = (): Promise<Counts> =>
       mode.write(queue, source, async (writer) => {
         const counts = await writer.apply(chained(read, unread), numbering);
-        if (sequel) addCounts(counts, await writer.apply(sequel(queue.trx), numbering));
+        if (followUp) addCounts(counts, await writer.apply(followUp(queue.trx), numbering));
         return counts;
       });
     const result = await keys.once(idempotencyKey, async () => mode.answer(queue, await apply()));
     await keys.save(queue.trx);
     return result;
   };
-  const isLong = isSmall || sequel || bytes > sharedPostBytes;
+  const isLong = isSmall || followUp || bytes > sharedPostBytes;
   return isLong ? queues.locks.runLong(source, alone) : queues.locks.run(source, alone);
 }
 

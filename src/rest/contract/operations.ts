@@ -1,4 +1,5 @@
 import type { changeOperations } from "./operations/change-operations.ts";
+import type { compositeRequestOperations } from "./operations/composite-request-operations.ts";
 import type { contentOperations } from "./operations/content-operations.ts";
 import type { datasourceOperations } from "./operations/datasource-operations.ts";
 import type { directAccessOperations } from "./operations/direct-access-operations.ts";
@@ -23,6 +24,7 @@ import type { userOperations } from "./operations/user-operations.ts";
 
 /** Every route of the REST API, by its operationId. The client takes its types from here. */
 export type Operations = typeof changeOperations &
+  typeof compositeRequestOperations &
   typeof contentOperations &
   typeof datasourceOperations &
   typeof directAccessOperations &

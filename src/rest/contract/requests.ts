@@ -59,6 +59,7 @@ export const request = z
     id,
     datasource: z.string(),
     subscription: id.nullable(),
+    composite: id.nullable().describe("The composite request that it is a member of."),
     mode: z.enum(requestModes),
     status: z.enum(requestStatuses),
     rows: count.describe("Exactly what will be delivered."),

@@ -1,14 +1,19 @@
 import { requireUse } from "../../access/principal.ts";
+import { findArrays, readNamedArray } from "../../formats/json/json-arrays.ts";
 import { callerSignal } from "../../http/caller-signal.ts";
-import { receiveBody } from "../../http/receive-body.ts";
+import { mediaTypeOf, receiveBody } from "../../http/receive-body.ts";
+import { limits } from "../../model/limits.ts";
 import { type Input, postChanges, tryPost } from "../../provider/post-changes.ts";
+import { type Part, postToSeveral } from "../../provider/post-to-several.ts";
 import type { Provider } from "../../provider/provider.ts";
 import { readRows } from "../../provider/read-rows.ts";
 import type { Api } from "../api.ts";
 import { changeOperations as operations } from "../contract/operations/change-operations.ts";
+import { idempotencyKeyOf } from "../idempotency-key.ts";
 import { namedDataSource } from "../named.ts";
 import { rowReaderFor } from "../receive-rows.ts";
 import { sendRows } from "../send-rows.ts";
+import { wrongMediaType } from "../validation.ts";
 
 export function changeRoutes(api: Api, provider: Provider): void {
   api.route({
@@ -17,19 +22,41 @@ export function changeRoutes(api: Api, provider: Provider): void {
       const { principal, params, headers } = call;
       requireUse(principal, params.name);
       const { snapshot, dryRun, ...fileOptions } = call.query;
-      const { limit, numbering, read } = rowReaderFor(call, fileOptions, snapshot);
-      const key = headers["idempotency-key"];
-      const body = await receiveBody(call, limit, key !== undefined);
+      const { limit, numbering, options, read } = rowReaderFor(call, fileOptions, snapshot);
+      const body = await receiveBody(call, limit, "idempotency-key" in headers);
       const input: Input = {
         read: (source, details) => read(body, source, details),
         bytes: body.size,
         numbering,
         snapshot,
-        idempotencyKey: key === undefined ? undefined : { owner: principal.name, key, bodyHash: body.sha256! },
+        idempotencyKey: idempotencyKeyOf(call, body, { ...options, snapshot }),
       };
       if (dryRun) return reply.send(await tryPost(provider, params.name, input).finally(body.close));
       const result = await postChanges(provider, params.name, input).finally(body.close);
       return reply.code("queued" in result ? 202 : 200).send(result);
+    },
+  });
+
+  api.route({
+    ...operations.postToSeveral,
+    async handler(call, reply) {
+      if (mediaTypeOf(call) !== "application/json")
+        throw wrongMediaType(call, "application/json", "--data-binary @changes.json");
+      const body = await receiveBody(call, limits.jsonBodyBytes, "idempotency-key" in call.headers);
+      try {
+        const parts = (await findArrays(body)).map((array): Part => {
+          requireUse(call.principal, array.name);
+          return { name: array.name, read: (source) => readNamedArray(array, source) };
+        });
+        const results = await postToSeveral(provider, {
+          parts,
+          bytes: body.size,
+          idempotencyKey: idempotencyKeyOf(call, body),
+        });
+        return reply.code(Object.values(results).some((result) => "queued" in result) ? 202 : 200).send(results);
+      } finally {
+        await body.close();
+      }
     },
   });
 

@@ -13,11 +13,8 @@ import { requestOperations as operations } from "../contract/operations/request-
 import type { Request as Shown } from "../contract/requests.ts";
 import { cappedPackageSize } from "../lab-faults.ts";
 import { namedDataSource, namedRequest, namedSubscription } from "../named.ts";
+import { leaseOf, openOptions, sendOpened, timeoutSeconds } from "../open-options.ts";
 import { showPage, showRequest } from "../views.ts";
-
-/** An extraction that takes longer is answered with 202. */
-const timeoutSeconds = 10;
-const defaultLeaseSeconds = 60;
 
 export function requestRoutes(api: Api, provider: Provider): void {
   const show = async (found: Request): Promise<Shown> =>
@@ -26,18 +23,10 @@ export function requestRoutes(api: Api, provider: Provider): void {
   api.route({
     ...operations.openRequest,
     async handler(call, reply) {
-      const { packageSize, wait, holder, leaseSeconds = defaultLeaseSeconds } = call.body;
       const subscription = await namedSubscription(provider, call);
-      const opened = await openNextRequest(provider, subscription, {
-        packageSize: await cappedPackageSize(call, subscription.initialized ? "delta" : "init", packageSize),
-        waitSeconds: wait,
-        lease: holder === undefined ? undefined : { holder, seconds: leaseSeconds },
-        timeoutSeconds,
-        signal: callerSignal(reply),
-      });
-      const shown = await show(opened.request);
-      const status = shown.status === "running" ? 202 : opened.created ? 201 : 200;
-      return reply.code(status).header("location", shown.links.self).send(shown);
+      const options = await openOptions(reply, [subscription], call.body);
+      const { request, created } = await openNextRequest(provider, subscription, options);
+      return sendOpened(reply, await show(request), created);
     },
   });
 
@@ -54,11 +43,7 @@ export function requestRoutes(api: Api, provider: Provider): void {
         timeoutSeconds,
         signal: callerSignal(reply),
       });
-      const shown = await show(opened);
-      return reply
-        .code(shown.status === "running" ? 202 : 201)
-        .header("location", shown.links.self)
-        .send(shown);
+      return sendOpened(reply, await show(opened), true);
     },
   });
 
@@ -93,10 +78,7 @@ export function requestRoutes(api: Api, provider: Provider): void {
 
   api.route({
     ...operations.renewLease,
-    async handler(call) {
-      const { holder, leaseSeconds = defaultLeaseSeconds } = call.body;
-      return show(await renewLease(provider, await namedRequest(provider, call), { holder, seconds: leaseSeconds }));
-    },
+    handler: async (call) => show(await renewLease(provider, await namedRequest(provider, call), leaseOf(call.body))),
   });
 
   api.route({

@@ -4,7 +4,9 @@ import { dryRun } from "../dry-runs.ts";
 import { postQuery } from "../file-options.ts";
 import { queuedResult } from "../logistics.ts";
 import { defineOperations } from "../operation.ts";
-import { formatQuery, inEveryFormat, postHeaders, postResult, rows, rowsBody } from "../rows.ts";
+import { formatQuery, inEveryFormat, postHeaders, postResult, row, rows, rowsBody } from "../rows.ts";
+
+const resultsByName = z.record(z.string(), z.union([postResult, queuedResult]));
 
 export const changeOperations = defineOperations("Changes", {
   postChanges: {
@@ -20,6 +22,18 @@ export const changeOperations = defineOperations("Changes", {
     querystring: postQuery,
     headers: postHeaders,
     response: { 200: z.union([postResult, dryRun]), 202: queuedResult },
+  },
+  postToSeveral: {
+    method: "POST",
+    url: "/v1/changes",
+    needs: "producer",
+    rawBody: {
+      "application/json": z.record(z.string(), z.array(row)).describe("The rows of each DataSource, by its name."),
+    },
+    summary: "Post changes to several DataSources in one commit",
+    description: "One bad row stores nothing in any of them. The answer is 202 if one of them has queued update.",
+    headers: postHeaders,
+    response: { 200: resultsByName, 202: resultsByName },
   },
   readRows: {
     method: "GET",
