@@ -57,11 +57,14 @@ export function postgresEncoder(
   lost: LostNulls,
 ): PostgresRowEncoder {
   const plain = plainPostgresEncoder(source, feeding, errors);
-  const steps = source.slots.map((field) => stepFor(source, field, feeding, lost));
   const isKey = source.slots.map(({ key }) => key);
-  const touched = steps.findLastIndex((step, slot) => step !== undefined || isKey[slot]) + 1;
+  const [withoutNulls, withNulls] = [false, true].map((hasNulls) => {
+    const steps = source.slots.map((field) => stepFor(source, field, feeding, lost, hasNulls));
+    return { steps, touched: steps.findLastIndex((step, slot) => step !== undefined || isKey[slot]) + 1 };
+  });
 
   return (row, at) => {
+    const { steps, touched } = row.includes(storedNull) ? withNulls! : withoutNulls!;
     let [line, copied] = ["", 0];
     let key: string | undefined;
     try {
@@ -97,10 +100,11 @@ function stepFor(
   field: Column,
   feeding: Feeding,
   lost: LostNulls,
+  hasNulls: boolean,
 ): ((text: string) => string) | undefined {
   const { convert, exact } = readingOf(field, feeding);
   const isExact = exact && !marksImage(source.process, field);
-  if (isExact && !convert && (storesNull(field) || feeding[field.slot]?.notNull)) return undefined;
+  if (isExact && !convert && (storesNull(field) || !hasNulls)) return undefined;
   const read = storedForm(source, field);
   return (text) => {
     if (text === storedNull) {

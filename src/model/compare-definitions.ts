@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { TypedField } from "../types/field.ts";
+import { isNumeric, type TypedField } from "../types/field.ts";
 import { typeOf } from "../types/registry.ts";
 import { storesNull } from "../types/value-reader.ts";
 import { type Definition, deltaProcesses } from "./definition.ts";
@@ -31,7 +31,8 @@ export function compareDefinitions(old: Definition, next: Definition): Definitio
     const field = nextFields.get(was.name);
     if (!field) found[was.key ? "key" : "spelling"].push(`${was.name} is removed`);
     else if (field.key !== was.key) found.key.push(`${was.name} ${field.key ? "joins" : "leaves"} the key`);
-    else if (!holdsSameValues(was, field)) found.spelling.push(`${was.name} changes its type, size or conversion`);
+    else if (!holdsSameValues(was, field) || (field.key && !isSameForm(was, field)))
+      found.spelling.push(`${was.name} changes its type, size or conversion`);
     else if (field.keyFigure !== was.keyFigure) found.meaning.push(`keyFigure changes on ${was.name}`);
     if (field && field.transfer !== was.transfer) found.columns.push(`transfer changes on ${was.name}`);
   }
@@ -41,6 +42,11 @@ export function compareDefinitions(old: Definition, next: Definition): Definitio
 /** Whether `field` holds every value of `was`, as it is stored. */
 export function holdsSameValues(was: TypedField, field: TypedField): boolean {
   return typeOf(field).holds(field, was) && (storesNull(field) || !storesNull(was));
+}
+
+/** A wider field may write the same value otherwise, as 1.50 for 1.5. In a key that would be another row. */
+function isSameForm(was: TypedField, field: TypedField): boolean {
+  return !isNumeric(field) || field.length === undefined || (field.decimals ?? 0) === (was.decimals ?? 0);
 }
 
 /** Compares as stored, where absent and undefined members are the same. */

@@ -8,7 +8,8 @@ export const limits = {
   streamedBodyBytes: 1024 * MiB,
   workbookBytes: 256 * MiB,
   fields: 1000,
-  rowBytes: MiB,
+  /** Enough for 16 MiB of bytes, which are stored as hex. */
+  rowBytes: 40 * MiB,
   keyBytes: 1024,
   selectionRanges: 10_000,
   patternCharacters: 255,

@@ -1,4 +1,4 @@
-import { changeModeColumn, entityCounterColumn, type Field } from "../types/field.ts";
+import { changeModeColumn, edmMapping, entityCounterColumn, type Field, isColumnType } from "../types/field.ts";
 import { typeOf } from "../types/registry.ts";
 import { type Definition, type DefinitionInput, deltaProcesses, type FieldInput } from "./definition.ts";
 import { OdpError } from "./errors.ts";
@@ -77,11 +77,22 @@ function normalizeField(input: FieldInput, sums: boolean, complain: Complain): F
     complain(name, 'must state "keyFigure": true if it is summed, as a count is, or false if it is not');
   }
   if (input.conversion && !takesAlpha) complain(name, "can have ALPHA conversion only as a CHAR field");
+  if (key && input.nullable) complain(name, "is a key field, so it cannot be nullable");
+  const { column, columnType, edmType } = input;
+  if (columnType !== undefined && !isColumnType(columnType)) complain(name, "needs a Postgres type as its columnType");
+  const size = sizeOf(input, (message) => complain(name, message));
+  if (edmType !== undefined && edmType !== `Edm.${edmMapping({ type, ...size, edmType }).type}`) {
+    const choice = typeOf(input)
+      .edm({ type, ...size })
+      .map((mapping) => `Edm.${mapping.type}`);
+    complain(name, `is ${type}, so its edmType must be ${choice.join(" or ")}`);
+  }
 
   return {
     name,
     type,
-    ...sizeOf(input, (message) => complain(name, message)),
+    ...size,
+    ...(input.nullable && { nullable: true }),
     ...(input.label !== undefined && { label: input.label }),
     key,
     keyFigure,
@@ -89,6 +100,9 @@ function normalizeField(input: FieldInput, sums: boolean, complain: Complain): F
     transfer,
     ...(input.conversion && { conversion: input.conversion }),
     ...(input.unitField !== undefined && { unitField: input.unitField.toUpperCase() }),
+    ...(column !== undefined && { column }),
+    ...(columnType !== undefined && { columnType }),
+    ...(edmType !== undefined && { edmType }),
   };
 }
 

@@ -1,4 +1,4 @@
-import { LongNumber, ShortDecimal } from "../types/codec.ts";
+import { LongNumber, NotJson, NumberText } from "../types/codec.ts";
 import { OdpError } from "./errors.ts";
 import { limits } from "./limits.ts";
 
@@ -53,8 +53,8 @@ export class RowErrors {
 }
 
 function abridge(value: unknown): unknown {
-  if (value instanceof ShortDecimal) return Number(value.text);
-  if (value instanceof LongNumber) return abridge(value.text);
+  if (value instanceof NumberText) return Number(value.text);
+  if (value instanceof LongNumber || value instanceof NotJson) return abridge(value.text);
   if (typeof value === "object" && value !== null) return Array.isArray(value) ? "[…]" : "{…}";
   if (typeof value === "bigint") return String(value);
   return typeof value === "string" && value.length > shownCharacters ? `${value.slice(0, shownCharacters)}…` : value;

@@ -17,6 +17,7 @@ import { unitChanges } from "../queue/write/pack-units.ts";
 import { lookUpLines } from "../queue/write/state-table.ts";
 import { extractorFor } from "../sources/kinds.ts";
 import { escapeValue } from "../types/line.ts";
+import { typeOf } from "../types/registry.ts";
 import type { Provider } from "./provider.ts";
 import { readRows } from "./read-rows.ts";
 
@@ -77,6 +78,8 @@ async function* fromState(trx: Sql, source: DataSource, window: Window, tally: T
 
 /** The one key that can match, if the predicate fixes every key field. */
 function onlyKey(source: DataSource, predicate: Predicate): string | undefined {
+  // Where equal values can be written differently, as 1.0 and 1.00 can, one value stands for several keys.
+  if (source.keyColumns.some((column) => typeOf(column).normalize && column.decimals === undefined)) return undefined;
   const values: string[] = [];
   for (const part of predicate.op === "and" ? predicate.of : [predicate]) {
     if (part.op === "in" && part.values.length === 1)

@@ -10,6 +10,8 @@ export interface Codec {
   /** For a JSON number with more digits than a float holds. A type without it refuses those. */
   fromLongNumber?(text: string): string;
   fromBoolean?(value: boolean): string;
+  /** For the text of a JSON object or list. */
+  fromStructure?(text: string): string;
 }
 
 /** A value does not fit its field. The message leaves out the value, which the caller lists beside it. */
@@ -27,8 +29,17 @@ export class LongNumber {
   }
 }
 
-/** A numeric field's JSON number, with decimals and so short that a way through a float would only cost time. */
-export class ShortDecimal {
+/** A JSON number that its field reads from its text, since a way through a float would cost time or digits. */
+export class NumberText {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
+/** NaN or Infinity without quotes, as Python writes them although JSON has neither. */
+export class NotJson {
   readonly text: string;
 
   constructor(text: string) {

@@ -41,6 +41,8 @@ export interface TypeDescriptor {
   file: {
     /** Which of a file's local notations applies to its cells. */
     notation: "text" | "number" | "date" | "time" | "timestamp";
+    /** Whether blanks at the end of a cell are part of the value. */
+    keepsBlanks: boolean;
     /** The characters that it takes in a fixed-length file, if the type settles that. */
     width(field: TypedField): number | undefined;
   };

@@ -9,6 +9,8 @@ interface Digits {
   whole: string;
   /** Without trailing zeros. */
   fraction: string;
+  /** With them. */
+  writtenDecimals: number;
 }
 
 export function readDigits(input: string): Digits {
@@ -25,6 +27,7 @@ export function readDigits(input: string): Digits {
     sign: (lead === "-" || trail) && /[1-9]/.test(digits) ? "-" : "",
     whole: padded.slice(0, split).replace(/^0+/, ""),
     fraction: padded.slice(split, end),
+    writtenDecimals: padded.length - split,
   };
 }
 

@@ -40,6 +40,13 @@ export function postgresType(field: TypedField): string {
   return field.columnType ?? typeOf(field).postgres.targetType(field);
 }
 
+/** Whether it has the form that `format_type` gives. Such a text cannot end a column's definition or a cast. */
+export function isColumnType(text: string): boolean {
+  return /^(?:\w+|"\w+")(?:\.\w+| varying| precision)?(?:\([\w,-]+\))?(?: with(?:out)? time zone|(?: (?:to|year|month|day|hour|minute|second))+(?:\(\d\))?)?(?:\[\])?$/.test(
+    text,
+  );
+}
+
 export function edmMapping(field: TypedField): EdmMapping {
   const mappings = typeOf(field).edm(field);
   return mappings.find(({ type }) => `Edm.${type}` === field.edmType) ?? mappings[0];

@@ -8,19 +8,20 @@ export interface Moment {
   seconds: number;
   /** The decimals of the second, without trailing zeros. */
   fraction: string;
-  /** Whether the text named a zone. If so, `seconds` is in UTC. */
-  zoned?: boolean;
+  /** The offset from UTC that the text named, in seconds. It has been taken off `seconds`. */
+  offset?: number;
 }
 
 const iso =
-  /^(\d{4,7})-(\d\d)-(\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?)(?:(?<=:.*:\d\d)\.(\d{1,9}))?(Z|[+-]\d\d(?::?[0-5]\d){0,2})?)?( BC)?$/;
+  /^(\d{4,7})-(\d\d)-(\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?)(?:(?<=:.*:\d\d)\.(\d{1,9}))?(Z|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d){0,2})?)?( BC)?$/;
 const packed = /^(\d{4})(\d\d)(\d\d)(?:(\d{6})(?:\.(\d{1,9}))?)?$/;
 const validTime = /^(?:[01]\d|2[0-3])(?::?[0-5]\d)+$/;
 
 /** Reads ISO 8601, Postgres's output or SAP's digits. Gives nothing for a text that is none of them. */
 export function parseMoment(text: string): Moment | undefined {
   if (/^[+-]?infinity$/i.test(text)) return { seconds: text.startsWith("-") ? -Infinity : Infinity, fraction: "" };
-  const [, written, month, day, time = "0000", fraction = "", offset, era] = iso.exec(text) ?? packed.exec(text) ?? [];
+  const [, written, month, day, time = "0000", fraction = "", zone = "", era] =
+    iso.exec(text) ?? packed.exec(text) ?? [];
   if (written === undefined) return undefined;
   const days = daysSince1970(era ? 1 - Number(written) : Number(written), Number(month), Number(day));
   const found = dayAt(days);
@@ -28,8 +29,8 @@ export function parseMoment(text: string): Moment | undefined {
     throw new ValueError("is not a date: there is no such day");
   }
   if (!validTime.test(time)) throw new ValueError("is not a time of day such as 08:05:09 or 080509");
-  const seconds = days * daySeconds + secondsOf(time) - secondsOf(offset ?? "");
-  return { seconds, fraction: fraction.replace(/0+$/, ""), zoned: offset !== undefined };
+  const offset = secondsOf(zone);
+  return { seconds: days * daySeconds + secondsOf(time) - offset, fraction: fraction.replace(/0+$/, ""), offset };
 }
 
 /** `ending` says what follows the date: nothing, the time, or the time and a Z. The era comes last, as in Postgres. */
@@ -41,6 +42,27 @@ export function formatMoment({ seconds, fraction }: Moment, ending: "date" | "ti
   const date = `${pad(year > 0 ? year : 1 - year, 4)}-${pad(month, 2)}-${pad(day, 2)}`;
   const time = ending === "date" ? "" : `T${timeAt(seconds - days * daySeconds)}${fraction && "."}${fraction}`;
   return `${date}${time}${ending === "Z" ? "Z" : ""}${year > 0 ? "" : " BC"}`;
+}
+
+/** Orders canonical dates and time stamps of one type. */
+export function compareMoments(left: string, right: string): number {
+  const isUsual = (value: string): boolean => value[4] === "-" && !value.endsWith("C");
+  if (isUsual(left) && isUsual(right)) {
+    // A Z would sort after a decimal point.
+    const [one, other] = left.endsWith("Z") ? [left.slice(0, -1), right.slice(0, -1)] : [left, right];
+    return Number(one > other) - Number(one < other);
+  }
+  const [one, other] = [parseMoment(left)!, parseMoment(right)!];
+  if (one.seconds !== other.seconds) return Math.sign(one.seconds - other.seconds);
+  return Number(`0.${one.fraction}`) - Number(`0.${other.fraction}`);
+}
+
+/** Postgres counts from 24 November 4714 BC. */
+export function requireYears(moment: Moment, lastYear: number): Moment {
+  const days = moment.seconds / daySeconds;
+  const isWithin = days >= daysSince1970(-4713, 11, 24) && days < daysSince1970(lastYear + 1, 1, 1);
+  if (isWithin || !Number.isFinite(days)) return moment;
+  throw new ValueError(`is outside the years 4714 BC to ${lastYear}`);
 }
 
 const firstSecond = daysSince1970(1, 1, 1) * daySeconds;

@@ -19,7 +19,7 @@ export const numberTraits = {
   daySpan: () => null,
   // A spreadsheet keeps 15 digits.
   cell: (_, value) => (value.replace(/\D/g, "").replace(/^0+/, "").search(/0*$/) <= 15 ? "decimal" : "text"),
-  file: { notation: "number", width: () => undefined },
+  file: { notation: "number", keepsBlanks: false, width: () => undefined },
 } satisfies Partial<TypeDescriptor>;
 
 export function wholeSteps(decimals: number): Scale {
@@ -45,7 +45,7 @@ export function numberReading(column: PostgresColumn): ColumnReading {
   return { convert: column.family === "boolean" ? (text) => (text === "t" ? "1" : "0") : plainText(column) };
 }
 
-export const exactComparison: PostgresMapping["comparison"] = (_, family) => {
+export const exactComparison: PostgresMapping["comparison"] = (_, { family }) => {
   if (!["integer", "numeric", "float", "double"].includes(family)) return undefined;
   return {
     by: "value",
@@ -54,7 +54,7 @@ export const exactComparison: PostgresMapping["comparison"] = (_, family) => {
   };
 };
 
-export const floatComparison: PostgresMapping["comparison"] = (_, family) => {
+export const floatComparison: PostgresMapping["comparison"] = (_, { family }) => {
   if (!["integer", "numeric", "float", "double"].includes(family)) return undefined;
   return {
     by: "value",

@@ -35,7 +35,7 @@ const families = {
 } as const;
 
 /** What matters about a column's type for reading and comparing it. Domains count as their base type. */
-export type ColumnFamily = (typeof families)[keyof typeof families] | "other";
+export type ColumnFamily = (typeof families)[keyof typeof families] | "enum" | "other";
 
 export interface PostgresColumn {
   family: ColumnFamily;
@@ -43,8 +43,6 @@ export interface PostgresColumn {
   length?: number | undefined;
   /** Of a numeric, of money or of a second. */
   decimals?: number | undefined;
-  /** Set only if the column is known to hold no NULL. */
-  notNull?: boolean | undefined;
 }
 
 /** Postgres adds this to the sizes in a type modifier. */

@@ -3,11 +3,11 @@ import type { ColumnFamily, PostgresColumn } from "./postgres-column.ts";
 
 /** How a field is read from a Postgres column, compared there, and written to one. */
 export interface PostgresMapping {
-  /** The size of the field that holds every value of this column, if this is the type to propose for it. */
-  propose(column: PostgresColumn): Pick<TypedField, "length" | "decimals"> | undefined;
+  /** For a column that this type is proposed for, the size that holds all its values. Null if it is proposed for none. */
+  propose: ((column: PostgresColumn) => Pick<TypedField, "length" | "decimals"> | undefined) | null;
   reading(field: TypedField, column: PostgresColumn): ColumnReading;
   /** How the source compares the column just as the service compares the field, if it can. */
-  comparison(field: TypedField, family: ColumnFamily): TextComparison | ValueComparison | undefined;
+  comparison(field: TypedField, column: PostgresColumn): TextComparison | ValueComparison | undefined;
   /** What an expression of unknown type is taken to be, when it feeds such a field. */
   family: ColumnFamily;
   /** As `format_type` writes it. */
@@ -46,6 +46,6 @@ export interface ValueComparison {
 }
 
 /** Compares the bare column with literals of this type. */
-export function comparesAs(type: string, takes: RegExp = /./): ValueComparison {
-  return { by: "value", operand: (column) => column, bound: (text) => (takes.test(text) ? { text, type } : undefined) };
+export function comparesAs(type: string): ValueComparison {
+  return { by: "value", operand: (column) => column, bound: (text) => ({ text, type }) };
 }

@@ -9,10 +9,20 @@ import { CHAR, CLNT, CUKY, STRING, UNIT } from "./abap/text.ts";
 import { TIMESTAMP, TIMESTAMPL } from "./abap/timestamp.ts";
 import { TIMS } from "./abap/tims.ts";
 import type { TypeDescriptor } from "./descriptor.ts";
+import { BOOLEAN } from "./sql/boolean.ts";
+import { DATE } from "./sql/date.ts";
+import { DOUBLE } from "./sql/double.ts";
+import { JSON_TEXT } from "./sql/json.ts";
+import { NUMERIC } from "./sql/numeric.ts";
+import { TEXT } from "./sql/text.ts";
+import { TIME, TIMETZ } from "./sql/time.ts";
+import { DATETIME, TIMESTAMPTZ } from "./sql/timestamp.ts";
+import { UUID } from "./sql/uuid.ts";
 
 const descriptors = {
   ...{ CHAR, STRING, CUKY, UNIT, LANG, CLNT, NUMC, DATS, TIMS, DEC, CURR, QUAN },
   ...{ INT1, INT2, INT4, INT8, FLTP, TIMESTAMP, TIMESTAMPL, RAW },
+  ...{ BOOLEAN, TEXT, NUMERIC, DOUBLE, DATE, TIME, TIMETZ, DATETIME, TIMESTAMPTZ, UUID, JSON: JSON_TEXT },
 };
 
 export type FieldType = keyof typeof descriptors;

@@ -21,7 +21,7 @@ export const stringTraits = {
   json: "string",
   parquet: () => parquetText,
   cell: () => "text",
-  file: { notation: "text", width: ({ length }) => length },
+  file: { notation: "text", keepsBlanks: false, width: ({ length }) => length },
 } satisfies Partial<TypeDescriptor>;
 
 /** No row holds more. */

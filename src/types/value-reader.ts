@@ -1,4 +1,4 @@
-import { LongNumber, ShortDecimal, tooManyDigits, ValueError } from "./codec.ts";
+import { LongNumber, NotJson, NumberText, tooManyDigits, ValueError } from "./codec.ts";
 import type { TypedField } from "./field.ts";
 import type { Value } from "./line.ts";
 import type { PostgresColumn } from "./postgres-column.ts";
@@ -9,7 +9,7 @@ export type ValueReader = (value: unknown) => Value;
 
 /** Null and the empty text give the initial value. In a nullable field both give null, unless it can hold empty text. */
 export function valueReader(field: TypedField): ValueReader {
-  const { initial, fromText, fromNumber, fromLongNumber, fromBoolean } = typeOf(field).codec(field);
+  const { initial, fromText, fromNumber, fromLongNumber, fromBoolean, fromStructure } = typeOf(field).codec(field);
   const forNull = storesNull(field) ? null : initial;
   const forEmpty = initial === "" ? "" : forNull;
   return (value) => {
@@ -17,11 +17,15 @@ export function valueReader(field: TypedField): ValueReader {
     if (value === null) return forNull;
     if (typeof value === "number" && fromNumber) return fromNumber(value);
     if (typeof value === "boolean" && fromBoolean) return fromBoolean(value);
-    if (value instanceof ShortDecimal) return fromText(value.text);
+    if (value instanceof NumberText) return fromText(value.text);
     if (value instanceof LongNumber) {
       if (fromLongNumber) return fromLongNumber(value.text);
       throw new ValueError(tooManyDigits);
     }
+    if (value instanceof NotJson) {
+      throw new ValueError("is not JSON. Send null, or put it in quotes for a DOUBLE or NUMERIC field");
+    }
+    if (typeof value === "object" && fromStructure) return fromStructure(JSON.stringify(value));
     const kind = Array.isArray(value) ? "a list" : typeof value === "object" ? "an object" : `a ${typeof value}`;
     throw new ValueError(`is ${kind}, which a ${field.type} field cannot hold; send a string`);
   };

@@ -62,7 +62,7 @@ describe("generated changes", () => {
   );
 
   it("find keys of every type", async () => {
-    for (const field of everyType.filter(({ type }) => type !== "FLTP" && type !== "STRING")) {
+    for (const field of everyType.filter(({ type }) => !["FLTP", "STRING", "BOOLEAN"].includes(type))) {
       const name = await defined({ fields: [{ ...field, key: true, keyFigure: false }, fields[1]] });
       expect(await generate(name, { creates: 20, updates: 3, deletes: 3, awkward: true }), field.type).toMatchObject({
         created: 20,

@@ -63,7 +63,7 @@ describe("dynamic filters", () => {
 
   test("what cannot be resolved is refused, as is any dynamic value in a subscription", async () => {
     expect(await refusal({ selection: [{ field: "DAY", low: { date: "last week" } }] })).toContain("today-7d");
-    expect(await refusal({ selection: [{ field: "AREA", low: { date: "today" } }] })).toContain("AREA is CHAR 2");
+    expect(await refusal({ selection: [{ field: "AREA", low: { date: "today" } }] })).toContain("AREA is TEXT 2");
     const selection = [{ field: "DAY", low: { date: "today" } }];
     const { status, body } = await api.call("POST", "/v1/subscriptions", {
       datasource: name,

@@ -31,30 +31,15 @@ describe("fields", () => {
     const { fields } = await api.get(`/v1/datasources/${name}`);
     expect(fields.slice(0, 2)).toMatchObject([
       { name: "ID", type: "INT8", key: true },
-      { name: "GROSSE_IN_M", type: "DEC", length: 31, decimals: 4, key: false },
+      { name: "GROSSE_IN_M", type: "NUMERIC", length: 31, decimals: 4, nullable: true, column: "Größe in m" },
     ]);
     expect((await api.state(name)).map(Object.values)).toEqual([
       [
-        ...[
-          "9007199254740993",
-          "123456789012345678901234567.8901",
-          "0.12500000000000",
-          "ab",
-          'a\tb\\t "c"\n😀',
-          "0001-01-01",
-          "23:59:59",
-        ],
-        ...[
-          "2027-01-04T09:15:00.1234560Z",
-          "2027-01-04T10:15:00Z",
-          "X",
-          0.1,
-          "00FF",
-          "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11",
-          '{"a": "\\t"}',
-        ],
+        ...["9007199254740993", "123456789012345678901234567.8901", "0.125", "ab", 'a\tb\\t "c"\n😀', "0001-01-01"],
+        ...["23:59:59", "2027-01-04T09:15:00.123456Z", "2027-01-04T10:15:00", true, 0.1, "00FF"],
+        ...["a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", '{"a": "\\t"}'],
       ],
-      ["0", "0.0000", "0.00000000000000", "", "", null, "00:00:00", null, null, "", 0, "", "", ""],
+      ["0", ...Array(13).fill(null)],
     ]);
   });
 

@@ -15,6 +15,7 @@ export interface QueueTables {
     version: number;
     definition: Json<Definition>;
     layout: string[];
+    fills: ColumnType<Record<string, string>, string | undefined, string>;
   };
   queues: {
     datasource_id: number;

@@ -1,8 +1,9 @@
-import type { DataSource } from "../../model/datasource.ts";
+import type { Column, DataSource } from "../../model/datasource.ts";
 import type { RowEncoder } from "../../model/row-encoder.ts";
 import type { RowErrors } from "../../model/row-errors.ts";
 import { isNumeric } from "../../types/field.ts";
-import { readString } from "./json-tokens.ts";
+import { typeOf } from "../../types/registry.ts";
+import { readString, shortNumber } from "./json-tokens.ts";
 import { namedCellsEncoder } from "./object-rows.ts";
 
 /** How the objects with one list of members are read. */
@@ -18,7 +19,10 @@ interface Shape {
 export class Member {
   readonly name: string;
   readonly previous: Member | undefined;
-  readonly takesNumbers: boolean;
+  /** A value without quotes that is no longer than this means the same as its text. */
+  readonly longestBare: number;
+  /** Whether its value may be an object or a list. */
+  readonly takesStructures: boolean;
   /** The length of the text that leads up to its value, such as `,"NETWR":`. */
   readonly leadBytes: number;
   readonly followers = new Map<string, Member>();
@@ -29,10 +33,13 @@ export class Member {
   /** The lead, four bytes at a time. The last word overlaps the one before it. */
   readonly #words: Int32Array;
 
-  constructor(name = "", lead = Buffer.alloc(0), previous?: Member, takesNumbers = false) {
+  constructor(name = "", lead = Buffer.alloc(0), previous?: Member, column?: Column) {
     this.name = name;
     this.previous = previous;
-    this.takesNumbers = takesNumbers;
+    const codec = column && typeOf(column).codec(column);
+    const isBare = column && (isNumeric(column) || typeOf(column).json === "boolean");
+    this.longestBare = codec?.fromLongNumber ? Number.POSITIVE_INFINITY : isBare ? shortNumber : 0;
+    this.takesStructures = codec?.fromStructure !== undefined;
     this.leadBytes = lead.length;
     this.#words = new Int32Array(Math.ceil(lead.length / 4)).map((_, word) =>
       lead.readInt32LE(Math.min(word * 4, lead.length - 4)),
@@ -102,7 +109,7 @@ export class JsonMembers {
     const name = opening === (member.previous ? "," : "{") ? readString(quoted!) : undefined;
     if (name === undefined) return undefined;
     const column = this.#source.findColumn(name);
-    const follower = new Member(name, Buffer.from(lead), member, column && isNumeric(column));
+    const follower = new Member(name, Buffer.from(lead), member, column);
     member.followers.set(lead, follower);
     this.#remembered += 1 + lead.length / bytesPerMember;
     return follower;

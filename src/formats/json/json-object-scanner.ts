@@ -3,21 +3,24 @@ import type { DataSource } from "../../model/datasource.ts";
 import { limits } from "../../model/limits.ts";
 import type { Posting } from "../../model/posting.ts";
 import type { RowErrors } from "../../model/row-errors.ts";
+import { endOfJsonValue } from "./json-extent.ts";
 import { JsonMembers, type Member } from "./json-members.ts";
 import { endOfBareValue, endOfString, readBareValue, readString, skipSpace } from "./json-tokens.ts";
 
-const [tab, blank, quote, colon, openingBrace, closingBrace] = [0x09, 0x20, 0x22, 0x3a, 0x7b, 0x7d];
+const [tab, blank, quote, colon, openingBracket, openingBrace, closingBrace] = [
+  0x09, 0x20, 0x22, 0x3a, 0x5b, 0x7b, 0x7d,
+];
 const nullWord = Buffer.from("null").readInt32LE();
-/** A float holds this many digits exactly. */
-const shortNumber = 15;
 
 // Where the values of the object in hand lie. An object is read without a pause, so all scanners share these.
 const mostValues = limits.fields + 3;
 const starts = new Int32Array(mostValues);
 const ends = new Int32Array(mostValues);
 const kinds = new Uint8Array(mostValues);
-/** A value without quotes is a `shortAmount` if its field is numeric and it has no more digits than a float holds. */
-const [quoted, bare, shortAmount] = [0, 1, 2];
+/** A value without quotes is `asWritten` if its field reads it from its text. A `structure` is an object or a list. */
+const [quoted, bare, asWritten, structure] = [0, 1, 2, 3];
+/** Where each structure ends. It may hold tabs, so it is left out of the joined values. */
+const structureEnds = new Int32Array(mostValues);
 const usualRoom = Buffer.allocUnsafeSlow(64 * 1024);
 const usualView = new DataView(usualRoom.buffer);
 
@@ -47,7 +50,7 @@ export class JsonObjectScanner {
 
   /** Reads the object at `from`. Gives null for anything but a flat object, and undefined for a bad row. */
   read(bytes: Buffer, view: DataView, from: number, limit: number, row: number): Posting | undefined | null {
-    const last = this.#findValues(bytes, view, from, limit);
+    const last = this.#findValues(bytes, view, from, limit, row);
     if (!last) return null;
     this.#longest = Math.max(this.#longest, this.end - from);
     last.shape ??= this.#members.shapeOf(last);
@@ -55,12 +58,12 @@ export class JsonObjectScanner {
     const text = joinValues(bytes, view, order, this.end - from);
     const posting = isLine && this.#readsAsText ? this.#takeLine(text, row) : undefined;
     if (posting) return posting;
-    const cells = readValues(text, order);
+    const cells = readValues(bytes, text, order);
     return cells ? encode(cells, row) : null;
   }
 
   /** Gives the object's last member, and sets `end`. A null is noted as having no quotes and no text. */
-  #findValues(bytes: Buffer, view: DataView, from: number, limit: number): Member | undefined {
+  #findValues(bytes: Buffer, view: DataView, from: number, limit: number, row: number): Member | undefined {
     let member: Member | undefined = this.#members.start();
     let at = from;
     this.#readsAsText = true;
@@ -86,15 +89,20 @@ export class JsonObjectScanner {
         starts[value] = start + 1;
         ends[value] = at++;
         kinds[value] = quoted;
+      } else if (member.takesStructures && (bytes[start] === openingBrace || bytes[start] === openingBracket)) {
+        at = structureEnds[value] = endOfJsonValue(bytes.subarray(0, limit), start, `Row ${row}`);
+        starts[value] = ends[value] = start;
+        kinds[value] = structure;
+        this.#readsAsText = false;
       } else {
         at = endOfBareValue(bytes, start);
         if (at === start) return undefined;
         const isNull = at - start === 4 && view.getInt32(start, true) === nullWord;
-        const isShortAmount = member.takesNumbers && at - start <= shortNumber;
-        if (!isNull && !isShortAmount) this.#readsAsText = false;
+        const isAsWritten = at - start <= member.longestBare;
+        if (!isNull && !isAsWritten) this.#readsAsText = false;
         starts[value] = start;
         ends[value] = isNull ? start : at;
-        kinds[value] = isShortAmount ? shortAmount : bare;
+        kinds[value] = isAsWritten ? asWritten : bare;
       }
     }
     return undefined;
@@ -129,15 +137,17 @@ function joinValues(bytes: Buffer, view: DataView, order: Int32Array, mostBytes:
 }
 
 /** Gives nothing if a value is not JSON. */
-function readValues(text: string, order: Int32Array): unknown[] | undefined {
+function readValues(bytes: Buffer, text: string, order: Int32Array): unknown[] | undefined {
   const hasEscapes = text.includes("\\");
   const cells: unknown[] = [];
   for (let index = 0, start = 0; index < order.length; index++) {
     const end = index === order.length - 1 ? text.length : text.indexOf("\t", start);
     const token = text.slice(start, end);
     let cell: unknown = token;
-    const kind = kinds[order[index]!];
-    if (kind !== quoted) cell = token === "" ? null : readBareValue(token, kind === shortAmount);
+    const value = order[index]!;
+    const kind = kinds[value];
+    if (kind === structure) cell = bytes.toString("utf8", starts[value], structureEnds[value]);
+    else if (kind !== quoted) cell = token === "" ? null : readBareValue(token, kind === asWritten);
     else if (hasEscapes) cell = readString(token);
     if (cell === undefined) return undefined;
     cells.push(cell);

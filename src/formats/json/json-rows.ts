@@ -14,7 +14,7 @@ import { skipSpace } from "./json-tokens.ts";
 import { type ObjectEncoder, objectEncoder } from "./object-rows.ts";
 
 /** Escapes and field names make a row's JSON larger than the row. */
-const longestJsonLine = 8 * limits.rowBytes;
+const longestJsonLine = 2 * limits.rowBytes;
 const charactersPerBatch = 2 * 1024 * 1024;
 
 const [newline, comma, openingBracket, closingBracket] = [0x0a, 0x2c, 0x5b, 0x5d];

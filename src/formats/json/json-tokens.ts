@@ -1,4 +1,4 @@
-import { readJsonNumber, ShortDecimal } from "../../types/codec.ts";
+import { NotJson, NumberText, readJsonNumber } from "../../types/codec.ts";
 import { unescapeText } from "../../types/line.ts";
 
 const [quote, backslash] = [0x22, 0x5c];
@@ -8,6 +8,9 @@ const inString = tableOf((byte) => byte >= 0x20 && byte !== quote && byte !== ba
 const inBareValue = tableOf((byte) => /[\w.+-]/.test(String.fromCharCode(byte)));
 const jsonNumber = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 const withDecimals = /^-?(?:0|[1-9]\d*)\.\d+$/;
+
+/** A float holds this many digits exactly. */
+export const shortNumber = 15;
 
 export function skipSpace(bytes: Buffer, from: number, limit = bytes.length): number {
   let at = from;
@@ -39,8 +42,9 @@ export function readString(escaped: string): string | undefined {
 }
 
 /** Reads a value without quotes other than null. Gives undefined if JSON has no such value. */
-export function readBareValue(token: string, isShortAmount: boolean): unknown {
-  if (isShortAmount && withDecimals.test(token)) return new ShortDecimal(token);
+export function readBareValue(token: string, asWritten: boolean): unknown {
+  if (asWritten && (token.length > shortNumber ? jsonNumber : withDecimals).test(token)) return new NumberText(token);
   if (jsonNumber.test(token)) return readJsonNumber(token);
-  return token === "true" || token === "false" ? token === "true" : undefined;
+  if (token === "true" || token === "false") return token === "true";
+  return /^(?:NaN|-?Infinity)$/.test(token) ? new NotJson(token) : undefined;
 }

@@ -23,8 +23,13 @@ export function forUsualYears(fast: Converter, plain: Converter): Converter {
     (from[start + 4] === minus && from[end - 1] !== capitalC ? fast : plain)(from, start, end, to, at);
 }
 
-export function followedBy(text: string): Converter {
-  return (from, start, end, to, at) => put(text, to, copy(from, start, end, to, at));
+/** Leaves to `plain` NaN and the infinities, which alone do not end with a digit. */
+export function forFiniteNumbers(fast: Converter, plain: Converter): Converter {
+  return (from, start, end, to, at) => (from[end - 1]! <= zero + 9 ? fast : plain)(from, start, end, to, at);
+}
+
+export function enclosed(opening: string, closing: string): Converter {
+  return (from, start, end, to, at) => put(closing, to, copy(from, start, end, to, put(opening, to, at)));
 }
 
 /** A date as milliseconds since 1970. */

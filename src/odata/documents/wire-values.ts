@@ -7,8 +7,9 @@ import { typeOf } from "../../types/registry.ts";
 import {
   dateMilliseconds,
   duration,
+  enclosed,
   encodeLiteral,
-  followedBy,
+  forFiniteNumbers,
   forUsualYears,
   mayNeedXmlEscape,
   needsPercent,
@@ -80,6 +81,10 @@ export function valueCell(column: Column, place: Place): Omit<Cell, "prefix"> {
   const plain = plainValueCell(column, place);
   const { opening, closing, format } = wireForms[mapping.type][place];
   if (mapping.text && !mapping.shape) return plain;
+  if (mapping.shape === "finite") {
+    const finite = place === "uri" ? plain.convert! : enclosed(opening, closing);
+    return { ...plain, convert: forFiniteNumbers(finite, plain.convert!) };
+  }
   const unenclosed = viaText((value) => format(mapping.text!(value)!));
   const conversion = mapping.shape ? { convert: shapeConverter(mapping, place, unenclosed) } : escaping(column, place);
   return { ...plain, opening, closing, convert: undefined, ...conversion };
@@ -89,7 +94,7 @@ function shapeConverter({ shape, facets }: EdmMapping, place: Place, plain: Conv
   if (shape === "time") return duration;
   if (shape === "packed") return forUsualYears(packedTimestamp(Number(facets.Scale)), plain);
   const midnight = place === "uri" ? "T00%3A00%3A00" : "T00:00:00";
-  return forUsualYears(place === "json" ? dateMilliseconds : followedBy(midnight), plain);
+  return forUsualYears(place === "json" ? dateMilliseconds : enclosed("", midnight), plain);
 }
 
 /** Stored values are escaped for JSON already. Exact numbers need no escapes anywhere. */

@@ -2,6 +2,7 @@ import { limits } from "../../model/limits.ts";
 import { anyRun, type Pattern } from "../../model/pattern.ts";
 import type { Predicate } from "../../model/predicate.ts";
 import type { Filter } from "../../model/selection.ts";
+import { isNumeric } from "../../types/field.ts";
 import { type EntityType, type FieldProperty, findProperty } from "../entity-type.ts";
 import { comparison } from "./comparison.ts";
 import { type Literal, Scanner } from "./scanner.ts";
@@ -118,6 +119,7 @@ class FilterParser {
       !(
         "property" in subject &&
         subject.property.type === "String" &&
+        !isNumeric(subject.property.column) &&
         "literal" in text &&
         text.literal.kind === "string"
       )

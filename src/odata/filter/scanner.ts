@@ -22,7 +22,7 @@ const quotedKinds = new Map<string, LiteralKind>([
 ]);
 
 const quoted = /([A-Za-z]*)'((?:[^']|'')*)'(?!')/y;
-const number = /([+-]?\d+(?:\.\d+)?(?:e[+-]?\d{1,3})?)[mldf]?(?![\w.])/iy;
+const number = /([+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d{1,3})?|-?INF|NaN)[mldfMLDF]?(?![\w.])/y;
 const keyword = /(?:true|false|null)(?!\w)/y;
 const word = /[A-Za-z_]\w*/y;
 const blanks = /\s*/y;

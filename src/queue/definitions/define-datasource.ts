@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { claimEntitySet } from "../../catalog/entity-sets.ts";
 import type { Sql } from "../../db/database.ts";
-import { type DefinitionDifferences, sameJson } from "../../model/compare-definitions.ts";
+import { type DefinitionDifferences, holdsSameValues, sameJson } from "../../model/compare-definitions.ts";
 import { DataSource } from "../../model/datasource.ts";
 import type { Definition } from "../../model/definition.ts";
 import { hasCode, OdpError } from "../../model/errors.ts";
@@ -93,6 +93,7 @@ async function redefine(
     version: previous.version + 1,
     definition,
     layout,
+    fills: keptFills(previous, definition),
   });
 
   let effect: Redefinition = "compatible";
@@ -103,13 +104,27 @@ async function redefine(
   }
   await queue.trx
     .updateTable("datasources")
-    .set({ version: source.version, definition: JSON.stringify(definition), layout })
+    .set({
+      version: source.version,
+      definition: JSON.stringify(definition),
+      layout,
+      fills: JSON.stringify(source.fills),
+    })
     .where("id", "=", source.id)
     .execute();
   await claimEntitySet(queue.trx, source, queue.now);
   await readdressSubscriptions(queue, odataProcess(previous), odataProcess(source));
   await options.onChange?.(queue.trx, { previous, source, effect });
   return { previous, source, effect };
+}
+
+/** Lines that are older than a field keep the value that they had in it, also once the field is nullable. */
+function keptFills(previous: DataSource, definition: Definition): Record<string, string> {
+  const fills = DataSource.draft(previous.name, definition).columns.flatMap((column) => {
+    const was = previous.findColumn(column.name);
+    return was && was.fill !== column.initial && holdsSameValues(was, column) ? [[column.name, was.fill]] : [];
+  });
+  return Object.fromEntries(fills);
 }
 
 /** OData subscriptions are named by their address. Left behind, they would hold the queue out of their users' reach. */

@@ -12,8 +12,9 @@ export const field = z
       .int()
       .nonnegative()
       .optional()
-      .describe("Characters for CHAR and NUMC, digits for decimals, bytes for RAW."),
-    decimals: z.int().nonnegative().optional(),
+      .describe("Characters for text and NUMC, digits for decimals, bytes for RAW."),
+    decimals: z.int().nonnegative().optional().describe("Of a number, or of a second."),
+    nullable: z.boolean().optional().describe("Makes null a value of its own. Otherwise it is the initial value."),
     label: label(255).optional(),
     key: z.boolean(),
     keyFigure: z.boolean().describe("Negated and summed under ABR and ADD. True by default for CURR and QUAN."),
@@ -21,6 +22,9 @@ export const field = z
     transfer: z.boolean().describe("Whether subscribers get it. True by default."),
     conversion: z.literal("ALPHA").optional().describe("Pads a value of digits with leading zeros."),
     unitField: z.string().optional().describe("The field that holds its currency or unit."),
+    column: z.string().min(1).max(255).optional().describe("The table column that it reads, by its exact name."),
+    columnType: z.string().max(255).optional().describe("Its type in a Postgres target, where not the usual one."),
+    edmType: z.string().max(255).optional().describe("Its type in OData, where not the usual one: Edm.DateTimeOffset."),
   })
   .meta({ id: "Field" });
 

@@ -5,6 +5,7 @@ import { plainDecimal } from "../../types/digits.ts";
 import { isNumeric } from "../../types/field.ts";
 import { type JsonValue, toJsonValue } from "../../types/json-value.ts";
 import { storedNull, unescapeText } from "../../types/line.ts";
+import { isFiniteNumber } from "../../types/not-finite.ts";
 import { typeOf } from "../../types/registry.ts";
 
 export type AggregateFunction = "SUM" | "MIN" | "MAX" | "COUNT";
@@ -18,7 +19,7 @@ export function accumulatorFor(name: AggregateFunction, column: Column | undefin
   if (name === "COUNT") return column ? () => skippingNulls(column, count()) : count;
   if (!column) throw new OdpError("invalid-request", `${name} needs a "field".`);
   if (name !== "SUM") return () => skippingNulls(column, extreme(column, name === "MAX" ? 1 : -1));
-  if (isNumeric(column)) return () => skippingNulls(column, sum(column));
+  if (isNumeric(column)) return () => sum(column);
   throw new OdpError("invalid-request", `SUM needs a numeric field, and ${column.name} is ${column.type}.`);
 }
 
@@ -53,11 +54,12 @@ function extreme(column: Column, direction: 1 | -1): Accumulator {
 /** Floats are added as the decimals they are delivered as, so the sum does not depend on the order of the rows. */
 function sum(column: Column): Accumulator {
   const { exact } = typeOf(column).number!;
-  let [total, decimals, notFinite, isEmpty] = [0n, column.decimals ?? 0, 0, true];
+  let [total, decimals, notFinite, rows, nulls] = [0n, column.decimals ?? 0, 0, 0, 0];
   return {
     add(stored) {
-      isEmpty = false;
-      if (stored.endsWith("N") || stored.endsWith("y")) notFinite += Number(stored);
+      rows++;
+      if (stored === storedNull) nulls++;
+      else if (!isFiniteNumber(stored)) notFinite += Number(stored);
       else {
         const term = exact ? stored : plainDecimal(stored);
         const more = Math.max(decimalsOf(term) - decimals, 0);
@@ -66,7 +68,7 @@ function sum(column: Column): Accumulator {
       }
     },
     result() {
-      if (isEmpty && column.nullable) return null;
+      if (nulls > 0 && nulls === rows) return null;
       if (notFinite !== 0) return String(notFinite);
       const text = fromScaled(total, decimals);
       return exact && !Number.isSafeInteger(Number(text)) ? text : toJsonValue(column, text);

@@ -3,11 +3,14 @@ import type { FullRange } from "../../model/ranges-of.ts";
 
 export type { FieldInput };
 
-/** One line of a range table, with every default filled in and its values spelled as REST delivers them. */
+/** One line of a range table, with every default filled in and its values as the text that REST delivers. */
 export type SelectionRange = FullRange;
 
-/** Null and undefined are the initial value. A Date is a time stamp, true is "X", and bytes are RAW. */
-export type ExtractedValue = string | number | bigint | boolean | Date | Uint8Array | null | undefined;
+/**
+ * Null and undefined are the initial value, or null in a nullable field. A Date is a time stamp, bytes are RAW,
+ * and an object or list is JSON. In a field that is not BOOLEAN, true is "X".
+ */
+export type ExtractedValue = string | number | bigint | boolean | Date | Uint8Array | object | null | undefined;
 
 /** Field names are case-insensitive. */
 export type ExtractedRow = Record<string, ExtractedValue>;

@@ -1,10 +1,12 @@
 import { objectEncoder } from "../../formats/json/object-rows.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { FunctionSource } from "../../model/extractor-sources.ts";
+import { LostNulls } from "../../model/lost-nulls.ts";
 import type { Posting } from "../../model/posting.ts";
 import { rangesOf } from "../../model/ranges-of.ts";
 import { RowErrors } from "../../model/row-errors.ts";
 import { changeModeColumn } from "../../types/field.ts";
+import { typeOf } from "../../types/registry.ts";
 import { deltaByComparing, deltaByField } from "../delta-by-reading.ts";
 import type { Extractor, ReadContext, ReadOptions } from "../extractor.ts";
 import type { Sources } from "../sources.ts";
@@ -38,7 +40,7 @@ export function functionExtractor(
         type: "start",
         call: { datasource: source.name, selection: rangesOf(predicate), fields, packageSize },
       });
-      yield* packagesOf(thread, source);
+      yield* packagesOf(thread, source, context);
     } finally {
       await Promise.all([thread.stop(), connection?.close()]);
     }
@@ -53,15 +55,16 @@ export function functionExtractor(
   };
 }
 
-async function* packagesOf(thread: ModuleThread, source: DataSource): AsyncGenerator<Posting[]> {
+async function* packagesOf(thread: ModuleThread, source: DataSource, { log }: ReadContext): AsyncGenerator<Posting[]> {
   const errors = new RowErrors("row");
   const encode = objectEncoder(source, errors, true, true);
+  const lost = new LostNulls();
   let postings: Posting[] = [];
   let at = 0;
   thread.send({ type: "next" });
   for (let reply = await thread.reply(); reply.type === "rows"; reply = await thread.reply()) {
     for (const row of reply.rows) {
-      const posting = encode(row, ++at);
+      const posting = encode(row && asPosted(source, row as Record<string, unknown>, lost), ++at);
       if (posting?.action === "put") postings.push(posting);
       else if (posting)
         errors.add(at, "asks for a delete. Leave the row out, and the delta finds that it is gone", changeModeColumn);
@@ -72,6 +75,20 @@ async function* packagesOf(thread: ModuleThread, source: DataSource): AsyncGener
     postings = [];
     thread.send({ type: "next" });
   }
+  const warning = lost.warning("the extractor's rows");
+  if (warning) log("warning", warning);
+}
+
+/** A field that holds no booleans takes them as ABAP writes them. */
+function asPosted(source: DataSource, row: Record<string, unknown>, lost: LostNulls): Record<string, unknown> {
+  for (const name in row) {
+    const value = row[name];
+    const column = value === null || typeof value === "boolean" ? source.findColumn(name) : undefined;
+    if (!column) continue;
+    if (value === null) lost.add(column);
+    else if (typeOf(column).json !== "boolean") row[name] = value ? "X" : "";
+  }
+  return row;
 }
 
 /** Loads a module without running it. */

@@ -61,7 +61,6 @@ async function* extract(given) {
 /** @param {unknown} value */
 function plainValue(value) {
   if (typeof value === "bigint") return String(value);
-  if (typeof value === "boolean") return value ? "X" : "";
   if (value instanceof Date) return value.toISOString();
   return value instanceof Uint8Array ? Buffer.from(value).toString("hex") : value;
 }

@@ -19,8 +19,8 @@ export function literal(text: string): Fragment {
   return sql.raw(pg.escapeLiteral(text));
 }
 
-export function comparisonOf({ column, family }: Binding): TextComparison | ValueComparison | undefined {
-  return typeOf(column).postgres.comparison(column, family);
+export function comparisonOf(binding: Binding): TextComparison | ValueComparison | undefined {
+  return typeOf(binding.column).postgres.comparison(binding.column, binding);
 }
 
 /** Applies a descriptor's function on SQL text to a fragment. */

@@ -1,67 +1,94 @@
 import { sql } from "kysely";
-import pg from "pg";
 import type { FieldInput } from "../../model/definition.ts";
-import type { ColumnFamily as Family } from "../../types/postgres-column.ts";
+import { changeModeColumn, entityCounterColumn, type Field } from "../../types/field.ts";
+import { proposeType } from "../../types/propose-type.ts";
 import type { SourceSession } from "../connections/source-session.ts";
+import { portableTypes } from "./column-types.ts";
+import { declaredField, followedField, newField } from "./follow-columns.ts";
 import type { Relation } from "./relation.ts";
-import type { SourceColumn } from "./source-column.ts";
+import { columnsFor } from "./source-column.ts";
 
-const modifierOffset = 4;
+/** The fields of a definition as it is put: those it declares, or else the proposed ones. */
+export async function fieldsFor(
+  session: SourceSession,
+  relation: Relation,
+  declared: FieldInput[] | undefined,
+  existing: Field[] = [],
+): Promise<FieldInput[]> {
+  if (!declared) return proposeFields(session, relation, existing);
+  const proposals = await proposeEach(session, relation);
+  return declared.map((field) => {
+    // A field keeps the column that it was bound to, even if the columns have since changed places.
+    const earlier = existing.find(({ name }) => name === field.name.toUpperCase())?.column;
+    const [named] = columnsFor(relation.columns, field);
+    const keeps = field.column === undefined && (!named || named.isNumbered) && earlier !== undefined;
+    const [column, other] = columnsFor(relation.columns, keeps ? { ...field, column: earlier } : field);
+    if (!column || other) return keeps ? { ...field, column: earlier } : field;
+    return declaredField(field, proposals[relation.columns.indexOf(column)]!, keeps || column.isNumbered);
+  });
+}
 
-type FieldType = Omit<FieldInput, "name">;
+/**
+ * One field for each column, which holds all its values. Fields that exist keep their place, name and settings,
+ * and their type unless the column has outgrown it. Those whose column is gone are left out.
+ */
+export async function proposeFields(
+  session: SourceSession,
+  relation: Relation,
+  existing: Field[] = [],
+): Promise<FieldInput[]> {
+  const proposals = await proposeEach(session, relation);
+  const unread = new Set(proposals);
+  const kept = existing.flatMap((field) => {
+    const [column] = columnsFor(relation.columns, field);
+    const proposal = column && proposals[relation.columns.indexOf(column)]!;
+    if (!proposal) return [];
+    unread.delete(proposal);
+    return [{ field, proposal, isNumbered: column.isNumbered }];
+  });
+  // A key that the user chose stays, and so does one that the table no longer states.
+  const isChosen =
+    existing.some(({ key, column }) => key && column === undefined) && kept.some(({ field }) => field.key);
+  const takesPrimaryKey = !isChosen && proposals.some(({ key }) => key);
+  const fields = kept.map(({ field, proposal, isNumbered }) =>
+    followedField({ ...field, key: takesPrimaryKey ? proposal.key! : field.key }, proposal, isNumbered),
+  );
+  const taken = new Set([
+    changeModeColumn,
+    entityCounterColumn,
+    ...(kept.length > 0 ? existing : []).map(({ name }) => name),
+  ]);
+  for (const proposal of unread) {
+    let name = proposal.name;
+    for (let count = 2; taken.has(name); count++) name = `${proposal.name}_${count}`;
+    taken.add(name);
+    const field = { ...proposal, name, key: takesPrimaryKey && proposal.key };
+    fields.push(kept.length > 0 ? newField(field) : field);
+  }
+  return fields;
+}
 
-const longestChar = 30_000;
-const mostDigits = 37;
-/** For a numeric column that states no scale. A value that does not fit fails the extraction; none is rounded. */
-const openScale = 14;
-
-const fixedTypes: Partial<Record<Family, FieldType>> = {
-  money: { type: "DEC", length: 19, decimals: 2 },
-  float: { type: "FLTP" },
-  double: { type: "FLTP" },
-  date: { type: "DATS" },
-  time: { type: "TIMS" },
-  boolean: { type: "CHAR", length: 1 },
-  bytea: { type: "RAW" },
-  uuid: { type: "CHAR", length: 36 },
-};
-
-/** One field for each column. The primary key becomes the key, and comments become labels. */
-export async function proposeFields(session: SourceSession, { table, columns }: Relation): Promise<FieldInput[]> {
-  const { rows } = await session.query(sql<{ name: string; key: boolean; label: string | null }>`
+/** The primary key becomes the key, and comments become labels. */
+async function proposeEach(session: SourceSession, { table, columns }: Relation): Promise<FieldInput[]> {
+  const { rows } = await session.query(sql<{ name: string; key: boolean; required: boolean; label: string | null }>`
     select attname as name, col_description(attrelid, attnum) as label,
+           attnotnull or (typnotnull and ${table?.relkind ?? ""} in ('r', 'p')) as required,
            exists (select from pg_constraint where conrelid = attrelid and contype = 'p' and attnum = any(conkey)) as key
-    from pg_attribute where attrelid = ${table?.oid ?? null} and attnum > 0`);
-  return columns.map((column) => {
-    const { key = false, label } = rows.find(({ name }) => name === column.name) ?? {};
+    from pg_attribute join pg_type on pg_type.oid = atttypid where attrelid = ${table?.oid ?? null} and attnum > 0`);
+  const types = await portableTypes(session, columns);
+  return columns.map((column, place) => {
+    const { key = false, required = false, label } = rows.find(({ name }) => name === column.name) ?? {};
     const oneLine = label
       ?.replace(/\p{Cc}+/gu, " ")
       .slice(0, 255)
       .toWellFormed();
-    return { name: column.fieldName, ...typeOf(column), key, ...(oneLine && { label: oneLine }) };
+    return {
+      name: column.fieldName.slice(0, 120),
+      ...proposeType(column, types[place]!),
+      ...(!required && { nullable: true }),
+      key,
+      ...(oneLine && { label: oneLine }),
+      column: column.name,
+    };
   });
-}
-
-function typeOf({ family, length, dataTypeID, dataTypeModifier }: SourceColumn): FieldType {
-  const { INT2, INT4 } = pg.types.builtins;
-  switch (family) {
-    case "integer":
-      return { type: dataTypeID === INT2 ? "INT2" : dataTypeID === INT4 ? "INT4" : "INT8" };
-    case "numeric":
-      return decimalType(dataTypeModifier);
-    case "timestamp":
-    case "timestamptz":
-      return { type: dataTypeModifier === 0 ? "TIMESTAMP" : "TIMESTAMPL" };
-    default:
-      return fixedTypes[family] ?? (length && length <= longestChar ? { type: "CHAR", length } : { type: "STRING" });
-  }
-}
-
-/** The modifier holds the precision in its upper half, and the scale, which may be negative, in its lowest 11 bits. */
-function decimalType(modifier: number): FieldType {
-  if (modifier < 0) return { type: "DEC", length: mostDigits, decimals: openScale };
-  const sizes = modifier - modifierOffset;
-  const [precision, scale] = [sizes >> 16, (sizes << 21) >> 21];
-  const length = Math.min(Math.max(precision, scale, precision - scale), mostDigits);
-  return { type: "DEC", length, decimals: Math.min(Math.max(scale, 0), length) };
 }

@@ -6,7 +6,8 @@ import type { TableSource } from "../../model/extractor-sources.ts";
 import { refuseOwnTables, refusePowerfulRole } from "../connections/own-schema.ts";
 import type { SourceSession } from "../connections/source-session.ts";
 import type { Binding } from "./column-sql.ts";
-import { type SourceColumn, sourceColumn } from "./source-column.ts";
+import { markEnums } from "./column-types.ts";
+import { columnsFor, type SourceColumn, sourceColumn } from "./source-column.ts";
 
 export interface Table {
   oid: number;
@@ -38,7 +39,10 @@ export async function describeRelation(session: SourceSession, spec: TableSource
     title: table ? `${table.schema}.${table.name}` : "The query",
     from,
     table,
-    columns: fields.map((field, place) => sourceColumn(field, place, session.moneyDecimals)),
+    columns: await markEnums(
+      session,
+      fields.map((field, place) => sourceColumn(field, place, session.moneyDecimals)),
+    ),
     isUtf8: session.isUtf8,
   };
 }
@@ -63,17 +67,16 @@ async function findTable(session: SourceSession, name: string): Promise<Table> {
   return table;
 }
 
-export function bind({ title, columns, isUtf8 }: Relation, column: Column): Binding {
-  const [own, other] = columns.filter(({ fieldName }) => fieldName === column.name);
+export function bind({ title, columns, isUtf8 }: Relation, column: Column): Binding & SourceColumn {
+  const [own, other] = columnsFor(columns, column);
   if (!own) {
-    const names = columns.slice(0, 50).map(({ fieldName }) => fieldName);
-    throw new OdpError(
-      "invalid-definition",
-      `${title} has no column for the field ${column.name}. It offers: ${names.join(", ")}.`,
-    );
+    const names = columns.slice(0, 50).map(({ name, fieldName }) => (column.column ? `"${name}"` : fieldName));
+    const missing = `no column ${column.column ? `"${column.column}" ` : ""}for the field ${column.name}`;
+    throw new OdpError("invalid-definition", `${title} has ${missing}. It offers: ${names.join(", ")}.`);
   }
   if (other) {
-    const detail = `${title} has two columns for the field ${column.name}: "${own.name}" and "${other.name}". Rename one in a view or query.`;
+    const remedy = own.name === other.name ? "Rename one in the query" : 'Name one as the field\'s "column"';
+    const detail = `${title} has two columns for the field ${column.name}: "${own.name}" and "${other.name}". ${remedy}.`;
     throw new OdpError("invalid-definition", detail);
   }
   return { ...own, column, value: sql.id("source", own.name), isUtf8 };

@@ -9,7 +9,7 @@ import type { SourceKind } from "../source-kind.ts";
 import type { DeltaMethod } from "./delta-method.ts";
 import { fieldMethod } from "./field-method.ts";
 import { connectionOf, openTable } from "./open-table.ts";
-import { proposeFields } from "./propose-fields.ts";
+import { fieldsFor } from "./propose-fields.ts";
 import { readSelected } from "./read-table.ts";
 import { bind, describeRelation } from "./relation.ts";
 import { triggerMethod } from "./trigger/trigger-method.ts";
@@ -27,10 +27,11 @@ export const tableKind: SourceKind<TableSource> = {
   capabilities: (spec, keyed) => deltaCapabilities(spec, keyed, [spec.table, spec.query]),
 
   async check(sources, name, input, spec) {
+    const existing = (await sources.catalog.find(name))?.definition.fields;
     const connection = await connectionOf(sources.connections, spec);
     const source = await inSession(connection, "read", sources.background.signal, async (session) => {
       const relation = await describeRelation(session, spec);
-      const draft = draftOf(name, input, spec, input.fields ?? (await proposeFields(session, relation)));
+      const draft = draftOf(name, input, spec, await fieldsFor(session, relation, input.fields, existing));
       for (const column of draft.transferred) bind(relation, column);
       if (spec.delta?.method === "field") bind(relation, draft.column(spec.delta.field));
       return draft;

@@ -40,9 +40,9 @@ export const DATS: TypeDescriptor = {
   daySpan: (_, { date }) => [date, date],
   edm: () => [edmDate],
   postgres: {
-    propose: () => undefined,
+    propose: null,
     reading: (_, column) => abapReading(column),
-    comparison(_, family) {
+    comparison(_, { family }) {
       if (family === "date") return comparesAs("date");
       return family === "text" || family === "char" ? asDigits : undefined;
     },
@@ -57,6 +57,6 @@ export const DATS: TypeDescriptor = {
   }),
   // Before March 1900 spreadsheets miscount.
   cell: (_, date) => (date.length === 10 && date >= "1900-03-01" ? "date" : "text"),
-  file: { notation: "date", width: () => 8 },
+  file: { notation: "date", keepsBlanks: false, width: () => 8 },
   sample: moments(0, 10, () => ["", "9999-12-31", "0001-01-01", "1969-12-31", "2028-02-29"]),
 };

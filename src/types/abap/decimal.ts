@@ -27,7 +27,7 @@ export const DEC: TypeDescriptor = {
   json: "string",
   edm: ({ length, decimals }) => [edmNumber("Decimal", "8.50M", { Precision: length, Scale: decimals })],
   postgres: {
-    propose: () => undefined,
+    propose: null,
     reading: (_, column) => numberReading(column),
     comparison: exactComparison,
     family: "numeric",

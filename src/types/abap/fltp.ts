@@ -24,7 +24,7 @@ export const FLTP: TypeDescriptor = {
   json: "number",
   edm: () => [edmNumber("Double", "1.5d"), edmNumber("Single", "1.5f")],
   postgres: {
-    propose: () => undefined,
+    propose: null,
     reading: (_, column) => numberReading(column),
     comparison: floatComparison,
     family: "numeric",

@@ -18,15 +18,15 @@ export const LANG: TypeDescriptor = {
   },
   postgres: {
     ...text.postgres,
-    comparison(field, family) {
-      if (field.length !== 1) return text.postgres.comparison(field, family);
-      // The source's encoding may lack the Korean characters, so they are written as escapes.
+    comparison(field, column) {
+      if (field.length !== 1) return text.postgres.comparison(field, column);
+      // The source's encoding may lack the three Korean characters, and would refuse a statement that holds them.
       const sqlText = (key: string): string => (key < "\u0080" ? `'${key}'` : `chr(${key.codePointAt(0)})`);
       const cases = [...keys].map(([iso, key]) => `when '${iso}' then ${sqlText(key)}`).join(" ");
       return {
         by: "text",
         keepsBlanks: false,
-        canonical: (column) => `case upper(rtrim(${column}, ' ')) ${cases} else rtrim(${column}, ' ') end`,
+        canonical: (text) => `case upper(rtrim(${text}, ' ')) ${cases} else rtrim(${text}, ' ') end`,
         variants(value) {
           const [first, second] = [...keys].find(([, key]) => key === value)?.[0] ?? "";
           if (!first || !second) return [value];

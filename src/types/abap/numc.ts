@@ -31,7 +31,7 @@ export const NUMC: TypeDescriptor = {
   daySpan: dayAsDigits,
   edm: ({ length }) => [edmString({ MaxLength: length, "sap:display-format": "NonNegative" })],
   postgres: {
-    propose: () => undefined,
+    propose: null,
     reading: (_, column) => abapReading(column),
     comparison: ({ length = 0 }) => ({
       by: "text",

@@ -32,7 +32,7 @@ export const RAW: TypeDescriptor = {
   postgres: {
     propose: ({ family }) => (family === "bytea" ? {} : undefined),
     reading: ({ length }, column) => ({ ...abapReading(column), exact: column.family === "bytea" && !length }),
-    comparison: (_, family) =>
+    comparison: (_, { family }) =>
       family === "bytea"
         ? { by: "text", keepsBlanks: false, canonical: (text) => text, variants: () => undefined }
         : undefined,
@@ -42,7 +42,7 @@ export const RAW: TypeDescriptor = {
     inputPrefix: "\\x",
   },
   parquet: () => ({ element: { type: "BYTE_ARRAY" }, convert: (hex) => Buffer.from(hex, "hex") }),
-  file: { notation: "text", width: () => undefined },
+  file: { notation: "text", keepsBlanks: false, width: () => undefined },
   sample: either(
     ({ length = 16 }, random) => run(hexDigits, 2 * Math.min(length, 16), random),
     ({ length = 16 }) => ["", "00", "FF".repeat(Math.min(length, 64))],

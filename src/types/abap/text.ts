@@ -17,7 +17,6 @@ import {
   textSamples,
 } from "../text-traits.ts";
 
-const longestChar = 30_000;
 export const abapTextTypes: readonly string[] = ["CHAR", "STRING", "CUKY", "UNIT", "LANG", "CLNT"];
 
 /** ABAP's text has no trailing blanks. */
@@ -33,7 +32,7 @@ export const STRING: TypeDescriptor = {
   daySpan: dayAsDigits,
   edm: (field) => [edmText(field)],
   postgres: {
-    propose: ({ family, length = 0 }) => (family === "char" && length > longestChar ? { length } : undefined),
+    propose: null,
     reading: (_, column) => abapReading(column),
     comparison: textComparison,
     family: "other",
@@ -44,16 +43,7 @@ export const STRING: TypeDescriptor = {
   sample: textSamples(),
 };
 
-export const CHAR: TypeDescriptor = {
-  ...STRING,
-  length: { most: longestChar },
-  takesAlpha: true,
-  postgres: {
-    ...STRING.postgres,
-    // Postgres's character(n) ignores trailing blanks too.
-    propose: ({ family, length }) => (family === "char" && length && length <= longestChar ? { length } : undefined),
-  },
-};
+export const CHAR: TypeDescriptor = { ...STRING, length: { most: 30_000 }, takesAlpha: true };
 
 /** A short code that SAP's customizing defines. */
 export function code(length: TypeDescriptor["length"], usual: string[], facets = {}): TypeDescriptor {
@@ -62,7 +52,6 @@ export function code(length: TypeDescriptor["length"], usual: string[], facets =
     ...STRING,
     length,
     edm: (field) => [edmText(field, facets)],
-    postgres: { ...STRING.postgres, propose: () => undefined },
     sample: { plausible: pick, awkward: pick, varied: (field, random) => run(capitals, field.length!, random) },
   };
 }

@@ -33,7 +33,7 @@ function timestampCodec(type: string, decimals: number): Codec {
 /** Postgres would round a seventh decimal. */
 const microseconds = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,6}0*)?Z$/;
 
-const comparison: PostgresMapping["comparison"] = (_, family) => {
+const comparison: PostgresMapping["comparison"] = (_, { family }) => {
   // Tables copied from SAP keep time stamps as numbers.
   if (family === "integer" || family === "numeric") {
     return {
@@ -63,7 +63,7 @@ function timestamp(decimals: number, awkward: string[]): TypeDescriptor {
     },
     edm: () => [edmPacked(decimals), edmTimestamp("DateTimeOffset", decimals), edmTimestamp("DateTime", decimals)],
     postgres: {
-      propose: () => undefined,
+      propose: null,
       reading: (_, column) => abapReading(column),
       comparison,
       family: "timestamptz",
@@ -72,7 +72,7 @@ function timestamp(decimals: number, awkward: string[]): TypeDescriptor {
       rounds: (_, columnType) => columnType === "date" || (decimals === 0 ? /^time\b/ : /^time/).test(columnType),
       inputPrefix: "",
     },
-    file: { notation: "timestamp", width: () => (decimals === 0 ? 14 : undefined) },
+    file: { notation: "timestamp", keepsBlanks: false, width: () => (decimals === 0 ? 14 : undefined) },
     sample: moments(0, 19, () => awkward),
   };
 }

@@ -28,14 +28,14 @@ export const TIMS: TypeDescriptor = {
     initial: "00:00:00",
     verbatim,
     fromText: readTime,
-    // A shorter number might be hours and minutes, or have lost its leading zeros.
+    // A number below 100000 is refused: it might be hours and minutes, or have lost its leading zeros.
     fromNumber: (value) => readTime(String(value)),
   }),
   edm: () => [edmTime(0)],
   postgres: {
-    propose: () => undefined,
+    propose: null,
     reading: (_, column) => abapReading(column),
-    comparison: (_, family) => (family === "time" ? comparesAs("time") : undefined),
+    comparison: (_, { family }) => (family === "time" ? comparesAs("time") : undefined),
     family: "time",
     targetType: () => "time without time zone",
     rounds: () => false,
@@ -45,6 +45,6 @@ export const TIMS: TypeDescriptor = {
     element: { type: "INT32", logical_type: { type: "TIME", isAdjustedToUTC: false, unit: "MILLIS" } },
     convert: (time) => secondsOf(time) * 1000,
   }),
-  file: { notation: "time", width: () => 6 },
+  file: { notation: "time", keepsBlanks: false, width: () => 6 },
   sample: moments(11, 19, () => ["00:00:00", "23:59:59", "00:00:01"]),
 };

@@ -1,0 +1,107 @@
+import { secondsOf, timeAt, timeOfDay } from "../calendar.ts";
+import { ValueError } from "../codec.ts";
+import type { TypeDescriptor } from "../descriptor.ts";
+import { edmString } from "../edm.ts";
+import { edmTime } from "../edm-times.ts";
+import type { TypedField } from "../field.ts";
+import { requireDecimals } from "../moment.ts";
+import { comparesAs, type PostgresMapping } from "../postgres.ts";
+import { plainText } from "../postgres-column.ts";
+import { either, moments } from "../samples.ts";
+import { stringTraits } from "../text-traits.ts";
+import {
+  fractionPattern,
+  hasDecimalsOf,
+  microseconds,
+  roundsSeconds,
+  secondTraits,
+  timeColumnType,
+} from "./decimals-of-seconds.ts";
+
+const anyTime =
+  /^(\d\d:[0-5]\d(?::[0-5]\d)?|\d\d[0-5]\d[0-5]\d)(?:(?<=\d{4}|:.*:\d\d)\.(\d{1,9}))?(Z|[+-](?:0\d|1[0-5])(?::?[0-5]\d){0,2})?$/;
+
+function readTime(text: string, { decimals = microseconds }: TypedField, zoned: boolean): string {
+  const [, time, written = "", offset] = anyTime.exec(text.trim()) ?? [];
+  const fraction = written.replace(/0+$/, "");
+  if (time === undefined || zoned !== (offset !== undefined) || secondsOf(time) + Number(`0.${fraction}`) > 86_400) {
+    throw new ValueError(`is not a time of day such as 08:05:09.5${zoned ? "+01" : ""}`);
+  }
+  requireDecimals(fraction, decimals, "the field");
+  const whole = time.startsWith("24") ? "24:00:00" : timeAt(secondsOf(time));
+  return `${whole}${fraction && "."}${fraction}${offset === undefined ? "" : formatOffset(secondsOf(offset))}`;
+}
+
+function formatOffset(seconds: number): string {
+  return `${seconds < 0 ? "-" : "+"}${timeAt(Math.abs(seconds)).replace(/(?<=\d)(?::00)+$/, "")}`;
+}
+
+function microsecondsOf(time: string): number {
+  return secondsOf(time.slice(0, 8)) * 1e6 + Number((/\.(\d+)/.exec(time)?.[1] ?? "").padEnd(microseconds, "0"));
+}
+
+function fromColumns(own: "time" | "timetz"): PostgresMapping {
+  return {
+    propose: ({ family, decimals }) => (family === own ? { decimals } : undefined),
+    reading: (field, column) => ({
+      convert: plainText(column),
+      exact: column.family === own && hasDecimalsOf(field, column),
+    }),
+    comparison: (_, { family }) => (family === own ? comparesAs(own) : undefined),
+    family: own,
+    targetType: ({ decimals }) => timeColumnType("time", decimals, own === "timetz"),
+    rounds: (field, columnType) =>
+      roundsSeconds(field, columnType) || (own === "timetz" && columnType.endsWith("without time zone")),
+    inputPrefix: "",
+  };
+}
+
+const awkward = ({ decimals = microseconds }: TypedField): string[] => [
+  "00:00:00",
+  "24:00:00",
+  `23:59:59.${"9".repeat(decimals)}0`,
+];
+
+/** A time of day from 00:00:00 to 24:00:00, with the decimals that it needs. */
+export const TIME: TypeDescriptor = {
+  ...stringTraits,
+  decimals: secondTraits.decimals,
+  codec: (field) => ({
+    initial: "00:00:00",
+    verbatim: timeOfDay + fractionPattern(field),
+    fromText: (text) => readTime(text, field, false),
+  }),
+  holds: (field, was) => was.type === "TIMS" || secondTraits.holds(field, was),
+  edm: ({ decimals = microseconds }) => [edmTime(decimals)],
+  postgres: fromColumns("time"),
+  parquet: () => ({
+    element: { type: "INT64", logical_type: { type: "TIME", isAdjustedToUTC: false, unit: "MICROS" } },
+    convert: (time) => BigInt(microsecondsOf(time)),
+  }),
+  file: { ...stringTraits.file, notation: "time" },
+  sample: moments(11, 19, awkward),
+};
+
+const offsetOf = (time: string): number => secondsOf(time.slice(time.search(/[+-]/)));
+const inUtc = (time: string): number => microsecondsOf(time) - offsetOf(time) * 1e6;
+
+/** A time of day with its offset from UTC. Neither OData nor Parquet has such a type, so there it is text. */
+export const TIMETZ: TypeDescriptor = {
+  ...stringTraits,
+  decimals: secondTraits.decimals,
+  codec: (field) => ({ initial: "00:00:00+00", fromText: (text) => readTime(text, field, true) }),
+  compare: (left, right) => inUtc(left) - inUtc(right) || offsetOf(right) - offsetOf(left),
+  holds: secondTraits.holds,
+  edm: () => [
+    {
+      ...edmString({}),
+      bound: ({ kind, value }, read) => (kind === "string" ? { value: read(value) } : undefined),
+      example: "'08:05:09+01'",
+    },
+  ],
+  postgres: fromColumns("timetz"),
+  sample: either(
+    (field, random) => `${TIME.sample.varied(field, random)}+01`,
+    (field) => awkward(field).map((time) => `${time}-09:30`),
+  ),
+};
