@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { OdpClient } from "../../src/client/client.ts";
-import { orderFields } from "../../src/connector-check/orders.ts";
+import { orderFields } from "../../src/connector-check/data/orders.ts";
 import { type Bench, password, rate, seconds } from "../harness/bench.ts";
 
 /** The whole check of the example connector, and how fast the lab fills and empties a DataSource. */

@@ -1,12 +1,13 @@
-import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import { startProvider, type TestProvider } from "../testing/testing.ts";
+import type { JournalEntry } from "../client/types.ts";
 import { Connector, type ConnectorOptions } from "./connector.ts";
-import { diagnose, neverReads } from "./diagnose.ts";
+import { diagnose } from "./diagnosis/diagnose.ts";
+import { neverReads } from "./diagnosis/reading.ts";
 import type { Finding } from "./findings.ts";
-import { orders } from "./orders.ts";
-import type { Scenario } from "./scenarios.ts";
-import { type Run, Trial, TrialFailed } from "./trial.ts";
+import type { Run } from "./run.ts";
+import type { Scenario } from "./scenarios/scenario.ts";
+import type { Stage } from "./stage.ts";
+import { Trial, TrialFailed } from "./trial.ts";
 
 export interface CheckOptions extends ConnectorOptions {
   scenarios: Scenario[];
@@ -17,46 +18,31 @@ export interface CheckOptions extends ConnectorOptions {
   signal: AbortSignal;
 }
 
+export type ReportedRun = Pick<Run, "exitCode" | "timedOut" | "output" | "interruption"> & { calls: JournalEntry[] };
+
 export interface Outcome {
   scenario: string;
   title: string;
   status: "passed" | "failed" | "skipped";
   findings: Finding[];
   cause: string | null;
-  runs: Run[];
+  /** For a failure of the random scenario: a short history that --replay takes. */
+  replay: string | null;
+  runs: ReportedRun[];
   seconds: number;
-}
-
-/** A throwaway provider, and the connector's login to it. */
-export interface Stage {
-  provider: TestProvider;
-  user: string;
-  password: string;
-}
-
-export async function openStage(https: boolean): Promise<Stage> {
-  const secret = (): string => randomBytes(16).toString("hex");
-  const provider = await startProvider({ lab: true, adminPassword: secret(), tlsSelfSigned: https });
-  const [user, password] = ["connector", secret()];
-  try {
-    await provider.client.users.put(user, { password, roles: ["subscriber"] });
-    return { provider, user, password };
-  } catch (error) {
-    await provider.stop();
-    throw error;
-  }
 }
 
 /** Plays the scenarios one after another, each on a clean slate. */
 export async function* checkConnector(stage: Stage, options: CheckOptions): AsyncGenerator<Outcome> {
   let hasRead = false;
   for (const [place, scenario] of options.scenarios.entries()) {
-    const blank = { scenario: scenario.name, title: scenario.title, findings: [], cause: null, runs: [], seconds: 0 };
+    const { name, title } = scenario;
+    const blank = { scenario: name, title, findings: [], cause: null, replay: null, runs: [], seconds: 0 };
     const outcome: Outcome =
       place === 0 || hasRead
         ? { ...blank, ...(await play(stage, scenario, options)) }
         : { ...blank, status: "skipped" };
-    hasRead ||= !neverReads(outcome.runs.flatMap(({ calls }) => calls));
+    hasRead ||= outcome.status === "passed" || !neverReads(outcome.runs.flatMap(({ calls }) => calls));
     yield outcome;
   }
 }
@@ -65,33 +51,25 @@ async function play(
   stage: Stage,
   scenario: Scenario,
   options: CheckOptions,
-): Promise<Omit<Outcome, "scenario" | "title">> {
-  const { provider, user, password } = stage;
+): Promise<Partial<Outcome> & Pick<Outcome, "status">> {
   const started = performance.now();
-  const env = { ...environmentOf(stage), ODP_SCENARIO: scenario.name };
+  const seconds = (): number => Math.round(performance.now() - started) / 1000;
+  const env = { ...stage.environment, ODP_SCENARIO: scenario.name };
   const connector = new Connector(options, join(options.folder, scenario.name), env);
-  const trial = new Trial({ ...options, admin: provider.client, rival: provider.clientFor(user, password), connector });
-  await provider.client.lab.reset();
-  await trial.define(scenario.definition ?? {});
-  const findings = await scenario.play(trial).then(
-    () => [],
-    (error) => (error instanceof TrialFailed ? error.findings : Promise.reject(error)),
-  );
-  const { runs } = trial;
-  const seconds = Math.round(performance.now() - started) / 1000;
-  if (findings.length === 0) return { status: "passed", findings, cause: null, runs, seconds };
-  return { status: "failed", findings, cause: diagnose(scenario, findings, runs) ?? null, runs, seconds };
+  const trial = new Trial({ ...options, stage, connector });
+  try {
+    await trial.reset();
+    await scenario.play(trial);
+    return { status: "passed", runs: trial.runs.map(reported), seconds: seconds() };
+  } catch (error) {
+    if (!(error instanceof TrialFailed)) throw error;
+    const { evidence, replay = null } = error;
+    const cause = diagnose(evidence, scenario) ?? null;
+    const runs = evidence.runs.map(reported);
+    return { status: "failed", findings: evidence.findings, cause, replay, runs, seconds: seconds() };
+  }
 }
 
-function environmentOf({ provider: { url, certificate }, user, password }: Stage): Record<string, string> {
-  return {
-    ODP_URL: url,
-    ODP_USER: user,
-    ODP_PASSWORD: password,
-    ODP_DATASOURCE: orders.name,
-    ODP_SERVICE: orders.service,
-    ODP_ENTITY_SET: orders.entitySet,
-    ODP_SERVICE_URL: `${url}/sap/opu/odata/sap/${orders.service}`,
-    ...(certificate && { ODP_CA_FILE: certificate, NODE_EXTRA_CA_CERTS: certificate }),
-  };
+function reported({ exitCode, timedOut, output, interruption, calls }: Run): ReportedRun {
+  return { exitCode, timedOut, output, interruption, calls: calls.map(({ body: _, ...entry }) => entry) };
 }

@@ -1,8 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import type { JournalEntry } from "../client/types.ts";
 import { counted } from "../model/amounts.ts";
-import type { Outcome } from "./check.ts";
-import type { Run } from "./trial.ts";
+import type { Outcome, ReportedRun } from "./check.ts";
 
 const shownRuns = 5;
 const shownCalls = 8;
@@ -10,12 +9,13 @@ const shownCalls = 8;
 export const whySkipped = "The connector read nothing in the first scenario.";
 
 /** Why a scenario failed, with the calls that show it. */
-export function explain({ findings, cause, runs }: Outcome): string {
+export function explain({ findings, cause, replay, runs }: Outcome): string {
   const last = runs.at(-1);
   const printed = last && last.exitCode !== 0 ? stripVTControlCharacters(last.output) : "";
   return [
     ...findings.map(({ text }) => text),
     ...(cause ? [`Likely cause: ${cause}`] : []),
+    ...(replay ? [`The shortest history found that fails, to play it again:\n--replay '${replay}'`] : []),
     ...runs.map(describeRun).slice(-shownRuns),
     ...(printed ? [`Its last run printed:\n${indent(printed.replaceAll("\r\n", "\n"))}`] : []),
   ].join("\n");
@@ -33,11 +33,12 @@ export function indent(text: string, width = 2): string {
   return text.replace(/^(?=.)/gm, " ".repeat(width));
 }
 
-function describeRun({ exitCode, calls }: Run, place: number): string {
+function describeRun({ exitCode, interruption, calls }: ReportedRun, place: number): string {
   const lines = calls.map(describeCall);
   const hidden = lines.length - shownCalls;
   if (hidden > 1) lines.splice(shownCalls / 2, hidden, `… ${hidden} more calls`);
-  const heading = `Run ${place + 1}, ${exitCode === null ? "killed" : `exit code ${exitCode}`}:`;
+  const ending = exitCode === null ? "killed" : `exit code ${exitCode}`;
+  const heading = `Run ${place + 1}${interruption ? ` ${interruption}` : `, ${ending}`}:`;
   return `${heading}\n${indent(lines.join("\n") || "no calls")}`;
 }
 

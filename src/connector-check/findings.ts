@@ -1,6 +1,7 @@
-import type { Reconciliation } from "../client/types.ts";
 import { counted } from "../model/amounts.ts";
-import type { Ending } from "./run-command.ts";
+import type { Differences } from "./compare.ts";
+import { quote } from "./data/orders.ts";
+import type { Run } from "./run.ts";
 
 /** `stale` rows are gone from the source, and `garbled` ones have other values there. */
 export type Symptom = "lost" | "doubled" | "stale" | "garbled" | "reloaded" | "failed" | "unreadable";
@@ -10,42 +11,34 @@ export interface Finding {
   text: string;
 }
 
-/** `optional` names the fields that the connector may leave out. */
-export function differencesOf(found: Reconciliation, optional: string[]): Finding[] {
-  const { missing, extra, different, examples, sourceRows } = found;
+export function findingsOf(differences: Differences, sourceRows: number): Finding[] {
+  const { missing, extra, repeated, wrong, absentFields } = differences;
   const findings: Finding[] = [];
   const add = (symptom: Symptom, text: string): unknown => findings.push({ symptom, text });
-  const [lost, surplus, changed] = [examples.missing[0], examples.extra[0], examples.different[0]];
-  if (lost) add("lost", `Lost ${missing} of ${counted(sourceRows, "row")}, such as ${keyOf(lost)}.`);
-  const repeated = examples.extra.find(({ repeated }) => repeated);
-  if (repeated) add("doubled", `Doubled rows: it holds ${extra} too many, and ${keyOf(repeated)} more than once.`);
-  else if (surplus)
-    add("stale", `Kept ${counted(extra, "row")} that the source does not have, such as ${keyOf(surplus)}.`);
-  if (changed) {
-    const { field, source, consumer } = changed.fields[0]!;
-    const example = `${field} of ${keyOf(changed)} is ${JSON.stringify(consumer)} and should be ${JSON.stringify(source)}`;
-    add(
-      "garbled",
-      `Garbled or outdated ${counted(different, "row")}, in ${Object.keys(found.differentFields).join(", ")}: ${example}.`,
-    );
+  if (missing[0]) add("lost", `Lost ${missing.length} of ${counted(sourceRows, "row")}, such as ${missing[0]}.`);
+  if (repeated[0])
+    add("doubled", `Doubled rows: it holds ${repeated.length} too many, and ${repeated[0]} more than once.`);
+  if (extra[0])
+    add("stale", `Kept ${counted(extra.length, "row")} that the source does not have, such as ${extra[0]}.`);
+  if (wrong[0]) {
+    const { key, field, expected, actual } = wrong[0];
+    const rows = counted(new Set(wrong.map((value) => value.key)).size, "row");
+    const fields = [...new Set(wrong.map((value) => value.field))].join(", ");
+    const example = `${field} of ${key} is ${quote(actual)} and should be ${quote(expected)}`;
+    add("garbled", `Garbled or outdated ${rows}, in ${fields}: ${example}.`);
   }
-  const absent = found.uncomparedFields.filter((name) => !optional.includes(name));
-  if (absent.length > 0)
-    add("garbled", `Rows lack ${absent.join(", ")}. A field without a value should be null or empty.`);
+  if (absentFields[0])
+    add("garbled", `Rows lack ${absentFields.join(", ")}. A field without a value should be null or empty.`);
   return findings;
 }
 
-export function failureOf({ exitCode, timedOut }: Ending): Finding {
-  const ending = timedOut
-    ? "ran longer than --timeout allows"
-    : exitCode === null
-      ? "was ended by a signal"
-      : `ended with exit code ${exitCode}`;
+export function failureOf({ exitCode, timedOut, looped }: Run): Finding {
+  const ending = looped
+    ? "went round in a loop, and was ended"
+    : timedOut
+      ? "ran longer than --timeout allows"
+      : exitCode === null
+        ? "was ended by a signal"
+        : `ended with exit code ${exitCode}`;
   return { symptom: "failed", text: `Failed although no fault was left: its last run ${ending}.` };
-}
-
-function keyOf({ key }: { key: object }): string {
-  return `(${Object.values(key)
-    .map((value) => JSON.stringify(value))
-    .join(", ")})`;
 }

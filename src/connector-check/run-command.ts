@@ -10,6 +10,8 @@ export interface Invocation {
   log: string;
   stdout?: string;
   timeoutSeconds: number;
+  /** A write that would take a file beyond this size fails, as on a full disk. */
+  mostFileBytes?: number | undefined;
   /** Kills it. */
   signal: AbortSignal;
 }
@@ -25,10 +27,13 @@ export interface Ending {
 const keptOutputBytes = 2000;
 
 /** Runs a command in a process group of its own, and leaves nothing of that group behind. */
-export async function runCommand({ command, env, log, stdout, timeoutSeconds, signal }: Invocation): Promise<Ending> {
+export async function runCommand(invocation: Invocation): Promise<Ending> {
+  const { command, env, log, stdout, timeoutSeconds, mostFileBytes, signal } = invocation;
+  // POSIX counts this limit in blocks of 512 bytes. No core file is wanted of a program that it ends.
+  const limit = mostFileBytes === undefined ? "" : `ulimit -c 0; ulimit -f ${Math.ceil(mostFileBytes / 512)}; `;
   const logFile = await open(log, "w+");
   const resultFile = stdout === undefined ? undefined : await open(stdout, "w");
-  const child = spawn(command, {
+  const child = spawn(limit + command, {
     shell: true,
     detached: true,
     env: { ...process.env, ...env },

@@ -1,21 +1,19 @@
-import { setTimeout } from "node:timers/promises";
-import { allItems, isProblem, type OdpClient } from "../client/client.ts";
-import type { DefinitionInput, Generation, JournalEntry, NewFault, Row } from "../client/types.ts";
-import { counted } from "../model/amounts.ts";
+import type { OdpClient } from "../client/client.ts";
+import type { DefinitionInput, NewFault } from "../client/types.ts";
+import { compare } from "./compare.ts";
 import { type Connector, UnreadableRows } from "./connector.ts";
-import { differencesOf, type Finding, failureOf } from "./findings.ts";
-import { addedField, orderFields, orders } from "./orders.ts";
+import { type Order, orderFields, orders } from "./data/orders.ts";
+import { type Amounts, Source } from "./data/source.ts";
+import type { Evidence } from "./diagnosis/evidence.ts";
+import { failureOf, findingsOf } from "./findings.ts";
 import { parseRows } from "./parse-rows.ts";
-import type { Ending } from "./run-command.ts";
-
-export interface Run extends Ending {
-  calls: JournalEntry[];
-}
+import { type Disturbance, isFailure, isLastPage, type Run, resumesRead } from "./run.ts";
+import type { Stage } from "./stage.ts";
+import { wasteOf } from "./waste.ts";
+import { WatchedRun } from "./watched-run.ts";
 
 interface TrialSetup {
-  admin: OdpClient;
-  /** Logged in as the connector is. */
-  rival: OdpClient;
+  stage: Stage;
   connector: Connector;
   /** How many runs the connector gets to catch up. */
   mostRuns: number;
@@ -24,141 +22,138 @@ interface TrialSetup {
 
 /** Ends a scenario at the first point where the connector is wrong. */
 export class TrialFailed extends Error {
-  readonly findings: Finding[];
+  readonly evidence: Evidence;
+  /** A history for --replay that fails in this way. */
+  replay: string | undefined;
 
-  constructor(findings: Finding[]) {
-    super(findings[0]?.text);
-    this.findings = findings;
+  constructor(evidence: Evidence) {
+    super(evidence.findings[0]?.text);
+    this.evidence = evidence;
   }
 }
 
-const pollMilliseconds = 20;
+type Verdict = Pick<Evidence, "findings" | "differences">;
+
+/** A fault outlasts a connector's quick retries, and ends in time for one that retries for ever. */
+const lasting = { times: 12, milliseconds: 4000 };
 
 /** The steps that scenarios are made of. */
 export class Trial {
-  readonly runs: Run[] = [];
-  readonly #setup: TrialSetup;
-  #fields = orderFields;
-  #seed = 0;
+  readonly stage: Stage;
+  readonly connector: Connector;
+  source = new Source();
+  fields = orderFields;
+  runs: Run[] = [];
+  /** The number of runs when the connector last held the source's rows. */
+  goodRuns = 0;
   /** Initial loads that the connector has had reason for. */
-  #allowedLoads = 1;
+  allowedLoads = 1;
+  readonly #mostRuns: number;
+  readonly #signal: AbortSignal;
 
-  constructor(setup: TrialSetup) {
-    this.#setup = setup;
+  constructor({ stage, connector, mostRuns, signal }: TrialSetup) {
+    this.stage = stage;
+    this.connector = connector;
+    this.#mostRuns = mostRuns;
+    this.#signal = signal;
+  }
+
+  get admin(): OdpClient {
+    return this.stage.provider.client;
+  }
+
+  /** An empty source, and a connector that has never run. */
+  async reset(): Promise<void> {
+    Object.assign(this, { source: new Source(), runs: [], goodRuns: 0, allowedLoads: 1 });
+    await Promise.all([this.admin.lab.reset(), this.connector.reset()]);
+    await this.define({});
   }
 
   async define(definition: Partial<DefinitionInput>): Promise<void> {
-    this.#fields = definition.fields ?? orderFields;
-    await this.#setup.admin.datasources.define(orders.name, { ...definition, fields: this.#fields });
+    this.fields = definition.fields ?? orderFields;
+    await this.admin.datasources.define(orders.name, { ...definition, fields: this.fields });
   }
 
-  async change(generation: Generation): Promise<void> {
-    await this.#setup.admin.lab.generate(orders.name, { seed: ++this.#seed, ...generation });
+  async post(changes: Order[]): Promise<void> {
+    if (changes.length === 0) return;
+    this.source.apply(changes);
+    await this.admin.changes.post(orders.name, changes);
   }
 
-  async post(rows: Row[]): Promise<void> {
-    await this.#setup.admin.changes.post(orders.name, rows);
+  change(amounts: Amounts): Promise<void> {
+    return this.post(this.source.ordinaryChanges(amounts));
   }
 
   /** For the rest of the scenario. */
   async arm(effect: NewFault["effect"], match: NewFault["match"] = {}): Promise<void> {
-    await this.#setup.admin.lab.addFault({ match, effect });
+    await this.admin.lab.addFault({ match, effect });
   }
 
-  /** A run that meets a fault. It may fail or retry: what counts is how the next runs go on. */
-  async runInto(fault: NewFault): Promise<void> {
-    await this.#untilMet(fault, () => this.#run());
-  }
-
-  /** A run that is killed while it waits for a page, as a scheduler would on a timeout. */
-  async killOn(match: NewFault["match"]): Promise<void> {
-    await this.#untilMet({ match, effect: { kind: "delay", seconds: 3600 }, times: 1 }, async (hasFired) => {
-      const over = new AbortController();
-      const watch = async (): Promise<void> => {
-        while (!over.signal.aborted && !(await hasFired())) await setTimeout(pollMilliseconds);
-      };
-      await Promise.all([this.#run(over.signal), watch()].map((step) => step.finally(() => over.abort())));
-    });
-  }
-
-  /** Another job starts an initial load under the connector's login. */
-  async loadAsRival(): Promise<void> {
-    const headers = { prefer: "odata.track-changes", accept: "application/json" };
-    await this.#setup.rival.call("GET", `/sap/opu/odata/sap/${orders.service}/${orders.entitySet}`, { headers });
-  }
-
-  allowReload(): void {
-    this.#allowedLoads++;
-  }
-
-  /** Runs the connector until it holds the source's rows, and fails the scenario if it never does. */
-  async catchUp(): Promise<void> {
-    let findings: Finding[] = [];
-    for (let left = this.#setup.mostRuns; left > 0; left--) {
-      const run = await this.#run();
-      findings = run.exitCode === 0 ? await this.#compare() : [failureOf(run)];
-      if (findings.length === 0 || run.timedOut) break;
-    }
-    const count = countLoads(this.runs);
-    if (count > this.#allowedLoads) {
-      findings.push({
-        symptom: "reloaded",
-        text: `Reloaded everything: ${counted(count, "whole load")}, where ${this.#allowedLoads} would do.`,
-      });
-    }
-    if (findings.length > 0) throw new TrialFailed(findings);
-  }
-
-  /** A connector that reads one page per run needs several runs to get to the fault. */
-  async #untilMet(fault: NewFault, run: (hasFired: () => Promise<boolean>) => Promise<unknown>): Promise<void> {
-    const { admin, mostRuns } = this.#setup;
-    const { id } = await admin.lab.addFault(fault);
-    const hasFired = async (): Promise<boolean> =>
-      (await admin.lab.faults()).items.some((rule) => rule.id === id && rule.fired > 0);
-    for (let left = mostRuns; left > 0; left--) {
-      await run(hasFired);
-      if (this.runs.at(-1)!.timedOut || (await hasFired())) break;
-    }
-    await admin.lab.deleteFault(id);
-  }
-
-  async #run(kill?: AbortSignal): Promise<Run> {
-    const { admin, connector, signal } = this.#setup;
-    await admin.lab.clearJournal();
-    const ending = await connector.extract(this.runs.length + 1, kill ? AbortSignal.any([signal, kill]) : signal);
-    signal.throwIfAborted();
-    const run = { ...ending, calls: await allItems((page) => admin.lab.journal(page)) };
+  /** One run, which may fail. What counts is how the next runs go on. */
+  async run(disturbance: Disturbance = {}): Promise<Run> {
+    const run = await new WatchedRun(this.stage, disturbance).run(this.connector, this.runs.length + 1, this.#signal);
     this.runs.push(run);
+    if (run.exitCode !== 0 && this.stage.face === "rest") await this.#outlastLease();
     return run;
   }
 
-  async #compare(): Promise<Finding[]> {
-    const { admin, connector, signal } = this.#setup;
-    try {
-      const rows = parseRows(await connector.rows(signal), this.#fields);
-      // A target with fixed columns may well ignore a new field.
-      return differencesOf(await admin.reconciliations.run(orders.name, rows), [addedField.name]);
-    } catch (error) {
-      signal.throwIfAborted();
-      if (error instanceof UnreadableRows)
-        return [{ symptom: "unreadable", text: `Its rows cannot be read. ${error.message}` }];
-      if (!isProblem(error, "invalid-rows", "limit-exceeded")) throw error;
-      const { row, field, value, message } = error.problem.errors?.[0] ?? {};
-      const shown = value === undefined ? "" : ` (${JSON.stringify(value)})`;
-      const detail = message ? `in its row ${row}, ${field ?? "the row"}${shown} ${message}.` : error.message;
-      return [{ symptom: "garbled", text: `Garbled rows: ${detail}` }];
+  /** Runs until the disturbance or a fault has struck, which takes several runs if the connector reads a page in each. */
+  async runUntilDisturbed(disturbance: Disturbance): Promise<void> {
+    for (let left = this.#mostRuns; left > 0; left--) {
+      const { exitCode, calls } = await this.run(disturbance);
+      if (exitCode !== 0 || calls.some((call) => isFailure(call) || isLastPage(call))) return;
     }
   }
-}
 
-/** Initial loads that reached their last page, since any other had to be repeated, and runs made of full reads. */
-function countLoads(runs: Run[]): number {
-  const lastPages = runs
-    .flatMap(({ calls }) => calls)
-    .filter(({ mode, complete, request, link }) => mode === "init" && complete && request !== null && link !== "next");
-  const untracked = runs.filter(({ calls, exitCode }) => {
-    const modes = calls.flatMap(({ mode }) => mode ?? []);
-    return exitCode === 0 && modes.length > 0 && modes.every((mode) => mode === "full");
-  });
-  return new Set(lastPages.map(({ request }) => request)).size + untracked.length;
+  async runInto({ match, effect, times = lasting.times }: NewFault): Promise<void> {
+    const { id } = await this.admin.lab.addFault({ match, effect, times });
+    let firstMet: number | undefined;
+    let removal: Promise<void> | undefined;
+    const remove = (): Promise<void> => (removal ??= this.admin.lab.deleteFault(id));
+    await this.runUntilDisturbed({
+      async beforeAnswer(_step, call) {
+        if (!isFailure(call)) return;
+        firstMet ??= performance.now();
+        if (performance.now() - firstMet > lasting.milliseconds) await remove();
+      },
+    });
+    await remove();
+  }
+
+  /** Runs the connector until it holds the source's rows, and fails the scenario if it never does. */
+  async catchUp(disturbance: Disturbance = {}): Promise<void> {
+    let verdict: Verdict = { findings: [] };
+    for (let left = this.#mostRuns; left > 0; left--) {
+      let run = await this.run(disturbance);
+      while (run.exitCode === 0 && resumesRead(this.runs) && !run.calls.some(isLastPage))
+        run = await this.run(disturbance);
+      verdict = run.exitCode === 0 ? await this.#inspect() : { findings: [failureOf(run)] };
+      if (verdict.findings.length === 0 || run.timedOut || run.looped) break;
+    }
+    const { source, fields, runs, goodRuns } = this;
+    const findings = [...verdict.findings, ...wasteOf(runs, this.allowedLoads)];
+    if (findings.length > 0) throw new TrialFailed({ ...verdict, findings, source, fields, runs, goodRuns });
+    this.goodRuns = this.runs.length;
+  }
+
+  async #inspect(): Promise<Verdict> {
+    try {
+      const rows = parseRows(await this.connector.rows(this.#signal), this.fields);
+      const differences = compare(this.source.rows, rows, this.fields);
+      return { findings: findingsOf(differences, this.source.rows.size), differences };
+    } catch (error) {
+      this.#signal.throwIfAborted();
+      if (!(error instanceof UnreadableRows)) throw error;
+      return { findings: [{ symptom: "unreadable", text: `Its rows cannot be read. ${error.message}` }] };
+    }
+  }
+
+  /** A run that died may have left a lease, which the next would have to wait out. */
+  async #outlastLease(): Promise<void> {
+    const { items } = await this.admin.requests.list({ datasource: orders.name, status: "ready" });
+    const leaseUntil = items[0]?.leaseUntil;
+    if (!leaseUntil) return;
+    const { now } = await this.admin.lab.clock();
+    await this.admin.lab.advanceClock(Math.max(Math.ceil((Date.parse(leaseUntil) - Date.parse(now)) / 1000), 0));
+  }
 }

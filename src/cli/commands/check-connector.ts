@@ -1,10 +1,11 @@
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, Option } from "commander";
 import type { Outcome } from "../../connector-check/check.ts";
 import { explain, indent, summarize } from "../../connector-check/explain.ts";
-import { type Scenario, scenarios } from "../../connector-check/scenarios.ts";
+import type { Scenario } from "../../connector-check/scenarios/scenario.ts";
+import type { Face } from "../../connector-check/stage.ts";
 import { wholeNumber } from "../argument-parsers.ts";
 import { interruption } from "../client-command.ts";
 import { CommandError, exitCodes } from "../exit-codes.ts";
@@ -12,11 +13,15 @@ import { type OutputOptions, print, remark, report } from "../terminal/output.ts
 import { showProgress } from "../terminal/progress.ts";
 
 interface CommandOptions extends OutputOptions {
-  run: string;
+  run?: string;
   rows?: string;
   rowsCommand?: string;
-  scenario?: Scenario[];
-  skip?: Scenario[];
+  face: Face;
+  scenario?: string[];
+  skip?: string[];
+  seed: number;
+  replay?: string;
+  list?: boolean;
   runs: number;
   timeout: number;
   https?: boolean;
@@ -24,7 +29,7 @@ interface CommandOptions extends OutputOptions {
   keep?: boolean;
 }
 
-const nameWidth = Math.max(...scenarios.map(({ name }) => name.length));
+const nameWidth = 21;
 const marks = { passed: "ok  ", failed: "FAIL", skipped: "skip" };
 
 const help = `
@@ -35,24 +40,32 @@ Both commands run in a shell, in the current folder, with these variables:
   ODP_SCENARIO, ODP_RUN     the scenario's name, and the number of the run within it
   ODP_CA_FILE               the certificate to trust, with --https
 
-Scenarios:
-${scenarios.map(({ name, title }) => `  ${name.padEnd(nameWidth)}  ${title}`).join("\n")}
-
 The exit code is 0 if all pass, and ${exitCodes.findings} if one fails.
 
 Examples:
   odp check-connector --run 'python extract.py' --rows orders.csv --junit report.xml
-  odp check-connector --run 'node connector.mjs' --rows-command 'node connector.mjs rows' --scenario deletes`;
+  odp check-connector --run 'node connector.mjs' --rows-command 'node connector.mjs rows' --scenario deletes
+  odp check-connector --face rest --run 'node consumer.mjs' --rows-command 'node consumer.mjs rows'`;
 
 export function checkConnectorCommand(): Command {
   const rows = new Option("--rows <file>", "the connector's resulting rows, within ODP_WORK_DIR: JSON, NDJSON or CSV");
+  const replay = new Option(
+    "--replay <json>",
+    "play only this history, as a failure of the random scenario printed it",
+  );
   return new Command("check-connector")
     .description("Find out whether a connector loses, doubles or garbles rows")
-    .requiredOption("--run <command>", "runs one extraction")
+    .option("--run <command>", "runs one extraction")
     .addOption(rows.conflicts("rowsCommand"))
     .option("--rows-command <command>", "prints those rows instead")
-    .option("--scenario <names>", "play only these, separated by commas", scenariosNamed)
-    .option("--skip <names>", "leave these out", scenariosNamed)
+    .addOption(
+      new Option("--face <face>", "the protocol that the connector speaks").choices(["odata", "rest"]).default("odata"),
+    )
+    .option("--list", "show the scenarios of that face, and play none")
+    .option("--scenario <names>", "play only these, separated by commas", names)
+    .option("--skip <names>", "leave these out", names)
+    .option("--seed <number>", "of the random scenario", wholeNumber(0, 2 ** 31 - 1), 1)
+    .addOption(replay.conflicts(["scenario", "skip"]))
     .option("--runs <number>", "how many runs the connector gets to catch up", wholeNumber(1, 100), 3)
     .option("--timeout <seconds>", "how long one run may take", wholeNumber(1, 3600), 120)
     .option("--https", "serve HTTPS, with a self-signed certificate")
@@ -63,14 +76,20 @@ export function checkConnectorCommand(): Command {
     .action(run);
 }
 
-function scenariosNamed(list: string, earlier: Scenario[] = []): Scenario[] {
-  const named = list.split(",").map((name) => scenarios.find((scenario) => scenario.name === name.trim()));
-  if (named.every((scenario) => scenario !== undefined)) return [...earlier, ...named];
-  throw new InvalidArgumentError(`The scenarios are ${scenarios.map(({ name }) => name).join(", ")}.`);
+function names(list: string, earlier: string[] = []): string[] {
+  return [...earlier, ...list.split(",").map((name) => name.trim())];
 }
 
 async function run(options: CommandOptions): Promise<void> {
-  const outcomes = await check(options);
+  const { chooseScenarios } = await import("../choose-scenarios.ts");
+  const chosen = chooseScenarios(options);
+  if (options.list) {
+    const listed = chosen.map(({ name, title }) => ({ name, title }));
+    return report(options, listed, () =>
+      listed.map(({ name, title }) => `${name.padEnd(nameWidth)}  ${title}`).join("\n"),
+    );
+  }
+  const outcomes = await check(options, chosen);
   report(options, outcomes, () => `\n${summarize(outcomes)}`);
   if (outcomes.some(({ status }) => status === "failed")) process.exitCode = exitCodes.findings;
   if (options.junit === undefined) return;
@@ -79,18 +98,18 @@ async function run(options: CommandOptions): Promise<void> {
   await writeFile(options.junit, junitReport(outcomes));
 }
 
-async function check(options: CommandOptions): Promise<Outcome[]> {
-  const { run, rows: file, rowsCommand: command, scenario = scenarios, skip = [] } = options;
+async function check(options: CommandOptions, chosen: Scenario[]): Promise<Outcome[]> {
+  const { run, rows: file, rowsCommand: command } = options;
   const rows = file ? { file } : command && { command };
-  const chosen = scenarios.filter((each) => scenario.includes(each) && !skip.includes(each));
+  if (!run) throw new CommandError("Say how to run the connector, with --run.", exitCodes.usage);
   if (!rows)
     throw new CommandError("Say where the connector's rows are, with --rows or --rows-command.", exitCodes.usage);
-  if (chosen.length === 0) throw new CommandError("--skip leaves no scenario to play.", exitCodes.usage);
 
   const signal = interruption();
   showProgress("Starting a throwaway provider");
-  const { checkConnector, openStage } = await import("../../connector-check/check.ts");
-  const stage = await openStage(options.https ?? false);
+  const { checkConnector } = await import("../../connector-check/check.ts");
+  const { Stage } = await import("../../connector-check/stage.ts");
+  const stage = await Stage.open(options.face, options.https);
   const folder = await mkdtemp(join(tmpdir(), "odp-check-"));
   const settings = {
     run,
@@ -105,7 +124,7 @@ async function check(options: CommandOptions): Promise<Outcome[]> {
   try {
     showProgress(`Playing ${chosen[0]!.name}`);
     for await (const outcome of checkConnector(stage, settings)) {
-      if (!options.json) print(describe(outcome));
+      if (!options.json) print(describe(outcome, outcomes));
       const next = chosen[outcomes.push(outcome)];
       if (next) showProgress(`Playing ${next.name}`);
     }
@@ -113,14 +132,19 @@ async function check(options: CommandOptions): Promise<Outcome[]> {
   } catch (error) {
     throw signal.aborted ? new CommandError("The check was interrupted.", exitCodes.interrupted) : error;
   } finally {
-    await stage.provider.stop();
+    await stage.close();
     if (options.keep) remark(`The working folders and logs are in ${folder}`);
     else await rm(folder, { recursive: true, force: true }).catch(() => remark(`${folder} could not be removed.`));
   }
 }
 
-function describe(outcome: Outcome): string {
-  const { status, scenario, title } = outcome;
+/** One bug may fail many scenarios, and is shown in full only in the first. */
+function describe(outcome: Outcome, earlier: Outcome[]): string {
+  const { status, scenario, title, cause, replay } = outcome;
   const line = `${marks[status]}  ${scenario.padEnd(nameWidth)}  ${title}`;
-  return status === "failed" ? `${line}\n${indent(explain(outcome), 6)}\n` : line;
+  if (status !== "failed") return line;
+  const gist = (text: string | null): string | undefined => text?.split(". ")[0];
+  const same = cause && !replay && earlier.find((other) => gist(other.cause) === gist(cause));
+  const details = same ? `${outcome.findings[0]!.text} Likely cause: as in ${same.scenario}.` : `${explain(outcome)}\n`;
+  return `${line}\n${indent(details, 6)}`;
 }

@@ -6,8 +6,9 @@ import { expect, it, vi } from "vitest";
 import { builtCommand } from "../support/paths.ts";
 import { temporaryFolder } from "../support/processes.ts";
 
-import { example, startCheck } from "./broken-connectors.ts";
+import { examples, startCheck } from "./harness.ts";
 
+const example = examples.odata;
 const connector = `"${process.execPath}" "${example}"`;
 
 it("runs the example of a CI test as written", async () => {
@@ -22,9 +23,17 @@ it("runs the example of a CI test as written", async () => {
 
 it("passes the example over HTTPS, with its rows in a file", async () => {
   const run = `${connector} && ${connector} rows > "$ODP_WORK_DIR/rows.json" && echo "$ODP_URL" > url`;
-  const { ended, output, cwd } = startCheck("--run", run, "--rows", "rows.json", "--https", "--scenario", "cut-page");
+  const { ended, output, cwd } = startCheck(
+    "--run",
+    run,
+    "--rows",
+    "rows.json",
+    "--https",
+    "--scenario",
+    "timed-out-page",
+  );
   expect(await ended, output.stdout + output.stderr).toBe(0);
-  expect(output.stdout).toMatch(/^ok +cut-page.*\n\nPassed 1 scenario\.\n$/);
+  expect(output.stdout).toMatch(/^ok +timed-out-page.*\n\nPassed 1 scenario\.\n$/);
   expect(readFileSync(join(cwd, "url"), "utf8")).toMatch(/^https:/);
 });
 

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { orderFields } from "../../src/connector-check/orders.ts";
+import { orderFields } from "../../src/connector-check/data/orders.ts";
 import { parseRows } from "../../src/connector-check/parse-rows.ts";
 import { all, parseXml } from "../odata/xml.ts";
-import { startCheck, useCheck } from "./broken-connectors.ts";
+import { startCheck, useCheck } from "./harness.ts";
 
 describe("odp check-connector", () => {
   it("reports a failure with exit code 3 and well-formed JUnit XML, whatever the connector printed", async () => {
@@ -31,6 +31,7 @@ describe("odp check-connector", () => {
   it.each([
     [["--run", "true"], "--rows or --rows-command"],
     [["--run", "true", "--rows", "x", "--scenario", "nope"], "The scenarios are plain, "],
+    [["--run", "true", "--rows", "x", "--replay", "[{}]"], "--replay takes"],
   ])("explains the misuse %j", async (args, words) => {
     const { ended, output } = startCheck(...args);
     expect([await ended, output.stderr]).toEqual([2, expect.stringContaining(words)]);
@@ -41,11 +42,11 @@ describe("the check", () => {
   const check = useCheck();
 
   it("passes the example connector", async () => {
-    expect(await check(["subscription-ended"])).toMatchObject([{ status: "passed" }]);
+    expect(await check(["split-pages"])).toMatchObject([{ status: "passed" }]);
   });
 
   it("names the symptom, a row and the cause, and shows the calls", async () => {
-    const [outcome] = await check(["deletes"], { "delete rows[key];": "return;" }, { mostRuns: 1 });
+    const [outcome] = await check(["deletes"], { "delete rows[key];": "return;" });
     expect(outcome).toMatchObject({
       findings: [
         { symptom: "stale", text: expect.stringMatching(/^Kept 5 rows that the source does not have, such as \("/) },
@@ -56,12 +57,12 @@ describe("the check", () => {
   });
 
   it("does not pass rows that leave out a field", async () => {
-    const [outcome] = await check(["plain"], { "...values }": "NETWR, ...values }" }, { mostRuns: 1 });
+    const [outcome] = await check(["plain"], { "...values }": "NETWR, ...values }" });
     expect(outcome!.findings).toEqual([{ symptom: "garbled", text: expect.stringContaining("Rows lack NETWR") }]);
   });
 
   it("kills a run that hangs, and does not try again", async () => {
-    const [outcome] = await check(["plain"], {}, { run: "sleep 600", timeoutSeconds: 0.05 });
+    const [outcome] = await check(["plain"], {}, { run: "sleep 600", timeoutSeconds: 0.05, mostRuns: 2 });
     expect(outcome).toMatchObject({
       findings: [{ text: expect.stringContaining("--timeout") }],
       runs: [{ timedOut: true }],
@@ -69,7 +70,7 @@ describe("the check", () => {
   });
 
   it("says where it looked for the rows", async () => {
-    const [outcome] = await check(["plain"], {}, { run: "true", rows: { file: "rows.csv" }, mostRuns: 1 });
+    const [outcome] = await check(["plain"], {}, { run: "true", rows: { file: "rows.csv" } });
     expect(outcome!.findings[0]!.text).toMatch(/work\/rows\.csv cannot be read/);
   });
 });
@@ -78,6 +79,8 @@ it.each([
   '[{"__metadata":{},"DOCID":"007","ERDAT":"/Date(253402214400000)/","ERZET":"PT08H05M09S","NETWR":999999999999999999999.99}]',
   '{"docid":"007","erdat":"9999-12-31T00:00:00Z","erzet":"PT8H5M9S","netwr":"999999999999999999999.99"}\r\n\r\n',
   "\ufeffDOCID;ERDAT;ERZET;NETWR;_loaded\r\n007;9999-12-31 00:00:00;08:05:09;999999999999999999999.99;now\r\n",
+  '[{"DOCID":"007  ","ERDAT":"9999-12-30T16:00:00-08:00","ERZET":"8:05:09.000","NETWR":"9.9999999999999999999999E+20"}]',
+  '[{"DOCID":"007","ERDAT":99991231,"ERZET":"P0DT8H5M9S","NETWR":"0999999999999999999999.990"}]',
 ])("reads a connector's rows exactly, in any usual spelling (%#)", (text) => {
   const row = { DOCID: "007", ERDAT: "9999-12-31", ERZET: "08:05:09", NETWR: "999999999999999999999.99" };
   expect(parseRows(Buffer.from(text), orderFields)).toEqual([row]);

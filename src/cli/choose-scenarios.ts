@@ -1,0 +1,32 @@
+import { parseHistory } from "../connector-check/random/history.ts";
+import { replayScenario } from "../connector-check/random/random-scenario.ts";
+import type { Scenario } from "../connector-check/scenarios/scenario.ts";
+import { scenariosFor } from "../connector-check/scenarios/scenarios.ts";
+import type { Face } from "../connector-check/stage.ts";
+import { CommandError, exitCodes } from "./exit-codes.ts";
+
+interface Choice {
+  face: Face;
+  scenario?: string[];
+  skip?: string[];
+  seed: number;
+  replay?: string;
+}
+
+export function chooseScenarios({ face, scenario, skip = [], seed, replay }: Choice): Scenario[] {
+  if (replay !== undefined) {
+    const history = parseHistory(replay);
+    return history ? [replayScenario(history)] : refuse("--replay takes the JSON list that a failure printed.");
+  }
+  const all = scenariosFor(face, { seed, endsSubscriptions: !skip.includes("subscription-ended") });
+  const known = all.map(({ name }) => name);
+  const unknown = [...(scenario ?? []), ...skip].find((name) => !known.includes(name));
+  if (unknown !== undefined)
+    refuse(`There is no scenario ${unknown} with --face ${face}. The scenarios are ${known.join(", ")}.`);
+  const chosen = all.filter(({ name }) => (scenario ?? known).includes(name) && !skip.includes(name));
+  return chosen.length > 0 ? chosen : refuse("--skip leaves no scenario to play.");
+}
+
+function refuse(message: string): never {
+  throw new CommandError(message, exitCodes.usage);
+}

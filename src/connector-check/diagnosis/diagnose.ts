@@ -1,0 +1,31 @@
+import type { Symptom } from "../findings.ts";
+import { callsOf } from "../run.ts";
+import type { Scenario } from "../scenarios/scenario.ts";
+import { type Evidence, shows } from "./evidence.ts";
+import { failsOnPage, keepsFailing } from "./failures.ts";
+import { confusedKeys } from "./keys.ts";
+import { doubledRows, mishandledRows, undeliveredRows } from "./mishandled-rows.ts";
+import { loops, neverConfirms, neverReads, stopsEarly, swallowsFailure } from "./reading.ts";
+import { needlessReload } from "./reloads.ts";
+import { convertedValues } from "./values.ts";
+
+/** The likely cause: that of the first rule that the evidence fits. Rules that rest on firmer evidence come first. */
+export function diagnose(evidence: Evidence, { causes = {} }: Pick<Scenario, "causes">): string | undefined {
+  const { differences, runs } = evidence;
+  const ofScenario = Object.entries(causes).find(([symptom]) => shows(evidence, symptom as Symptom))?.[1];
+  const blocked = neverReads(callsOf(runs)) ?? loops(evidence);
+  if (blocked) return blocked;
+  if (!differences) return keepsFailing(evidence) ?? ofScenario ?? failsOnPage(evidence);
+  if (!shows(evidence, "lost", "stale", "garbled", "doubled")) return needlessReload(evidence);
+  return (
+    stopsEarly(evidence) ??
+    neverConfirms(evidence) ??
+    ofScenario ??
+    confusedKeys(evidence, differences) ??
+    doubledRows(evidence, differences) ??
+    convertedValues(evidence, differences) ??
+    swallowsFailure(evidence) ??
+    mishandledRows(evidence, differences) ??
+    undeliveredRows(evidence, differences)
+  );
+}

@@ -1,0 +1,69 @@
+import type { Differences } from "../compare.ts";
+import { isDeletion, keyOf, type Order } from "../data/orders.ts";
+import { best, type Evidence, wrongKeys } from "./evidence.ts";
+
+type Reduction = [does: string, reduce: (document: string, item: string) => unknown];
+
+const ofDocument = (does: string, reduce: (document: string) => unknown): Reduction => [
+  does,
+  (document, item) => `${reduce(document)} ${item}`,
+];
+const unescaped = (text: string): string =>
+  text.replace(/%(?:25)*([\dA-F]{2})/g, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16))).replaceAll("+", " ");
+const unaccented = (text: string): string => text.normalize("NFKD").replace(/\p{M}/gu, "");
+const hashCode = (text: string): number => [...text].reduce((hash, it) => (hash * 31 + it.charCodeAt(0)) | 0, 0);
+
+/** Ways to lose part of a key, the mildest first. */
+const reductions: Reduction[] = [
+  ["keys on DOCID and ignores POSNR", (document) => document],
+  ["keys on POSNR and ignores DOCID", (_, item) => item],
+  ["joins the parts of a key without a separator", (document, item) => document + Number(item)],
+  ["ignores the order of a key's parts", (document, item) => [document, item].sort().join()],
+  ofDocument("trims keys", (text) => text.replace(/^ +/, "")),
+  ofDocument("trims keys", (text) => text.trimEnd()),
+  ofDocument("trims keys", (text) => text.trim()),
+  ofDocument("changes or ignores the letter case of keys", (text) => text.toLowerCase()),
+  ofDocument("changes or ignores the letter case of keys", (text) => text.toUpperCase()),
+  ofDocument("trims keys, and changes or ignores their letter case", (text) => text.trim().toUpperCase()),
+  ofDocument("drops or adds leading zeros in keys", (text) => text.replace(/^0+/, "")),
+  ofDocument("reads keys as numbers", (text) => (Number.isNaN(Number(text)) ? text : Number(text))),
+  ofDocument("normalizes the Unicode of keys", (text) => text.normalize()),
+  ofDocument("ignores accents or character width in keys", unaccented),
+  ofDocument("drops or merges blanks within keys", (text) => text.replace(/\s/g, "")),
+  ofDocument("drops or doubles the quotes in keys", (text) => text.replace(/['"]/g, "")),
+  ofDocument("decodes keys as parts of a URL, too often or too seldom", unescaped),
+  ofDocument("cuts keys short", (text) => text.slice(0, 10)),
+  ofDocument("cuts keys short", (text) => text.slice(-10)),
+  ofDocument("uses a hash in place of the key", hashCode),
+  ofDocument("loses the characters of a key that are not ASCII", (text) => text.replace(/[^\0-~]/gu, "?")),
+  ofDocument("drops or replaces special characters in keys", (text) => text.replace(/[^a-z\d]/gi, "")),
+  ofDocument("compares keys loosely, as a collation does", (text) => unaccented(text).trim().toUpperCase()),
+];
+
+/** A reduction is the cause if the wrong rows are those that it confuses, and the target holds no two that it would. */
+export function confusedKeys({ source }: Evidence, differences: Differences): string | undefined {
+  const { target } = differences;
+  const posted = [...source.history.values()];
+  const deleted = posted.flat().filter(isDeletion);
+  const suspects = [...wrongKeys(differences)].map((key) => source.history.get(key)?.[0] ?? target.get(key)!);
+  const altered = suspects.filter((row) => !source.history.has(keyOf(row)));
+
+  const candidates = reductions.map(([does, reduce]) => {
+    const reduced = ({ DOCID = "", POSNR = "" }: Order): unknown => reduce(DOCID, POSNR);
+    if (new Set([...target.values()].map(reduced)).size < target.size) return { does, pairs: [] };
+    const partners = new Map<unknown, Order[]>();
+    for (const row of [...target.values(), ...deleted, ...(altered.length > 0 ? suspects : [])]) {
+      const group = partners.get(reduced(row)) ?? [];
+      if (group.length < 4) partners.set(reduced(row), [...group, row]);
+    }
+    const pairs = suspects.flatMap((row) => {
+      const partner = partners.get(reduced(row))?.find((other) => keyOf(other) !== keyOf(row));
+      return partner ? [`${keyOf(row)} and ${keyOf(partner)}`] : [];
+    });
+    return { does, pairs };
+  });
+  const found = best(candidates, ({ pairs }) => pairs.length / suspects.length, 0.7);
+  const advice = "A row's key is DOCID and POSNR, exactly as they come.";
+  if (found) return `It ${found.does}, and so confuses ${found.pairs[0]}. ${advice}`;
+  return altered[0] && `It alters keys: the source never had ${keyOf(altered[0])}. ${advice}`;
+}

@@ -1,0 +1,54 @@
+import type { NewFault } from "../client/types.ts";
+import { type Disturbance, isLastPage } from "./run.ts";
+
+/** The provider has done what the call asked for, and the connector never learns of it. */
+export function killAfterProvider(call: number): Disturbance {
+  return {
+    beforeAnswer: ({ number, kill }) => number === call && kill(`while it waited for the answer to call ${call}`),
+  };
+}
+
+export function killBeforeProvider(call: number): Disturbance {
+  return {
+    beforeProvider({ number, kill }) {
+      return number === call ? kill(`before call ${call} reached the provider`) : undefined;
+    },
+  };
+}
+
+export const killBeforeConfirm: Disturbance = {
+  beforeProvider({ url, kill }) {
+    return url.endsWith("/confirm") ? kill("before its confirmation reached the provider") : undefined;
+  },
+};
+
+export function killOnPage({ mode, page }: NonNullable<NewFault["match"]>): Disturbance {
+  return {
+    beforeAnswer: ({ kill }, call) =>
+      call.mode === mode && call.page === page && kill(`while it waited for page ${page}`),
+  };
+}
+
+export function killWhileStoring(milliseconds: number): Disturbance {
+  return { beforeAnswer: ({ kill }, call) => isLastPage(call) && kill("after its last page", Math.ceil(milliseconds)) };
+}
+
+/** What a gateway, a proxy or a login page may answer. None of them says that a token is dead. */
+export const refusalStatuses = [503, 500, 429, 401, 502, 200] as const;
+
+export function refuse(call: number, status: number): Disturbance {
+  const isPage = status === 200 || status === 502;
+  const error = {
+    code: "/IWFND/CM_BEC/026",
+    message: { lang: "en", value: "The system is not available. Try again." },
+  };
+  const answer = {
+    status,
+    headers: { "content-type": isPage ? "text/html" : "application/json", "retry-after": "1" },
+    body: Buffer.from(
+      isPage ? "<html><body><p>The system is not available.<br></body></html>" : JSON.stringify({ error }),
+    ),
+    complete: true,
+  };
+  return { beforeProvider: ({ number }) => (number === call ? answer : undefined) };
+}

@@ -1,0 +1,85 @@
+import { once } from "node:events";
+import * as http from "node:http";
+import * as https from "node:https";
+import type { AddressInfo } from "node:net";
+import { buffer } from "node:stream/consumers";
+
+export interface Answer {
+  status: number;
+  headers: http.IncomingHttpHeaders;
+  body: Buffer;
+  /** False if the connection broke before the body's end. */
+  complete: boolean;
+}
+
+export interface Tls {
+  cert: string;
+  key: string;
+}
+
+export type Handler = (request: http.IncomingMessage, response: http.ServerResponse) => void;
+
+/**
+ * The address that the connector calls. Each call passes through the check on its way to the provider, so that the
+ * check sees what was delivered, and can act between any two calls.
+ */
+export class Relay {
+  /** Takes the calls of the current run. */
+  handler: Handler | undefined;
+  readonly #server: http.Server;
+  readonly #tls: Tls | undefined;
+
+  constructor(tls: Tls | undefined) {
+    const handle: Handler = (request, response) =>
+      this.handler ? this.handler(request, response) : response.destroy();
+    // A connector may take its time between two calls on one connection.
+    const options = { ...tls, keepAliveTimeout: 0 };
+    this.#server = tls ? https.createServer(options, handle) : http.createServer(options, handle);
+    this.#tls = tls;
+  }
+
+  get url(): string {
+    return `${this.#tls ? "https" : "http"}://127.0.0.1:${(this.#server.address() as AddressInfo).port}`;
+  }
+
+  async listen(): Promise<void> {
+    await once(this.#server.listen(0, "127.0.0.1"), "listening");
+  }
+
+  close(): void {
+    this.#server.close().closeAllConnections();
+  }
+
+  /** The Host header stays, so that the provider's links lead back here. */
+  async forward(request: http.IncomingMessage, providerUrl: string, signal: AbortSignal): Promise<Answer> {
+    const { method, url: path, headers } = request;
+    const sent = await buffer(request);
+    const options = { method, path, headers: withoutHopHeaders(headers), ca: this.#tls?.cert, signal };
+    const call = (this.#tls ? https : http).request(providerUrl, options).end(sent);
+    const [response] = (await once(call, "response")) as [http.IncomingMessage];
+    const chunks: Buffer[] = [];
+    // A cut shows in `complete`.
+    const ignore = (): void => {};
+    call.on("error", ignore);
+    await new Promise((closed) =>
+      response
+        .on("data", (chunk) => chunks.push(chunk))
+        .on("error", ignore)
+        .on("close", closed),
+    );
+    const { statusCode, complete } = response;
+    return { status: statusCode!, headers: withoutHopHeaders(response.headers), body: Buffer.concat(chunks), complete };
+  }
+}
+
+function withoutHopHeaders(headers: http.IncomingHttpHeaders): http.IncomingHttpHeaders {
+  const ofOneHop = /^(?:connection|keep-alive|transfer-encoding|expect|upgrade)$/;
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !ofOneHop.test(name)));
+}
+
+export function sendAnswer(response: http.ServerResponse, { status, headers, body, complete }: Answer): void {
+  if (complete) return void response.writeHead(status, headers).end(body);
+  // HTTP/1.0 has no chunks, so only a length can show that the body was cut.
+  const length = response.req.httpVersion === "1.0" ? { "content-length": body.length + 1 } : {};
+  response.writeHead(status, { ...headers, ...length }).write(body, () => response.destroy());
+}

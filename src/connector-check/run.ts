@@ -1,0 +1,67 @@
+import type { JournalEntry } from "../client/types.ts";
+import type { Surroundings } from "./connector.ts";
+import type { Answer } from "./relay.ts";
+import type { Ending } from "./run-command.ts";
+
+/** A call as the connector experienced it. On REST, a package that has a successor has the link `next`. */
+export interface Call extends JournalEntry {
+  /** The answer, decompressed. */
+  body: Buffer;
+}
+
+export interface Run extends Ending {
+  calls: Call[];
+  /** What the check did to it, if anything, such as "was killed before it got the answer to call 3". */
+  interruption: string | null;
+  /** It was ended because it read one page over and over. */
+  looped: boolean;
+  /** From its last page to its end. */
+  storingMilliseconds: number;
+}
+
+/** One of a run's calls, counted from 1. */
+export interface Step {
+  number: number;
+  url: string;
+  /** Ends the run at once, or after a delay. `when` completes "was killed". */
+  kill(when: string, afterMilliseconds?: number): undefined;
+}
+
+/** What happens to one run, beyond the lab's faults. */
+export interface Disturbance extends Surroundings {
+  /** An answer that it gives is sent in place of the provider's. */
+  beforeProvider?(step: Step): Answer | undefined;
+  beforeAnswer?(step: Step, call: Call): unknown;
+  /** Milliseconds to hold an answer back, while other calls go on. */
+  delay?(call: Call): number;
+  splitsPages?: boolean;
+}
+
+export function callsOf(runs: Run[]): Call[] {
+  return runs.flatMap(({ calls }) => calls);
+}
+
+export function isFailure({ status, complete, faults }: Call): boolean {
+  return status === null || status >= 400 || !complete || faults.includes("status");
+}
+
+/** A page that reached the connector whole. */
+export function isPage(call: Call): boolean {
+  return call.page !== null && !isFailure(call);
+}
+
+export function isLastPage(call: Call): boolean {
+  return isPage(call) && call.link !== "next";
+}
+
+/** It was interrupted, or one of its calls failed. */
+export function wasDisturbed({ interruption, calls }: Run): boolean {
+  return interruption !== null || calls.some(isFailure);
+}
+
+/** The last of these runs went on with a read that an earlier one began. Some connectors read one page in each run. */
+export function resumesRead(runs: Run[]): boolean {
+  const first = runs.at(-1)!.calls.find(isPage);
+  const isSame = (call: Call): boolean => isPage(call) && call.request === first?.request && call.page === first.page;
+  return first !== undefined && first.page! > 1 && !callsOf(runs.slice(0, -1)).some(isSame);
+}

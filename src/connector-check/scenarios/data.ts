@@ -1,0 +1,120 @@
+import { awkwardKeyGroups } from "../data/awkward-keys.ts";
+import { awkwardValues, similarValues } from "../data/awkward-values.ts";
+import { addedField, deletionOf, initialValues, type Order, orderFields } from "../data/orders.ts";
+import type { Trial } from "../trial.ts";
+import { afterLoad, causeOf, type Scenario, someChanges } from "./scenario.ts";
+
+/** A row for each awkward value, which is all that is unusual about it. Then one without values, and two with the same. */
+function awkwardRows({ source }: Trial): Order[] {
+  const { WERKS: _, ...nothing } = initialValues;
+  const { DOCID: _key, ...twin } = source.ordinaryRow();
+  const single = Object.entries(awkwardValues).flatMap(([field, values]) =>
+    values.map((value) => ({ [field]: value })),
+  );
+  return [...single, nothing, twin, twin].map((values) => source.ordinaryRow(values));
+}
+
+/** Each field goes from each of its similar values to each other one and back, while the rest of its row stays. */
+async function playTransitions(trial: Trial): Promise<Order[]> {
+  const pairs = Object.entries(similarValues).flatMap(([field, values]) =>
+    values.flatMap((from) =>
+      values
+        .filter((to) => to !== from)
+        .map((to) => ({ row: trial.source.ordinaryRow({ [field]: from }), change: { [field]: to } })),
+    ),
+  );
+  const rows = pairs.map(({ row }) => row);
+  for (const state of [rows, pairs.map(({ row, change }) => ({ ...row, ...change })), rows]) {
+    await trial.post(state);
+    await trial.catchUp();
+  }
+  return rows;
+}
+
+export const dataScenarios: Scenario[] = [
+  {
+    name: "awkward-values",
+    title: "Values at the edges of each type, and text that looks like something else",
+    async play(trial) {
+      for (const _mode of ["init", "delta"]) {
+        await trial.post(awkwardRows(trial));
+        await trial.catchUp();
+      }
+    },
+    causes: causeOf(
+      ["failed", "unreadable"],
+      "It cannot convert or escape some value. Keep text as it is and decimals out of floats, and allow dates from year 1 to 9999, and null.",
+    ),
+  },
+  {
+    name: "awkward-keys",
+    title: "Keys that differ only in case, blanks, zeros, accents, escapes or the item",
+    async play(trial) {
+      const keys = awkwardKeyGroups.flat();
+      const half = (rest: number): Order[] => keys.filter((_, place) => place % 2 === rest);
+      const rowsOf = (some: Order[]): Order[] => some.map((key) => trial.source.ordinaryRow(key));
+      for (const changes of [
+        rowsOf(keys),
+        [...rowsOf(half(0)), ...half(1).map(deletionOf)],
+        [...rowsOf(half(1)), ...half(0).map(deletionOf)],
+      ]) {
+        await trial.post(changes);
+        await trial.catchUp();
+      }
+    },
+    causes: causeOf(
+      ["failed", "unreadable"],
+      "It cannot handle some key. Keys are any text, compared exactly: do not parse them, or put them unescaped into SQL, a path or a pattern.",
+    ),
+  },
+  {
+    name: "transitions",
+    title: "One field at a time changes between similar values, and back",
+    play: async (trial) => void (await playTransitions(trial)),
+  },
+  {
+    name: "before-images",
+    title: "Updates come as a before and an after image (ABR)",
+    async play(trial) {
+      await trial.define({ deltaProcess: "ABR" });
+      await trial.arm({ kind: "page-size", size: 99 });
+      const rows = await playTransitions(trial);
+      await trial.change({ creates: 5, updates: 30 });
+      await trial.change({ updates: 30 });
+      await trial.post(rows.filter((_, place) => place % 2 === 0).map(deletionOf));
+      await trial.catchUp();
+    },
+  },
+  {
+    name: "time-zone",
+    title: "The connector runs west of Greenwich, and then east",
+    async play(trial) {
+      for (const TZ of ["America/Los_Angeles", "Pacific/Auckland"]) {
+        await trial.change(someChanges);
+        await trial.catchUp({ env: { TZ } });
+      }
+    },
+  },
+  {
+    name: "inserts-as-updates",
+    title: "New rows are marked U",
+    play: afterLoad(async (trial) => {
+      await trial.arm({ kind: "inserts-as-updates" }, { mode: "delta" });
+      await trial.change(someChanges);
+    }),
+  },
+  {
+    name: "added-field",
+    title: "A field is added in the middle",
+    play: afterLoad(async (trial) => {
+      await trial.define({ fields: orderFields.toSpliced(2, 0, addedField) });
+      await trial.post(trial.source.ordinaryChanges(someChanges).map((row) => ({ ...row, WERKS: "P100" })));
+      // Loading anew to fill the new column is a fair choice.
+      trial.allowedLoads++;
+    }),
+    causes: {
+      unreadable: "It shifts columns when a field is added. Match values by name, not by position.",
+      failed: "It fails on a field that it does not know. Take it over, or ignore it.",
+    },
+  },
+];

@@ -1,0 +1,155 @@
+import type { NewFault } from "../../client/types.ts";
+import {
+  killAfterProvider,
+  killBeforeProvider,
+  killOnPage,
+  killWhileStoring,
+  refusalStatuses,
+  refuse,
+} from "../disturbances.ts";
+import { largestFileBytes } from "../folders.ts";
+import type { Call, Disturbance } from "../run.ts";
+import type { Trial } from "../trial.ts";
+import { afterLoad, load, mixedChanges, recover, type Scenario, smallPages, someChanges } from "./scenario.ts";
+
+type Match = NonNullable<NewFault["match"]>;
+
+/** A page goes wrong: one in the middle of the initial load, then one in the middle of a delta. */
+function onThirdPage(disturb: (trial: Trial, match: Match) => Promise<void>): Scenario["play"] {
+  return async (trial) => {
+    await trial.arm(smallPages);
+    for (const mode of ["init", "delta"] as const) {
+      await trial.change(mode === "init" ? { creates: 20 } : mixedChanges);
+      await disturb(trial, { mode, page: 3 });
+      await recover(trial);
+    }
+  };
+}
+
+function refusedDelta(effect: NewFault["effect"]): Scenario["play"] {
+  return afterLoad(async (trial) => {
+    await trial.change(someChanges);
+    await trial.runInto({ match: { mode: "delta" }, effect });
+  });
+}
+
+/**
+ * Watches an undisturbed initial load and delta, and then repeats each once for every disturbance that `aim` gives
+ * for one of its calls.
+ */
+function atEachCall(aim: (number: number, call: Call) => Disturbance[]): Scenario["play"] {
+  return async (trial) => {
+    const startLoad = async (): Promise<void> => {
+      await trial.reset();
+      await trial.arm({ kind: "page-size", size: 12 });
+      await trial.change({ creates: 20 });
+    };
+    for (const prepare of [startLoad, () => trial.change(mixedChanges)]) {
+      await prepare();
+      const { calls } = await trial.run();
+      await trial.catchUp();
+      // A connector may need the definition before it can empty its target in run 1.
+      const readsDefinition = ({ method, url }: Call): boolean => method === "GET" && /metadata|datasources/.test(url);
+      for (const disturbance of calls.flatMap((call, at) => (readsDefinition(call) ? [] : aim(at + 1, call)))) {
+        await prepare();
+        await trial.run(disturbance);
+        await recover(trial);
+      }
+    }
+  };
+}
+
+export const failureScenarios: Scenario[] = [
+  {
+    name: "failed-page",
+    title: "Page 3 keeps failing, with a proxy's 504 and with an error of the provider",
+    play: onThirdPage((trial, match) => {
+      const page = { body: "<html><h1>Gateway Timeout</h1></html>", headers: { "content-type": "text/html" } };
+      const ownError: NewFault["effect"] =
+        trial.stage.face === "odata" ? { kind: "odp-error", code: "012" } : { kind: "status", status: 500 };
+      return trial.runInto({
+        match,
+        effect: match.mode === "init" ? { kind: "status", status: 504, ...page } : ownError,
+      });
+    }),
+  },
+  {
+    name: "timed-out-page",
+    title: "Page 3 hangs, and the run is killed",
+    play: onThirdPage((trial, match) => trial.runUntilDisturbed(killOnPage(match))),
+  },
+  {
+    name: "cut-page",
+    title: "The connection breaks in the middle of a page",
+    async play(trial) {
+      await onThirdPage((_, match) => trial.runInto({ match, effect: { kind: "cut" } }))(trial);
+      // Once on the first page, where a retry succeeds, and then on the last.
+      for (const cut of [{ match: { page: 1 }, times: 1 }, { match: { page: 4 } }]) {
+        await trial.change(mixedChanges);
+        await trial.runInto({ ...cut, effect: { kind: "cut" } });
+        await recover(trial);
+      }
+    },
+  },
+  {
+    name: "failed-call",
+    title: "Each call of a run fails once, with 401, 429, 5xx or a page of HTML",
+    play(trial) {
+      let turn = 0;
+      const next = (number: number): Disturbance => refuse(number, refusalStatuses[turn++ % refusalStatuses.length]!);
+      return atEachCall((number, { page }) => (page === 2 ? [next(number), next(number)] : [next(number)]))(trial);
+    },
+  },
+  {
+    name: "killed-run",
+    title: "The run is killed at each of its calls",
+    // Only a call that changes something, such as a confirm, leaves another state if it does not arrive.
+    play: atEachCall((number, { method, url }) =>
+      method === "GET" || url.endsWith("subscriptions")
+        ? [killAfterProvider(number)]
+        : [killBeforeProvider(number), killAfterProvider(number)],
+    ),
+  },
+  {
+    name: "killed-while-storing",
+    title: "The run is killed at several moments after its last page",
+    async play(trial) {
+      const changes = { creates: 400, updates: 100, deletes: 50 };
+      await load(trial);
+      await trial.change(changes);
+      await trial.catchUp();
+      const { storingMilliseconds } = trial.runs.at(-1)!;
+      for (const share of [0.3, 0.5, 0.7, 0.85]) {
+        await trial.change(changes);
+        await trial.run(killWhileStoring(share * storingMilliseconds));
+        await recover(trial);
+      }
+    },
+  },
+  {
+    name: "full-disk",
+    title: "The disk has room for a token, but not for the new rows",
+    async play(trial) {
+      // Run 1 is spared, since it may have to empty the target. It ends before it has any rows.
+      await trial.change({ creates: 1 });
+      await trial.run(killOnPage({ mode: "init", page: 1 }));
+      for (const _mode of ["init", "delta"]) {
+        await trial.change({ creates: 2000 });
+        await trial.run({ mostFileBytes: (await largestFileBytes(trial.connector.workFolder)) + 40_000 });
+        await recover(trial);
+      }
+    },
+  },
+  {
+    name: "overlap",
+    title: "Error 013, because another extraction is running",
+    face: "odata",
+    play: refusedDelta({ kind: "odp-error", code: "013" }),
+  },
+  {
+    name: "token-in-error",
+    title: "An unrelated error mentions a token",
+    face: "odata",
+    play: refusedDelta({ kind: "status", status: 403, body: "CSRF token validation failed" }),
+  },
+];

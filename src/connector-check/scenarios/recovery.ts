@@ -1,0 +1,138 @@
+import type { Request } from "../../client/types.ts";
+import { orders } from "../data/orders.ts";
+import { Source } from "../data/source.ts";
+import { killBeforeConfirm } from "../disturbances.ts";
+import { backUp, restore } from "../folders.ts";
+import { type Trial, TrialFailed } from "../trial.ts";
+import { causeOf, load, mixedChanges, recover, type Scenario } from "./scenario.ts";
+
+const wrongRows = ["lost", "stale", "garbled", "doubled"] as const;
+
+/** Where its position no longer fits the provider's, a REST consumer may load afresh, or stop with an error. */
+async function catchUpOrStop(trial: Trial): Promise<void> {
+  const earlierRuns = trial.runs.length;
+  trial.allowedLoads++;
+  try {
+    await trial.catchUp();
+    await recover(trial);
+  } catch (error) {
+    const stopped = trial.runs.slice(earlierRuns).every(({ exitCode }) => exitCode !== 0 && exitCode !== null);
+    if (!(error instanceof TrialFailed && stopped && trial.stage.face === "rest")) throw error;
+  }
+}
+
+async function loadDeltas(trial: Trial, count: number): Promise<void> {
+  for (let delta = 0; delta < count; delta++) {
+    await trial.change(mixedChanges);
+    await trial.catchUp();
+  }
+}
+
+/** Newest first. */
+async function deltasOf({ admin }: Trial): Promise<Request[]> {
+  const { items } = await admin.requests.list({ datasource: orders.name, mode: "delta" });
+  return items.filter(({ rows }) => rows > 0);
+}
+
+/** The provider forgets some deltas that the consumer has loaded, and then gets other changes. */
+function restoredProvider(forgottenDeltas: number): Scenario["play"] {
+  return async (trial) => {
+    await load(trial);
+    const rows = [...trial.source.rows.values()];
+    await trial.stage.backUpProvider();
+    await loadDeltas(trial, forgottenDeltas);
+    await trial.stage.restoreProvider();
+    trial.source = new Source(2);
+    trial.source.apply(rows);
+    await trial.change({ updates: 7 });
+    await catchUpOrStop(trial);
+  };
+}
+
+export const recoveryScenarios: Scenario[] = [
+  {
+    name: "repeated-request",
+    title: "The consumer dies before it confirms, and gets the same request again",
+    face: "rest",
+    async play(trial) {
+      for (const amounts of [{ creates: 20 }, mixedChanges]) {
+        await trial.change(amounts);
+        await trial.run(killBeforeConfirm);
+        await trial.run(killBeforeConfirm);
+        await recover(trial);
+      }
+    },
+  },
+  {
+    name: "cancelled-request",
+    title: "An unconfirmed request is cancelled, so the next repeats its changes and adds more",
+    face: "rest",
+    async play(trial) {
+      await load(trial);
+      await trial.change(mixedChanges);
+      await trial.run(killBeforeConfirm);
+      const [open] = await deltasOf(trial);
+      if (open?.status === "ready") await trial.admin.requests.cancel(open.id);
+      await trial.change(mixedChanges);
+      await catchUpOrStop(trial);
+    },
+    causes: causeOf(
+      [...wrongRows],
+      "It mishandles a request that starts before its own position and ends after it. Apply it by key, or stop.",
+    ),
+  },
+  {
+    name: "rewound",
+    title: "An operator rewinds the subscription by two requests",
+    face: "rest",
+    async play(trial) {
+      await load(trial);
+      await loadDeltas(trial, 2);
+      const first = (await deltasOf(trial)).at(-1);
+      if (first) await trial.admin.subscriptions.rewind(first.subscription!, first.id);
+      await trial.change(mixedChanges);
+      await catchUpOrStop(trial);
+    },
+    causes: causeOf(
+      [...wrongRows],
+      "After a rewind it mishandles a request that starts before its own position and ends after it. Apply it by key, or stop.",
+    ),
+  },
+  {
+    name: "target-restored",
+    title: "ODP_WORK_DIR is restored from a backup that is two deltas old",
+    async play(trial) {
+      await load(trial);
+      await loadDeltas(trial, 1);
+      await backUp(trial.connector.workFolder);
+      await loadDeltas(trial, 2);
+      await restore(trial.connector.workFolder);
+      await trial.change(mixedChanges);
+      await catchUpOrStop(trial);
+    },
+    causes: causeOf(
+      [...wrongRows],
+      "After its target was restored, it went on from the provider's position and not from its own. Store the position with the rows, and go back to it.",
+    ),
+  },
+  {
+    name: "provider-restored",
+    title: "The provider is restored from a backup that is three deltas old",
+    face: "rest",
+    play: restoredProvider(3),
+    causes: causeOf(
+      [...wrongRows],
+      "It did not notice that the provider was restored, and is behind it. Check that the provider still has the request that was loaded last.",
+    ),
+  },
+  {
+    name: "reused-request-id",
+    title: "A restored provider gives the consumer's last request id to other changes",
+    face: "rest",
+    play: restoredProvider(1),
+    causes: causeOf(
+      [...wrongRows],
+      "It knows a request by its id alone, which a restored provider gives out anew. Compare createdAt too.",
+    ),
+  },
+];
