@@ -17,6 +17,7 @@ import { followCommand, pullCommand } from "./commands/pull.ts";
 import { connectionsCommand, queryCommand } from "./commands/query.ts";
 import { queueCommand, queuesCommand } from "./commands/queues.ts";
 import { reorganizeCommand, retentionCommand } from "./commands/reorganize.ts";
+import { replicationsCommand } from "./commands/replications.ts";
 import { cancelCommand, requestCommand, requestsCommand } from "./commands/requests.ts";
 import { rowsCommand } from "./commands/rows.ts";
 import { setupTableCommand } from "./commands/setup-table.ts";
@@ -40,6 +41,7 @@ const sections: Record<string, Command[]> = {
     queryCommand(),
     filesCommand(),
     connectionsCommand(),
+    replicationsCommand(),
   ],
   "Consuming:": [
     pullCommand(),

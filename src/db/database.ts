@@ -81,8 +81,8 @@ export class Database {
   }
 
   /** A client outside the pool, with the pool's settings. It is not connected yet. */
-  newClient(): pg.Client {
-    return new pg.Client(this.#clientConfig);
+  newClient(config?: pg.ClientConfig): pg.Client {
+    return new pg.Client({ ...this.#clientConfig, ...config });
   }
 
   async close(): Promise<void> {

@@ -8,12 +8,12 @@ export interface Spool extends Payload {
   close(): Promise<void>;
 }
 
-const inMemoryBytes = 2 * 1024 * 1024;
+const defaultInMemoryBytes = 2 * 1024 * 1024;
 /** Each piece costs memory of its own, however short it is. */
 const inMemoryPieces = 4096;
 
 /** Takes in a whole stream, so that a slow peer never keeps a database connection or a lock waiting. */
-export async function spool(stream: AsyncIterable<Buffer>): Promise<Spool> {
+export async function spool(stream: AsyncIterable<Buffer>, inMemoryBytes = defaultInMemoryBytes): Promise<Spool> {
   let pending: Buffer[] = [];
   let size = 0;
   let written = 0;

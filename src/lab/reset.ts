@@ -15,6 +15,8 @@ const pastOfDataSource = ["mass_runs", "collective_runs", "queue_samples"] as co
 /** Deletes everything but users, and puts the clock back. */
 export async function resetAll({ provider, clock }: Lab): Promise<void> {
   const { db, catalog } = provider.queues;
+  // A replication would define its DataSources again.
+  await db.sql.deleteFrom("replications").execute();
   for (const { name } of await catalog.list()) {
     await removeDataSource(provider, name, true).catch((error) => {
       if (!hasCode(error, "not-found")) throw error;

@@ -23,7 +23,9 @@ export interface TableSource {
   query?: string;
   /** Reads only the rows that row-level security shows to the role. By default such a table fails. */
   rowSecurity?: boolean;
-  delta?: { method: "compare" } | FieldDelta | { method: "trigger" };
+  delta?: { method: "compare" } | FieldDelta | { method: "trigger" } | { method: "log" };
+  /** Gives the rows of a table without a key the key field ODP_ROW. */
+  rowIds?: boolean;
   realtime?: Realtime;
 }
 

@@ -18,6 +18,7 @@ import { queueRoutes } from "./routes/queue-routes.ts";
 import { queuedUpdateRoutes } from "./routes/queued-update-routes.ts";
 import { reconciliationRoutes } from "./routes/reconciliation-routes.ts";
 import { reorganizationRoutes } from "./routes/reorganization-routes.ts";
+import { replicationRoutes } from "./routes/replication-routes.ts";
 import { requestRoutes } from "./routes/request-routes.ts";
 import { setupTableRoutes } from "./routes/setup-table-routes.ts";
 import { subscriptionRoutes } from "./routes/subscription-routes.ts";
@@ -32,6 +33,7 @@ export function serveRest(app: FastifyInstance, provider: Provider, users: Users
   fileRoutes(api, provider);
   reconciliationRoutes(api, provider);
   subscriptionRoutes(api, provider);
+  replicationRoutes(api, provider);
   requestRoutes(api, provider);
   compositeRequestRoutes(api, provider);
   packageRoutes(api, provider);

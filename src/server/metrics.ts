@@ -3,6 +3,7 @@ import { collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { z } from "zod";
 import type { Queues } from "../queue/queues.ts";
 import type { DatabaseProbe } from "./health.ts";
+import { readLogMetrics } from "./log-metrics.ts";
 import { readQueueMetrics } from "./queue-metrics.ts";
 
 /** Its collectors cannot be stopped, so all servers in a process share them. */
@@ -48,7 +49,11 @@ export function serveMetrics(app: FastifyInstance, queues: Queues, databaseAnswe
       connections.set({ state: "waiting" }, waitingCount);
       const isUp = await databaseAnswers();
       databaseUp.set(Number(isUp));
-      const all = Registry.merge([processMetrics, ...registers, ...(isUp ? [await readQueueMetrics(queues)] : [])]);
+      const all = Registry.merge([
+        processMetrics,
+        ...registers,
+        ...(isUp ? [await readQueueMetrics(queues), await readLogMetrics(queues.db.sql)] : []),
+      ]);
       return reply.type(all.contentType).send(await all.metrics());
     },
   });

@@ -5,7 +5,7 @@ import { fillSampleDatabase, sampleConnection } from "../content/sample-database
 import type { Database } from "../db/database.ts";
 import type { DatabaseAccess, Engine } from "../db/engines/engine.ts";
 import { openExternalEngine } from "../db/engines/external-engine.ts";
-import { openEngine } from "../db/engines/open-engine.ts";
+import { type EngineOptions, openEngine } from "../db/engines/open-engine.ts";
 import { readSetting, writeSetting } from "../db/settings.ts";
 import type { Logger } from "../log/logger.ts";
 import type { Clock } from "../model/clock.ts";
@@ -31,7 +31,7 @@ interface Surroundings {
 }
 
 export async function openSources(
-  { source = [], extractors }: SourceOptions,
+  { source = [], extractors, ephemeral = false }: SourceOptions & Pick<EngineOptions, "ephemeral">,
   { engine, db, demo, timeZone, clock, log }: Surroundings,
 ): Promise<SourceLocations & { close(): Promise<void> }> {
   const folder = extractors === undefined ? undefined : resolve(extractors);
@@ -64,6 +64,7 @@ export async function openSources(
 
   return {
     connections,
+    ephemeral: ephemeral && engine.kind !== "external",
     modules: new ModuleFolder(folder, sampleModules),
     async close() {
       await connections.close();

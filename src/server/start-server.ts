@@ -10,6 +10,7 @@ import { LabClock } from "../lab/lab-clock.ts";
 import { type Clock, systemClock } from "../model/clock.ts";
 import { undoInReverse } from "../model/undo-in-reverse.ts";
 import { createProvider } from "../provider/provider.ts";
+import { startReplications } from "../provider/replications/follow-tables.ts";
 import { closeQueues, openQueues } from "../queue/queues.ts";
 import { startRequestIds } from "../queue/requests/request-ids.ts";
 import { startBackgroundExtraction } from "../sources/background-extraction.ts";
@@ -76,8 +77,7 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
     const queues = openQueues(db, labClock ?? clock, log);
     const sources = { ...queues, ...locations, filesFolder };
     // Nobody will be left who knows what was installed in the sources.
-    if (options.ephemeral && engine.kind !== "external")
-      cleanups.push(() => tearDownUnused(sources, { everything: true }));
+    if (sources.ephemeral) cleanups.push(() => tearDownUnused(sources, { everything: true }));
     const provider = createProvider({ instanceName: options.instanceName, queues, sources, timeZone, filesFolder });
     const lab = labClock && (await openLab(provider, labClock));
     const app = await buildApp({ provider, users, network, log, lab });
@@ -85,6 +85,7 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
     if (demo) await installSamples(provider, sampleContent);
     await provider.scheduler.start();
     startBackgroundExtraction(sources);
+    startReplications(provider);
     await provider.dispatcher.start();
     const url = await listen(app, network);
     cleanups.push(() => log.info({}, "shutting down"));

@@ -5,6 +5,7 @@ import { comparisonMilliseconds, extractUnder } from "./extract.ts";
 import { takeLease } from "./extraction-lease.ts";
 import { type CursorDelta, type Extractor, quietContext } from "./extractor.ts";
 import { capabilitiesOf, extractorFor, tearDownUnused } from "./kinds.ts";
+import { startLogCaptures } from "./log/log-method.ts";
 import type { Sources } from "./sources.ts";
 
 const listMilliseconds = 1000;
@@ -26,6 +27,7 @@ export function startBackgroundExtraction(sources: Sources): void {
       void background.start(`real time ${source.id}`, ({ signal }) => watch(sources, source, signal));
     }
   });
+  startLogCaptures(sources);
   void background.start("tear down unused", () => tearDownUnused(sources));
   background.every(sweepMilliseconds, "tear down unused", () => tearDownUnused(sources));
   background.every(sweepMilliseconds, "daily comparisons", () => compareDue(sources));

@@ -8,9 +8,13 @@ export function deltaCapabilities(
   place: unknown,
 ): Capabilities {
   const field = delta?.method === "field" ? delta.field.toUpperCase() : undefined;
+  const continuous = delta?.method === "log";
+  const intervalSeconds =
+    realtime === true ? extractorDefaults.intervalSeconds : (realtime || undefined)?.intervalSeconds;
   return {
     hasDelta: keyed || field !== undefined,
-    realtimeSeconds: realtime === true ? extractorDefaults.intervalSeconds : (realtime || undefined)?.intervalSeconds,
+    continuous,
+    realtimeSeconds: continuous ? undefined : intervalSeconds,
     dailyComparison: delta?.method === "field" ? delta.dailyComparison !== false : delta?.method === "trigger",
     keylessOrigin: field && !keyed ? JSON.stringify([connection?.toLowerCase(), place, field]) : undefined,
   };

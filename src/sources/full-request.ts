@@ -25,7 +25,8 @@ export async function snapshotSource(
   // The extraction reports the progress, as it is the longer part.
   const target = { ...given, onProgress: () => {} };
   const subscription = db.sql.selectFrom("subscriptions").select("id").where("datasource_id", "=", source.id).limit(1);
-  if (!capabilitiesOf(source).keepsMissingRows && !(await subscription.executeTakeFirst()))
+  const { keepsMissingRows, continuous } = capabilitiesOf(source);
+  if (!keepsMissingRows && !continuous && !(await subscription.executeTakeFirst()))
     return snapshotDirectly(sources, extraction, target, query);
   if (source.keyed) {
     await refresh(sources, extraction, "full");

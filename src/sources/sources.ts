@@ -6,6 +6,8 @@ import type { ModuleFolder } from "./function/module-folder.ts";
 export interface SourceLocations {
   connections: SourceConnections;
   modules: ModuleFolder;
+  /** The service's database is thrown away when it stops, so nothing in a source may rely on it. */
+  ephemeral: boolean;
   /** The only folder that file sources may read. */
   filesFolder?: string | undefined;
 }

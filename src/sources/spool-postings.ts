@@ -20,7 +20,11 @@ export interface SpooledPostings {
  */
 const headingMark = "\0";
 
-export async function spoolPostings(batches: AsyncIterable<Posting[]>, context: ReadContext): Promise<SpooledPostings> {
+export async function spoolPostings(
+  batches: AsyncIterable<Posting[]>,
+  context: ReadContext,
+  inMemoryBytes?: number,
+): Promise<SpooledPostings> {
   let [count, ascending] = [0, true];
   let lastKey: string | undefined;
 
@@ -44,7 +48,7 @@ export async function spoolPostings(batches: AsyncIterable<Posting[]>, context: 
     }
   }
 
-  const spooled = await spool(serialize());
+  const spooled = await spool(serialize(), inMemoryBytes);
   async function* pieces(): AsyncGenerator<Buffer> {
     for await (const piece of wholeLines(spooled.read())) {
       context.signal.throwIfAborted();

@@ -75,8 +75,8 @@ class CompositeBuild {
 
   async #askSources(): Promise<void> {
     const asked = this.#members.filter(({ job }) => this.#plan.toAsk.has(job.source));
-    // Deltas that are captured continuously share one wait for the capture, if they ask at the same time.
-    const onlyWaits = ({ job }: Member): boolean => job.request.mode === "delta" && isContinuous(job.source);
+    // Sources that are captured continuously share one wait for the capture, if they ask at the same time.
+    const onlyWaits = ({ job }: Member): boolean => isContinuous(job.source);
     const extract = ({ job }: Member): Promise<void> => extractChanges(this.#provider, job);
     await this.#forEach(
       asked.filter((member) => !onlyWaits(member)),

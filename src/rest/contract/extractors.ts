@@ -7,6 +7,7 @@ const interval = z.int().min(0).max(1e9).optional();
 
 const compare = z.strictObject({ method: z.literal("compare") });
 const trigger = z.strictObject({ method: z.literal("trigger") });
+const log = z.strictObject({ method: z.literal("log") });
 const field = z.strictObject({
   method: z.literal("field"),
   field: label(128).describe("A time stamp, a calendar day or a rising number."),
@@ -48,7 +49,13 @@ export const tableSource = z
       .optional()
       .describe("One SELECT."),
     rowSecurity,
-    delta: z.discriminatedUnion("method", [compare, field, trigger]).optional().describe("compare by default."),
+    delta: z.discriminatedUnion("method", [compare, field, trigger, log]).optional().describe("compare by default."),
+    rowIds: z
+      .boolean()
+      .optional()
+      .describe(
+        "For a table without a key: adds the key field ODP_ROW, made of a row's values and its number among equal rows.",
+      ),
     realtime,
   })
   .refine(({ table, query }) => (table === undefined) !== (query === undefined), 'needs either "table" or "query"');

@@ -4,7 +4,7 @@ import { OdpError } from "../../model/errors.ts";
 import type { SourceSession } from "./source-session.ts";
 
 /** The service's schema, if this database holds one. A user's schema of the same name has no such table. */
-const ownSchema = sql`(
+export const ownSchema = sql`(
   select relnamespace from pg_class
   where relname = 'scheduled_jobs' and relnamespace = (select oid from pg_namespace where nspname = ${schema}))`;
 

@@ -66,7 +66,7 @@ export class SourceSession {
     const connecting = connection.db.pool.connect();
     const client = await untilAborted(connecting, signal).catch((error) => {
       connecting.then((late) => late.release()).catch(() => {});
-      throw signal.aborted ? error : failure(connection, "does not answer", error);
+      throw signal.aborted ? error : sourceFailure(connection, "does not answer", error);
     });
     const session = new SourceSession(connection, client, signal);
     try {
@@ -79,9 +79,10 @@ export class SourceSession {
   }
 
   /** Starts over with one snapshot, which is taken only once the table can no longer be truncated or rewritten. */
-  async snapshotOf(table: RawBuilder<unknown>): Promise<void> {
+  async snapshotOf(table: RawBuilder<unknown>, lockMilliseconds?: number): Promise<void> {
+    const limit = lockMilliseconds === undefined ? "" : `set local lock_timeout = ${lockMilliseconds};`;
     await this.#send({ text: "rollback" });
-    await this.#begin("snapshot", `lock table ${this.textOf(table)} in access share mode;`);
+    await this.#begin("snapshot", `${limit} lock table ${this.textOf(table)} in access share mode;`);
   }
 
   /** The extended protocol takes one statement only, so no text can end the transaction and go on. */
@@ -197,7 +198,7 @@ export class SourceSession {
     try {
       return await untilAborted(awaited, this.#signal);
     } catch (error) {
-      throw this.#signal.aborted ? error : failure(this.connection, "failed", error as Error);
+      throw this.#signal.aborted ? error : sourceFailure(this.connection, "failed", error as Error);
     }
   }
 }
@@ -221,7 +222,7 @@ export async function inSession<Result>(
 const rowSecurityAdvice =
   ' Rows that row-level security hides would be delivered as deleted. Give the role BYPASSRLS, or set "rowSecurity": true in "source" to read only the rows that it may see.';
 
-function failure({ name }: SourceConnection, what: string, error: NodeJS.ErrnoException): OdpError {
+export function sourceFailure({ name }: SourceConnection, what: string, error: NodeJS.ErrnoException): OdpError {
   const sqlState = error instanceof pg.DatabaseError && error.severity === "ERROR" ? error.code : undefined;
   const advice = error instanceof pg.DatabaseError && error.routine === "check_enable_rls" ? rowSecurityAdvice : "";
   return new OdpError("extraction-failed", `The connection ${name} ${what}: ${error.message || error.code}.${advice}`, {

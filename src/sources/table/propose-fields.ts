@@ -6,6 +6,7 @@ import type { SourceSession } from "../connections/source-session.ts";
 import { portableTypes } from "./column-types.ts";
 import { declaredField, followedField, newField } from "./follow-columns.ts";
 import type { Relation } from "./relation.ts";
+import { keyedByRowIds } from "./row-ids.ts";
 import { columnsFor } from "./source-column.ts";
 
 /** The fields of a definition as it is put: those it declares, or else the proposed ones. */
@@ -65,7 +66,7 @@ export async function proposeFields(
     const field = { ...proposal, name, key: takesPrimaryKey && proposal.key };
     fields.push(kept.length > 0 ? newField(field) : field);
   }
-  return fields;
+  return keyedByRowIds(fields, relation.columns);
 }
 
 /** The primary key becomes the key, and comments become labels. */

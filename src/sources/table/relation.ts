@@ -7,6 +7,7 @@ import { refuseOwnTables, refusePowerfulRole } from "../connections/own-schema.t
 import type { SourceSession } from "../connections/source-session.ts";
 import type { Binding } from "./column-sql.ts";
 import { markEnums } from "./column-types.ts";
+import { withRowIds } from "./row-ids.ts";
 import { columnsFor, type SourceColumn, sourceColumn } from "./source-column.ts";
 
 export interface Table {
@@ -32,7 +33,8 @@ export async function describeRelation(session: SourceSession, spec: TableSource
   const table = spec.table === undefined ? undefined : await findTable(session, spec.table);
   if (!table) await refusePowerfulRole(session);
   // The line break ends a comment on the query's last line.
-  const from = table ? sql.id(table.schema, table.name) : sql.raw(`(${spec.query!.trimEnd().replace(/;$/, "")}\n)`);
+  const rows = table ? sql.id(table.schema, table.name) : sql.raw(`(${spec.query!.trimEnd().replace(/;$/, "")}\n)`);
+  const from = spec.rowIds ? await withRowIds(session, rows) : rows;
   const { fields } = await session.query(sql`select * from ${from} as source limit 0`);
   await refuseOwnTables(session);
   return {
@@ -48,7 +50,7 @@ export async function describeRelation(session: SourceSession, spec: TableSource
 }
 
 /** The name is read as SQL would read it. Failing that, it is taken letter for letter. */
-async function findTable(session: SourceSession, name: string): Promise<Table> {
+export async function findTable(session: SourceSession, name: string): Promise<Table> {
   const identifier = String.raw`(?:[\p{L}_][\p{L}\d_$]*|"(?:[^"]|"")+")`;
   const isSql = new RegExp(`^${identifier}(?:\\.${identifier})?$`, "u").test(name);
   const parts = /^([^.]+)\.(.+)$/s.exec(name)?.slice(1) ?? [name];

@@ -5,6 +5,7 @@ import { inSession } from "../connections/source-session.ts";
 import { deltaByComparing } from "../delta-by-reading.ts";
 import { deltaCapabilities } from "../delta-capabilities.ts";
 import type { ReadContext, ReadOptions } from "../extractor.ts";
+import { logMethod } from "../log/log-method.ts";
 import type { SourceKind } from "../source-kind.ts";
 import type { DeltaMethod } from "./delta-method.ts";
 import { fieldMethod } from "./field-method.ts";
@@ -18,6 +19,7 @@ const methods: Record<NonNullable<TableSource["delta"]>["method"], DeltaMethod> 
   compare: { delta: (_sources, source, _spec, read) => deltaByComparing(source, read) },
   field: fieldMethod,
   trigger: triggerMethod,
+  log: logMethod,
 };
 
 const methodOf = ({ delta }: TableSource): DeltaMethod => methods[delta?.method ?? "compare"];

@@ -1,0 +1,48 @@
+import type { Selectable } from "kysely";
+import type { Sql } from "../../db/database.ts";
+import type { Tables } from "../../db/tables.ts";
+import { OdpError } from "../../model/errors.ts";
+import { matchesName } from "../../model/pattern.ts";
+import type { ReplicationSettings } from "../../model/replication.ts";
+
+export type ReplicationRow = Selectable<Tables["replications"]>;
+export type MemberRow = Selectable<Tables["replicated_tables"]>;
+type TableName = Pick<MemberRow, "schema" | "name">;
+
+export function findReplication(db: Sql, name: string): Promise<ReplicationRow | undefined> {
+  return db.selectFrom("replications").selectAll().where("name", "=", name.toLowerCase()).executeTakeFirst();
+}
+
+export async function getReplication(db: Sql, name: string): Promise<ReplicationRow> {
+  const row = await findReplication(db, name);
+  if (!row) throw new OdpError("not-found", `There is no replication ${name}.`);
+  return row;
+}
+
+export function membersOf(db: Sql, replication: string): Promise<MemberRow[]> {
+  return db
+    .selectFrom("replicated_tables")
+    .selectAll()
+    .where("replication", "=", replication)
+    .orderBy("schema")
+    .orderBy("name")
+    .execute();
+}
+
+export async function updateMember(
+  db: Sql,
+  member: MemberRow,
+  values: Pick<MemberRow, "dropped" | "error">,
+): Promise<void> {
+  if (member.dropped === values.dropped && member.error === values.error) return;
+  await db.updateTable("replicated_tables").set(values).where("datasource", "=", member.datasource).execute();
+}
+
+export function matchesTable({ tables, exclude }: ReplicationSettings, { schema, name }: TableName): boolean {
+  const fits = (pattern: string): boolean => matchesName(pattern, pattern.includes(".") ? `${schema}.${name}` : name);
+  return tables.some(fits) && !exclude.some(fits);
+}
+
+export function tableId({ schema, name }: TableName): string {
+  return JSON.stringify([schema, name]);
+}

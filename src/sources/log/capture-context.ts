@@ -1,0 +1,37 @@
+import { translateDatabaseError } from "../../db/database-errors.ts";
+import { hasCode, OdpError } from "../../model/errors.ts";
+import type { SourceConnection } from "../connections/source-session.ts";
+import type { Sources } from "../sources.ts";
+import { type CaptureRow, LeaseLost } from "./capture-store.ts";
+import type { Wakeup } from "./wakeup.ts";
+
+/** One instance's turn at capturing one connection. */
+export interface CaptureContext {
+  sources: Sources;
+  connection: SourceConnection;
+  /** Its row as it was taken, with the lease. */
+  capture: CaptureRow;
+  wakeup: Wakeup;
+  /** Aborted at shutdown, and when the lease is lost. */
+  signal: AbortSignal;
+}
+
+/** Tells what may be one table's fault from an outage of either database, which ends the turn. */
+export function concernsTable(error: unknown): boolean {
+  if (error instanceof LeaseLost || translateDatabaseError(error)) return false;
+  if (hasCode(error, "extraction-failed")) return error.extensions.sqlState !== undefined;
+  return !(error instanceof OdpError) || (error.status < 500 && !isRedefinition(error));
+}
+
+/** A DataSource was changed or deleted since the capture last looked. */
+export function isRedefinition(error: unknown): boolean {
+  return hasCode(error, "definition-changed") || hasCode(error, "not-found");
+}
+
+export function sqlStateOf(error: unknown): unknown {
+  return error instanceof OdpError ? error.extensions.sqlState : undefined;
+}
+
+export function isLockTimeout(error: unknown): boolean {
+  return sqlStateOf(error) === "55P03";
+}

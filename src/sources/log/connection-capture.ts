@@ -1,0 +1,86 @@
+import { setTimeout } from "node:timers/promises";
+import { sql } from "kysely";
+import type { SourceConnection } from "../connections/source-session.ts";
+import type { Sources } from "../sources.ts";
+import { type CaptureRow, findCapture, noteCapture } from "./capture-store.ts";
+import { runCapture } from "./run-capture.ts";
+import { Wakeup } from "./wakeup.ts";
+
+const pollMilliseconds = { first: 5, longest: 100 };
+const known = new WeakMap<SourceConnection, ConnectionCapture>();
+
+/** What every instance can do about a connection's capture, whichever of them runs it. */
+export class ConnectionCapture {
+  readonly #sources: Sources;
+  readonly #connection: SourceConnection;
+  readonly #name: string;
+  readonly #wakeup = new Wakeup();
+  #asking: Promise<unknown> = Promise.resolve();
+  #next: { ids: Set<number>; answer: Promise<CaptureRow | undefined> } | undefined;
+
+  private constructor(sources: Sources, connection: SourceConnection) {
+    this.#sources = sources;
+    this.#connection = connection;
+    this.#name = connection.name.toLowerCase();
+  }
+
+  static async of(sources: Sources, name: string): Promise<ConnectionCapture> {
+    const connection = await sources.connections.get(name);
+    if (!known.has(connection)) known.set(connection, new ConnectionCapture(sources, connection));
+    return known.get(connection)!;
+  }
+
+  /** Makes sure that some instance captures the connection. */
+  async ensure(): Promise<void> {
+    await noteCapture(this.#sources.db.sql, this.#name, this.#sources.ephemeral);
+    this.offer();
+  }
+
+  /** Captures here, unless another instance does. */
+  offer(): void {
+    const sources = this.#sources;
+    void sources.background.start(`log ${this.#name}`, ({ signal }) =>
+      runCapture(sources, this.#connection, this.#wakeup, signal),
+    );
+  }
+
+  /**
+   * Waits until the capture has seen the present definitions and stored all that the source has committed, or has failed.
+   * Gives its row then, or nothing if it has removed itself. Those of the given DataSources that the log does not cover
+   * are compared. Callers that come while one asks share the next answer.
+   */
+  ask(datasourceIds: number[]): Promise<CaptureRow | undefined> {
+    if (!this.#next) {
+      const ids = new Set<number>();
+      const answer = this.#asking.then(() => {
+        this.#next = undefined;
+        return this.#ask([...ids]);
+      });
+      this.#next = { ids, answer };
+      this.#asking = answer.catch(() => {});
+    }
+    for (const id of datasourceIds) this.#next.ids.add(id);
+    return this.#next.answer;
+  }
+
+  async #ask(datasourceIds: number[]): Promise<CaptureRow | undefined> {
+    const { db, background } = this.#sources;
+    const { rows } = await sql<{ slot: string; asked: number }>`
+      with capture as (update odp.log_captures set asked = asked + 1 where connection = ${this.#name} returning slot, asked),
+      tables as (
+        update odp.log_tables set asked = capture.asked from capture
+        where datasource_id = any(${datasourceIds}) and (failed or coverage <> 'all'))
+      select * from capture`.execute(db.sql);
+    const [ticket] = rows;
+    if (!ticket) return undefined;
+    this.offer();
+    this.#wakeup.request();
+    for (let pause = pollMilliseconds.first; ; pause = Math.min(pause * 1.3, pollMilliseconds.longest)) {
+      await setTimeout(pause);
+      background.signal.throwIfAborted();
+      const capture = await findCapture(db.sql, this.#name);
+      if (capture?.slot !== ticket.slot) return undefined;
+      if (capture.answered >= ticket.asked) return capture;
+    }
+  }
+}

@@ -1,0 +1,155 @@
+import type { Lsn } from "./lsn.ts";
+
+/** A table or partition as it was when a change was made. */
+export interface LoggedRelation {
+  oid: number;
+  columns: { name: string; type: number; modifier: number }[];
+}
+
+/** Values as Postgres prints them, in the order of the relation's columns. */
+export type Tuple = (string | null | typeof unchanged)[];
+
+/** Stands for a TOAST value that an update did not touch, and that the log therefore lacks. */
+export const unchanged = undefined;
+
+export interface LoggedChange {
+  kind: "insert" | "update" | "delete" | "truncate";
+  relation: LoggedRelation;
+  /** The old values of the replica identity; the others are null. Most updates that keep the identity have none. */
+  old: Tuple | undefined;
+  row: Tuple | undefined;
+}
+
+export interface LogListener {
+  begin(xid: number, committedAt: number): void;
+  change(change: LoggedChange): void;
+  commit(end: Lsn): void;
+  /** The server has sent every transaction that committed before this position. */
+  keepalive(position: Lsn): void;
+}
+
+/** Postgres counts microseconds from the year 2000. */
+const epoch = Date.UTC(2000, 0, 1);
+const tag = (letter: string): number => letter.charCodeAt(0);
+const [keepalive, begin, commit, relationTag, insert, update, remove, truncate] = Array.from("kBCRIUDT", tag);
+const [newTuple, textValue, nullValue] = Array.from("Ntn", tag);
+/** The kind of message, two positions and a time come before each message of pgoutput. */
+const headerBytes = 25;
+
+/** Reads the messages of a replication connection that runs version 1 of pgoutput's protocol. It keeps no buffer. */
+export class PgoutputDecoder {
+  readonly #listener: LogListener;
+  readonly #relations = new Map<number, LoggedRelation>();
+  #bytes: Buffer = Buffer.alloc(0);
+  #at = 0;
+
+  constructor(listener: LogListener) {
+    this.#listener = listener;
+  }
+
+  decode(message: Buffer): void {
+    this.#bytes = message;
+    this.#at = headerBytes + 1;
+    if (message[0] === keepalive) this.#listener.keepalive(this.#int64At(1));
+    else this.#decodeOutput(message[headerBytes]);
+  }
+
+  /** Messages about types and origins tell nothing that is needed. */
+  #decodeOutput(kind: number | undefined): void {
+    switch (kind) {
+      case begin:
+        this.#listener.begin(this.#bytes.readUInt32BE(this.#at + 16), epoch + this.#int64At(this.#at + 8) / 1000);
+        break;
+      case commit:
+        this.#listener.commit(this.#int64At(this.#at + 9));
+        break;
+      case relationTag:
+        this.#readRelation();
+        break;
+      case insert:
+        this.#readRowChange("insert");
+        break;
+      case update:
+        this.#readRowChange("update");
+        break;
+      case remove:
+        this.#readRowChange("delete");
+        break;
+      case truncate:
+        this.#readTruncate();
+    }
+  }
+
+  #readRelation(): void {
+    const oid = this.#uint32();
+    this.#string();
+    this.#string();
+    this.#at++;
+    const columns = Array.from({ length: this.#uint16() }, () => {
+      this.#at++;
+      return { name: this.#string(), type: this.#uint32(), modifier: this.#uint32() | 0 };
+    });
+    this.#relations.set(oid, { oid, columns });
+  }
+
+  #readRowChange(kind: LoggedChange["kind"]): void {
+    const relation = this.#relations.get(this.#uint32())!;
+    const old = this.#bytes[this.#at] === newTuple ? undefined : this.#tuple();
+    this.#listener.change({ kind, relation, old, row: kind === "delete" ? undefined : this.#tuple() });
+  }
+
+  #readTruncate(): void {
+    const count = this.#uint32();
+    this.#at++;
+    for (let left = count; left > 0; left--) {
+      const relation = this.#relations.get(this.#uint32())!;
+      this.#listener.change({ kind: "truncate", relation, old: undefined, row: undefined });
+    }
+  }
+
+  #tuple(): Tuple {
+    this.#at++;
+    const values: Tuple = [];
+    for (let left = this.#uint16(); left > 0; left--) {
+      const kind = this.#bytes[this.#at++];
+      if (kind === textValue) values.push(this.#text(this.#uint32()));
+      else values.push(kind === nullValue ? null : unchanged);
+    }
+    return values;
+  }
+
+  #string(): string {
+    const text = this.#text(this.#bytes.indexOf(0, this.#at) - this.#at);
+    this.#at++;
+    return text;
+  }
+
+  #text(length: number): string {
+    this.#at += length;
+    return this.#bytes.toString(undefined, this.#at - length, this.#at);
+  }
+
+  #uint16(): number {
+    this.#at += 2;
+    return this.#bytes.readUInt16BE(this.#at - 2);
+  }
+
+  #uint32(): number {
+    this.#at += 4;
+    return this.#bytes.readUInt32BE(this.#at - 4);
+  }
+
+  #int64At(at: number): number {
+    return this.#bytes.readUInt32BE(at) * 2 ** 32 + this.#bytes.readUInt32BE(at + 4);
+  }
+}
+
+/** Tells the server that it may discard its log before `stored`, and asks it how far it has read. */
+export function statusUpdate(stored: Lsn): Buffer {
+  const message = Buffer.alloc(34);
+  message.write("r");
+  for (const writtenFlushedApplied of [1, 9, 17]) message.writeBigUInt64BE(BigInt(stored), writtenFlushedApplied);
+  message.writeBigInt64BE(BigInt(Date.now() - epoch) * 1000n, 25);
+  message[33] = 1;
+  return message;
+}

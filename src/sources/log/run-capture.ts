@@ -1,0 +1,114 @@
+import { sql } from "kysely";
+import { repeat } from "../../db/repeat.ts";
+import { hasCode, OdpError } from "../../model/errors.ts";
+import { describeFailure } from "../../queue/describe-failure.ts";
+import { inSession, type SourceConnection } from "../connections/source-session.ts";
+import { noteFailure } from "../failures.ts";
+import type { Sources } from "../sources.ts";
+import { type CaptureContext, sqlStateOf } from "./capture-context.ts";
+import { CaptureLoop } from "./capture-loop.ts";
+import { LeaseLost, takeCapture, updateCapture } from "./capture-store.ts";
+import { logSourcesOf } from "./log-sources.ts";
+import { LogStream } from "./log-stream.ts";
+import { openLog, removeFromSource } from "./open-log.ts";
+import { heldBackBytes } from "./slot.ts";
+import type { Wakeup } from "./wakeup.ts";
+
+const beatMilliseconds = 1000;
+const measureMilliseconds = 2000;
+const retryMilliseconds = 2000;
+/** The publication is missing, the slot is invalid, or its log is gone. */
+const lostLogStates: unknown[] = ["42704", "55000", "58P01"];
+
+/** Captures a connection for as long as it has log sources, and then cleans up. It ends at once if another instance does. */
+export async function runCapture(
+  sources: Sources,
+  connection: SourceConnection,
+  wakeup: Wakeup,
+  stopping: AbortSignal,
+): Promise<void> {
+  while (!stopping.aborted) {
+    const capture = await takeCapture(sources.db.sql, connection.name.toLowerCase());
+    if (!capture) return;
+    const lost = new AbortController();
+    const context = { sources, connection, capture, wakeup, signal: AbortSignal.any([stopping, lost.signal]) };
+    const failure = await takeTurn(context, lost).then(
+      () => undefined,
+      (error: Error) => error,
+    );
+    const hasFailed = failure && !stopping.aborted;
+    try {
+      if (hasFailed) await reportFailure(context, failure);
+      await updateCapture(sources.db.sql, capture, {
+        heartbeat_at: null,
+        behind_since: sql`coalesce(behind_since, now())`,
+      });
+    } catch (error) {
+      if (error instanceof LeaseLost) return;
+      throw error;
+    }
+    if (hasFailed && !wakeup.takeRequest()) await wakeup.sleep(retryMilliseconds, stopping);
+  }
+}
+
+async function takeTurn(context: CaptureContext, lost: AbortController): Promise<void> {
+  const { sources, connection, capture, wakeup, signal } = context;
+  const db = sources.db.sql;
+  const stream = new LogStream(connection, capture.slot, wakeup, signal);
+  let loop: CaptureLoop | undefined;
+  let [stored, asked] = [0, capture.asked];
+
+  // Positions between transactions are stored only here. Where the service's own writes move the log on, storing each would never end.
+  const beat = async (): Promise<void> => {
+    const { position, writingSince } = loop?.writer ?? {};
+    const since = writingSince ?? stream.oldestCommit;
+    const progress = {
+      position: sql<number>`greatest(position, ${position})`,
+      behind_since: since ? new Date(since) : null,
+    };
+    const row = await updateCapture(db, capture, loop ? progress : {});
+    if (row.asked > asked) wakeup.request();
+    [stored, asked] = [position ?? 0, row.asked];
+    stream.acknowledge(stored);
+  };
+  const measure = async (): Promise<unknown> => {
+    const bytes = await inSession(connection, "read", signal, (session) => heldBackBytes(session, capture.slot));
+    return updateCapture(db, capture, { held_back_bytes: bytes });
+  };
+  // A source cannot shut down while its stream is open and not acknowledged, so a beat that fails ends the turn.
+  const timers = [
+    repeat(beatMilliseconds, () => beat().catch((error) => lost.abort(error))),
+    repeat(beatMilliseconds * 10, async () => stream.acknowledge(stored)),
+    repeat(measureMilliseconds, measure),
+  ];
+  try {
+    if ((await logSourcesOf(sources.catalog, capture.connection)).length > 0) {
+      await measure();
+      loop = new CaptureLoop(context, stream, await openLog(context, stream));
+      return await loop.run();
+    }
+    await removeFromSource(context);
+    await db.deleteFrom("log_captures").where("slot", "=", capture.slot).where("lease", "=", capture.lease).execute();
+  } finally {
+    for (const stop of timers) stop();
+    await stream.close();
+  }
+}
+
+/** Flags the connection's DataSources, and answers the requests that waited when the turn began. */
+async function reportFailure({ sources, capture }: CaptureContext, cause: Error): Promise<void> {
+  if (cause instanceof LeaseLost) return;
+  const failure = hasCode(cause, "invalid-definition") ? new OdpError("extraction-failed", cause.message) : cause;
+  const error = describeFailure(sources.log, failure);
+  await updateCapture(sources.db.sql, capture, {
+    error: JSON.stringify(error),
+    answered: sql`greatest(answered, ${capture.asked})`,
+    ...(lostLogStates.includes(sqlStateOf(cause)) && { position: null }),
+  });
+  if (capture.error?.detail === error.detail) return;
+  sources.log.warn(
+    { connection: capture.connection, code: error.code },
+    "a log cannot be captured; its DataSources show why",
+  );
+  for (const { id } of await logSourcesOf(sources.catalog, capture.connection)) await noteFailure(sources, id, failure);
+}

@@ -1,0 +1,24 @@
+import { sql } from "kysely";
+import { ownSchema } from "../connections/own-schema.ts";
+import type { SourceSession } from "../connections/source-session.ts";
+
+export interface SourceTable {
+  schema: string;
+  name: string;
+  /** With its schema, and quoted where SQL needs that. */
+  sqlName: string;
+  hasPrimaryKey: boolean;
+}
+
+/** The users' tables. A partition counts as part of its table. Those of the system, of extensions and of this product are left out. */
+export async function listTables(session: SourceSession): Promise<SourceTable[]> {
+  const { rows } = await session.query(sql<SourceTable>`
+    select nspname as schema, relname as name, format('%I.%I', nspname, relname) as "sqlName",
+           exists (select from pg_index where indrelid = class.oid and indisprimary) as "hasPrimaryKey"
+    from pg_class as class join pg_namespace as namespace on namespace.oid = relnamespace
+    where relkind in ('r', 'p') and not relispartition and nspname !~ '^(pg_|information_schema$)'
+      and relnamespace is distinct from ${ownSchema} and relname !~ '^odp_log_[0-9a-f]{16}'
+      and not exists (select from pg_depend where classid = 'pg_class'::regclass and objid = class.oid and deptype = 'e')
+    order by 1, 2`);
+  return rows;
+}
