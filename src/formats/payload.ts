@@ -22,6 +22,12 @@ async function* inPieces(bytes: Buffer): AsyncGenerator<Buffer> {
   }
 }
 
+/** Its first piece. */
+export async function startOf(payload: Payload): Promise<Buffer> {
+  for await (const piece of payload.read()) return piece;
+  return Buffer.alloc(0);
+}
+
 export async function readWhole(payload: Payload): Promise<Buffer> {
   if (payload.bytes) return payload.bytes;
   const pieces: Buffer[] = [];

@@ -1,4 +1,4 @@
-import type { DataSource } from "../model/datasource.ts";
+import type { Column, DataSource } from "../model/datasource.ts";
 import { limits } from "../model/limits.ts";
 import type { Posting } from "../model/posting.ts";
 import { exceeds, verbatimInput } from "../model/row-encoder.ts";
@@ -7,17 +7,20 @@ import { exceeds, verbatimInput } from "../model/row-encoder.ts";
 const patience = 16;
 /** The pattern for 1,000 fields stalls the process while it is compiled. */
 const mostFields = 300;
-const linePatterns = new WeakMap<DataSource, RegExp>();
+const linePatterns = new WeakMap<DataSource, Map<Guard | undefined, RegExp>>();
+
+/** A lookahead that a column's value must pass as well. */
+type Guard = (column: Column) => string;
 
 /** Matches most lines that are right as they stand, and no others. It captures the key's values. */
-function linePattern(source: DataSource): RegExp {
-  let pattern = linePatterns.get(source);
+function linePattern(source: DataSource, guard: Guard | undefined): RegExp {
+  let pattern = linePatterns.get(source)?.get(guard);
   if (!pattern) {
     const values = source.slots.map(
-      (column) => `(${column.key ? "" : "?:"}${verbatimInput(source, column) ?? "(?!)"})`,
+      (column) => `${guard?.(column) ?? ""}(${column.key ? "" : "?:"}${verbatimInput(source, column) ?? "(?!)"})`,
     );
     pattern = new RegExp(`^${values.join("\t")}$`);
-    linePatterns.set(source, pattern);
+    linePatterns.set(source, (linePatterns.get(source) ?? new Map()).set(guard, pattern));
   }
   return pattern;
 }
@@ -29,9 +32,10 @@ function linePattern(source: DataSource): RegExp {
 export function verbatimLines(
   source: DataSource,
   withTabs: (text: string) => string | undefined = (text) => text,
+  guard?: Guard,
 ): (text: string, at: number) => Posting | undefined {
   if (source.slots.length > mostFields) return () => undefined;
-  const pattern = linePattern(source);
+  const pattern = linePattern(source, guard);
   let misses = 0;
 
   return (text, at) => {

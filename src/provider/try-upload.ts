@@ -32,14 +32,20 @@ function attemptOf(source: DataSource, { name, body, signal }: NewUpload): FileA
 export async function tryUpload(
   { db, catalog, locks }: Pick<Provider, "db" | "catalog" | "locks">,
   upload: NewUpload,
-  options: FileOptions,
+  { optionsFor, ...options }: FileOptions & { optionsFor?: string | undefined },
 ): Promise<UploadDryRun> {
+  const optioned = optionsFor?.toUpperCase();
+  if (optioned && !upload.datasources.includes(optioned)) {
+    throw new OdpError("invalid-request", `${optioned} does not read ${upload.name}, so the options cannot be for it.`);
+  }
   const replaces = (await findUpload(db.sql, upload.name)) !== undefined;
   const datasources: UploadDryRun["datasources"] = [];
   for (const name of upload.datasources) {
     datasources.push({
       name,
-      ...(await catalog.withCurrent(name, (source) => tryFile(db, attemptOf(source, upload), locks))),
+      ...(await catalog.withCurrent(name, (source) =>
+        tryFile(db, { ...attemptOf(source, upload), options: name === optioned ? options : undefined }, locks),
+      )),
     });
   }
   if (datasources.length > 0) return { replaces, datasources };

@@ -75,6 +75,11 @@ test("a dry run of an upload counts for each DataSource that reads it, and store
     [deleting.name]: { ...counts, format: { separator: ";" } },
     [keeping.name]: { ...counts, deleted: 0 },
   });
+  const optioned = await files.dryRun("tried.csv", second, { optionsFor: keeping.name, footerRows: 1 });
+  expect(Object.fromEntries(optioned.datasources.map(({ name, created }) => [name, created]))).toEqual({
+    [deleting.name]: 1,
+    [keeping.name]: 0,
+  });
   expect(await provider.get("/v1/files/tried.csv")).toBe(first);
   expect(await provider.pull(deleting.subscription)).toEqual([]);
 });

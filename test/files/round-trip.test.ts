@@ -78,6 +78,54 @@ test.each([
   await fc.assert(fc.asyncProperty(spelledWith(units, maxLength), property), { ...seeded, numRuns: 100 });
 });
 
+test("CSV that is read as bytes gives what the general reader gives", async () => {
+  const fields = [
+    { ...id, key: false, length: 12, conversion: "ALPHA" },
+    { ...text, type: "CHAR", length: 12 },
+    amount,
+  ];
+  const odd = fc.constantFrom(
+    "",
+    "ID",
+    "Total",
+    "7.0",
+    "4E+12",
+    "7",
+    " a",
+    '"a"',
+    '"a,b"',
+    'a"b,c"',
+    '"a,"b',
+    '"a,',
+    "a\tb",
+    "\r",
+    "é",
+  );
+  const cell = fc.oneof({ arbitrary: fc.constantFrom("K", "L", '"é,"'), weight: 4 }, odd);
+  const sum = fc.oneof(
+    { arbitrary: fc.constantFrom("1.00", "2.00"), weight: 9 },
+    fc.constantFrom("3", '"1,50"', "", "1.00,"),
+  );
+  const property = async (rows, ending, pieceBytes) => {
+    const bytes = Buffer.from(["ID,TEXT,AMOUNT", ...rows].join("\n") + ending);
+    async function* pieces() {
+      for (let at = 0; at < bytes.length; at += pieceBytes) yield bytes.subarray(at, at + pieceBytes);
+    }
+    const outcome = (options) =>
+      read({ size: bytes.length, read: pieces }, fields, { purpose: "changes", ...options }).catch(
+        (error) => error.message,
+      );
+    // Any option leaves the whole file to the general reader.
+    expect(await outcome({})).toEqual(await outcome({ format: "delimited" }));
+  };
+  const files = [
+    fc.array(fc.tuple(cell, cell, sum), { maxLength: 4 }),
+    fc.constantFrom("\n", "\n", ""),
+    fc.integer({ min: 16, max: 90 }),
+  ];
+  await fc.assert(fc.asyncProperty(...files, property), { seed: 6, numRuns: 500 * Number(process.env.RUNS ?? 1) });
+});
+
 test("reads the widest DataSource", async () => {
   const fields = Array.from({ length: 1000 }, (_, at) => ({ name: `F${at}`, type: at % 2 ? "STRING" : "DATS" }));
   const row = fields.map((_, at) => (at % 2 ? "x" : "2026-03-04"));

@@ -22,8 +22,13 @@ export class FileCalls extends Topic {
     ) as Promise<Upload>;
   }
 
-  /** What the upload would do to each DataSource that reads it. While none does, `format` goes into a proposal. */
-  dryRun(name: string, body: RawBody, format: FileOptions = {}, options?: CallOptions): Promise<UploadDryRun> {
+  /** What the upload would do to each DataSource that reads it. `format` is for the one that `optionsFor` names, or for a proposal. */
+  dryRun(
+    name: string,
+    body: RawBody,
+    format: FileOptions & { optionsFor?: string } = {},
+    options?: CallOptions,
+  ): Promise<UploadDryRun> {
     const query = { ...format, dryRun: true };
     return this.call("PUT /v1/files/:name", { name }, { ...options, query, body, headers }) as Promise<UploadDryRun>;
   }

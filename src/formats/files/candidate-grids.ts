@@ -5,7 +5,7 @@ import { fixedLengthGrid, widthsOf } from "../fixed-length/fixed-length-grid.ts"
 import { type Grid, refuseFile } from "../grid/grid.ts";
 import { openText } from "../grid/text-file.ts";
 import { listGrid } from "../list/list-grid.ts";
-import type { Payload } from "../payload.ts";
+import { type Payload, startOf } from "../payload.ts";
 import { workbookGrids } from "../xlsx/workbook.ts";
 
 const separators = [",", ";", "\t", "|"];
@@ -44,9 +44,4 @@ export async function candidateGrids(payload: Payload, options: FileOptions, fie
   return (given ? [given] : present).map((separator) =>
     separator === list?.format.separator ? list : csvGrid(file, separator, options.quote),
   );
-}
-
-async function startOf(payload: Payload): Promise<Buffer> {
-  for await (const piece of payload.read()) return piece;
-  return Buffer.alloc(0);
 }

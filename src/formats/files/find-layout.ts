@@ -30,16 +30,19 @@ interface Expectation {
 interface Reading extends Layout {
   /** How many of the header's cells are known headings. */
   headings: number;
-  shape: { width: number; share: number };
   /** A row above the header that may be data. */
   doubt?: FileRow;
+}
+
+interface Candidate extends Reading {
+  shape: { width: number; share: number };
 }
 
 const mostSamples = 5;
 
 /** Chooses the table whose header names the most fields, or without one the table whose rows are most alike. */
 export async function findLayout(grids: Grid[], expected: Expectation, options: FileOptions): Promise<Layout> {
-  const readings: Reading[] = [];
+  const readings: Candidate[] = [];
   for (const grid of grids) {
     const rows = await sampleOf(grid);
     if (rows.length === 0) continue;
@@ -48,7 +51,7 @@ export async function findLayout(grids: Grid[], expected: Expectation, options: 
     const isCertain = reading.headings > 1 && reading.headings === reading.header?.cells.length && !reading.doubt;
     if (isCertain && grid.format.format !== "xlsx") return reading;
     // A workbook may have more sheets than their samples would fit into memory.
-    readings.push(grids.length > mostSamples ? { ...reading, sample: [] } : reading);
+    readings.push({ ...reading, shape: shapeOf(reading.sample), ...(grids.length > mostSamples && { sample: [] }) });
   }
   const most = Math.max(...readings.map(({ headings }) => headings));
   const chosen = most > 0 ? only(readings.filter(({ headings }) => headings === most)) : bestFit(readings, expected);
@@ -78,10 +81,10 @@ function readHeader(grid: Grid, rows: FileRow[], { isHeading }: Expectation, { h
   const above = headerRows === undefined ? rows.filter(({ line }) => line < (header?.line ?? 0)) : [];
   const doubt = above.find((row) => countFilled(row) * 2 > width && countFilled(row) > Math.min(2, width - 1));
   // Below rows of data, a few cells that happen to be field names are data too.
-  if (doubt && headings * 2 <= width) return { grid, headerRows: 0, sample: rows, shape: shapeOf(rows), headings: 0 };
+  if (doubt && headings * 2 <= width) return { grid, headerRows: 0, sample: rows, headings: 0 };
   const skipped = headerRows ?? header?.line ?? Number(/^sep=/i.test(String(rows[0]!.cells[0])));
   const sample = rows.filter(({ line }) => line > skipped);
-  return { grid, header, headerRows: skipped, sample, shape: shapeOf(sample), headings, doubt };
+  return { grid, header, headerRows: skipped, sample, headings, doubt };
 }
 
 /** Separators that find the same header differ only if it has several columns; sheets always do. */
@@ -91,7 +94,7 @@ function only(readings: Reading[]): Reading {
   return readings.toSorted((left, right) => right.header!.cells.length - left.header!.cells.length)[0]!;
 }
 
-function bestFit(readings: Reading[], { columns }: Expectation): Reading {
+function bestFit(readings: Candidate[], { columns }: Expectation): Reading {
   if (readings.length === 0) refuseFile("The file is empty.");
   const shapes = readings.map((reading) => ({ reading, ...reading.shape }));
   const rank = ({ width, share }: { width: number; share: number }): number =>

@@ -1,5 +1,6 @@
 import type { FileOptions } from "../../model/file-options.ts";
-import type { FileRow } from "../grid/grid.ts";
+import type { Target } from "../../model/row-encoder.ts";
+import type { Cell, FileRow } from "../grid/grid.ts";
 import type { ColumnMatch, Purpose } from "./match-columns.ts";
 
 export const doubtfulQuote =
@@ -22,6 +23,11 @@ export function misfit(
   if (cells.length > targets.length && format !== "xlsx") {
     return `has ${cells.length} columns instead of ${targets.length}. A value that holds the separator needs quotes around it`;
   }
-  const stray = purpose === "changes" ? cells.findIndex((cell, at) => !targets[at] && cell !== "") : -1;
+  const stray = purpose === "changes" ? strayColumn(cells, targets) : -1;
   return stray < 0 ? undefined : `has a value in column ${stray + 1}, which belongs to no field`;
+}
+
+function strayColumn(cells: Cell[], targets: Target[]): number {
+  for (let at = 0; at < cells.length; at++) if (targets[at] === undefined && cells[at] !== "") return at;
+  return -1;
 }

@@ -4,8 +4,9 @@ import { type Posting, postingsPerBatch } from "../../model/posting.ts";
 import { rowEncoder } from "../../model/row-encoder.ts";
 import { RowErrors } from "../../model/row-errors.ts";
 import { changeModeColumn } from "../../types/field.ts";
+import { deliveredLines } from "../csv/delivered-lines.ts";
 import { deliveredRowTest } from "../csv/delivered-rows.ts";
-import { verbatimRows } from "../csv/verbatim-rows.ts";
+import { needsNotation, verbatimRows } from "../csv/verbatim-rows.ts";
 import { withinRowBytes } from "../expansion.ts";
 import { type Cell, charactersPerBatch, type FileRow, isFilled } from "../grid/grid.ts";
 import type { Payload } from "../payload.ts";
@@ -35,7 +36,12 @@ export async function* readFile(
   options: ReadOptions,
   details?: object,
 ): AsyncIterable<Posting[]> {
-  const file = await openFile(payload, source, options);
+  const taken = { line: 0, isComplete: false };
+  const { purpose, encoding = "utf-8", ...others } = options;
+  const hasOptions = encoding.toLowerCase() !== "utf-8" || Object.keys(others).length > 0;
+  if (purpose === "changes" && !hasOptions && !details) yield* deliveredLines(payload, source, taken);
+  if (taken.isComplete) return;
+  const file = await openFile(payload, source, options, taken.line);
   try {
     yield* file.postings();
   } finally {
@@ -43,7 +49,13 @@ export async function* readFile(
   }
 }
 
-async function openFile(payload: Payload, source: DataSource, options: ReadOptions): Promise<OpenFile> {
+/** The rows up to `takenLine` have been given already, and have shown decimal points if any field has decimals. */
+async function openFile(
+  payload: Payload,
+  source: DataSource,
+  options: ReadOptions,
+  takenLine: number,
+): Promise<OpenFile> {
   const errors = new RowErrors("line");
   const lookup = headingLookup(source);
   const expected = { isHeading: (cell: Cell) => lookup(cell).length > 0, columns: source.columns.length };
@@ -51,6 +63,7 @@ async function openFile(payload: Payload, source: DataSource, options: ReadOptio
   const match = matchColumns(layout, { ...options, source, lookup, errors });
   const { format } = layout.grid;
   const locale = new FileLocale({ ...options, ...format });
+  if (takenLine > 1 && needsNotation(source)) locale.notation.prove("point");
   const targets = match.targets.map((target) => (typeof target === "object" ? locale.adapt(target) : target));
   const encode = rowEncoder(source, targets, errors, options.purpose === "source");
   const isDelivered = deliveredRowTest(layout.header, match.declared);
@@ -85,6 +98,7 @@ async function openFile(payload: Payload, source: DataSource, options: ReadOptio
       !String(row.cells[at]).includes(","));
   const valuesOf = rowValues(match.targets, errors, isLiteral);
   const postingOf = (row: FileRow): Posting | undefined => {
+    if (row.line <= takenLine) return undefined;
     const verbatim = takeVerbatim?.(row);
     if (verbatim) return verbatim;
     const isDoubtful = row.hasDoubtfulQuote && options.quote === undefined && !isDelivered?.(row);

@@ -16,6 +16,8 @@ export function rowValues(
   const fed = targets.flatMap((column, at) =>
     typeof column === "object" ? [{ column, at, hasNull: storesNull(column) }] : [],
   );
+  // Without a plus in the row, no number was shortened.
+  const watched = fed.filter(({ column, hasNull }) => hasNull || looksDamaged(column, "1.0"));
   return (row) => {
     const { cells, cellFaults, line } = row;
     const errorsBefore = errors.listed.length;
@@ -24,7 +26,7 @@ export function rowValues(
       if (values === cells) values = [...cells];
       values[at] = value;
     };
-    for (const { column, at, hasNull } of fed) {
+    for (const { column, at, hasNull } of row.text?.includes("+") === false ? watched : fed) {
       const cell = cells[at];
       const fault = cellFaults?.get(at);
       if (fault) errors.add(line, fault, column.name, cell);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { count, flag, rowError } from "./common.ts";
+import { count, flag, label, rowError } from "./common.ts";
 import { definitionInput } from "./datasources.ts";
 import { fileOptions, fileOptionsQuery } from "./file-options.ts";
 import { row } from "./rows.ts";
@@ -36,6 +36,9 @@ export const uploadDryRun = z
 
 export const uploadQuery = fileOptionsQuery.extend({
   dryRun: flag.describe("Stores nothing, and tells what the file would do."),
+  optionsFor: label(60)
+    .optional()
+    .describe("In a dry run, this DataSource reads with the options of the call in place of its own."),
   force: flag.describe("Replaces a file that its DataSources can read with one that they cannot."),
 });
 

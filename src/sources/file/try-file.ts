@@ -2,6 +2,7 @@ import type { Database } from "../../db/database.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { noCounts } from "../../model/derive-changes.ts";
 import type { OdpError } from "../../model/errors.ts";
+import type { FileOptions } from "../../model/file-options.ts";
 import type { FileSource } from "../../model/source.ts";
 import type { QueueLocks } from "../../queue/queue-locks.ts";
 import { applyRows, spoolChecked } from "../compare/compare-rows.ts";
@@ -15,6 +16,8 @@ import type { FoundFile } from "./file-folder.ts";
 export interface FileAttempt {
   source: DataSource;
   file: FoundFile;
+  /** In place of the options for reading that the definition has. */
+  options?: FileOptions | undefined;
   signal: AbortSignal;
 }
 
@@ -43,8 +46,16 @@ export function readingError(db: Database, attempt: FileAttempt): Promise<OdpErr
   );
 }
 
-function readChecked(db: Database, { source, file, signal }: FileAttempt, trial?: Trial): Promise<SpooledPostings> {
-  const extractor = fileExtractor(async () => [file], source, specOf(source));
+function readChecked(
+  db: Database,
+  { source, file, options, signal }: FileAttempt,
+  trial?: Trial,
+): Promise<SpooledPostings> {
+  const extractor = fileExtractor(
+    async () => [file],
+    source,
+    options ? { ...options, kind: "file", file: file.name } : specOf(source),
+  );
   const context = { ...quietContext(signal), details: trial?.details ?? {} };
   const batches = extractor.read({ columns: source.columns, packageSize: Infinity }, context);
   return spoolChecked(db.sql, { source, extractor, context }, trial?.watch(batches) ?? batches);

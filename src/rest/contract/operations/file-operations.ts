@@ -24,7 +24,7 @@ export const fileOperations = defineOperations("Files", {
     rawBody: { [anyBytes]: z.file() },
     summary: "Upload a file",
     description:
-      "It replaces one of the same name, unless a DataSource can read only the old one. DataSources read it at their next request. The options for reading apply to the proposal of a dry run.",
+      "It replaces one of the same name, unless a DataSource can read only the old one. DataSources read it at their next request. The options for reading apply to a dry run: to its proposal, or to `optionsFor`.",
     params: uploadParams,
     querystring: uploadQuery,
     response: { 200: z.union([upload, uploadDryRun]), 201: upload },
