@@ -20,7 +20,11 @@ import { RequestCalls } from "./calls/requests.ts";
 import { SetupTableCalls } from "./calls/setup-tables.ts";
 import { SubscriptionCalls } from "./calls/subscriptions.ts";
 import { UserCalls } from "./calls/users.ts";
-import { type FollowOptions, followRequests, followWaitSeconds } from "./follow.ts";
+import type { Deliveries } from "./continuity.ts";
+import { Continuity } from "./continuity.ts";
+import type { Loop } from "./follow.ts";
+import { callOf, type FollowOptions, followRequests, followWaitSeconds } from "./follow.ts";
+import { oneSubscription, severalSubscriptions } from "./followed.ts";
 import { type Package, type PackageOptions, readPackages } from "./read-packages.ts";
 import type { SettleOptions } from "./settle.ts";
 import { type CallOptions, Transport } from "./transport.ts";
@@ -32,6 +36,9 @@ export { rowBatches } from "./read-rows.ts";
 export { withRetries } from "./retry.ts";
 export { route } from "./transport.ts";
 export type * from "./types.ts";
+
+/** A subscription by its id, or by the body that makes or finds it. */
+type Wanted = NewSubscription | number;
 
 /** Calls a provider. `call`, `send` and `exchange` reach any route that has no method of its own. */
 export class OdpClient extends Transport {
@@ -55,26 +62,30 @@ export class OdpClient extends Transport {
   readonly intervalVariants = new IntervalVariantCalls(this);
   readonly massRuns = new MassRunCalls(this);
 
+  readonly #deliveries: Deliveries = new Map();
+
   /**
    * Gives the init and then every change, package by package, and outlasts outages. A request is confirmed when the loop
    * comes back for more after its last package. After a break, a throw or an abort, it is delivered again from its start.
+   * A list of subscriptions is read by composite requests, so that every transaction arrives whole.
    */
   async *follow<Rows = DeliveredRow[]>(
-    subscription: NewSubscription | number,
+    wanted: Wanted | Wanted[],
     options: FollowOptions<Rows> = {},
   ): AsyncGenerator<Package<Rows>, void> {
     const { retries = Number.POSITIVE_INFINITY, wait = followWaitSeconds } = options;
     // The first call does give up, so that a wrong address is an error rather than a silence.
-    const found = await this.#subscribe(subscription, options);
-    yield* followRequests(this.requests, found, { ...options, retries, wait }, true);
+    const subscriptions = await this.#subscribe(wanted, callOf(options));
+    const endless = { ...options, retries, wait };
+    yield* followRequests(this.#loopOver(subscriptions, endless), endless, true);
   }
 
   /** Like `follow`, but ends once it has delivered what was there when it began. */
   async *pull<Rows = DeliveredRow[]>(
-    subscription: NewSubscription | number,
+    wanted: Wanted | Wanted[],
     options: FollowOptions<Rows> = {},
   ): AsyncGenerator<Package<Rows>, void> {
-    yield* followRequests(this.requests, await this.#subscribe(subscription, options), options, false);
+    yield* followRequests(this.#loopOver(await this.#subscribe(wanted, callOf(options)), options), options, false);
   }
 
   /** The packages of a full request, which needs no subscription. */
@@ -97,8 +108,24 @@ export class OdpClient extends Transport {
     }
   }
 
-  #subscribe(wanted: NewSubscription | number, { retries, onRetry, signal }: CallOptions): Promise<Subscription> {
-    const call = { retries, onRetry, signal };
-    return typeof wanted === "number" ? this.subscriptions.get(wanted, call) : this.subscriptions.create(wanted, call);
+  async #subscribe(wanted: Wanted | Wanted[], call: CallOptions): Promise<Subscription[]> {
+    const { subscriptions } = this;
+    const found: Subscription[] = [];
+    for (const one of [wanted].flat())
+      found.push(await (typeof one === "number" ? subscriptions.get(one, call) : subscriptions.create(one, call)));
+    return found;
+  }
+
+  #loopOver<Rows>(subscriptions: Subscription[], options: FollowOptions<Rows>): Loop {
+    const { requests, compositeRequests } = this;
+    const followed =
+      subscriptions.length === 1
+        ? oneSubscription(requests, subscriptions[0]!)
+        : severalSubscriptions(compositeRequests, subscriptions);
+    const continuity = new Continuity(this, subscriptions, this.#deliveries, {
+      ...callOf(options),
+      lastLoaded: options.lastLoaded,
+    });
+    return { requests, subscriptions, followed, continuity };
   }
 }

@@ -2,7 +2,9 @@ import type { Request } from "../rest/contract/requests.ts";
 import type { DeliveredRow } from "../rest/contract/rows.ts";
 import type { Subscription } from "../rest/contract/subscriptions.ts";
 import type { RequestCalls } from "./calls/requests.ts";
+import type { Continuity, LastLoaded } from "./continuity.ts";
 import { isProblem, type ProblemError } from "./errors.ts";
+import type { Followed, Round } from "./followed.ts";
 import { Lease, type LeaseTerms } from "./lease.ts";
 import { type Package, type PackageOptions, readPackages } from "./read-packages.ts";
 import { pause } from "./retry.ts";
@@ -18,6 +20,8 @@ export interface FollowOptions<Rows = DeliveredRow[]> extends PackageOptions<Row
   holder?: string | undefined;
   /** How long a copy that died keeps the others waiting. 30 by default. */
   leaseSeconds?: number | undefined;
+  /** Makes the loop exactly once: it skips a request that you have stored, and throws if one does not follow on. */
+  lastLoaded?: LastLoaded | undefined;
   /** Told once for each request on which another copy makes this one wait. */
   onLeaseHeld?: ((refusal: ProblemError) => void) | undefined;
   /** Told when the pointer has moved past a request that the loop delivered. */
@@ -28,21 +32,30 @@ export interface FollowOptions<Rows = DeliveredRow[]> extends PackageOptions<Row
 export const followWaitSeconds = 50;
 const idleMilliseconds = 1000;
 
+export interface Loop {
+  requests: RequestCalls;
+  subscriptions: Subscription[];
+  followed: Followed;
+  continuity: Continuity;
+}
+
 /** The packages of one request after another. Unless it is `endless`, it ends with the first request that is new. */
 export async function* followRequests<Rows>(
-  requests: RequestCalls,
-  subscription: Subscription,
+  loop: Loop,
   options: FollowOptions<Rows>,
   endless: boolean,
 ): AsyncGenerator<Package<Rows>, void> {
   const { holder = `client-${randomKey()}`, leaseSeconds = 30, signal } = options;
   const terms = { holder, leaseSeconds };
+  const leftOpen = new Set(loop.subscriptions.map(({ openRequest }) => openRequest));
+  await loop.continuity.checkSubscriptions();
   for (let { wait } = options; ; ) {
-    const { request, askedAt } = await takeTurn(requests, subscription.id, terms, { ...options, wait });
-    const outcome = yield* deliver(requests, request, terms, askedAt, options);
+    const { round, askedAt } = await takeTurn(loop.followed, terms, { ...options, wait });
+    const outcome = yield* deliver(loop, round, terms, askedAt, options);
+    if (outcome === "empty" && loop.subscriptions.length > 1) await loop.continuity.checkNewest();
     if (!endless && outcome !== "gone") {
       // One that was left open holds only the changes up to its own time.
-      if (request.id !== subscription.openRequest) return;
+      if (!round.requests.some(({ id }) => leftOpen.has(id))) return;
       wait = 0;
     }
     // A provider that is shutting down answers a long poll at once.
@@ -52,16 +65,15 @@ export async function* followRequests<Rows>(
 
 /** Opens the next request, as soon as no other copy holds it. */
 async function takeTurn<Rows>(
-  requests: RequestCalls,
-  subscription: number,
+  followed: Followed,
   terms: LeaseTerms,
   options: FollowOptions<Rows>,
-): Promise<{ request: Request; askedAt: number }> {
+): Promise<{ round: Round; askedAt: number }> {
   const { packageSize = 10_000, wait, onLeaseHeld, signal } = options;
   for (let held: unknown; ; ) {
     const askedAt = Date.now();
     try {
-      return { request: await requests.open(subscription, { ...terms, packageSize, wait }, callOf(options)), askedAt };
+      return { round: await followed.open({ ...terms, packageSize, wait }, callOf(options)), askedAt };
     } catch (error) {
       if (!isProblem(error, "lease-held")) throw error;
       if (error.problem.request !== held) onLeaseHeld?.(error);
@@ -71,38 +83,55 @@ async function takeTurn<Rows>(
   }
 }
 
-/** A request is `gone` if it was cancelled or went to another copy before any of it was handed over, which does no harm. */
+/**
+ * A request is `gone` if it was cancelled, was overtaken by a new definition or went to another copy before any of it
+ * was handed over, which does no harm.
+ */
 async function* deliver<Rows>(
-  requests: RequestCalls,
-  opened: Request,
+  { requests, followed, continuity }: Loop,
+  opened: Round,
   terms: LeaseTerms,
   askedAt: number,
   options: FollowOptions<Rows>,
 ): AsyncGenerator<Package<Rows>, "delivered" | "empty" | "gone"> {
   const { signal, prefetch, reader, onProgress, onConfirmed } = options;
   const call = callOf(options);
-  const lease = new Lease(requests, opened.id, terms, askedAt, call);
+  const lease = new Lease(followed, opened.id, terms, askedAt, call);
   let open = opened.status !== "confirmed";
-  let untouched = false;
+  let handedOver: Request | undefined;
   try {
-    const request = await requests.settle(opened, { ...call, onProgress });
-    open = request.status === "ready";
-    const isEmpty = request.status === "confirmed" && request.rows === 0;
-    if (!open && !(isEmpty && request.mode === "init")) return isEmpty ? "empty" : "gone";
-    untouched = true;
-    for await (const delivery of readPackages(requests, request, { ...call, prefetch, reader })) {
-      if (open) await lease.ensure();
-      untouched = false;
-      yield delivery;
+    const round = await followed.settle(opened, { ...call, onProgress });
+    open = round.status === "ready";
+    const isEmpty = round.status === "confirmed" && round.requests.every(({ rows }) => rows === 0);
+    if (!open && !isEmpty) return "gone";
+    const due: Request[] = [];
+    for (const request of round.requests) {
+      const isNew = await continuity.isNew(request);
+      if (isNew && hasNews(request)) due.push(request);
+      // The provider takes no confirmation of rows that it has not sent.
+      if (!isNew && !request.fetched)
+        await (await requests.streamRows(request.id, call)).body?.pipeTo(new WritableStream());
+    }
+    if (isEmpty && due.length === 0) return "empty";
+
+    for (const request of due) {
+      for await (const delivery of readPackages(requests, request, { ...call, prefetch, reader })) {
+        if (open) await lease.ensure();
+        const [first, last] = [handedOver === undefined, delivery.last && request === due.at(-1)];
+        handedOver = request;
+        yield { ...delivery, first, last };
+      }
     }
     // Only a caller who came back for more gets here: break, return and throw all leave at the yield.
+    for (const request of due) continuity.remember(request);
     signal?.throwIfAborted();
-    const confirmed = await requests.confirm(request.id, call);
+    const confirmed = await followed.confirm(round.id, call);
     open = false;
-    onConfirmed?.(confirmed);
+    for (const request of confirmed.requests) if (hasNews(request)) onConfirmed?.(request);
     return "delivered";
   } catch (error) {
-    if (untouched && isProblem(error, "lease-held", "wrong-status")) return "gone";
+    if (!handedOver && isProblem(error, "lease-held", "wrong-status", "definition-changed")) return "gone";
+    if (handedOver && isProblem(error, "not-found")) await continuity.explainLoss(handedOver);
     throw error;
   } finally {
     if (open) await lease.release();
@@ -110,6 +139,11 @@ async function* deliver<Rows>(
   }
 }
 
-function callOf({ retries, onRetry, signal }: CallOptions): CallOptions {
+/** An init without rows is news to whoever replaces a table. */
+function hasNews({ mode, rows }: Request): boolean {
+  return mode === "init" || rows > 0;
+}
+
+export function callOf({ retries, onRetry, signal }: CallOptions): CallOptions {
   return { retries, onRetry, signal };
 }

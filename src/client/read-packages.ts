@@ -10,6 +10,7 @@ export interface Package<Rows = DeliveredRow[]> {
   request: Request;
   /** From 1. */
   number: number;
+  /** With several DataSources, `first` and `last` count through all members of the composite request. */
   first: boolean;
   /** Make the request's rows safe before this turn of the loop ends, since the next one confirms them. */
   last: boolean;

@@ -57,6 +57,7 @@ export type { MassRunQuery } from "./calls/mass-runs.ts";
 export type { QueueQuery } from "./calls/queues.ts";
 export type { FetchOptions, RequestQuery, StreamOptions } from "./calls/requests.ts";
 export type { SubscriptionQuery } from "./calls/subscriptions.ts";
+export type { LastLoaded } from "./continuity.ts";
 export type { FollowOptions } from "./follow.ts";
 export type { Bounds, NameQuery, PageQuery, SearchQuery, UnitQuery } from "./pages.ts";
 export type { Package, PackageOptions } from "./read-packages.ts";
