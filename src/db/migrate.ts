@@ -1,5 +1,6 @@
 import { readdir, readFile } from "node:fs/promises";
 import { sql } from "kysely";
+import { isCitusCoordinator } from "./citus.ts";
 import { type Database, type Sql, schema } from "./database.ts";
 
 const folder = new URL("../../migrations/", import.meta.url);
@@ -21,10 +22,15 @@ export async function migrate(db: Database): Promise<void> {
     }
     await sql`set local search_path to ${sql.id(schema)}`.execute(tx);
     for (const name of known.filter((name) => !applied.includes(name))) {
-      await sql.raw(await readFile(new URL(name, folder), "utf8")).execute(tx);
+      await run(tx, name);
       await sql`insert into odp.migrations (name) values (${name})`.execute(tx);
     }
+    if (await isCitusCoordinator(tx)) await run(tx, "citus/distribute.sql");
   });
+}
+
+async function run(tx: Sql, file: string): Promise<void> {
+  await sql.raw(await readFile(new URL(file, folder), "utf8")).execute(tx);
 }
 
 async function readApplied(tx: Sql): Promise<string[]> {

@@ -120,7 +120,7 @@ export async function readQueueEnds(db: Sql, source: DataSource): Promise<{ head
   const row = await db
     .selectFrom("queues")
     .innerJoin("datasources", "id", "datasource_id")
-    .select(["head", "tail"])
+    .select([sql<Pointer>`odp.stored_head(${source.id})`.as("head"), "tail"])
     .where("id", "=", source.id)
     .where("version", "=", source.version)
     .executeTakeFirst();
