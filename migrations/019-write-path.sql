@@ -134,3 +134,10 @@ begin
     source, source_version, commit_tsn, queue.head, (queue.head->'position')::bigint,
     new_keys, new_lines, changed_keys, changed_lines, deleted_keys, units, counts)->'position';
 end $$;
+
+-- The TSN of the first stored change after a position. As a function it can stand in a query on the small tables.
+create function tsn_after(source integer, after bigint) returns bigint language plpgsql stable set enable_seqscan = off as $$ begin
+  return (
+    select tsn from odp.units where datasource_id = source and snapshot_id = 0 and end_position > after
+    order by end_position limit 1);
+end $$;

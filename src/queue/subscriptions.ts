@@ -10,6 +10,7 @@ import { fieldsOf } from "../model/predicate.ts";
 import type { Relevance } from "../model/request.ts";
 import type { Filter } from "../model/selection.ts";
 import type { LockedQueue } from "./queue-locks.ts";
+import { deleteSnapshot } from "./snapshots.ts";
 
 /** A subscription, read together with its DataSource's entry and the ends of its queue. */
 export interface Subscription extends Selectable<Tables["subscriptions"]> {
@@ -168,10 +169,11 @@ export async function updateSubscription(
 
 /** Its requests go with it. */
 export async function deleteSubscription({ trx, datasourceId }: LockedQueue, id: number): Promise<void> {
-  await sql`
-    with ended as (delete from odp.subscriptions where id = ${id})
-    delete from odp.units
-    where datasource_id = ${datasourceId}
-      and snapshot_id = any(array(select id from odp.requests where subscription_id = ${id} and has_snapshot))
-  `.execute(trx);
+  const inits = trx
+    .selectFrom("requests")
+    .select("id")
+    .where("subscription_id", "=", id)
+    .where("has_snapshot", "=", true);
+  for (const request of await inits.execute()) await deleteSnapshot(trx, datasourceId, request.id);
+  await trx.deleteFrom("subscriptions").where("id", "=", id).execute();
 }

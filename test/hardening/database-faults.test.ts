@@ -1,7 +1,7 @@
 import pg from "pg";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { startServer } from "../../src/server/start-server.ts";
-import { createTestDatabase, hasConcurrency, queryOnce } from "../support/database.ts";
+import { createTestDatabase, hasConcurrency, lockWaits, queryOnce } from "../support/database.ts";
 import { startDatabaseProxy } from "../support/database-proxy.ts";
 import { defineOrders, orders } from "../support/orders.ts";
 import { TestProvider } from "../support/provider.ts";
@@ -24,8 +24,9 @@ describe.skipIf(!hasConcurrency)("when the database", () => {
   const sql = (statement: string) => queryOnce(api.database.url, statement);
   const post = (name: string, rows: object[], key?: string) =>
     api.call("POST", `/v1/datasources/${name}/changes`, rows, key ? { "idempotency-key": key } : {});
+  // A small post first tries a statement that soon gives up waiting.
   const waiting = async () =>
-    (await sql("select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'")).length;
+    (await lockWaits(api.database.url)).filter((query) => !query.includes("commit_changes")).length;
 
   /** Runs a statement in a transaction that stays open, and gives the way to end it. */
   async function hold(statement: string) {
@@ -49,6 +50,14 @@ describe.skipIf(!hasConcurrency)("when the database", () => {
     expect(await api.state(name)).toHaveLength(3);
     expect((await postAll()).map(({ status }) => status)).toEqual([200, 200, 200]);
     expect(await api.state(name)).toHaveLength(3);
+  });
+
+  it("commits a lone post in one statement but its answer is lost, a repeat counts once", async () => {
+    const name = await defineOrders(api, { fields: [{ name: "ID", type: "CHAR", length: 10 }] });
+    proxy.cutAnswer("commit_changes", 0);
+    expect((await post(name, [{ ID: "A" }], "A")).body.code).toBe("database-unavailable");
+    await vi.waitFor(async () => expect((await post(name, [{ ID: "A" }], "A")).status).toBe(200), patience);
+    expect(await api.state(name)).toHaveLength(1);
   });
 
   it("breaks off anywhere in a package, the reader gets all of it or an error", async () => {

@@ -91,7 +91,7 @@ export function useWarehouse() {
   const provider = useProvider();
   let database: TestDatabase;
   beforeAll(async () => {
-    database = await createTestDatabase();
+    database = await createTestDatabase({ plain: true });
   });
   afterAll(() => database.drop());
   return {

@@ -3,7 +3,7 @@ import { get } from "node:http";
 import pg from "pg";
 import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
 import { Gateway } from "../odata/gateway.ts";
-import { hasConcurrency, queryOnce } from "../support/database.ts";
+import { hasConcurrency, lockWaits, queryOnce } from "../support/database.ts";
 import { brief, defineOrders, orderFields, orders } from "../support/orders.ts";
 import { Api, useProvider } from "../support/provider.ts";
 
@@ -24,9 +24,8 @@ async function blocking(statement) {
 
 const untilWaiting = (count) =>
   vi.waitFor(async () => {
-    const waiting = await sql(
-      "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'",
-    );
+    // A small post first tries a statement that soon gives up waiting.
+    const waiting = (await lockWaits(api.database.url)).filter((query) => !query.includes("commit_changes"));
     expect(waiting).toHaveLength(count);
   }, patience);
 

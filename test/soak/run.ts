@@ -2,7 +2,9 @@ import { setTimeout } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { Caller } from "./caller.ts";
 import { Checker, Violation } from "./checker.ts";
+import { privateCitus } from "./citus.ts";
 import { Cluster, password } from "./cluster.ts";
+import { soakDatabase } from "./database.ts";
 import { definition, dice, Ledger, regions } from "./ledger.ts";
 import { followByOData, followByRest } from "./subscribers.ts";
 
@@ -12,19 +14,20 @@ const { values } = parseArgs({
     faults: { type: "string", default: "200" },
     seed: { type: "string", default: "1" },
     minutes: { type: "string", default: "60" },
+    citus: { type: "boolean", default: false },
   },
 });
 const [changes, faults, seed] = [Number(values.changes), Number(values.faults), Number(values.seed)];
 const eight = [0, 1, 2, 3, 4, 5, 6, 7];
 
+const roll = dice(seed);
+const database = await (values.citus ? privateCitus(roll) : soakDatabase(process.env.DATABASE_URL));
 const cluster = new Cluster();
 const caller = new Caller(cluster);
 const ledgers = eight.map((producer) => new Ledger(producer, dice(seed * 100 + producer)));
-const roll = dice(seed);
 const harms = {
   "instances killed": () => cluster.killInstance(roll(2)),
-  "Postgres killed": () => cluster.killPostgres(),
-  "backend connections ended": () => cluster.endConnections(),
+  ...database.harms,
   "client sockets cut": () => caller.cutSockets(),
 };
 const done = { posted: 0, faults: 0, reorganized: 0, producers: 0, subscribers: 0 };
@@ -84,7 +87,7 @@ async function reorganize() {
 async function harm() {
   while (done.faults < faults) {
     await until(() => done.posted >= ((done.faults + 0.5) * changes) / faults);
-    const [name, cause] = Object.entries(harms)[roll(4)]!;
+    const [name, cause] = Object.entries(harms)[roll(Object.keys(harms).length)]!;
     await cause();
     harmed.set(name, (harmed.get(name) ?? 0) + 1);
     if (++done.faults % 20 === 0) console.log(`${done.faults} faults, ${done.posted} changes`);
@@ -92,7 +95,7 @@ async function harm() {
 }
 
 async function soak() {
-  await cluster.start();
+  await cluster.start(database.url);
   await caller.call({ method: "PUT", path: "/v1/datasources/SOAK", body: definition });
   const [delivered] = await Promise.all([
     Promise.all(eight.map(subscribe)),
@@ -106,10 +109,12 @@ async function soak() {
     `${done.posted} changes acknowledged, ${done.reorganized} reorganized, ${caller.retries} calls repeated.`,
   );
   console.log(`${delivered.reduce((sum, rows) => sum + rows)} rows delivered: none lost, doubled or reordered.`);
+  await database.report?.();
 }
 
 const outOfTime = setTimeout(Number(values.minutes) * 60_000).then(() => Promise.reject(new Violation("Time is up.")));
 const failure = await Promise.race([soak(), outOfTime]).catch((error) => error);
 if (failure) console.error(failure, done, [...new Set(cluster.complaints)].slice(0, 10));
 await cluster.stop();
+await database.stop();
 process.exit(failure ? 1 : 0);

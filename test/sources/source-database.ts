@@ -18,7 +18,7 @@ export function useSources(options: (url: string) => ServerOptions | Promise<Ser
   });
   const now = () => new Date(Date.now() + ahead);
   const api = useProvider(async () => {
-    database = await createTestDatabase();
+    database = await createTestDatabase({ plain: true });
     const { source = [], ...others } = await options(database.url);
     return { extractors: folder, clock: { now }, ...others, source: [`erp=${database.url}`, ...source] };
   });

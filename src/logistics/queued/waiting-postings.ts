@@ -70,41 +70,35 @@ export function listWaiting(db: Sql, { id }: DataSource, { cursor, limit }: Page
 
 /** Gives the ids of those that were still there. They come oldest first, and the transaction prefers key order. */
 export async function removeWaiting(queue: LockedQueue, postings: WaitingPosting[]): Promise<Set<number>> {
+  if (postings.length === 0) return new Set();
   const ids = sql`${`{${postings.map(({ at }) => at).join()}}`}::bigint[]`;
-  const [first, last] = [postings[0]?.at ?? 0, postings.at(-1)?.at ?? 0];
+  const [first, last] = [postings[0]!.at, postings.at(-1)!.at];
   const subareas = postings.map(({ subarea }) => subarea);
-  const ours = sql`datasource_id = ${queue.datasourceId}`;
-  // Ids that lie close are found in one scan, which "+ 0" keeps from becoming a lookup for each. For the others a subquery
-  // is planned as an index lookup, whatever the statistics say about a table that fills and empties.
-  const which =
-    last - first < postings.length * entriesPerLookup
-      ? sql`${ours} and id between ${first} and ${last} and id + 0 = any(${ids})
-            and subarea between ${Math.min(...subareas)} and ${Math.max(...subareas)}`
-      : sql`ctid = any(array(
-          select (select ctid from odp.waiting_postings where ${ours} and id = wanted) from unnest(${ids}) as wanted))`;
-  return new Set(await remove<number[]>(queue, which, sql`coalesce(json_agg(id), '[]')`));
+  // Ids that lie close are found in one scan, which "+ 0" keeps from becoming a lookup for each.
+  const isDense = last - first < postings.length * entriesPerLookup;
+  const which = sql`id between ${first} and ${last} and ${isDense ? sql`id + 0` : sql`id`} = any(${ids})
+    and subarea between ${Math.min(...subareas)} and ${Math.max(...subareas)}`;
+  return new Set((await remove<number[]>(queue, which, sql`coalesce(json_agg(id), '[]')`)).summary);
 }
 
 /** Gives how many there were. */
-export function discardWaiting(queue: LockedQueue, { from, to }: { from: number; to: number }): Promise<number> {
-  return remove<number>(
-    queue,
-    sql`datasource_id = ${queue.datasourceId} and id between ${from} and ${to}`,
-    sql`count(*)`,
-  );
+export async function discardWaiting(queue: LockedQueue, { from, to }: { from: number; to: number }): Promise<number> {
+  return (await remove(queue, sql`id between ${from} and ${to}`, sql`null`)).count;
 }
 
 async function remove<Summary>(
   { trx, datasourceId }: LockedQueue,
   which: RawBuilder<unknown>,
   summary: RawBuilder<unknown>,
-): Promise<Summary> {
-  const { rows } = await sql<{ summary: Summary }>`
-    with gone as (delete from odp.waiting_postings where ${which} returning id)
-    update odp.queues set waiting_postings = waiting_postings - (select count(*) from gone)
-    where datasource_id = ${datasourceId}
-    returning (select ${summary} from gone) as summary`.execute(trx);
-  return rows[0]!.summary;
+): Promise<{ count: number; summary: Summary }> {
+  const { rows } = await sql<{ count: number; summary: Summary }>`
+    with gone as (delete from odp.waiting_postings where datasource_id = ${datasourceId} and ${which} returning id)
+    select count(*), ${summary} as summary from gone`.execute(trx);
+  const removed = rows[0]!;
+  await sql`
+    update odp.queues set waiting_postings = waiting_postings - ${removed.count}
+    where datasource_id = ${datasourceId}`.execute(trx);
+  return removed;
 }
 
 /** How many wait, and the id of the newest ever. A run stops there, so that busy producers cannot keep it going. */

@@ -36,10 +36,9 @@ export async function dropStateAndQueue(queue: LockedQueue): Promise<void> {
   }
   // A post that was dropped may come again under its key, but one that still waits would be doubled.
   await sql`
-    delete from odp.idempotency_keys as used where datasource_id = ${datasourceId}
-      and not exists (select from odp.waiting_postings where datasource_id = ${datasourceId} and tsn = used.tsn)`.execute(
-    trx,
-  );
+    with waiting as materialized (select distinct tsn from odp.waiting_postings where datasource_id = ${datasourceId})
+    delete from odp.idempotency_keys as used
+    where datasource_id = ${datasourceId} and not exists (select from waiting where tsn = used.tsn)`.execute(trx);
   queue.head = queue.tail = origin(tsn);
   const start = JSON.stringify(queue.head);
   await sql`update odp.queues set head = ${start}, tail = ${start}, last_tsn = ${tsn} where datasource_id = ${datasourceId}`.execute(

@@ -1,7 +1,6 @@
 import { sql } from "kysely";
 import { odataSubscriberType } from "../../model/odata-names.ts";
 import type { Tsn } from "../../model/tsn.ts";
-import { queueItself } from "../write/pack-units.ts";
 
 // These expressions speak of a subscription `s` and its queue `q`.
 const pointer = sql`(s.pointer->'position')::bigint`;
@@ -25,9 +24,7 @@ export const readUpTo = sql<number | null>`(case when s.subscriber_type = ${odat
   where subscription_id = s.id and status = 'ready' and fetched @> int8range(0, changes)) end)`;
 
 function tsnAfter(position: unknown) {
-  return sql<Tsn | null>`(
-    select tsn from odp.units where datasource_id = s.datasource_id and snapshot_id = ${queueItself} and end_position > ${position}
-    order by end_position limit 1)`;
+  return sql<Tsn | null>`odp.tsn_after(s.datasource_id, ${position})`;
 }
 
 /** Of the oldest stored change that the subscriber has not confirmed. */

@@ -52,9 +52,7 @@ export async function readQueueStatuses(queues: Queues, sources: DataSource[]): 
       (select coalesce(json_agg(json_build_object(
          'id', s.id, 'pendingRows', ${pendingRows}, 'pendingTsn', ${pendingTsn}, 'flags', ${raisedFlags(await flagTests(queues))})), '[]')
        from odp.subscriptions as s where s.datasource_id = q.datasource_id) as subscribers,
-      (select tsn from odp.units
-       where datasource_id = q.datasource_id and snapshot_id = ${queueItself} and end_position > (tail->'position')::bigint
-       order by end_position limit 1) as "lowerTsn"
+      odp.tsn_after(q.datasource_id, (tail->'position')::bigint) as "lowerTsn"
     from unnest(${[...byId.keys()]}::integer[]) with ordinality as wanted (datasource_id, place)
     join odp.queues as q using (datasource_id)
     order by place`.execute(db.sql);

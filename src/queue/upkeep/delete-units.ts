@@ -36,11 +36,11 @@ export async function measureDeletable(
 export async function deleteOldest(queue: LockedQueue, oldest: Pointer): Promise<void> {
   const tail = advance(queue.tail, oldest, oldest.tsn);
   await sql`
-    with gone as (
-      delete from odp.units
-      where datasource_id = ${queue.datasourceId} and snapshot_id = ${queueItself}
-        and end_position > ${queue.tail.position} and end_position <= ${tail.position})
-    update odp.queues set tail = ${JSON.stringify(tail)} where datasource_id = ${queue.datasourceId}
-  `.execute(queue.trx);
+    delete from odp.units
+    where datasource_id = ${queue.datasourceId} and snapshot_id = ${queueItself}
+      and end_position > ${queue.tail.position} and end_position <= ${tail.position}`.execute(queue.trx);
+  await sql`update odp.queues set tail = ${JSON.stringify(tail)} where datasource_id = ${queue.datasourceId}`.execute(
+    queue.trx,
+  );
   queue.tail = tail;
 }
