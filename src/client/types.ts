@@ -35,7 +35,15 @@ export type {
   NewIntervalVariant,
   NewMassRun,
 } from "../rest/contract/mass-runs.ts";
-export type { Change, Clock, FlagSettings, History, HistoryRange, Overview } from "../rest/contract/monitoring.ts";
+export type {
+  Change,
+  Clock,
+  FlagSettings,
+  History,
+  HistoryRange,
+  Overview,
+  SampleActivity,
+} from "../rest/contract/monitoring.ts";
 export type { NewReorganization, Queue, Reorganization, Retention, Unit } from "../rest/contract/queues.ts";
 export type { Reconciliation, ReconciliationScope } from "../rest/contract/reconciliations.ts";
 export type { ReplicatedTable, Replication, ReplicationSettings } from "../rest/contract/replications.ts";

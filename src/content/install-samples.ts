@@ -19,12 +19,16 @@ export async function wantsSamples(db: Sql, demo: boolean | undefined, embedded:
   return wanted;
 }
 
+export async function wasInstalled(db: Sql, name: string): Promise<boolean> {
+  return (await readSetting(db, `sample ${name} done`)) === true;
+}
+
 /** Installs each sample once. One that was changed or deleted stays so, as does a user's DataSource of the same name. */
 export async function installSamples(provider: Provider, samples: Sample[]): Promise<void> {
   const { db, catalog } = provider.queues;
   for (const { name, install } of samples) {
     const [begun, done] = [`sample ${name} begun`, `sample ${name} done`];
-    if (await readSetting(db.sql, done)) continue;
+    if (await wasInstalled(db.sql, name)) continue;
     if ((await catalog.find(name)) && !(await readSetting(db.sql, begun))) continue;
     await writeSetting(db.sql, begun, true);
     await install(provider);

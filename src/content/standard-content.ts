@@ -7,6 +7,7 @@ import { RowErrors } from "../model/row-errors.ts";
 import { requirePush, updateModeOf } from "../provider/post-changes.ts";
 import type { Provider } from "../provider/provider.ts";
 import { hasData } from "../queue/definitions/clear-queue.ts";
+import type { LockedQueue } from "../queue/queue-locks.ts";
 import { customerAttributes, customerTexts } from "./standard/customers.ts";
 import { materialAttributes, materialTexts } from "./standard/materials.ts";
 import { payments } from "./standard/payments.ts";
@@ -35,8 +36,12 @@ export function seedRows({ queues }: Provider, source: DataSource, rows: Iterabl
   requirePush(source);
   return queues.locks.run(source, async (queue) => {
     if ((await hasData(queue, source)) || (await waitingTotals(queue.trx, source.id)).count > 0) return;
-    await updateModeOf(source).write(queue, source, (writer) => writer.apply(encodeRows(source, rows), "row"));
+    await writeRows(queue, source, rows);
   });
+}
+
+export async function writeRows(queue: LockedQueue, source: DataSource, rows: Iterable<object>): Promise<void> {
+  await updateModeOf(source).write(queue, source, (writer) => writer.apply(encodeRows(source, rows), "row"));
 }
 
 function* encodeRows(source: DataSource, rows: Iterable<object>): Generator<Posting[]> {

@@ -1,4 +1,7 @@
 import { LongNumber, NotJson, NumberText } from "../types/codec.ts";
+
+import { counted } from "./amounts.ts";
+
 import { OdpError } from "./errors.ts";
 import { limits } from "./limits.ts";
 
@@ -45,7 +48,8 @@ export class RowErrors {
     if (!first) return;
     const place = `${this.numbering === "row" ? "Row" : "Line"} ${first[this.numbering]}`;
     const subject = first.field === undefined ? place : `${place}, field ${first.field}:`;
-    const rest = others.length > 0 ? ` See "errors" for ${others.length} more.` : "";
+    const rest =
+      others.length > 0 ? ` ${counted(others.length, "more error")} ${others.length === 1 ? "is" : "are"} listed.` : "";
     throw new OdpError("invalid-rows", `${subject} ${first.message}.${rest} Nothing was stored.`, {
       errors: this.listed,
     });

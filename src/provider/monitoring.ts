@@ -5,13 +5,17 @@ import type { HistoryRange } from "../model/request.ts";
 import type { Viewer } from "../model/viewer.ts";
 import { readHistory } from "../queue/status/history.ts";
 import { listQueues, type QueueQuery, sumQueues } from "../queue/status/list-queues.ts";
-import { type QueueStatus, readQueueStatuses } from "../queue/status/queue-status.ts";
+import { readQueueStatuses, type QueueStatus as StoredQueue } from "../queue/status/queue-status.ts";
 import { readRetention } from "../queue/upkeep/retention.ts";
+import { readFailures, type SourceFailure } from "../sources/failures.ts";
 import { patternsOf } from "./list-scope.ts";
 import type { Provider } from "./provider.ts";
 import { nextRun } from "./scheduler.ts";
 
-export type { QueueStatus };
+export interface QueueStatus extends StoredQueue {
+  /** Null while its source can be extracted. */
+  failure: SourceFailure | null;
+}
 
 type Overview = Awaited<ReturnType<typeof sumQueues>> & { nextReorganization: Date | null };
 
@@ -22,18 +26,21 @@ export async function readOverview(provider: Provider, viewer: Viewer): Promise<
   return { ...totals, nextReorganization: nextRun(schedule, timeZone, clock.now()) };
 }
 
-export function searchQueues(
+export async function searchQueues(
   provider: Provider,
   viewer: Viewer,
-  query: Omit<QueueQuery, "patterns"> & { pattern?: string | undefined },
+  query: Omit<QueueQuery, "patterns" | "failing"> & { pattern?: string | undefined },
 ): Promise<Page<QueueStatus>> {
-  return listQueues(provider, { ...query, patterns: patternsOf(viewer, query.pattern) });
+  const failures = await readFailures(provider.db.sql);
+  const patterns = patternsOf(viewer, query.pattern);
+  const { items, next } = await listQueues(provider, { ...query, patterns, failing: [...failures.keys()] });
+  return { items: items.map((status) => ({ ...status, failure: failures.get(status.source.id) ?? null })), next };
 }
 
 export async function describeQueue(provider: Provider, source: DataSource): Promise<QueueStatus> {
   const [status] = await readQueueStatuses(provider, [source]);
   if (!status) throw noSuchDataSource(source.name);
-  return status;
+  return { ...status, failure: (await readFailures(provider.db.sql, [source.id])).get(source.id) ?? null };
 }
 
 /** Posted and pending rows over time. */

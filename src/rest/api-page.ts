@@ -1,15 +1,15 @@
 import swaggerUi from "@fastify/swagger-ui";
 import type { FastifyInstance } from "fastify";
 
-/** A Swagger UI plugin. It adds a bar with a way back and a search, since Swagger UI's own filter sees only tags. */
-const script = `window.topBar = (system) => {
-  const bar = document.createElement("header");
-  bar.className = "top-bar";
-  bar.innerHTML = '<a>← ODP monitor</a><input type="search" aria-label="Search the routes" placeholder="Search the routes">';
-  bar.firstChild.href = location.pathname.replace(/docs\\/?$/, "");
-  bar.lastChild.oninput = ({ target }) => system.getSystem().layoutActions.updateFilter(target.value);
-  document.body.prepend(bar);
+/** A bar with a way back and a search, and the plugin behind the search: Swagger UI's own filter sees only tags. */
+const script = `const bar = document.createElement("header");
+bar.className = "top-bar";
+bar.innerHTML = '<a>← ODP monitor</a><input type="search" aria-label="Search the routes" placeholder="Search the routes">';
+bar.firstChild.href = location.pathname.replace(/docs\\/?$/, "");
+document.body.prepend(bar);
 
+window.topBar = (system) => {
+  bar.lastChild.oninput = ({ target }) => system.getSystem().layoutActions.updateFilter(target.value);
   const textOf = (tag, route) =>
     [tag, route.get("method"), route.get("path"), ...["summary", "description"].map((key) => route.getIn(["operation", key]))]
       .join(" ").toLowerCase();

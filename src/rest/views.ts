@@ -100,7 +100,7 @@ export function showRequest(request: Request, retention: Retention | undefined):
 }
 
 export function showQueue(queue: QueueStatus): queues.Queue {
-  const { source, head, tail, lowerTsn, subscribers } = queue;
+  const { source, head, tail, lowerTsn, subscribers, failure } = queue;
   const stored = between(tail, head);
   return {
     name: source.name,
@@ -123,7 +123,11 @@ export function showQueue(queue: QueueStatus): queues.Queue {
     unheldRows: queue.unheldUpTo - tail.position,
     deletableRows: queue.deletableUpTo - tail.position,
     pendingRows: subscribers.reduce((most, { pendingRows }) => Math.max(most, pendingRows), 0),
-    flags: flags.filter((flag) => subscribers.some((subscriber) => subscriber.flags.includes(flag))),
+    flags: [
+      ...(failure ? (["failing"] as const) : []),
+      ...flags.filter((flag) => subscribers.some((subscriber) => subscriber.flags.includes(flag))),
+    ],
+    failure: failure && { ...failure, since: failure.since.toISOString(), at: failure.at.toISOString() },
   };
 }
 

@@ -3,8 +3,10 @@ import { Gauge, Registry } from "prom-client";
 import { between, type Pointer } from "../model/pointer.ts";
 import type { Queues } from "../queue/queues.ts";
 import { pendingTsn, unconfirmedRows } from "../queue/status/pending.ts";
+import { readFailures } from "../sources/failures.ts";
 
 interface QueueEnds {
+  id: number;
   datasource: string;
   head: Pointer;
   tail: Pointer;
@@ -23,7 +25,7 @@ interface Lag {
 /** Built anew for each scrape, so that ended subscriptions leave no series behind. Every instance reports the same. */
 export async function readQueueMetrics({ db, clock }: Queues): Promise<Registry> {
   const { rows: queues } = await sql<QueueEnds>`
-    select name as datasource, head, tail from odp.datasources join odp.queues on datasource_id = id
+    select id, name as datasource, head, tail from odp.datasources join odp.queues on datasource_id = id
   `.execute(db.sql);
   const { rows: lags } = await sql<Lag>`
     select d.name as datasource, s.id as subscription, subscriber, process,
@@ -38,7 +40,10 @@ export async function readQueueMetrics({ db, clock }: Queues): Promise<Registry>
   const position = gauge("odp_queue_position", "Changes ever written to the queue.", ["datasource"]);
   const storedRows = gauge("odp_queue_rows", "Changes that the queue holds.", ["datasource"]);
   const storedBytes = gauge("odp_queue_compressed_bytes", "Size of the changes that the queue holds.", ["datasource"]);
-  for (const { datasource, head, tail } of queues) {
+  const failing = gauge("odp_source_failing", "1 while the last extraction failed.", ["datasource"]);
+  const failures = await readFailures(db.sql);
+  for (const { id, datasource, head, tail } of queues) {
+    failing.set({ datasource }, Number(failures.has(id)));
     const stored = between(tail, head);
     position.set({ datasource }, head.position);
     storedRows.set({ datasource }, stored.position);

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { Users } from "../access/users.ts";
+import { activityJobs } from "../content/activity/sample-activity.ts";
 import { installSamples, wantsSamples } from "../content/install-samples.ts";
 import { sampleContent } from "../content/sample-content.ts";
 import { Database } from "../db/database.ts";
@@ -83,6 +84,7 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
     const app = await buildApp({ provider, users, network, log, lab });
     cleanups.push(() => Promise.all([closeQueues(queues), app.close()]));
     if (demo) await installSamples(provider, sampleContent);
+    provider.scheduler.addJobs(() => activityJobs(provider));
     await provider.scheduler.start();
     startBackgroundExtraction(sources);
     startReplications(provider);

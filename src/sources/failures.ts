@@ -33,11 +33,12 @@ export async function clearFailure(db: Sql, datasourceId: number): Promise<void>
   await db.deleteFrom("source_failures").where("datasource_id", "=", datasourceId).execute();
 }
 
-export async function readFailures(db: Sql, datasourceIds: number[]): Promise<Map<number, SourceFailure>> {
+/** Of all DataSources by default. */
+export async function readFailures(db: Sql, datasourceIds?: number[]): Promise<Map<number, SourceFailure>> {
   const rows = await db
     .selectFrom("source_failures")
     .selectAll()
-    .where(sql<boolean>`datasource_id = any(${datasourceIds})`)
+    .$if(datasourceIds !== undefined, (select) => select.where(sql<boolean>`datasource_id = any(${datasourceIds})`))
     .execute();
   return new Map(
     rows.map(({ datasource_id, since, at, error: { code, detail } }) => [datasource_id, { since, at, code, detail }]),

@@ -1,5 +1,7 @@
+import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { promisify } from "node:util";
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 
@@ -46,3 +48,13 @@ export function cells(page: Page, within = "main") {
 export function fact(page: Page, label: string) {
   return page.locator(`dt:text-is("${label}") + dd`).first().textContent();
 }
+
+export const firstCells = async (page: Page, within?: string) => (await cells(page, within)).map(([first]) => first);
+
+/** Runs a line that the monitor offers for copying. */
+export const shell = async (line: string) => (await promisify(execFile)("sh", ["-c", line])).stdout;
+
+/** Makes every view ask again now, so that a test need not wait for the next update. */
+export const refresh = (page: Page) => page.evaluate("document.dispatchEvent(new Event('visibilitychange'))");
+
+export const fitsItsWidth = (page: Page) => page.evaluate("document.documentElement.scrollWidth <= innerWidth");

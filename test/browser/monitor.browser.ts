@@ -1,17 +1,14 @@
-import { execFile } from "node:child_process";
 import { readFile } from "node:fs/promises";
-import { promisify } from "node:util";
 import { strFromU8, unzipSync } from "fflate";
 import { beforeAll, describe, expect, it } from "vitest";
 import { defineOrders, movableClock, orderFields, orders } from "../support/orders.ts";
 import { useProvider } from "../support/provider.ts";
-import { button, cells, fact, link, useBrowser } from "./browser.ts";
+import { button, cells, fact, link, shell, useBrowser } from "./browser.ts";
 
 const clock = movableClock();
 const api = useProvider({ clock, demo: true });
 const visit = useBrowser();
 const view = (path: string) => visit(`${api.url}/#/${path}`);
-const shell = async (line: string) => (await promisify(execFile)("sh", ["-c", line])).stdout;
 
 beforeAll(() => api.ok("PUT", "/v1/settings/retention", { schedule: "0 0 0 29 2 *" }));
 
@@ -144,6 +141,16 @@ describe("actions", () => {
   });
 });
 
+describe("the first minute", () => {
+  it("adds sample subscribers and changes with one click, and takes them away with another", async () => {
+    const page = await view("queues?search=vahdr sample_");
+    await button(page, "Add sample activity").click();
+    await expect.poll(() => cells(page)).toEqual([expect.arrayContaining(["2LIS_11_VAHDR", "3", "1"])]);
+    await button(page, "Remove sample activity").click();
+    await page.getByText("Nothing matches").waitFor();
+  });
+});
+
 describe("live updates", () => {
   it("shows new rows and flags by the service's clock, without a reload", async () => {
     const name = await defineOrders(api);
@@ -187,29 +194,9 @@ describe("live updates", () => {
 });
 
 describe("DataSources", () => {
-  it("posts a file, or lists what is wrong with it", async () => {
-    const name = await defineOrders(api);
-    const page = await view(`datasources/${name}/upload`);
-    const post = async (text: string) => {
-      await page
-        .getByLabel("File")
-        .setInputFiles({ name: "orders.csv", mimeType: "text/csv", buffer: Buffer.from(text) });
-      await button(page, "Post…").click();
-      await button(page, "Post").click();
-    };
-    await post("ID,AMOUNT\nA,1.00\nB,much\n");
-    await expect.poll(() => cells(page, "dialog")).toEqual([["3", "AMOUNT", '"much"', expect.any(String)]]);
-    await page.keyboard.press("Escape");
-    await post("ID,AMOUNT\nA,1.00\nB,2.00\n");
-    await page.getByText("2 created").waitFor();
-    await link(page, "Preview").click();
-    await button(page, "Show the first rows").click();
-    await expect.poll(() => cells(page)).toHaveLength(2);
-  });
-
   it("shows an OData address that answers, and fills a setup table", async () => {
     const page = await view("datasources/2LIS_11_VAHDR");
-    const address = (await page.locator(".copyable code").textContent())!.replace(api.url, "");
+    const address = (await page.locator(".copyable code").first().textContent())!.replace(api.url, "");
     expect((await api.as("any", "any").call("GET", `${address}?$top=1`)).status).toBe(200);
     await link(page, "Setup table").click();
     await button(page, "Fill…").click();
@@ -232,7 +219,7 @@ describe("users' text", () => {
     await api.post(name, [{ TEXT: `<script>document.title="run"</script>${markup}` }]);
     const request = await api.open(subscription);
     const page = await view("");
-    for (const path of [`queues?name=${name}`, `queues/${name}`, `datasources/${name}`, `requests/${request.id}`]) {
+    for (const path of [`queues?search=${name}`, `queues/${name}`, `datasources/${name}`, `requests/${request.id}`]) {
       await page.goto(`${api.url}/#/${path}`);
       await page.getByText(markup).first().waitFor();
       expect(await page.locator("main :is(img, script)").count()).toBe(0);

@@ -9,7 +9,7 @@ const statusOf = ({ links }: Json) => api.get(links.self);
 beforeAll(() => api.ok("PUT", "/v1/settings/retention", { schedule: "0 0 0 29 2 *" }));
 
 describe("a subscription's status", () => {
-  it.skip("stays stalled when an operator rewinds it", async () => {
+  it("stays stalled when an operator rewinds it", async () => {
     const name = await defineOrders(api);
     const subscription = await api.subscribe(name, { initialData: false });
     await api.post(name, orders(1));

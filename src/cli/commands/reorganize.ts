@@ -40,9 +40,13 @@ export function reorganizeCommand(): Command {
       }
       showProgress("Reorganizing");
       const run = await reorganizations.run({ dryRun: options.dryRun, recoveryHours: options.recoveryHours });
-      report(options, run, ({ dryRun, deletedRows, freedBytes, queues }) => [
+      report(options, run, ({ dryRun, deletedRows, freedBytes, queues, expiredSubscriptions }) => [
         queues.length > 0 && table(queues, { queue: ({ datasource }) => datasource, ...freedColumns }),
         `${dryRun ? "Would delete" : "Deleted"} ${counted(deletedRows, "row")} (${size(freedBytes)}).`,
+        ...expiredSubscriptions.map(
+          ({ id, subscriber, datasource, lostRows }) =>
+            `Subscription ${id} (${subscriber} on ${datasource}) ${dryRun ? "would lose" : "lost"} ${counted(lostRows, "unconfirmed row")} and ${dryRun ? "expire" : "expired"}.`,
+        ),
       ]);
     });
 }

@@ -1,6 +1,7 @@
 import type { Page } from "../../rest/contract/common.ts";
 import type { DataSource } from "../../rest/contract/datasources.ts";
 import type { Activation, StandardSource } from "../../rest/contract/logistics.ts";
+import type { SampleActivity } from "../../rest/contract/monitoring.ts";
 import type { NameQuery } from "../pages.ts";
 import type { CallOptions } from "../transport.ts";
 import { Topic } from "./topic.ts";
@@ -18,5 +19,18 @@ export class ContentCalls extends Topic {
   ): Promise<DataSource> {
     const call = { ...options, query: { reset }, json: activation, repeatable: true };
     return this.call("POST /v1/content/:name/activate", { name }, call);
+  }
+
+  sampleActivity(options?: CallOptions): Promise<SampleActivity> {
+    return this.call("GET /v1/sample-activity", {}, options);
+  }
+
+  /** Adds sample subscribers and steady changes to the sample content. */
+  startSampleActivity(options?: CallOptions): Promise<SampleActivity> {
+    return this.call("PUT /v1/sample-activity", {}, options);
+  }
+
+  stopSampleActivity(options?: CallOptions): Promise<void> {
+    return this.call("DELETE /v1/sample-activity", {}, { ...options, repeatable: true });
   }
 }

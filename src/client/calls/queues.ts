@@ -8,7 +8,7 @@ import { Topic } from "./topic.ts";
 
 export interface QueueQuery extends NameQuery, SearchQuery {
   sort?: QueueSort | undefined;
-  /** Only queues with a flagged subscription. */
+  /** Only queues with a failing source or a flagged subscription. */
   flagged?: boolean | undefined;
 }
 

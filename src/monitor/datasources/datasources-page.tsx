@@ -1,12 +1,14 @@
 import type { VNode } from "preact";
 import type { DataSource } from "../../client/client.ts";
-import { asPattern, TextFilter } from "../parts/filters.tsx";
+import { SearchFilter } from "../parts/filters.tsx";
 import { List } from "../parts/list.tsx";
 import { Faint } from "../parts/marks.tsx";
 import { Page } from "../parts/page.tsx";
 import { Empty } from "../parts/states.tsx";
 import type { Column } from "../parts/table.tsx";
+import { may } from "../service/session.ts";
 import { href, useAddress } from "../shell/address.ts";
+import { NewFromFile } from "../uploads/new-from-file.tsx";
 
 const columns: Column<DataSource>[] = [
   { heading: "DataSource", cell: ({ name }) => name },
@@ -21,20 +23,20 @@ const columns: Column<DataSource>[] = [
 export function DataSourcesPage(): VNode {
   const { query } = useAddress();
   return (
-    <Page title="DataSources">
+    <Page title="DataSources" actions={may("admin") && <NewFromFile />}>
       <List
         load={(client, wanted) => client.datasources.list(wanted)}
-        filters={{ pattern: asPattern(query.name) }}
+        filters={{ search: query.search }}
         columns={columns}
         hrefOf={({ name }) => href(["datasources", name])}
         empty={
           <Empty title="No DataSources yet">
-            An admin defines one with <code>PUT /v1/datasources/NAME</code>, or activates one from{" "}
-            <code>/v1/content</code>.
+            An admin makes one of a file here, defines one with <code>PUT /v1/datasources/NAME</code>, or activates one
+            from <code>/v1/content</code>.
           </Empty>
         }
       >
-        <TextFilter name="name" label="Filter by name" />
+        <SearchFilter />
       </List>
     </Page>
   );

@@ -1,156 +1,114 @@
-import type { ComponentChildren, VNode } from "preact";
+import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import {
-  type DataSource,
-  type Field,
-  type OdpClient,
-  type Preview,
-  type Row,
-  rowBatches,
-} from "../../client/client.ts";
-import { count, counted } from "../../model/amounts.ts";
+import type { DataSource, Preview, PreviewRequest } from "../../client/client.ts";
+import { count } from "../../model/amounts.ts";
 import { CurlLineFor } from "../parts/command.tsx";
-import { Facts, plainFacts } from "../parts/facts.tsx";
 import { NumberInput } from "../parts/inputs.tsx";
-import { Log } from "../parts/log.tsx";
 import { Faint } from "../parts/marks.tsx";
 import { Section } from "../parts/page.tsx";
-import { Empty, Failure, Notice, RowErrors } from "../parts/states.tsx";
-import { Table } from "../parts/table.tsx";
+import { PageButtons } from "../parts/pager.tsx";
+import { Empty, Failure } from "../parts/states.tsx";
 import { Download } from "../rows/download.tsx";
 import { RowTable } from "../rows/values.tsx";
-import type { Call } from "../service/calls.ts";
 import { useAttempt } from "../service/use-attempt.ts";
-import { type Range, SelectionInput, selectionOf } from "./selection-input.tsx";
+import { ExtractorCalls, ExtractorSummary } from "./extractor-report.tsx";
+import { SelectionInput } from "./selection-input.tsx";
+import { type SelectionLine, selectionOf } from "./selection-lines.ts";
 
-const shownRows = 100;
+const pageRows = 100;
 
-interface TrialProps<Answer> {
-  label: string;
-  call: Call<Answer>;
-  show(answer: Answer): VNode;
-  tools?: VNode;
-  children: ComponentChildren;
-}
+/** It changes nothing but makes the source work, so it reads only when asked. */
+export function PreviewView({ datasource }: { datasource: DataSource }): VNode {
+  const { name, fields, source } = datasource;
+  const pushed = source.kind === "push";
+  const [size, setSize] = useState({ packageSize: pageRows, calls: pushed ? 1 : 10 });
+  const [lines, setLines] = useState<SelectionLine[]>([]);
+  const wanted = { ...size, selection: selectionOf(lines) };
+  // Paging goes on with what was asked, whatever is typed meanwhile.
+  const [page, setPage] = useState<{ asked: PreviewRequest; skips: number[]; preview: Preview }>();
+  const { busy, error, start } = useAttempt<Preview>();
 
-/** A call that changes nothing but makes the source work, so it runs only when asked. */
-function Trial<Answer>({ label, call, show, tools, children }: TrialProps<Answer>): VNode {
-  const { busy, answer, error, start } = useAttempt<Answer>();
+  /** `skips` holds the start of each page up to this one. */
+  async function read(asked: PreviewRequest, skips: number[]): Promise<void> {
+    const { answer: preview } = await start((client) =>
+      client.extractors.preview(name, { ...asked, skip: skips.at(-1) }),
+    );
+    setPage(preview && { asked, skips, preview });
+  }
   function submit(event: Event): void {
     event.preventDefault();
-    void start(call);
+    void read(wanted, [0]);
+  }
+  function showPage({ asked, skips, preview }: NonNullable<typeof page>): VNode {
+    const [skip, rows] = [skips.at(-1)!, preview.rows.slice(0, pageRows)];
+    const hasMore = rows.length > 0 && (rows.length < preview.rows.length || !preview.complete);
+    return (
+      <div class="stack paged" aria-busy={busy}>
+        {!pushed && <ExtractorSummary preview={preview} />}
+        {rows.length > 0 ? (
+          <Section title="Rows" tools={<Faint>{`${count(skip + 1)} to ${count(skip + rows.length)}`}</Faint>}>
+            <RowTable rows={rows} fields={fields} />
+          </Section>
+        ) : skip > 0 ? (
+          <Empty title="No more rows" />
+        ) : (
+          <Empty title="No rows">The source is empty, or nothing fits the selection.</Empty>
+        )}
+        {(hasMore || skip > 0) && (
+          <PageButtons
+            onBack={!busy && skip > 0 && (() => read(asked, skips.slice(0, -1)))}
+            onNext={!busy && hasMore && (() => read(asked, [...skips, skip + rows.length]))}
+          />
+        )}
+        {!pushed && <ExtractorCalls preview={preview} />}
+      </div>
+    );
   }
   return (
     <>
       <form class="panel stack" onSubmit={submit}>
-        {children}
-        <CurlLineFor call={call} />
+        <p>
+          {pushed
+            ? "The current rows, as they were posted. Reading them does not touch the queue."
+            : "The extractor check reads from the source as a request would, and stores nothing."}
+        </p>
+        {!pushed && (
+          <div class="controls form">
+            <NumberInput
+              label="Rows per call"
+              min={1}
+              max={10_000}
+              step={1}
+              value={size.packageSize}
+              onChange={(packageSize) => setSize({ ...size, packageSize })}
+            />
+            <NumberInput
+              label="Calls"
+              min={1}
+              max={Math.floor(100_000 / size.packageSize)}
+              step={1}
+              value={size.calls}
+              onChange={(calls) => setSize({ ...size, calls })}
+            />
+          </div>
+        )}
+        <SelectionInput fields={fields} lines={lines} onChange={setLines} />
+        <CurlLineFor call={(client) => client.extractors.preview(name, wanted)} />
         <div class="controls">
           <button type="submit" class="primary" disabled={busy}>
-            {busy ? "Reading…" : label}
+            {busy ? "Reading…" : pushed ? "Show the first rows" : "Run the check"}
           </button>
-          {tools}
+          {pushed && (
+            <Download
+              label="Download all as xlsx"
+              name={name}
+              call={(client) => client.datasources.streamRows(name, { format: "xlsx" })}
+            />
+          )}
         </div>
       </form>
       {error && <Failure error={error} />}
-      {answer !== undefined && show(answer)}
+      {page && showPage(page)}
     </>
-  );
-}
-
-export function FirstRows({ datasource: { name, fields } }: { datasource: DataSource }): VNode {
-  async function read(client: OdpClient): Promise<Row[]> {
-    const rows: Row[] = [];
-    for await (const batch of rowBatches(await client.datasources.streamRows(name, { format: "ndjson" }))) {
-      if (rows.push(...batch.slice(0, shownRows)) >= shownRows) break;
-    }
-    return rows;
-  }
-  return (
-    <Trial
-      label="Show the first rows"
-      call={read}
-      show={(rows) => <Rows rows={rows} fields={fields} />}
-      tools={
-        <Download
-          label="Download all as xlsx"
-          name={name}
-          call={(client) => client.datasources.streamRows(name, { format: "xlsx" })}
-        />
-      }
-    >
-      <p>The current rows, as they were posted. Reading them does not touch the queue.</p>
-    </Trial>
-  );
-}
-
-export function ExtractorCheck({ datasource: { name, fields } }: { datasource: DataSource }): VNode {
-  const [size, setSize] = useState({ packageSize: 100, calls: 10 });
-  const [ranges, setRanges] = useState<Range[]>([]);
-  return (
-    <Trial
-      label="Run the check"
-      call={(client) => client.extractors.preview(name, { ...size, selection: selectionOf(ranges) })}
-      show={(preview) => <Report preview={preview} fields={fields} />}
-    >
-      <p>The extractor check reads from the source as a request would, and stores nothing.</p>
-      <div class="controls form">
-        <NumberInput
-          label="Rows per call"
-          value={size.packageSize}
-          onChange={(packageSize) => setSize({ ...size, packageSize })}
-        />
-        <NumberInput label="Calls" value={size.calls} onChange={(calls) => setSize({ ...size, calls })} />
-      </div>
-      <SelectionInput fields={fields} ranges={ranges} onChange={setRanges} />
-    </Trial>
-  );
-}
-
-function Report({ preview, fields }: { preview: Preview; fields: Field[] }): VNode {
-  const { rows, calls, complete, milliseconds, log, errors, ...found } = preview;
-  const time = (taken: number): string => `${count(Math.round(taken))} ms`;
-  return (
-    <>
-      {errors.length > 0 && <Notice tone="bad" title={`${counted(errors.length, "error")} would fail an extraction`} />}
-      <RowErrors errors={errors} />
-      <Facts
-        as="figures"
-        facts={{
-          Rows: count(rows.length),
-          Calls: count(calls.length),
-          Time: time(milliseconds),
-          "Read to the end": complete ? "yes" : "no",
-        }}
-      />
-      {Object.keys(found).length > 0 && <Facts as="details" facts={plainFacts(found)} />}
-      <Rows rows={rows} fields={fields} />
-      <div class="halves">
-        <Section title="Calls">
-          <Table
-            rows={calls}
-            columns={[
-              { heading: "Call", cell: (call) => calls.indexOf(call) + 1 },
-              { heading: "Rows", numeric: true, cell: (call) => count(call.rows) },
-              { heading: "Time", numeric: true, cell: (call) => time(call.milliseconds) },
-            ]}
-          />
-        </Section>
-        {log.length > 0 && (
-          <Section title="Log">
-            <Log entries={log} />
-          </Section>
-        )}
-      </div>
-    </>
-  );
-}
-
-function Rows({ rows, fields }: { rows: Row[]; fields: Field[] }): VNode {
-  if (rows.length === 0) return <Empty title="No rows">The source is empty, or nothing fits the selection.</Empty>;
-  return (
-    <Section title="Rows" tools={rows.length >= shownRows && <Faint>The first {shownRows}</Faint>}>
-      <RowTable rows={rows.slice(0, shownRows)} fields={fields} />
-    </Section>
   );
 }

@@ -1,42 +1,45 @@
 import type { VNode } from "preact";
-import type { Field, Selection } from "../../client/client.ts";
+import type { Field } from "../../client/client.ts";
 import { ChoiceInput, TextInput } from "../parts/inputs.tsx";
+import { blankLine, conditions, type SelectionLine } from "./selection-lines.ts";
 
-/** One line of a selection screen. */
-export interface Range {
-  field: string;
-  low: string;
-  high: string;
-}
-
-/** As on SAP's selection screens, a second value makes a range and a `*` makes a pattern. */
-export function selectionOf(ranges: Range[]): Selection | undefined {
-  if (ranges.length === 0) return undefined;
-  return ranges.map(({ field, low, high }) =>
-    high ? { field, option: "BT", low, high } : { field, option: low.includes("*") ? "CP" : "EQ", low },
-  );
-}
-
-export function SelectionInput({
-  fields,
-  ranges,
-  onChange,
-}: {
+interface SelectionInputProps {
   fields: Field[];
-  ranges: Range[];
-  onChange(ranges: Range[]): void;
-}): VNode {
+  lines: SelectionLine[];
+  onChange(lines: SelectionLine[]): void;
+}
+
+export function SelectionInput({ fields, lines, onChange }: SelectionInputProps): VNode {
   const names = fields.filter(({ selectable, transfer }) => selectable && transfer).map(({ name }) => name);
   return (
     <>
-      {ranges.map((range, place) => {
-        const change = (changes: Partial<Range>): void => onChange(ranges.with(place, { ...range, ...changes }));
+      {lines.map((line, place) => {
+        const { field, condition, low, high } = line;
+        const change = (changes: Partial<SelectionLine>): void => onChange(lines.with(place, { ...line, ...changes }));
         return (
           <div key={place} class="controls form">
-            <ChoiceInput label="Field" choices={names} value={range.field} onChange={(field) => change({ field })} />
-            <TextInput label="Value or pattern" value={range.low} onChange={(low) => change({ low })} />
-            <TextInput label="Up to" value={range.high} onChange={(high) => change({ high })} />
-            <button type="button" class="quiet" onClick={() => onChange(ranges.toSpliced(place, 1))}>
+            <ChoiceInput
+              label="Field"
+              choices={[...new Set([...names, field])]}
+              value={field}
+              onChange={(field) => change({ field })}
+            />
+            <ChoiceInput
+              label="Condition"
+              choices={conditions}
+              value={condition}
+              onChange={(condition) => change({ condition })}
+            />
+            {condition !== "is null" && (
+              <TextInput
+                label={condition === "matches" ? "Value or pattern" : "Value"}
+                placeholder={condition === "matches" ? "any" : "the initial value"}
+                value={low}
+                onChange={(low) => change({ low })}
+              />
+            )}
+            {condition === "matches" && <TextInput label="Up to" value={high} onChange={(high) => change({ high })} />}
+            <button type="button" class="quiet" onClick={() => onChange(lines.toSpliced(place, 1))}>
               Remove
             </button>
           </div>
@@ -47,7 +50,7 @@ export function SelectionInput({
           type="button"
           class="link"
           disabled={names.length === 0}
-          onClick={() => onChange([...ranges, { field: names[0]!, low: "", high: "" }])}
+          onClick={() => onChange([...lines, blankLine(names[0]!)])}
         >
           Add a selection
         </button>

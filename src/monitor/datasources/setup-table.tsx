@@ -4,12 +4,13 @@ import type { DataSource } from "../../client/client.ts";
 import { count, counted } from "../../model/amounts.ts";
 import { Action } from "../parts/action.tsx";
 import { Facts } from "../parts/facts.tsx";
+import { formatSelection } from "../parts/format.ts";
 import { Moment, Status } from "../parts/marks.tsx";
-import { spellSelection } from "../parts/spelling.ts";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { may } from "../service/session.ts";
 import { useLive } from "../service/use-live.ts";
-import { type Range, SelectionInput, selectionOf } from "./selection-input.tsx";
+import { SelectionInput } from "./selection-input.tsx";
+import { type SelectionLine, selectionOf } from "./selection-lines.ts";
 
 export function SetupTableView({ datasource }: { datasource: DataSource }): VNode {
   const live = useLive((client) => client.setupTables.get(datasource.name), datasource.name);
@@ -24,7 +25,7 @@ export function SetupTableView({ datasource }: { datasource: DataSource }): VNod
               facts={{
                 Status: <Status status={table.status} />,
                 Rows: count(table.rows),
-                Selection: spellSelection(table.selection),
+                Selection: formatSelection(table.selection),
                 Filled: <Moment time={table.filledAt} />,
                 "First delta starts at position": count(table.position ?? 0),
                 "Queue held until": <Moment time={table.heldUntil} />,
@@ -44,17 +45,23 @@ export function SetupTableView({ datasource }: { datasource: DataSource }): VNod
 }
 
 function Fill({ datasource: { name, fields } }: { datasource: DataSource }): VNode {
-  const [ranges, setRanges] = useState<Range[]>([]);
+  const [lines, setLines] = useState<SelectionLine[]>([]);
+  const selection = selectionOf(lines);
   return (
     <Action
       label="Fill"
       title="Fill the setup table?"
       confirm="Fill"
-      call={(client) => client.setupTables.fill(name, { selection: selectionOf(ranges) })}
+      onOpen={() => setLines([])}
+      call={(client) => client.setupTables.fill(name, { selection })}
       done={({ rows }) => `Filled it with ${counted(rows, "row")}.`}
     >
-      <p>The fill replaces what is there. Posting can go on meanwhile.</p>
-      <SelectionInput fields={fields} ranges={ranges} onChange={setRanges} />
+      <p>
+        The fill replaces what is there with{" "}
+        <strong>{selection ? `the rows where ${formatSelection(selection)}` : "all rows"}</strong>. Posting can go on
+        meanwhile.
+      </p>
+      <SelectionInput fields={fields} lines={lines} onChange={setLines} />
     </Action>
   );
 }

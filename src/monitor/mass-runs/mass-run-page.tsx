@@ -24,7 +24,7 @@ export function MassRunPage({ id }: { id: number }): VNode {
           title={`${run.dateId} ${run.identification}`}
           trail={[["Mass runs", ["mass-runs"]]]}
           marks={<Status status={run.status} />}
-          actions={run.status === "failed" && <Restart run={run} />}
+          actions={run.status === "failed" ? <Restart run={run} /> : run.status !== "completed" && <Cancel run={run} />}
         >
           {run.error && (
             <Notice tone="bad" title="The run failed">
@@ -42,17 +42,7 @@ export function MassRunPage({ id }: { id: number }): VNode {
               Finished: <Moment time={run.finishedAt} />,
             }}
           />
-          <Section title={`Intervals of variant ${run.variant}`}>
-            <Intervals intervals={intervals.items} />
-          </Section>
           <div class="halves lopsided">
-            <Section title={`Log, kept until ${run.logExpiry.slice(0, 10)}`}>
-              <List
-                load={(client, wanted) => client.massRuns.log(id, wanted)}
-                columns={[...logColumns, { heading: "Job", numeric: true, optional: true, cell: ({ job }) => job }]}
-                empty={<Empty title="The log is empty">The run has not started, or its log has expired.</Empty>}
-              />
-            </Section>
             <Section title="Jobs">
               <Table
                 rows={jobs.items}
@@ -63,7 +53,17 @@ export function MassRunPage({ id }: { id: number }): VNode {
                 ]}
               />
             </Section>
+            <Section title={`Intervals of variant ${run.variant}`}>
+              <Intervals intervals={intervals.items} />
+            </Section>
           </div>
+          <Section title={`Log, kept until ${run.logExpiry.slice(0, 10)}`}>
+            <List
+              load={(client, wanted) => client.massRuns.log(id, wanted)}
+              columns={[...logColumns, { heading: "Job", numeric: true, optional: true, cell: ({ job }) => job }]}
+              empty={<Empty title="The log is empty">The run has not started, or its log has expired.</Empty>}
+            />
+          </Section>
         </Page>
       )}
     </Loaded>
@@ -72,7 +72,8 @@ export function MassRunPage({ id }: { id: number }): VNode {
 
 function Intervals({ intervals }: { intervals: MassInterval[] }): VNode {
   return (
-    <ol class="intervals">
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
+    <ol class="intervals" tabIndex={0}>
       {intervals.map(({ number, from, to, status, job, postings }) => (
         <li key={number} class={status} title={job === null ? undefined : `Job ${job}`}>
           <strong>
@@ -97,6 +98,21 @@ function Restart({ run: { id, intervalsDone, intervalsTotal } }: { run: MassRun 
       <p>
         It takes up its {counted(intervalsTotal - intervalsDone, "unfinished interval")} and leaves the others alone.
       </p>
+    </Action>
+  );
+}
+
+function Cancel({ run: { id } }: { run: MassRun }): VNode {
+  return (
+    <Action
+      label="Cancel run"
+      title="Cancel the run?"
+      confirm="Cancel run"
+      danger
+      call={(client) => client.massRuns.cancel(id)}
+      done={() => "Cancelled the run."}
+    >
+      <p>What it has moved stays in the queue, and the other postings go on waiting. A restart takes them up.</p>
     </Action>
   );
 }

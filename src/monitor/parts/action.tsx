@@ -1,15 +1,12 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { Call } from "../service/calls.ts";
-import { Store, useStore } from "../service/store.ts";
 import { useAttempt } from "../service/use-attempt.ts";
 import { refreshAll } from "../service/use-live.ts";
+import { announce } from "./announcement.tsx";
 import { CurlLineFor } from "./command.tsx";
 import { DialogButton } from "./dialog.tsx";
 import { Failure } from "./states.tsx";
-
-const announcement = new Store("");
-const announcedMilliseconds = 6000;
 
 export interface ActionProps<Answer> {
   label: string;
@@ -19,80 +16,86 @@ export interface ActionProps<Answer> {
   confirm: string;
   danger?: boolean;
   disabled?: boolean;
+  /** Its inputs do not allow a yes yet. */
+  blocked?: boolean;
   /** Sets its inputs to what they start with. */
   onOpen?: () => void;
   call: Call<Answer>;
+  /** The calls to show as curl lines, where `call` makes several. */
+  shownCalls?: Call<unknown>[];
+  /** Its dialog has room for rows. */
+  wide?: boolean;
   /** Says what happened. A sentence closes the dialog, and anything more stays in it to be read. */
   done(answer: Answer): string | VNode;
   /** Where to go afterwards, if this view is gone. */
-  leadsTo?: string;
+  leadsTo?: string | undefined;
   /** What it will do, and any inputs. */
   children: ComponentChildren;
 }
 
 /** A change to the service. It explains itself, shows its curl line and waits for a yes. */
 export function Action<Answer>(props: ActionProps<Answer>): VNode {
-  const { label, title, danger, disabled, onOpen } = props;
+  const { label, title, confirm, danger, disabled, blocked, onOpen, call, done, leadsTo, children } = props;
+  const { shownCalls = [call], wide } = props;
+  // The service finishes what it has begun, so the attempt outlives the dialog.
+  const { busy, error, start, reset } = useAttempt<Answer>();
+  const [report, setReport] = useState<VNode>();
+  const form = useRef<HTMLFormElement>(null);
+
+  function open(): void {
+    if (busy) return;
+    reset();
+    setReport(undefined);
+    onOpen?.();
+  }
+  async function submit(event: Event): Promise<void> {
+    event.preventDefault();
+    setReport(undefined);
+    const startedAt = location.hash;
+    const { answer, error } = await start(call);
+    const dialog = form.current?.closest<HTMLDialogElement>("dialog[open]");
+    const outcome = error ? <Failure error={error} /> : done(answer as Answer);
+    if (typeof outcome === "string") {
+      dialog?.close();
+      announce(outcome);
+    } else if (!dialog) {
+      announce(
+        <>
+          <h2>{title}</h2>
+          {outcome}
+        </>,
+      );
+    } else if (!error) setReport(outcome);
+    if (leadsTo && !error && location.hash === startedAt) location.replace(leadsTo);
+    else refreshAll();
+  }
   return (
     <DialogButton
       label={`${label}…`}
       title={title}
       class={danger ? "danger" : undefined}
       disabled={disabled}
-      onOpen={onOpen}
+      onOpen={open}
     >
-      {(close: () => void) => <Confirmation {...props} close={close} />}
+      {(close: () => void) => (
+        <form ref={form} class={wide ? "stack wide" : "stack"} onSubmit={submit}>
+          {children}
+          {shownCalls.map((shown, place) => (
+            <CurlLineFor key={place} call={shown} />
+          ))}
+          {report}
+          {error && <Failure error={error} />}
+          <footer class="controls">
+            {busy && <small>It cannot be stopped now. If you go back, you are told how it ends.</small>}
+            <button type="button" onClick={close}>
+              Back
+            </button>
+            <button type="submit" class={danger ? "primary danger" : "primary"} disabled={busy || blocked}>
+              {busy ? "Working…" : confirm}
+            </button>
+          </footer>
+        </form>
+      )}
     </DialogButton>
   );
-}
-
-function Confirmation<Answer>({
-  confirm,
-  danger,
-  call,
-  done,
-  leadsTo,
-  children,
-  close,
-}: ActionProps<Answer> & { close(): void }): VNode {
-  const { busy, error, start } = useAttempt<Answer>();
-  const [report, setReport] = useState<VNode>();
-  function submit(event: Event): void {
-    event.preventDefault();
-    setReport(undefined);
-    void start(call, (answer) => {
-      const outcome = done(answer);
-      if (typeof outcome === "string") {
-        close();
-        announcement.value = outcome;
-      } else setReport(outcome);
-      if (leadsTo) location.replace(leadsTo);
-      else refreshAll();
-    });
-  }
-  return (
-    <form class="stack" onSubmit={submit}>
-      {children}
-      <CurlLineFor call={call} />
-      {report}
-      {error && <Failure error={error} />}
-      <footer class="controls">
-        <button type="button" onClick={close}>
-          Back
-        </button>
-        <button type="submit" class={danger ? "primary danger" : "primary"} disabled={busy}>
-          {busy ? "Working…" : confirm}
-        </button>
-      </footer>
-    </form>
-  );
-}
-
-export function Announcement(): VNode {
-  const text = useStore(announcement);
-  useEffect(() => {
-    const timer = text && setTimeout(() => (announcement.value = ""), announcedMilliseconds);
-    return () => clearTimeout(timer);
-  }, [text]);
-  return <output class="announcement">{text}</output>;
 }

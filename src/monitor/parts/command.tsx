@@ -3,7 +3,7 @@ import { useRef, useState } from "preact/hooks";
 import type { Call, HttpCall } from "../service/calls.ts";
 import { curlLine } from "../service/curl-line.ts";
 import { session } from "../service/session.ts";
-import { useRehearsal } from "../service/use-live.ts";
+import { useCapturedCall } from "../service/use-live.ts";
 
 export function Copyable({ text }: { text: string }): VNode {
   const code = useRef<HTMLElement>(null);
@@ -23,12 +23,13 @@ export function Copyable({ text }: { text: string }): VNode {
   );
 }
 
-export function CurlLine({ call }: { call: HttpCall }): VNode {
-  return <Copyable text={curlLine(call, session.me.logins ? session.me.name : undefined)} />;
+/** While no user is defined, a route that still asks for a login takes any. `anyLogin` is the one to show then. */
+export function CurlLine({ call, anyLogin }: { call: HttpCall; anyLogin?: string }): VNode {
+  return <Copyable text={curlLine(call, session.me.logins ? session.me.name : anyLogin)} />;
 }
 
 /** The curl line of a call that is not made yet. */
 export function CurlLineFor({ call }: { call: Call<unknown> }): VNode | null {
-  const rehearsed = useRehearsal(call);
-  return rehearsed ? <CurlLine call={rehearsed} /> : null;
+  const captured = useCapturedCall(call);
+  return captured ? <CurlLine call={captured} /> : null;
 }

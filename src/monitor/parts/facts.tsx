@@ -21,15 +21,18 @@ export function Facts({ facts, as = "list" }: FactsProps): VNode {
   );
 }
 
-/** For what only a kind of source knows: `headerRows` becomes "Header rows", and nested members come to the top. */
+/** `headerRows` becomes "Header rows". */
+export function labelOf(name: string): string {
+  return name.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`).replace(/^./, (first) => first.toUpperCase());
+}
+
+/** For what only a kind of source knows. Nested members come to the top. */
 export function plainFacts(members: object): Record<string, string> {
   const facts = Object.entries(members).flatMap(([name, value]): [string, string][] => {
-    const label = name
-      .replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`)
-      .replace(/^./, (first) => first.toUpperCase());
+    const label = labelOf(name);
     if (value === null || value === undefined || value.length === 0) return [];
-    if (Array.isArray(value)) return [[label, value.map(spell).join("; ")]];
-    if (typeof value !== "object") return [[label, spell(value)]];
+    if (Array.isArray(value)) return [[label, value.map(format).join("; ")]];
+    if (typeof value !== "object") return [[label, format(value)]];
     return Object.entries(plainFacts(value)).map(([inner, text]) => [
       inner === label ? label : `${label} ${inner.toLowerCase()}`,
       text,
@@ -38,8 +41,8 @@ export function plainFacts(members: object): Record<string, string> {
   return Object.fromEntries(facts);
 }
 
-function spell(value: unknown): string {
+function format(value: unknown): string {
   if (typeof value === "boolean") return value ? "yes" : "no";
-  if (typeof value === "object" && value !== null) return Object.values(value).map(spell).join(", ");
+  if (typeof value === "object" && value !== null) return Object.values(value).map(format).join(", ");
   return typeof value === "string" && /\S/.test(value) ? value : JSON.stringify(value);
 }

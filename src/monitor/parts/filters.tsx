@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { adjust, useAddress } from "../shell/address.ts";
+import { CheckInput } from "./inputs.tsx";
 
 /** Each filter keeps its value in the address, under its name. */
 interface Filter {
@@ -11,26 +12,28 @@ function useFilter(name: string): [string, (value: string) => void] {
   return [useAddress().query[name] ?? "", (value) => adjust({ [name]: value, cursor: undefined })];
 }
 
-export function TextFilter({ name, label }: Filter): VNode {
-  const [value, set] = useFilter(name);
+/** Finds any part of the words that a row shows. */
+export function SearchFilter(): VNode {
+  const [value, set] = useFilter("search");
   return (
-    <input
-      type="search"
-      aria-label={label}
-      placeholder={label}
-      aria-keyshortcuts="/"
-      maxLength={90}
-      spellcheck={false}
-      value={value}
-      onInput={(event) => set(event.currentTarget.value)}
-    />
+    <>
+      <input
+        type="search"
+        aria-label="Filter"
+        placeholder="Filter"
+        aria-keyshortcuts="/"
+        maxLength={200}
+        spellcheck={false}
+        value={value}
+        onInput={(event) => set(event.currentTarget.value.replace(/\p{Cc}/gu, " "))}
+      />
+      {value !== "" && (
+        <button type="button" class="quiet" aria-keyshortcuts="Escape" onClick={() => set("")}>
+          Clear
+        </button>
+      )}
+    </>
   );
-}
-
-/** Text without a wildcard may be anywhere in a name. */
-export function asPattern(text = ""): string | undefined {
-  const trimmed = text.trim();
-  return trimmed.includes("*") ? trimmed : trimmed ? `*${trimmed}*` : undefined;
 }
 
 export function ChoiceFilter({ name, label, choices }: Filter & { choices: readonly string[] }): VNode {
@@ -47,16 +50,7 @@ export function ChoiceFilter({ name, label, choices }: Filter & { choices: reado
 
 export function CheckFilter({ name, label }: Filter): VNode {
   const [value, set] = useFilter(name);
-  return (
-    <label class="check">
-      <input
-        type="checkbox"
-        checked={value !== ""}
-        onChange={(event) => set(event.currentTarget.checked ? "true" : "")}
-      />
-      {label}
-    </label>
-  );
+  return <CheckInput label={label} value={value !== ""} onChange={(checked) => set(checked ? "true" : "")} />;
 }
 
 /** Chooses among ways to show something, by their values. The first is the default. */

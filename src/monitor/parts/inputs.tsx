@@ -1,4 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
+import { useState } from "preact/hooks";
 
 interface InputProps<Value> {
   label: string;
@@ -22,13 +23,17 @@ export function Labelled({
   );
 }
 
-export function TextInput({ value, onChange, required, ...rest }: InputProps<string> & { required?: boolean }): VNode {
+/** The browser checks these, in the user's words rather than the API's. */
+type TextRules = { required?: boolean; maxLength?: number; placeholder?: string };
+type NumberRules = { min?: number; max?: number | undefined; step?: number };
+
+export function TextInput({ label, hint, value, onChange, ...rules }: InputProps<string> & TextRules): VNode {
   return (
-    <Labelled {...rest}>
+    <Labelled label={label} hint={hint}>
       <input
+        {...rules}
         type="text"
         spellcheck={false}
-        required={required}
         value={value}
         onInput={(event) => onChange(event.currentTarget.value)}
       />
@@ -37,16 +42,18 @@ export function TextInput({ value, onChange, required, ...rest }: InputProps<str
 }
 
 /** The field keeps its own text, so that a number can be half typed. */
-export function NumberInput({ value, onChange, ...rest }: InputProps<number>): VNode {
+export function NumberInput({ label, hint, value, onChange, ...rules }: InputProps<number> & NumberRules): VNode {
+  const [initial] = useState(value);
   return (
-    <Labelled {...rest}>
+    <Labelled label={label} hint={hint}>
       <input
         type="number"
         required
         min={0}
         step="any"
-        defaultValue={Number.isNaN(value) ? undefined : value}
-        onInput={(event) => onChange(event.currentTarget.valueAsNumber)}
+        {...rules}
+        defaultValue={initial}
+        onInput={({ currentTarget: { valueAsNumber } }) => Number.isNaN(valueAsNumber) || onChange(valueAsNumber)}
       />
     </Labelled>
   );
@@ -56,15 +63,26 @@ export function ChoiceInput<Value extends string>({
   value,
   onChange,
   choices,
+  blank,
   ...rest
-}: InputProps<NoInfer<Value>> & { choices: readonly Value[] }): VNode {
+}: InputProps<NoInfer<Value>> & { choices: readonly Value[]; blank?: string }): VNode {
   return (
     <Labelled {...rest}>
       <select value={value} onChange={(event) => onChange(event.currentTarget.value as Value)}>
+        {blank && <option value="">{blank}</option>}
         {choices.map((choice) => (
           <option key={choice}>{choice}</option>
         ))}
       </select>
     </Labelled>
+  );
+}
+
+export function CheckInput({ label, value, onChange }: InputProps<boolean>): VNode {
+  return (
+    <label class="check">
+      <input type="checkbox" checked={value} onChange={(event) => onChange(event.currentTarget.checked)} />
+      {label}
+    </label>
   );
 }

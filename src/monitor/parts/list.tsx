@@ -1,8 +1,8 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useRef } from "preact/hooks";
 import type { OdpClient, Page, PageQuery } from "../../client/client.ts";
 import { useLive } from "../service/use-live.ts";
-import { hrefWith, useAddress } from "../shell/address.ts";
+import { useAddress } from "../shell/address.ts";
+import { Pager } from "./pager.tsx";
 import { Empty, Loaded } from "./states.tsx";
 import { Table, type TableProps } from "./table.tsx";
 
@@ -33,7 +33,7 @@ export function List<Item, Filters extends object>({
   const live = useLive((client) => load(client, wanted), wanted);
   const narrowed = query.cursor !== undefined || Object.values(filters ?? {}).some(Boolean);
   return (
-    <section class="stack">
+    <section class="stack paged">
       {children && <div class="controls">{children}</div>}
       <Loaded live={live}>
         {({ items, next }) => (
@@ -45,39 +45,10 @@ export function List<Item, Filters extends object>({
             ) : (
               empty
             )}
-            <Pager next={next} />
+            <Pager next={next} outdated={live.outdated} />
           </>
         )}
       </Loaded>
     </section>
-  );
-}
-
-/** A cursor only leads forward, so the way back is remembered. Where it is not known, it leads to the first page. */
-export function Pager({ next }: { next: string | null }): VNode | null {
-  const { cursor } = useAddress().query;
-  const before = useRef(new Map<string, string | undefined>()).current;
-  if (next !== null && next !== cursor) before.set(next, cursor);
-  if (cursor === undefined && next === null) return null;
-  const step = (label: string, key: string, possible: boolean, to: string | undefined): VNode => (
-    <button
-      type="button"
-      disabled={!possible}
-      aria-keyshortcuts={key}
-      onClick={() => location.assign(hrefWith({ cursor: to, change: undefined }))}
-    >
-      {label}
-    </button>
-  );
-  return (
-    <nav class="controls pager" aria-label="Pages">
-      {step(
-        cursor === undefined || before.has(cursor) ? "Previous" : "First",
-        "[",
-        cursor !== undefined,
-        before.get(cursor!),
-      )}
-      {step("Next", "]", next !== null, next!)}
-    </nav>
   );
 }

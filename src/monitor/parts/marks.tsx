@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { moment, relative } from "./spelling.ts";
+import { moment, relative } from "./format.ts";
 
 export type Tone = "good" | "busy" | "warn" | "bad" | "plain";
 
@@ -12,6 +12,9 @@ const tones: Record<string, Tone> = {
   new: "busy",
   ready: "busy",
   running: "busy",
+  pending: "busy",
+  starting: "busy",
+  "log-held-back": "warn",
   stalled: "warn",
   unconfirmed: "warn",
   warning: "warn",
@@ -40,11 +43,13 @@ export function Faint({ children = "–" }: { children?: ComponentChildren }): V
   return <span class="faint">{children}</span>;
 }
 
+/** How long ago, with the exact time below. */
 export function Ago({ time }: { time: string | null }): VNode {
   if (time === null) return <Faint />;
   return (
-    <time dateTime={time} title={moment(time)}>
+    <time dateTime={time}>
       {relative(time)}
+      <small>{moment(time)}</small>
     </time>
   );
 }

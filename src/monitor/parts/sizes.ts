@@ -1,6 +1,6 @@
 import type { Unit } from "../../client/client.ts";
 import { count, size } from "../../model/amounts.ts";
-import { percent } from "./spelling.ts";
+import { percent } from "./format.ts";
 import type { Column } from "./table.tsx";
 
 /** Queues, requests and units all say this much about their size. */

@@ -1,6 +1,8 @@
 import type { ComponentChildren, VNode } from "preact";
 import { type Problem, ProblemError } from "../../client/client.ts";
 import type { Live } from "../service/use-live.ts";
+import { UserError } from "../service/user-error.ts";
+import { labelOf } from "./facts.tsx";
 import { Log } from "./log.tsx";
 import type { Tone } from "./marks.tsx";
 import { Table } from "./table.tsx";
@@ -28,16 +30,34 @@ export function Empty({ title, children }: Message): VNode {
   );
 }
 
+export function NoSuchView(): VNode {
+  return (
+    <Notice tone="warn" title="There is no such view">
+      Check the address, or choose a section above.
+    </Notice>
+  );
+}
+
 export function Failure({ error }: { error: Error }): VNode {
   const problem = error instanceof ProblemError ? error.problem : undefined;
   return (
     <>
-      <Notice tone="bad" title={problem?.title ?? "The call failed"}>
-        {error.message}
+      <Notice tone="bad" title={problem?.title ?? (error instanceof UserError ? error.title : "The call failed")}>
+        {problem?.code === "invalid-request" && problem.errors ? problem.errors.map(InputError) : error.message}
       </Notice>
-      {problem?.code === "invalid-rows" && <RowErrors errors={problem.errors} />}
+      {problem?.code !== "invalid-request" && <RowErrors errors={problem?.errors} />}
       {Array.isArray(problem?.log) && problem.log.length > 0 && <Log entries={problem.log} />}
     </>
+  );
+}
+
+/** Names an input as the dialogs do, and not by its path in the API. */
+function InputError({ field = "", message }: NonNullable<Problem["errors"]>[number]): VNode {
+  const name = field.split(".").findLast((part) => !/^\d+$/.test(part))!;
+  return (
+    <p>
+      {labelOf(name)}: {message.replace(/^Invalid input: /, "")}.
+    </p>
   );
 }
 
@@ -52,6 +72,7 @@ export function RowErrors({ errors = [] }: { errors: Problem["errors"] }): VNode
           numeric: true,
           cell: ({ line, row }) => line ?? row,
         },
+        errors.some(({ file }) => file) && { heading: "File", cell: ({ file }) => file },
         { heading: "Field", cell: ({ field }) => field },
         { heading: "Value", cell: ({ value }) => <code>{JSON.stringify(value)}</code> },
         { heading: "Cause", wraps: true, cell: ({ message }) => message },

@@ -3,7 +3,7 @@ import { useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
 import { count } from "../../model/amounts.ts";
-import { moment } from "../parts/spelling.ts";
+import { moment } from "../parts/format.ts";
 import { session } from "../service/session.ts";
 import { useStore } from "../service/store.ts";
 import { dark } from "../shell/theme.ts";
@@ -67,10 +67,10 @@ function optionsFor(element: HTMLElement, series: Series[], bars: boolean): uPlo
   };
   // Without a cursor the legend shows the latest values.
   const shown =
-    (spell: (value: number) => string): uPlot.Series.Value =>
+    (format: (value: number) => string): uPlot.Series.Value =>
     (chart, value, place, index) => {
       const found = index === null ? chart.data[place]?.at(-1) : value;
-      return found === null || found === undefined ? "–" : spell(found);
+      return found === null || found === undefined ? "–" : format(found);
     };
   return {
     width: element.clientWidth,
@@ -79,7 +79,11 @@ function optionsFor(element: HTMLElement, series: Series[], bars: boolean): uPlo
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), session.timeZone),
     cursor: { y: false, drag: { x: false }, sync: { key: "history", scales: ["x", null] } },
     legend: { markers: { width: 0, fill: (_chart, place) => colour(`series-${place}`) } },
-    scales: { y: { range: (_chart, _least, most) => [0, Math.max(4, most * 1.08)] } },
+    scales: {
+      // A bar stands to the right of its time, so the newest needs one more step of room.
+      x: { range: ({ data: [times] }, first, last) => [first, bars ? last + times[1]! - times[0]! : last] },
+      y: { range: (_chart, _least, most) => [0, Math.max(4, most * 1.08)] },
+    },
     axes: [
       {
         ...axis,
@@ -109,7 +113,7 @@ function optionsFor(element: HTMLElement, series: Series[], bars: boolean): uPlo
   };
 }
 
-/** A subscription that is only a step old has no line yet. */
+/** A series with a single value has no line, so it gets a point. */
 function lonePoints(chart: uPlot, place: number): number[] | null {
   const values = chart.data[place]!;
   return values.at(-2) === null ? [values.length - 1] : null;

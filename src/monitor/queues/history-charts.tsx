@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import type { History, HistoryRange, Subscription } from "../../client/client.ts";
 import { Switch } from "../parts/filters.tsx";
+import { duration } from "../parts/format.ts";
 import { Section } from "../parts/page.tsx";
-import { duration } from "../parts/spelling.ts";
 import { Loaded } from "../parts/states.tsx";
 import { useLive } from "../service/use-live.ts";
 import { useAddress } from "../shell/address.ts";

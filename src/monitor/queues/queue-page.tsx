@@ -16,6 +16,7 @@ import { href } from "../shell/address.ts";
 import { SubscriptionList } from "../subscriptions/subscription-list.tsx";
 import { HistoryCharts } from "./history-charts.tsx";
 import { QueuePicture } from "./queue-picture.tsx";
+import { SourceFailure } from "./source-failure.tsx";
 
 const trail: Crumb[] = [["Queues", ["queues"]]];
 
@@ -52,6 +53,7 @@ function QueueView({ queue, tab }: { queue: Queue; tab: string | undefined }): V
         </a>
       }
     >
+      <SourceFailure queue={queue} />
       <Facts
         as="figures"
         facts={{
@@ -81,7 +83,8 @@ function QueueView({ queue, tab }: { queue: Queue; tab: string | undefined }): V
 function Unused({ queue: { name } }: { queue: Queue }): VNode {
   return (
     <Empty title="Nobody subscribes to this queue yet">
-      Each subscriber's pointer will appear here, with charts of posted rows and lag. To make the first one:
+      Each subscriber's pointer will appear here, with charts of posted rows and lag.{" "}
+      <a href={href(["datasources", name, "pull"])}>Subscribe and pull</a> to make the first one, or:
       <CurlLineFor call={(client) => client.subscriptions.create({ datasource: name, subscriber: "BW" })} />
     </Empty>
   );

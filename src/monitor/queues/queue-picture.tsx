@@ -1,14 +1,24 @@
 import type { VNode } from "preact";
 import type { Queue, SubscriptionStatus } from "../../client/client.ts";
 import { count, counted } from "../../model/amounts.ts";
+import { moment } from "../parts/format.ts";
 import { Faint, Flags } from "../parts/marks.tsx";
-import { relative } from "../parts/spelling.ts";
 import { href } from "../shell/address.ts";
+import { Progress } from "../subscriptions/pending.tsx";
 import { nameOf } from "../subscriptions/subscription-names.ts";
 
 type Hold = Queue["heldBy"][number];
 
-export function holderOf({ kind, name }: Hold): string {
+/** Who keeps its oldest rows. A hold that ends by itself must not hide a flagged subscriber, so that one comes first. */
+export function holdersOf({ heldBy, flags }: Queue): string {
+  const subscriber =
+    flags.some((flag) => flag === "stalled" || flag === "unconfirmed") &&
+    heldBy.find(({ kind }) => kind === "subscription");
+  const named = subscriber && subscriber !== heldBy[0] ? [subscriber, heldBy[0]!] : heldBy.slice(0, 1);
+  return [...new Set(named.map(holderOf))].join(", ");
+}
+
+function holderOf({ kind, name }: Hold): string {
   return { subscription: name, request: name, recovery: "recovery period", setup: name, history: "history" }[kind];
 }
 
@@ -71,23 +81,26 @@ export function QueuePicture({ queue, subscriptions }: { queue: Queue; subscript
         <QueueBar queue={queue} />
         <span>{counted(queue.rows, "row")}</span>
       </div>
-      {subscriptions.map(({ id, pointer, pendingRows, flags, ...names }) =>
-        lane(
+      {subscriptions.map((subscription) => {
+        const { id, status, pointer, flags } = subscription;
+        return lane(
           <a key={id} href={href(["subscriptions", id])}>
-            {nameOf(names)}
+            {nameOf(subscription)}
           </a>,
-          holds.filter(({ subscription }) => subscription === id),
-          <span
-            class={flags.length > 0 ? "pointer flagged" : "pointer"}
-            style={{ left: placeOf(pointer) }}
-            title={`Pointer at ${count(pointer)}`}
-          />,
+          holds.filter((hold) => hold.subscription === id),
+          status === "expired" ? null : (
+            <span
+              class={flags.length > 0 ? "pointer flagged" : "pointer"}
+              style={{ left: placeOf(pointer) }}
+              title={`Pointer at ${count(pointer)}`}
+            />
+          ),
           <>
-            {pendingRows > 0 ? `${count(pendingRows)} pending` : <Faint>up to date</Faint>}
+            <Progress subscription={subscription} />
             <Flags flags={flags} />
           </>,
-        ),
-      )}
+        );
+      })}
       {holds
         .filter(({ subscription }) => subscription === null)
         .map((hold) =>
@@ -106,5 +119,5 @@ export function QueuePicture({ queue, subscriptions }: { queue: Queue; subscript
 }
 
 function kept({ rows, until }: Hold): string {
-  return until ? `keeps ${count(rows)}, ending ${relative(until)}` : `keeps ${count(rows)}`;
+  return until ? `keeps ${count(rows)} until ${moment(until)}` : `keeps ${count(rows)}`;
 }

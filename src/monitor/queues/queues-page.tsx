@@ -2,17 +2,19 @@ import type { VNode } from "preact";
 import type { Queue } from "../../client/client.ts";
 import { count } from "../../model/amounts.ts";
 import { Facts } from "../parts/facts.tsx";
-import { asPattern, CheckFilter, TextFilter } from "../parts/filters.tsx";
+import { CheckFilter, SearchFilter } from "../parts/filters.tsx";
 import { List } from "../parts/list.tsx";
 import { Ago, Faint, Flags } from "../parts/marks.tsx";
 import { Page } from "../parts/page.tsx";
 import { sizeColumns, sizeFacts } from "../parts/sizes.ts";
 import { Empty } from "../parts/states.tsx";
 import type { Column } from "../parts/table.tsx";
+import { may } from "../service/session.ts";
 import { useLive } from "../service/use-live.ts";
 import { href, useAddress } from "../shell/address.ts";
-import { Attention } from "../subscriptions/attention.tsx";
-import { holderOf, QueueBar } from "./queue-picture.tsx";
+import { Attention } from "./attention.tsx";
+import { holdersOf, QueueBar } from "./queue-picture.tsx";
+import { SampleActivity } from "./sample-activity.tsx";
 
 const columns: Column<Queue>[] = [
   { heading: "Queue", sort: "name", cell: ({ name }) => name },
@@ -36,7 +38,7 @@ const columns: Column<Queue>[] = [
   ...sizeColumns(true),
   {
     heading: "Pending",
-    hint: "The rows that its slowest subscriber has not confirmed",
+    hint: "The rows that its slowest subscriber has not confirmed, before any selection",
     sort: "-pendingRows",
     numeric: true,
     cell: ({ pendingRows }) => <span class={pendingRows > 0 ? "strong" : "faint"}>{count(pendingRows)}</span>,
@@ -46,7 +48,7 @@ const columns: Column<Queue>[] = [
     heading: "Held by",
     hint: "Who keeps its oldest rows",
     optional: true,
-    cell: ({ heldBy: [furthest] }) => (furthest ? <span class="clipped">{holderOf(furthest)}</span> : <Faint />),
+    cell: (queue) => <span class="clipped">{holdersOf(queue) || <Faint />}</span>,
   },
   {
     heading: "Notes",
@@ -82,9 +84,10 @@ export function QueuesPage(): VNode {
         }
       />
       <Attention />
+      {may("operator") && <SampleActivity />}
       <List
         load={(client, wanted) => client.queues.list(wanted)}
-        filters={{ pattern: asPattern(query.name), flagged: query.flagged ? true : undefined }}
+        filters={{ search: query.search, flagged: query.flagged ? true : undefined }}
         sort="-pendingRows"
         columns={columns}
         hrefOf={({ name }) => href(["queues", name])}
@@ -95,7 +98,7 @@ export function QueuesPage(): VNode {
           </Empty>
         }
       >
-        <TextFilter name="name" label="Filter by name" />
+        <SearchFilter />
         <CheckFilter name="flagged" label="Flagged only" />
       </List>
     </Page>

@@ -1,17 +1,17 @@
 import type { VNode } from "preact";
 import type { Reorganization } from "../../client/client.ts";
-import { counted } from "../../model/amounts.ts";
+import { count, counted } from "../../model/amounts.ts";
 import { DialogButton } from "../parts/dialog.tsx";
 import { Facts } from "../parts/facts.tsx";
+import { moment } from "../parts/format.ts";
 import { List } from "../parts/list.tsx";
 import { Faint, Moment } from "../parts/marks.tsx";
 import { Page, Section } from "../parts/page.tsx";
-import { moment } from "../parts/spelling.ts";
 import { Empty, Loaded } from "../parts/states.tsx";
 import type { Column } from "../parts/table.tsx";
 import { useLive } from "../service/use-live.ts";
-import { DryRun, FreedByQueue, freedColumns, Reorganize } from "./reorganize.tsx";
-import { EditSettings, flagFields, retentionFields, spellSettings } from "./settings.tsx";
+import { DryRun, freedColumns, Reorganize, Report } from "./reorganize.tsx";
+import { EditSettings, flagFields, retentionFields, settingFacts } from "./settings.tsx";
 
 const columns: Column<Reorganization>[] = [
   { heading: "Started", cell: ({ startedAt }) => <Moment time={startedAt} /> },
@@ -22,6 +22,12 @@ const columns: Column<Reorganization>[] = [
   },
   { heading: "Recovery", numeric: true, optional: true, cell: ({ recoveryHours }) => `${recoveryHours} h` },
   ...freedColumns,
+  {
+    heading: "Expired subscriptions",
+    numeric: true,
+    optional: true,
+    cell: ({ expiredSubscriptions }) => count(expiredSubscriptions.length),
+  },
   {
     heading: "Queues",
     optional: true,
@@ -34,7 +40,7 @@ const columns: Column<Reorganization>[] = [
           title={`The run of ${moment(run.startedAt)}`}
           class="link"
         >
-          <FreedByQueue run={run} />
+          <Report run={run} />
         </DialogButton>
       ),
   },
@@ -72,7 +78,7 @@ export function ReorganizationPage(): VNode {
             >
               <Facts
                 facts={{
-                  ...spellSettings(retentionFields, retention),
+                  ...settingFacts(retentionFields, retention),
                   "Next run": <Moment time={nextReorganization} />,
                 }}
               />
@@ -88,7 +94,7 @@ export function ReorganizationPage(): VNode {
                 />
               }
             >
-              <Facts facts={spellSettings(flagFields, flags)} />
+              <Facts facts={settingFacts(flagFields, flags)} />
             </Section>
           </div>
           <Section title="History">

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { ListedRequest, Request } from "../../client/client.ts";
 import { requestModes, requestStatuses } from "../../model/request.ts";
-import { ChoiceFilter, TextFilter } from "../parts/filters.tsx";
+import { ChoiceFilter, SearchFilter } from "../parts/filters.tsx";
 import { List } from "../parts/list.tsx";
 import { Ago, Faint, Tsn } from "../parts/marks.tsx";
 import { sizeColumns } from "../parts/sizes.ts";
@@ -15,9 +15,9 @@ export function RequestList({ datasource, subscription }: { datasource?: string;
   const settings = useFlagSettings();
   return (
     <List
-      load={(client, wanted) => client.requests.list({ ...wanted, ...(datasource && { datasource }), subscription })}
+      load={(client, wanted) => client.requests.list({ ...wanted, datasource, subscription })}
       filters={{
-        datasource: query.datasource,
+        search: query.search,
         status: query.status as Request["status"],
         mode: query.mode as Request["mode"],
       }}
@@ -31,7 +31,16 @@ export function RequestList({ datasource, subscription }: { datasource?: string;
           optional: true,
           cell: (request) => <SubscriberLink request={request} />,
         },
-        { heading: "Mode", optional: !datasource && !subscription, cell: ({ mode }) => mode },
+        {
+          heading: "Mode",
+          optional: !datasource && !subscription,
+          cell: ({ mode, composite }) => (
+            <>
+              {mode}
+              {composite !== null && <small>composite {composite}</small>}
+            </>
+          ),
+        },
         { heading: "Status", cell: (request) => <RequestStatus request={request} settings={settings} /> },
         ...sizeColumns(true),
         { heading: "Lower TSN", optional: true, cell: ({ lowerTsn }) => <Tsn tsn={lowerTsn} /> },
@@ -44,7 +53,7 @@ export function RequestList({ datasource, subscription }: { datasource?: string;
         </Empty>
       }
     >
-      {!datasource && !subscription && <TextFilter name="datasource" label="DataSource name" />}
+      <SearchFilter />
       <ChoiceFilter name="status" label="Status" choices={requestStatuses} />
       <ChoiceFilter name="mode" label="Mode" choices={requestModes} />
     </List>

@@ -1,13 +1,12 @@
 import type { VNode } from "preact";
 import type { Problem, Request } from "../../client/client.ts";
 import { count, counted } from "../../model/amounts.ts";
-import { Action } from "../parts/action.tsx";
 import { Facts, plainFacts } from "../parts/facts.tsx";
+import { formatSelection, relativeAndExact } from "../parts/format.ts";
 import { Log } from "../parts/log.tsx";
 import { Faint, Moment, Tsn } from "../parts/marks.tsx";
 import { type Crumb, Page, Tabs } from "../parts/page.tsx";
 import { sizeFacts } from "../parts/sizes.ts";
-import { relative, spellSelection } from "../parts/spelling.ts";
 import { Empty, Loaded, Notice, RowErrors } from "../parts/states.tsx";
 import { requestRows } from "../rows/row-holder.ts";
 import { RowsView } from "../rows/rows-view.tsx";
@@ -17,7 +16,9 @@ import { href } from "../shell/address.ts";
 import { Rewind } from "../subscriptions/subscription-actions.tsx";
 import { RequestLink } from "../subscriptions/subscription-list.tsx";
 import { nameOf, trailThrough } from "../subscriptions/subscription-names.ts";
-import { isUnconfirmed, RequestStatus, useFlagSettings } from "./request-status.tsx";
+import { CancelRequest } from "./cancel-request.tsx";
+import { CompositeMembers } from "./composite-members.tsx";
+import { isUnconfirmed, RequestStatus, type TypedRequest, useFlagSettings } from "./request-status.tsx";
 
 export function RequestPage({ id, tab, unit }: { id: number; tab?: string; unit?: string }): VNode {
   const live = useLive(async (client) => {
@@ -25,7 +26,7 @@ export function RequestPage({ id, tab, unit }: { id: number; tab?: string; unit?
     const subscription = request.subscription === null ? null : await client.subscriptions.get(request.subscription);
     const trail = trailThrough(request.datasource, ["Requests", ["requests"]]);
     if (subscription) trail.push([nameOf(subscription), ["subscriptions", subscription.id]]);
-    return { request, trail };
+    return { request: { ...request, subscriberType: subscription?.subscriberType ?? null }, trail };
   }, id);
   return (
     <Loaded live={live}>
@@ -44,8 +45,16 @@ export function RequestPage({ id, tab, unit }: { id: number; tab?: string; unit?
   );
 }
 
-function RequestView({ request, trail, tab }: { request: Request; trail: Crumb[]; tab: string | undefined }): VNode {
-  const { id, status, subscription, error, log } = request;
+function RequestView({
+  request,
+  trail,
+  tab,
+}: {
+  request: TypedRequest;
+  trail: Crumb[];
+  tab: string | undefined;
+}): VNode {
+  const { id, status, subscription, composite, error, log } = request;
   const settings = useFlagSettings();
   const absence = whyNoRows(request);
   return (
@@ -56,6 +65,7 @@ function RequestView({ request, trail, tab }: { request: Request; trail: Crumb[]
         <>
           <Faint>{request.mode}</Faint>
           <RequestStatus request={request} settings={settings} />
+          {composite !== null && <a href={href(["requests", id, "composite"])}>in composite request {composite}</a>}
         </>
       }
       actions={
@@ -66,7 +76,7 @@ function RequestView({ request, trail, tab }: { request: Request; trail: Crumb[]
       }
     >
       {isUnconfirmed(request, settings) && (
-        <Notice tone="warn" title={`Opened ${relative(request.createdAt)} and never confirmed.`}>
+        <Notice tone="warn" title={`Opened ${relativeAndExact(request.createdAt)}, and never confirmed.`}>
           Its consumer {request.fetched ? "fetched all packages" : "has not fetched all packages"}. Until it confirms,
           the pointer stays and the queue keeps the rows.
         </Notice>
@@ -93,6 +103,7 @@ function RequestView({ request, trail, tab }: { request: Request; trail: Crumb[]
           Rows: absence ?? <RowsView holder={requestRows(request)} />,
           Units: absence ?? <UnitList holder={requestRows(request)} sort="from" />,
           Details: <Details request={request} />,
+          Composite: composite !== null && <CompositeMembers composite={composite} member={id} />,
           Log: log.length > 0 && <Log entries={log} />,
         }}
       />
@@ -100,7 +111,7 @@ function RequestView({ request, trail, tab }: { request: Request; trail: Crumb[]
   );
 }
 
-function whyNoRows({ status, mode, progress }: Request): VNode | undefined {
+function whyNoRows({ status, mode, rows, progress }: Request): VNode | undefined {
   if (status === "running")
     return <Empty title="The extraction is running">{counted(progress?.rows ?? 0, "row")} so far.</Empty>;
   if (status === "expired") return <Empty title="Its rows are gone">Reorganization has deleted them.</Empty>;
@@ -111,6 +122,14 @@ function whyNoRows({ status, mode, progress }: Request): VNode | undefined {
       </Empty>
     );
   }
+  if (rows > 0) return undefined;
+  return (
+    <Empty title="No rows">
+      {mode === "delta"
+        ? "Nothing that this subscriber selects had changed."
+        : "The source had no rows within the selection."}
+    </Empty>
+  );
 }
 
 function Details({ request }: { request: Request }): VNode {
@@ -123,34 +142,14 @@ function Details({ request }: { request: Request }): VNode {
         "All packages fetched": request.fetched ? "yes" : "no",
         Confirmed: <Moment time={request.confirmedAt} />,
         "Recoverable until": <Moment time={request.recoverableUntil} />,
-        Lease: holder !== null && leaseUntil !== null && `${holder}, ending ${relative(leaseUntil)}`,
+        Lease: holder !== null && leaseUntil !== null && `${holder}, ending ${relativeAndExact(leaseUntil)}`,
         "Queue positions": `${count(request.from)} to ${count(request.to)}`,
         "Previous request": <RequestLink id={request.previous} />,
         "Package size": count(request.packageSize),
-        Selection: spellSelection(request.selection),
+        Selection: formatSelection(request.selection),
         Fields: request.fields.join(", "),
         ...plainFacts(request.details),
       }}
     />
-  );
-}
-
-function CancelRequest({ request: { id, mode } }: { request: Request }): VNode {
-  return (
-    <Action
-      label="Cancel request"
-      title={`Cancel request ${id}?`}
-      confirm="Cancel request"
-      danger
-      call={(client) => client.requests.cancel(id)}
-      done={() => `Cancelled request ${id}.`}
-    >
-      <p>
-        Its consumer can no longer fetch or confirm it.{" "}
-        {mode === "full"
-          ? "No pointer is affected."
-          : "The pointer stays, so the next request covers the same changes."}
-      </p>
-    </Action>
   );
 }

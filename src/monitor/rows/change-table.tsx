@@ -1,12 +1,11 @@
 import type { VNode } from "preact";
 import type { Change, Field } from "../../client/client.ts";
 import { count } from "../../model/amounts.ts";
-import { Faint } from "../parts/marks.tsx";
 import { Table } from "../parts/table.tsx";
 import { hrefWith, useAddress } from "../shell/address.ts";
-import { fieldColumn, Value } from "./values.tsx";
+import { Difference, fieldColumn, Value } from "./values.tsx";
 
-function kindOf({ before, after }: Change): string {
+export function kindOf({ before, after }: Pick<Change, "before" | "after">): string {
   return before === null ? "create" : after === null ? "delete" : "update";
 }
 
@@ -38,13 +37,19 @@ export function ChangeTable({ changes, fields }: { changes: Change[]; fields: Fi
         columns={[
           { heading: "Position", numeric: true, cell: ({ position }) => count(position) },
           { heading: "Change", cell: (change) => <Kind change={change} /> },
-          ...names.map((name) => ({
-            ...fieldColumn(name, fields),
-            cell: (change: Change) => <Cell change={change} name={name} />,
-          })),
+          ...names.map((name) => {
+            const { field, ...column } = fieldColumn(name, fields);
+            const cell = (change: Change): VNode =>
+              differs(change, name) ? (
+                <Difference before={change.before![name]} after={change.after![name]} field={field} />
+              ) : (
+                <Value value={(change.after ?? change.before)![name]} field={field} />
+              );
+            return { ...column, cell };
+          }),
         ]}
       />
-      <Images change={chosen} names={names} fields={fields} />
+      <ImageTable change={chosen} names={names} fields={fields} />
     </div>
   );
 }
@@ -61,27 +66,11 @@ function Kind({ change }: { change: Change }): VNode {
   );
 }
 
-function Cell({ change, name }: { change: Change; name: string }): VNode {
-  const { before, after } = change;
-  if (!differs(change, name)) return <Value value={(after ?? before)![name]} />;
-  return (
-    <>
-      <del>
-        <Value value={before![name]} />
-      </del>
-      <Faint> → </Faint>
-      <ins>
-        <Value value={after![name]} />
-      </ins>
-    </>
-  );
-}
-
-function Images({ change, names, fields }: { change: Change; names: string[]; fields: Field[] }): VNode {
+function ImageTable({ change, names, fields }: { change: Change; names: string[]; fields: Field[] }): VNode {
   const image = (heading: string, side: "before" | "after", Mark: "del" | "ins") => {
     const row = change[side];
     const cell = (name: string): VNode => {
-      const value = <bdi>{row![name] ?? <Faint />}</bdi>;
+      const value = <Value value={row![name]} field={fieldColumn(name, fields).field} whole />;
       return differs(change, name) ? <Mark>{value}</Mark> : value;
     };
     return row !== null && { heading, wraps: true, cell };

@@ -3,19 +3,21 @@ import { useEffect } from "preact/hooks";
 import { Failure } from "../parts/states.tsx";
 import type { Call } from "../service/calls.ts";
 import { useAttempt } from "../service/use-attempt.ts";
-import { shownCalls, useRehearsal } from "../service/use-live.ts";
+import { shownCalls, useCapturedCall } from "../service/use-live.ts";
 
 /** The file is saved only once it is whole, so a cut response never passes for one. */
 export function Download({ label, name, call }: { label: string; name: string; call: Call<Response> }): VNode {
   const { busy, error, start } = useAttempt<Blob>();
-  const rehearsed = useRehearsal(call);
+  const captured = useCapturedCall(call);
   useEffect(() => {
-    const calls = rehearsed ? [rehearsed] : [];
+    const calls = captured ? [captured] : [];
     shownCalls.add(calls);
     return () => void shownCalls.delete(calls);
-  }, [rehearsed]);
+  }, [captured]);
 
-  function save(file: Blob): void {
+  async function download(): Promise<void> {
+    const { answer: file } = await start(async (client) => (await call(client)).blob());
+    if (!file) return;
     const link = Object.assign(document.createElement("a"), {
       href: URL.createObjectURL(file),
       download: `${name}.xlsx`,
@@ -25,12 +27,7 @@ export function Download({ label, name, call }: { label: string; name: string; c
   }
   return (
     <>
-      <button
-        type="button"
-        class="apart"
-        disabled={busy}
-        onClick={() => start(async (client) => (await call(client)).blob(), save)}
-      >
+      <button type="button" class="apart" disabled={busy} onClick={download}>
         {busy ? "Downloading…" : label}
       </button>
       {error && <Failure error={error} />}

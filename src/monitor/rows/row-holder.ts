@@ -16,14 +16,19 @@ export interface RowHolder {
   path: (string | number)[];
   /** Why it might have no rows. */
   whyEmpty: string;
-  /** The position of a queue's head. A request has none, since it never grows. */
+  /** The positions of a queue's ends. A request has none, since it neither grows nor shrinks. */
   head?: number;
+  tail?: number;
+  /** Its rows stay as they are, so there is no need to ask again. */
+  isFixed?: boolean;
+  /** Each position holds a change that it shows. */
+  hidesNothing: boolean;
   units(client: OdpClient, query: UnitQuery): Promise<Page<Unit>>;
   changes(client: OdpClient, query: PageQuery & Bounds): Promise<Page<Change>>;
   workbook(bounds: Bounds): { label: string; name: string; call(client: OdpClient): Promise<Response> };
 }
 
-export function queueRows({ name, subscriptions, to }: Queue): RowHolder {
+export function queueRows({ name, subscriptions, from, to }: Queue): RowHolder {
   return {
     datasource: name,
     path: ["queues", name],
@@ -32,6 +37,8 @@ export function queueRows({ name, subscriptions, to }: Queue): RowHolder {
         ? "The queue of a DataSource with a key records changes only while somebody subscribes."
         : "Nothing was posted since the first subscription or the last reorganization.",
     head: to,
+    tail: from,
+    hidesNothing: true,
     units: (client, query) => client.queues.units(name, query),
     changes: (client, query) => client.queues.changes(name, query),
     workbook: (bounds) => ({
@@ -42,14 +49,13 @@ export function queueRows({ name, subscriptions, to }: Queue): RowHolder {
   };
 }
 
-export function requestRows({ id, datasource, mode }: Request): RowHolder {
+export function requestRows({ id, datasource, mode, status }: Request): RowHolder {
   return {
     datasource,
     path: ["requests", id],
-    whyEmpty:
-      mode === "delta"
-        ? "Nothing that this subscriber selects had changed."
-        : "The source had no rows within the selection.",
+    whyEmpty: "Reorganization has deleted them.",
+    isFixed: status === "ready" || status === "confirmed",
+    hidesNothing: mode !== "delta",
     units: (client, query) => client.requests.units(id, query),
     changes: (client, query) => client.requests.changes(id, query),
     workbook: ({ from }) => ({

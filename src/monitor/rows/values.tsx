@@ -5,27 +5,62 @@ import { Faint } from "../parts/marks.tsx";
 import { type Column, Table } from "../parts/table.tsx";
 
 /** A table cell shows no more than this anyway, and a value may have a million characters. */
-const shownCharacters = 200;
+const cellCharacters = 200;
 
-export function Value({ value }: { value: Row[string] | undefined }): VNode {
+interface ValueProps {
+  value: Row[string] | undefined;
+  field: Field | undefined;
+  /** Shows all of it, on as many lines as it takes. */
+  whole?: boolean;
+}
+
+/** In a field that is not nullable, null is how an initial date or time stamp is delivered. */
+export function Value({ value, field, whole }: ValueProps): VNode {
+  if (value === null && field?.nullable) return <span class="null">NULL</span>;
   if (value === null || value === undefined) return <Faint />;
-  return <bdi class="clipped value">{String(value).slice(0, shownCharacters)}</bdi>;
+  const text = String(value);
+  const shown = whole || text.length <= cellCharacters ? text : `${text.slice(0, cellCharacters)}…`;
+  const trimmed = shown.trimEnd();
+  return (
+    <bdi class={whole ? undefined : "clipped value"}>
+      {trimmed || null}
+      {trimmed !== shown && <span class="blanks">{shown.slice(trimmed.length)}</span>}
+    </bdi>
+  );
+}
+
+export function Difference({
+  before,
+  after,
+  field,
+}: Record<"before" | "after", ValueProps["value"]> & Pick<ValueProps, "field">): VNode {
+  return (
+    <>
+      <del>
+        <Value value={before} field={field} />
+      </del>
+      <Faint> → </Faint>
+      <ins>
+        <Value value={after} field={field} />
+      </ins>
+    </>
+  );
 }
 
 /** What the column of a field looks like, whatever its cells hold. */
-export function fieldColumn(name: string, fields: Field[]): Omit<Column<never>, "cell"> {
+export function fieldColumn(name: string, fields: Field[]): Omit<Column<never>, "cell"> & { field: Field | undefined } {
   const field = fields.find((known) => known.name === name);
-  return { heading: name, hint: field?.label, numeric: field ? isNumeric(field) : name === entityCounterColumn };
+  return { field, heading: name, hint: field?.label, numeric: field ? isNumeric(field) : name === entityCounterColumn };
 }
 
 /** Rows as a consumer gets them, with the change columns first. */
 export function RowTable({ rows, fields }: { rows: Row[]; fields: Field[] }): VNode {
   const isChangeColumn = (name: string): number => Number(name.startsWith("ODQ_"));
   const names = Object.keys(rows[0]!).sort((left, right) => isChangeColumn(right) - isChangeColumn(left));
-  const columns = names.map((name) => ({
-    ...fieldColumn(name, fields),
-    cell: (row: Row) => <Value value={row[name]} />,
-  }));
+  const columns = names.map((name) => {
+    const { field, ...column } = fieldColumn(name, fields);
+    return { ...column, cell: (row: Row) => <Value value={row[name]} field={field} /> };
+  });
   return (
     <div class="data">
       <Table rows={rows} columns={columns} />

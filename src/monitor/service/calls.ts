@@ -24,6 +24,6 @@ export function forward({ address, init }: HttpCall): Promise<Response> {
 }
 
 /** Finds out what a call would send, without sending it. A curl line made from that cannot drift from the truth. */
-export function rehearse(call: Call<unknown>): Promise<HttpCall> {
+export function captureCall(call: Call<unknown>): Promise<HttpCall> {
   return new Promise((resolve) => void call(connect((caught) => new Promise(() => resolve(caught)))));
 }

@@ -1,7 +1,7 @@
 import type { Clock, Me } from "../../client/client.ts";
 
 /** Who is looking, and the service's time. The shell fills it in before it shows any view. */
-export const session = { me: undefined as unknown as Me, timeZone: "UTC", clockOffset: 0 };
+export const session = { me: undefined as unknown as Me, timeZone: "UTC", clockOffset: 0, hasReplications: false };
 
 export function setClock({ now, timeZone }: Clock): void {
   session.timeZone = timeZone;

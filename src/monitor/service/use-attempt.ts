@@ -1,27 +1,32 @@
 import { useState } from "preact/hooks";
 import { type Call, connect } from "./calls.ts";
 
-interface Attempt<Answer> {
-  busy: boolean;
+export interface Outcome<Answer> {
   answer?: Answer;
   error?: Error;
-  start(call: Call<Answer>, onDone?: (answer: Answer) => void): Promise<void>;
+}
+
+export interface Attempt<Answer> extends Outcome<Answer> {
+  busy: boolean;
+  /** Never rejects. It settles even if the component has gone by then. */
+  start(call: Call<Answer>): Promise<Outcome<Answer>>;
+  reset(): void;
 }
 
 /** A call that the user starts, and how it went. */
 export function useAttempt<Answer>(): Attempt<Answer> {
-  const [state, setState] = useState<Omit<Attempt<Answer>, "start">>({ busy: false });
+  const [state, setState] = useState<Outcome<Answer> & { busy: boolean }>({ busy: false });
   return {
     ...state,
-    async start(call, onDone) {
+    reset: () => setState({ busy: false }),
+    async start(call) {
       setState({ busy: true });
-      try {
-        const answer = await call(connect());
-        setState({ busy: false, answer });
-        onDone?.(answer);
-      } catch (error) {
-        setState({ busy: false, error: error as Error });
-      }
+      const outcome = await call(connect()).then(
+        (answer) => ({ answer }),
+        (error: Error) => ({ error }),
+      );
+      setState({ busy: false, ...outcome });
+      return outcome;
     },
   };
 }

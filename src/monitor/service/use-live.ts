@@ -1,10 +1,10 @@
 import { useEffect, useState } from "preact/hooks";
 import { isTransient } from "../../client/client.ts";
-import { type Call, connect, forward, type HttpCall, rehearse } from "./calls.ts";
+import { type Call, captureCall, connect, forward, type HttpCall } from "./calls.ts";
 import { Store } from "./store.ts";
 
 const refreshMilliseconds = 2000;
-const patienceMilliseconds = 20_000;
+const timeoutMilliseconds = 20_000;
 /** Asking again would get the same answer and, with a refused login, lock the user out. */
 const finalStatuses = [400, 401, 403, 404, 410];
 
@@ -56,15 +56,16 @@ export function useLive<Data>(load: Call<Data>, inputs: unknown, options: LiveOp
       stop();
       round = new AbortController();
       const { signal } = round;
+      const made: HttpCall[] = [];
       const client = connect((call) => {
-        if (!calls.some(({ address }) => address === call.address)) calls.push(call);
+        made.push(call);
         return forward({
           ...call,
-          init: { ...call.init, signal: AbortSignal.any([signal, AbortSignal.timeout(patienceMilliseconds)]) },
+          init: { ...call.init, signal: AbortSignal.any([signal, AbortSignal.timeout(timeoutMilliseconds)]) },
         });
       });
       try {
-        const data = await load(client);
+        const data = await load(client).finally(() => calls.splice(0, calls.length, ...made));
         if (signal.aborted) return;
         noteOutage(calls);
         setState({ key, data });
@@ -104,8 +105,8 @@ export function useLive<Data>(load: Call<Data>, inputs: unknown, options: LiveOp
 }
 
 /** What a call would send, kept up with its inputs. */
-export function useRehearsal(call: Call<unknown>): HttpCall | undefined {
-  const [rehearsed, setRehearsed] = useState<HttpCall>();
-  useEffect(() => void rehearse(call).then(setRehearsed), [call]);
-  return rehearsed;
+export function useCapturedCall(call: Call<unknown>): HttpCall | undefined {
+  const [captured, setCaptured] = useState<HttpCall>();
+  useEffect(() => void captureCall(call).then(setCaptured), [call]);
+  return captured;
 }

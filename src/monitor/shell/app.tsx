@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import { Announcement } from "../parts/action.tsx";
-import { Loaded, Notice } from "../parts/states.tsx";
+import { Announcements } from "../parts/announcement.tsx";
+import { Loaded, NoSuchView, Notice } from "../parts/states.tsx";
 import { may, session, setClock } from "../service/session.ts";
 import { useStore } from "../service/store.ts";
 import { outage, useLive } from "../service/use-live.ts";
@@ -12,7 +12,12 @@ import { TopBar } from "./top-bar.tsx";
 export function App(): VNode {
   const contact = useLive(
     async (client) => {
-      const [me, clock] = await Promise.all([client.users.me(), client.monitoring.clock()]);
+      const [me, clock, replications] = await Promise.all([
+        client.users.me(),
+        client.monitoring.clock(),
+        client.replications.list({ limit: 1 }),
+      ]);
+      session.hasReplications = replications.items.length > 0;
       session.me = me;
       setClock(clock);
       return me;
@@ -38,7 +43,11 @@ function Frame(): VNode {
   useEffect(() => scrollTo(0, 0), [subject]);
   return (
     <>
-      <TopBar sections={offered} current={section} offline={trouble !== undefined} />
+      <TopBar
+        sections={offered.filter((listed) => listed === section || listed.isUsed?.() !== false)}
+        current={section}
+        offline={trouble !== undefined}
+      />
       <main key={subject}>
         {trouble && (
           <Notice tone="bad" title="The service does not answer">
@@ -46,9 +55,7 @@ function Frame(): VNode {
           </Notice>
         )}
         {!section ? (
-          <Notice tone="warn" title="There is no such view">
-            Check the address, or choose a section above.
-          </Notice>
+          <NoSuchView />
         ) : offered.includes(section) ? (
           section.view(rest)
         ) : (
@@ -57,7 +64,7 @@ function Frame(): VNode {
           </Notice>
         )}
       </main>
-      <Announcement />
+      <Announcements />
     </>
   );
 }

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { Facts } from "../parts/facts.tsx";
 
 const shortcuts = {
-  "1 to 6": "Go to a section",
+  "1, 2, 3 …": "Go to a section",
   "/": "Filter",
   "j and k": "Next and previous row",
   Enter: "Open the row",
@@ -10,7 +10,7 @@ const shortcuts = {
   "[ and ]": "Previous and next page",
   c: "Show the view's curl lines",
   p: "Pause or resume live updates",
-  Esc: "Close a dialog, or leave a filter",
+  Esc: "Close a dialog, or leave the filter. Once more clears it",
 };
 
 /** An element takes a key by naming it in `aria-keyshortcuts`. */
@@ -19,8 +19,10 @@ export function listenToKeys(): void {
     const { key, target } = event;
     if (event.metaKey || event.ctrlKey !== event.altKey || document.querySelector("dialog[open]")) return;
     if (target instanceof HTMLElement && target.matches("input:not([type=checkbox]), select, textarea")) {
-      if (key === "Escape") target.blur();
-      return;
+      if (key !== "Escape") return;
+      // The browser would empty a search box, and the list would stay filtered.
+      event.preventDefault();
+      return target.blur();
     }
     if (key === "j" || key === "k") return moveRow(key === "j" ? 1 : -1);
     const taker = document.querySelector<HTMLElement>(`[aria-keyshortcuts="${CSS.escape(key)}"]`);

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import icon from "../icon.svg";
 import { DialogButton } from "../parts/dialog.tsx";
-import { timeOfDay } from "../parts/spelling.ts";
+import { timeOfDay } from "../parts/format.ts";
 import { serviceUrl } from "../service/calls.ts";
 import { serviceTime, session } from "../service/session.ts";
 import { useStore } from "../service/store.ts";

@@ -5,7 +5,6 @@ import { counted } from "../../model/amounts.ts";
 import { relevances } from "../../model/request.ts";
 import { Action } from "../parts/action.tsx";
 import { ChoiceInput, NumberInput } from "../parts/inputs.tsx";
-import { href } from "../shell/address.ts";
 import { nameOf } from "./subscription-names.ts";
 
 export function Rewind({ subscription, request: proposed }: { subscription: number; request: number }): VNode {
@@ -25,12 +24,19 @@ export function Rewind({ subscription, request: proposed }: { subscription: numb
         The pointer goes back before this request, which is cancelled with all later ones. The consumer gets their rows
         again, so one that sums key figures must first take them out of its totals.
       </p>
-      <NumberInput label="First request to get again" value={request} onChange={setRequest} />
+      <NumberInput
+        label="First request to get again"
+        min={1}
+        max={1e15}
+        step={1}
+        value={request}
+        onChange={setRequest}
+      />
     </Action>
   );
 }
 
-export function EndSubscription({ subscription }: { subscription: Subscription }): VNode {
+export function EndSubscription({ subscription, leadsTo }: { subscription: Subscription; leadsTo?: string }): VNode {
   const { id, datasource, pendingRows } = subscription;
   return (
     <Action
@@ -40,7 +46,7 @@ export function EndSubscription({ subscription }: { subscription: Subscription }
       danger
       call={(client) => client.subscriptions.delete(id)}
       done={() => `Ended ${nameOf(subscription)}.`}
-      leadsTo={href(["subscriptions"])}
+      leadsTo={leadsTo}
     >
       <p>
         Its pointer and its requests are deleted

@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
-import { count } from "../../model/amounts.ts";
-import { asPattern, CheckFilter, TextFilter } from "../parts/filters.tsx";
+import { CheckFilter, SearchFilter } from "../parts/filters.tsx";
 import { List } from "../parts/list.tsx";
 import { Ago, Faint, Flags, Status, Tsn } from "../parts/marks.tsx";
 import { Empty } from "../parts/states.tsx";
 import { href, useAddress } from "../shell/address.ts";
+import { PendingRows } from "./pending.tsx";
 import { nameOf } from "./subscription-names.ts";
 
 export function SubscriptionList({ datasource }: { datasource?: string }): VNode {
@@ -13,8 +13,7 @@ export function SubscriptionList({ datasource }: { datasource?: string }): VNode
     <List
       load={(client, wanted) => client.subscriptions.list({ ...wanted, datasource })}
       filters={{
-        subscriber: query.subscriber,
-        pattern: asPattern(query.datasource),
+        search: query.search,
         flagged: query.flagged ? true : undefined,
       }}
       sort="-pendingRows"
@@ -33,10 +32,9 @@ export function SubscriptionList({ datasource }: { datasource?: string }): VNode
         !datasource && { heading: "DataSource", sort: "datasource", optional: true, cell: (found) => found.datasource },
         {
           heading: "Pending",
-          hint: "Changes beyond the pointer, before the selection",
           sort: "-pendingRows",
           numeric: true,
-          cell: ({ pendingRows }) => <span class={pendingRows > 0 ? "strong" : "faint"}>{count(pendingRows)}</span>,
+          cell: (found) => <PendingRows subscription={found} />,
         },
         {
           heading: "Status",
@@ -58,13 +56,13 @@ export function SubscriptionList({ datasource }: { datasource?: string }): VNode
       ]}
       empty={
         <Empty title="No subscriptions yet">
-          A consumer subscribes with <code>POST /v1/subscriptions</code>, or with its first OData call that tracks
-          changes.
+          A consumer subscribes over REST, or with its first OData call that tracks changes. To try it here, open a{" "}
+          <a href={href(datasource ? ["datasources", datasource, "pull"] : ["datasources"])}>DataSource</a> and pull
+          from it.
         </Empty>
       }
     >
-      <TextFilter name="subscriber" label="Filter by subscriber" />
-      {!datasource && <TextFilter name="datasource" label="Filter by DataSource" />}
+      <SearchFilter />
       <CheckFilter name="flagged" label="Flagged only" />
     </List>
   );

@@ -2,14 +2,17 @@ import type { VNode } from "preact";
 import type { SubscriptionStatus } from "../../client/client.ts";
 import { count } from "../../model/amounts.ts";
 import { Facts } from "../parts/facts.tsx";
+import { formatSelection } from "../parts/format.ts";
 import { Ago, Flags, Moment, Status, Tsn } from "../parts/marks.tsx";
 import { Page, Section } from "../parts/page.tsx";
-import { spellSelection } from "../parts/spelling.ts";
 import { Loaded, Notice } from "../parts/states.tsx";
+import { SourceFailureOf } from "../queues/source-failure.tsx";
 import { RequestList } from "../requests/request-list.tsx";
+import { may } from "../service/session.ts";
 import { useLive } from "../service/use-live.ts";
 import { href } from "../shell/address.ts";
-import { explain } from "./attention.tsx";
+import { explain } from "./explain-flag.ts";
+import { PendingRows } from "./pending.tsx";
 import { ChangeRelevance, EndSubscription, Rewind } from "./subscription-actions.tsx";
 import { RequestLink } from "./subscription-list.tsx";
 import { nameOf, trailThrough } from "./subscription-names.ts";
@@ -38,10 +41,11 @@ function SubscriptionView({ subscription }: { subscription: SubscriptionStatus }
         <>
           <ChangeRelevance subscription={subscription} />
           {lastRequest !== null && <Rewind subscription={id} request={lastRequest} />}
-          <EndSubscription subscription={subscription} />
+          <EndSubscription subscription={subscription} leadsTo={href(["subscriptions"])} />
         </>
       }
     >
+      {may("admin") && <SourceFailureOf name={datasource} />}
       {subscription.flags.map((flag) => (
         <Notice key={flag} tone={flag === "expired" ? "bad" : "warn"} title={explain(flag, subscription)}>
           {advice[flag]}
@@ -50,7 +54,7 @@ function SubscriptionView({ subscription }: { subscription: SubscriptionStatus }
       <Facts
         as="figures"
         facts={{
-          "Pending rows": count(subscription.pendingRows),
+          "Pending rows": <PendingRows subscription={subscription} />,
           "Oldest pending": <Ago time={subscription.pendingSince} />,
           "Last confirmed": <Ago time={subscription.confirmedAt} />,
           "Open request": <RequestLink id={subscription.openRequest} />,
@@ -66,7 +70,7 @@ function SubscriptionView({ subscription }: { subscription: SubscriptionStatus }
           Owner: subscription.owner,
           Relevance: subscription.relevance,
           Subscribed: <Moment time={subscription.createdAt} />,
-          Selection: spellSelection(subscription.selection),
+          Selection: formatSelection(subscription.selection),
           Fields: subscription.fields?.join(", ") ?? "All",
         }}
       />

@@ -95,6 +95,7 @@ export async function deleteRequests(db: Sql, requests: RequestRow[]): Promise<v
 
 /** A full request has no subscriber. */
 export interface ListedRequest extends Request {
+  subscriberType: string | null;
   subscriber: string | null;
   process: string | null;
 }
@@ -116,7 +117,11 @@ export function listRequests(db: Sql, query: RequestQuery): Promise<Page<ListedR
   const named = (column: string) =>
     sql<string | null>`(select ${sql.ref(column)} from odp.subscriptions where id = r.subscription_id)`;
   let select = selectRequests(db)
-    .select([named("subscriber").as("subscriber"), named("process").as("process")])
+    .select([
+      named("subscriber_type").as("subscriberType"),
+      named("subscriber").as("subscriber"),
+      named("process").as("process"),
+    ])
     .where((where) => where.and({ subscription_id: subscription, owner, status, mode }))
     .where(containsWords(search, [sql`r.id, d.name, r.mode, r.status`, named("subscriber"), named("process")]));
   if (datasourceIds?.length === 1) select = select.where("datasource_id", "=", datasourceIds[0]!);

@@ -30,6 +30,8 @@ export interface QueueQuery extends SortedQuery<keyof typeof sortKeys> {
   patterns: NamePatterns;
   search?: string | undefined;
   flagged: boolean;
+  /** The DataSources that cannot be extracted, whose queues count as flagged. */
+  failing: number[];
 }
 
 export async function listQueues(queues: Queues, query: QueueQuery): Promise<Page<QueueStatus>> {
@@ -38,13 +40,17 @@ export async function listQueues(queues: Queues, query: QueueQuery): Promise<Pag
     .innerJoin("queues as q", "q.datasource_id", "d.id")
     .select(["d.id", "d.name", "d.version"])
     .where(fitsPatterns("d.name", query.patterns));
+  const isFailing = sql<boolean>`d.id = any(${query.failing}::integer[])`;
   if (query.flagged) {
     const flagged = isFlagged(await flagTests(queues));
     select = select.where(
-      sql<boolean>`exists (select from odp.subscriptions as s where s.datasource_id = d.id and ${flagged})`,
+      sql<boolean>`(${isFailing} or exists (select from odp.subscriptions as s where s.datasource_id = d.id and ${flagged}))`,
     );
   }
-  if (query.search) select = select.where(containsWords(query.search, await searchedTexts(queues)));
+  if (query.search) {
+    const texts = [...(await searchedTexts(queues)), sql`case when ${isFailing} then 'failing' end`];
+    select = select.where(containsWords(query.search, texts));
+  }
   // Many queues tie at zero, and read best in the order of their making whichever way the list is sorted.
   const tieBreaker = query.sort.startsWith("-") ? sql`-d.id` : sql`d.id`;
   const { items, next } = await sortedPage(select, sortKeys, tieBreaker, query);

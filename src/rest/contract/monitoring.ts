@@ -27,6 +27,13 @@ export const flagSettings = z
 
 export const flagChanges = z.strictObject(flagSettings.partial().shape).meta({ example: { stalledAfterHours: 2 } });
 
+export const sampleActivity = z
+  .object({
+    running: z.boolean(),
+    datasources: z.array(z.string()).describe("Those that it changes. None if the service has no sample content."),
+  })
+  .meta({ id: "SampleActivity" });
+
 export const historyQuery = z.strictObject({ range: z.enum(historyRanges).default("hour") });
 
 export const history = z
@@ -62,6 +69,7 @@ export const change = z
 export type Clock = z.output<typeof clock>;
 export type Overview = z.output<typeof overview>;
 export type FlagSettings = z.output<typeof flagSettings>;
+export type SampleActivity = z.output<typeof sampleActivity>;
 export type History = z.output<typeof history>;
 export type HistoryRange = (typeof historyRanges)[number];
 export type Change = z.output<typeof change>;

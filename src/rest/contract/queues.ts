@@ -18,7 +18,7 @@ import {
 export const queuesQuery = sortedQuery(
   ["name", "subscriptions", "requests", "units", "rows", "bytes", "compressedBytes", "pendingRows"],
   "name",
-).extend({ pattern: namePattern, search, flagged: flag.describe("Only queues with a flagged subscription.") });
+).extend({ pattern: namePattern, search, flagged: flag.describe("Only queues with a flag.") });
 
 export const unitsQuery = pageQuery.extend({
   sort: z.enum(["from", "-from"]).default("from").describe("Oldest first, or newest first."),
@@ -56,7 +56,11 @@ export const queue = z
     unheldRows: count.describe("The changes that nobody holds."),
     deletableRows: count.describe("The oldest changes, which reorganization would delete now."),
     pendingRows: count.describe("Of the subscription that is furthest behind."),
-    flags: z.array(z.enum(flags)).describe("Those of its subscriptions."),
+    flags: z.array(z.enum(["failing", ...flags])).describe("Those of its subscriptions, and `failing` for its source."),
+    failure: z
+      .object({ since: time, at: time.describe("The last attempt."), code: z.string(), detail: z.string() })
+      .nullable()
+      .describe("Why its source cannot be extracted. The next extraction that succeeds clears it."),
   })
   .meta({ id: "Queue" });
 

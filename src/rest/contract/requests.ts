@@ -98,7 +98,11 @@ export const request = z
   })
   .meta({ id: "Request" });
 
-export const listedRequest = request.extend({ subscriber: z.string().nullable(), process: z.string().nullable() });
+export const listedRequest = request.extend({
+  subscriberType: z.string().nullable(),
+  subscriber: z.string().nullable(),
+  process: z.string().nullable(),
+});
 export const confirmed = request.extend({ alreadyConfirmed: z.boolean() });
 
 export type NextRequest = z.input<typeof nextRequest>;

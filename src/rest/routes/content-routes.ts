@@ -1,5 +1,6 @@
 import { mayUse, requireUse } from "../../access/principal.ts";
 import { activate } from "../../content/activate.ts";
+import { describeActivity, startActivity, stopActivity } from "../../content/activity/sample-activity.ts";
 import { findStandardSource, standardContent } from "../../content/standard-content.ts";
 import { normalizeDefinition } from "../../model/normalize-definition.ts";
 import { toPage } from "../../model/page.ts";
@@ -36,6 +37,18 @@ export function contentRoutes(api: Api, provider: Provider): void {
       requireUse(principal, params.name);
       const { source, effect } = await activate(provider, findStandardSource(params.name), { ...body, ...query });
       return reply.code(effect === "created" ? 201 : 200).send(showDataSource(source));
+    },
+  });
+
+  api.route({ ...operations.getSampleActivity, handler: () => describeActivity(provider) });
+
+  api.route({ ...operations.startSampleActivity, handler: ({ principal }) => startActivity(provider, principal.name) });
+
+  api.route({
+    ...operations.stopSampleActivity,
+    async handler(_call, reply) {
+      await stopActivity(provider);
+      return reply.code(204).send();
     },
   });
 }

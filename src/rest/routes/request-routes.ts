@@ -54,6 +54,7 @@ export function requestRoutes(api: Api, provider: Provider): void {
       const retention = await getRetention(provider);
       return showPage(page, (found) => ({
         ...showRequest(found, retention),
+        subscriberType: found.subscriberType,
         subscriber: found.subscriber,
         process: found.process,
       }));

@@ -1,6 +1,7 @@
-import { namePageQuery, nameParams, optionalBody, pageOf } from "../common.ts";
+import { namePageQuery, nameParams, noContent, optionalBody, pageOf } from "../common.ts";
 import { datasource, defineQuery } from "../datasources.ts";
 import { activation, standardSource } from "../logistics.ts";
+import { sampleActivity } from "../monitoring.ts";
 import { defineOperations } from "../operation.ts";
 
 export const contentOperations = defineOperations("Logistics", {
@@ -22,5 +23,30 @@ export const contentOperations = defineOperations("Logistics", {
     querystring: defineQuery,
     body: optionalBody(activation),
     response: { 200: datasource, 201: datasource },
+  },
+  getSampleActivity: {
+    method: "GET",
+    url: "/v1/sample-activity",
+    needs: "operator",
+    tags: ["Monitoring"],
+    summary: "Show whether sample activity is running",
+    response: { 200: sampleActivity },
+  },
+  startSampleActivity: {
+    method: "PUT",
+    url: "/v1/sample-activity",
+    needs: "operator",
+    tags: ["Monitoring"],
+    summary: "Add sample subscribers and steady changes to the sample content",
+    description: "Made-up documents are created, changed and deleted until it is stopped. No other row is touched.",
+    response: { 200: sampleActivity },
+  },
+  stopSampleActivity: {
+    method: "DELETE",
+    url: "/v1/sample-activity",
+    needs: "operator",
+    tags: ["Monitoring"],
+    summary: "End the sample subscribers, and delete the made-up documents",
+    response: { 204: noContent },
   },
 });

@@ -4,7 +4,7 @@ import { serviceTime, session } from "../service/session.ts";
 
 const formats = new Map<string, Intl.DateTimeFormat>();
 
-/** In the service's time zone. Swedish happens to spell times as ISO 8601 does, with a blank for the T. */
+/** In the service's time zone. Swedish happens to write times as ISO 8601 does, with a blank for the T. */
 export function moment(time: string | number): string {
   const { timeZone } = session;
   const format =
@@ -34,14 +34,20 @@ export function relative(time: string): string {
   return passed > 0 ? `${duration(passed)} ago` : `in ${duration(-passed)}`;
 }
 
+/** Such as "in 3 h, at 2027-01-04 15:00:00". */
+export function relativeAndExact(time: string): string {
+  return `${relative(time)}, at ${moment(time)}`;
+}
+
 export function percent(rate: number): string {
   return `${rate.toFixed(1)}%`;
 }
 
 /** Such as `VBELN BT "1" … "100"`. */
-export function spellSelection(selection: Request["selection"]): string {
+export function formatSelection(selection: Request["selection"]): string {
   if (typeof selection === "string") return selection;
-  if (selection && "anyOf" in selection) return selection.anyOf.map((list) => `(${spellSelection(list)})`).join(" or ");
+  if (selection && "anyOf" in selection)
+    return selection.anyOf.map((list) => `(${formatSelection(list)})`).join(" or ");
   const ranges = (selection ?? []).map(({ field, sign, option = "EQ", low, high }) => {
     const bounds = [low, ...(high === undefined ? [] : [high])].map((bound) => JSON.stringify(bound));
     return `${sign === "E" ? "not " : ""}${field} ${option} ${bounds.join(" … ")}`;
