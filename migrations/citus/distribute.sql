@@ -23,6 +23,8 @@ create or replace function copy_head() returns trigger language plpgsql as $$ be
 end $$;
 
 create or replace function stored_head(source integer) returns jsonb language plpgsql stable as $$ begin
+  -- A share lock, as writers take it: if the shard moved in mid-snapshot, the rest would be read from a later one.
+  perform lock_shard_metadata(5, array[get_shard_id_for_distribution_column('odp.heads', source)]);
   return (select head from odp.heads where datasource_id = source);
 end $$;
 

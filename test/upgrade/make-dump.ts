@@ -146,7 +146,9 @@ try {
   await call("POST", "/v1/reorganizations");
   await provider.stop();
 
-  const migrations = Object.fromEntries(readdirSync("migrations").map((name) => [name, checksumOf(name)]));
+  const migrations = Object.fromEntries(
+    readdirSync("migrations").flatMap((name) => (name.endsWith(".sql") ? [[name, checksumOf(name)]] : [])),
+  );
   const notes: DumpNotes = { madeAt: now.toISOString(), migrations, links };
   const path = join(dumpFolder, manifest.version);
   writeFileSync(`${path}.sql`, await plainDump(), { flag: "wx" });

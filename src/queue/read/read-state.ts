@@ -36,9 +36,10 @@ export function inBriefSnapshot<Result>(
 
 /** Right after a load the planner takes the state for small, and would sort all of it for every batch. */
 export async function preferKeyOrder(trx: Sql): Promise<void> {
-  await sql`select set_config(name, 'off', true) from unnest('{enable_seqscan,enable_bitmapscan,jit}'::text[]) as name`.execute(
-    trx,
-  );
+  // The first setting passes the others on to Citus's workers. Plain Postgres ignores it.
+  await sql`
+    set local citus.propagate_set_commands = 'local';
+    set local enable_seqscan = off; set local enable_bitmapscan = off; set local jit = off`.execute(trx);
 }
 
 export interface StateRun {
