@@ -1,7 +1,9 @@
-import type { CallFacts, EffectKind, EffectOf } from "../lab/lab-types.ts";
+import type { CallFacts, EffectKind, EffectOf, ListedToken } from "../lab/lab-types.ts";
 import type { Delivery } from "../lines/deliver-changes.ts";
 import { images } from "../model/images.ts";
 import type { StreamedBody } from "./send-stream.ts";
+
+export type Condition<Kind extends EffectKind> = (effect: EffectOf<Kind>) => Promise<boolean>;
 
 /** The one seam between the faces and the lab. Without --lab a call has none. */
 export interface LabTap {
@@ -10,7 +12,11 @@ export interface LabTap {
   /** Comes before a page is opened or read. It waits out a delay, and throws if a fault answers instead. */
   beforePage(facts: Partial<CallFacts>): Promise<void>;
   /** Fires the oldest matching rule of a kind, so a face asks only where the effect would show. */
-  take<Kind extends EffectKind>(kind: Kind): Promise<EffectOf<Kind> | undefined>;
+  take<Kind extends EffectKind>(kind: Kind, applies?: Condition<Kind>): Promise<EffectOf<Kind> | undefined>;
+  /** Comes before a terminate. A fault may keep the subscription's tokens in the list. */
+  beforeTerminate(tokens: () => Promise<ListedToken[]>): Promise<void>;
+  /** The tokens that were kept in this way, and are still to be listed. */
+  staleTokens(): Promise<ListedToken[]>;
   /** The body to send in place of this one. */
   intercept(body: StreamedBody): Promise<StreamedBody>;
 }

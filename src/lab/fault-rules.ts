@@ -19,8 +19,17 @@ const notOnRest: Partial<Record<EffectKind, string>> = {
   "empty-page": "a package holds the same rows each time it is read",
   "omit-delta-link": "REST has no delta links",
   "omit-preference-applied": "REST takes no Prefer header",
+  "ignore-page-size": "REST takes no Prefer header",
+  "unserializable-value": "it is a fault of SAP Gateway",
+  "second-question-mark": "REST has no delta links",
+  "stale-delta-links": "REST has no delta links",
 };
-const needTracking: EffectKind[] = ["omit-delta-link", "inserts-as-updates", "end-subscription"];
+const needTracking: EffectKind[] = [
+  "omit-delta-link",
+  "second-question-mark",
+  "inserts-as-updates",
+  "end-subscription",
+];
 const isLive = sql<boolean>`(times is null or fired < times)`;
 
 export function addRule(db: Sql, match: CallMatch, effect: Effect, times: number | undefined): Promise<FaultRule> {
@@ -38,6 +47,9 @@ function aim(match: CallMatch, { kind }: Effect): CallMatch {
   };
   if (match.mode === "full" && needTracking.includes(kind)) {
     refuse(`${kind} needs a subscription, which a full read lacks. Aim it at the mode init or delta.`);
+  }
+  if (kind === "stale-delta-links" && (match.mode ?? match.page) !== undefined) {
+    refuse("stale-delta-links acts on a terminate, which has no mode and no page. Leave those out.");
   }
   const sizesOnePage = kind === "page-size" && match.page !== undefined;
   const obstacle = sizesOnePage ? "all packages of a request have one size, so it takes no page" : notOnRest[kind];
@@ -65,6 +77,7 @@ export function noSuchRule(id: number | string): OdpError {
 export async function deleteRules(db: Sql, datasource?: string): Promise<void> {
   const all = db.deleteFrom("lab_faults");
   await (datasource ? all.where(sql`upper(match->>'datasource')`, "=", datasource) : all).execute();
+  if (datasource) await db.deleteFrom("lab_stale_tokens").where("datasource", "=", datasource).execute();
 }
 
 /** The rules that may still fire on a call, oldest first. */

@@ -10,6 +10,15 @@ interface LabTables {
     times: number | null;
     fired: Generated<number>;
   };
+  lab_stale_tokens: {
+    fault_id: number;
+    datasource: string;
+    user: string;
+    tsn: number;
+    is_init: boolean;
+    created_at: Date;
+    listed_until: Date;
+  };
   lab_clock: { offset_seconds: number; moves: number };
   lab_generators: {
     datasource_id: number;

@@ -19,7 +19,11 @@ export type Effect =
   | { kind: "delay"; seconds: number }
   | { kind: "cut"; afterBytes?: number | undefined }
   | { kind: "page-size"; size: number }
+  | { kind: "ignore-page-size" }
   | { kind: "empty-page" }
+  | { kind: "unserializable-value"; value: string }
+  | { kind: "second-question-mark" }
+  | { kind: "stale-delta-links"; seconds: number }
   | { kind: "omit-delta-link" }
   | { kind: "omit-preference-applied" }
   | { kind: "inserts-as-updates" }
@@ -27,6 +31,13 @@ export type Effect =
 
 export type EffectKind = Effect["kind"];
 export type EffectOf<Kind extends EffectKind> = Extract<Effect, { kind: Kind }>;
+
+/** An entry of DeltaLinksOf. */
+export interface ListedToken {
+  tsn: number;
+  isInit: boolean;
+  createdAt: Date;
+}
 
 /** What only a face can tell about a call. */
 export interface CallFacts {

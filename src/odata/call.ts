@@ -11,6 +11,7 @@ import type { Format, Wire, WireDocument } from "./documents/format.ts";
 import type { EntityType } from "./entity-type.ts";
 import { badRequest } from "./gateway-error.ts";
 import { QueryOptions } from "./query-options.ts";
+import { unlessUnserializable } from "./unserializable-value.ts";
 
 /** One call to a service, taken apart. */
 export interface Call extends Wire {
@@ -67,8 +68,8 @@ export function sendDocument({ reply }: Call, { type, body }: WireDocument): Pro
 }
 
 /** `finish` runs once the entries are flushed, and gives the links that end the feed. */
-export function sendEntries(
-  { reply }: Call,
+export async function sendEntries(
+  { reply, format }: Call,
   { type, opening, closing }: Envelope,
   rows: AsyncIterable<Buffer>,
   finish?: () => Promise<FeedLinks>,
@@ -76,7 +77,7 @@ export function sendEntries(
   return sendStream(reply, {
     contentType: withCharset(type),
     opening,
-    rows,
+    rows: await unlessUnserializable(reply.request.lab, format, rows),
     close: async () => closing((await finish?.()) ?? {}),
   });
 }

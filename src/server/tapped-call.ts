@@ -2,11 +2,12 @@ import { STATUS_CODES } from "node:http";
 import { setTimeout } from "node:timers/promises";
 import type { FastifyReply } from "fastify";
 import { callerSignal } from "../http/caller-signal.ts";
-import type { LabTap } from "../http/lab-tap.ts";
+import type { Condition, LabTap } from "../http/lab-tap.ts";
 import type { StreamedBody } from "../http/send-stream.ts";
 import { type FaultRule, fire, rulesFor } from "../lab/fault-rules.ts";
 import { recordCall } from "../lab/journal.ts";
-import type { CallFacts, EffectKind, EffectOf, Face } from "../lab/lab-types.ts";
+import type { CallFacts, EffectKind, EffectOf, Face, ListedToken } from "../lab/lab-types.ts";
+import { keepTokens, staleTokens, type TokenOwner } from "../lab/stale-tokens.ts";
 import { OdpError } from "../model/errors.ts";
 import type { Queues } from "../queue/queues.ts";
 import { withoutSecrets } from "./without-secrets.ts";
@@ -46,15 +47,19 @@ export class TappedCall implements LabTap {
     if (this.#answer) throw faultError();
   }
 
-  async take<Kind extends EffectKind>(kind: Kind): Promise<EffectOf<Kind> | undefined> {
-    const db = this.#queues.db.sql;
-    this.#rules ??= await rulesFor(db, { ...this.#facts, face: this.#face, user: this.#reply.request.principal.name });
-    for (const rule of this.#rules) {
-      if (rule.effect.kind !== kind || !(await fire(db, rule))) continue;
-      this.#fired.push(kind);
-      return rule.effect as EffectOf<Kind>;
-    }
-    return undefined;
+  async take<Kind extends EffectKind>(kind: Kind, applies?: Condition<Kind>): Promise<EffectOf<Kind> | undefined> {
+    return (await this.#fire(kind, applies))?.effect;
+  }
+
+  async beforeTerminate(tokens: () => Promise<ListedToken[]>): Promise<void> {
+    const rule = await this.#fire("stale-delta-links");
+    if (!rule) return;
+    const until = new Date(this.#at.getTime() + rule.effect.seconds * 1000);
+    await keepTokens(this.#queues.db.sql, rule.id, this.#owner, await tokens(), until);
+  }
+
+  staleTokens(): Promise<ListedToken[]> {
+    return staleTokens(this.#queues.db.sql, this.#owner, this.#at);
   }
 
   async intercept(body: StreamedBody): Promise<StreamedBody> {
@@ -74,6 +79,25 @@ export class TappedCall implements LabTap {
     const sent = this.#answer ? answerWith(reply, this.#answer) : payload;
     await this.#record(reply.statusCode, true);
     return sent;
+  }
+
+  get #owner(): TokenOwner {
+    return { datasource: this.#facts.datasource!, user: this.#reply.request.principal.name };
+  }
+
+  async #fire<Kind extends EffectKind>(
+    kind: Kind,
+    applies?: Condition<Kind>,
+  ): Promise<{ id: number; effect: EffectOf<Kind> } | undefined> {
+    const db = this.#queues.db.sql;
+    this.#rules ??= await rulesFor(db, { ...this.#facts, face: this.#face, user: this.#reply.request.principal.name });
+    for (const rule of this.#rules.filter(({ effect }) => effect.kind === kind)) {
+      const effect = rule.effect as EffectOf<Kind>;
+      if ((applies && !(await applies(effect))) || !(await fire(db, rule))) continue;
+      this.#fired.push(kind);
+      return { id: rule.id, effect };
+    }
+    return undefined;
   }
 
   async #wait(seconds: number): Promise<void> {

@@ -126,7 +126,10 @@ describe("without --lab", () => {
   });
 
   it.skipIf(!hasConcurrency)("reads on both faces without ever touching the lab's tables", async () => {
-    await queryOnce(api.database.url, "drop table odp.lab_faults, odp.lab_journal, odp.lab_clock, odp.lab_generators");
+    await queryOnce(
+      api.database.url,
+      "drop table odp.lab_faults, odp.lab_stale_tokens, odp.lab_journal, odp.lab_clock, odp.lab_generators",
+    );
     const { name, init } = await tenRows(api);
     expect((await init()).body.d.results).toHaveLength(10);
     expect(await api.pull(await api.subscribe(name))).toHaveLength(10);

@@ -112,6 +112,54 @@ describe("faults on OData", () => {
   });
 });
 
+describe("quirks of real systems", () => {
+  it("ignores the page size on deltas", async () => {
+    const { name, arm, init, read } = await tenRows(api);
+    await arm({ kind: "ignore-page-size" }, { mode: "delta" });
+    const first = (await init(6)).body.d;
+    const link = (await read(first.__next)).body.d.__delta;
+    await api.post(name, rowsFrom(10, 9));
+    const delta = await read(link, "odata.track-changes,odata.maxpagesize=6");
+    expect([first.results.length, delta.body.d.results.length, delta.body.d.__next]).toEqual([6, 9, undefined]);
+    expect(delta.headers.get("preference-applied")).toBe("odata.track-changes");
+  });
+
+  it("puts a second question mark into the delta link, which works once it is repaired", async () => {
+    const { name, set, arm, read } = await tenRows(api);
+    await arm({ kind: "second-question-mark" });
+    const link = (await read(`${set}?sap-client=300`, "odata.track-changes")).body.d.__delta;
+    expect(link).toMatch(/\?\$format=json&sap-client=300\?!deltatoken='\w+'$/);
+    await api.post(name, rowsFrom(10, 1));
+    expect(modes((await read(link)).body.d.results)).toEqual(Array(11).fill(""));
+    expect(modes((await read(link.replace("?!", "&!"))).body.d.results)).toEqual(["C"]);
+  });
+
+  it("lists dead tokens for five minutes after a terminate, to their owner only", async () => {
+    const { set, arm, init, read, tokens } = await tenRows(api);
+    await arm({ kind: "stale-delta-links" });
+    const link = (await init()).body.d.__delta;
+    const listed = await tokens();
+    await read(set.replace("/EntityOf", "/TerminateDeltasForEntityOf"));
+    expect(await tokens()).toEqual([listed[0]]);
+    expect((await read(link)).body.error.code).toBe("RSODP_ODATA/013");
+    expect((await read(set.replace("/EntityOf", "/DeltaLinksOfEntityOf"), "", "other")).body.d.results).toEqual([]);
+    await init();
+    expect(await tokens()).toMatchObject([listed[0], { IsInitialLoad: true }]);
+    await api.ok("POST", "/v1/lab/clock", { advanceSeconds: 300 });
+    expect(await tokens()).toMatchObject([{ DeltaToken: expect.not.stringMatching(listed[0].DeltaToken) }]);
+  });
+
+  it("fails on every try whichever page holds a value, in both formats", async () => {
+    const { name, set, arm, init, read } = await tenRows(api);
+    await api.post(name, [{ ID: "K7", TEXT: '<"odd">' }]);
+    await arm({ kind: "unserializable-value", value: '<"odd">' });
+    const next = (await init(5)).body.d.__next;
+    const answers = [await read(next), await read(next), await init(), await read(`${set}?$format=atom`)];
+    expect(answers.map(({ status }) => status)).toEqual([500, 500, 500, 500]);
+    expect((await read(`${set}?$select=ID`)).body.d.results).toHaveLength(10);
+  });
+});
+
 describe("faults on REST", () => {
   it("caps packages, and refuses to confirm one that was only cut or refused", async () => {
     const { name, arm } = await tenRows(api);

@@ -24,7 +24,8 @@ export async function serveDeltaLinks(call: SetCall): Promise<void> {
   if (address.key !== undefined && address.suffix === changesAfter) {
     return serveChangesAfter(call, address.key.replace(/^DeltaToken=/, ""));
   }
-  const points = await listTokens(provider, call.source, subscriberName(call));
+  const stale = (await call.reply.request.lab?.staleTokens()) ?? [];
+  const points = [...stale, ...(await listTokens(provider, call.source, subscriberName(call)))];
   const rows = points.map(({ tsn, createdAt, isInit }) => ({
     values: { DeltaToken: formatToken(tsn), CreatedAt: createdAt, IsInitialLoad: isInit },
   }));

@@ -3,6 +3,7 @@ import type { DataSource } from "../../model/datasource.ts";
 import { companions, odataAddress } from "../../model/odata-names.ts";
 import { dataSourcesOfService, hasDelta } from "../../provider/find-datasources.ts";
 import { endSubscription } from "../../provider/manage-subscriptions.ts";
+import { listTokens } from "../../provider/requests/token-reads.ts";
 import { type Call, type SetCall, sendDocument } from "../call.ts";
 import { type FunctionImport, functionResult, type Schema } from "../documents/metadata.ts";
 import { entityTypeOf } from "../entity-type.ts";
@@ -10,7 +11,7 @@ import { noSuchService } from "../gateway-error.ts";
 import { deltaLinksType, serveDeltaLinks } from "./delta-links.ts";
 import { serveEntitySet } from "./entity-set.ts";
 import { describeService, requireBare } from "./service-root.ts";
-import { findOwnSubscription } from "./tracked-read.ts";
+import { findOwnSubscription, subscriberName } from "./tracked-read.ts";
 
 export async function serveService(call: Call): Promise<void> {
   const { address, provider, principal } = call;
@@ -58,6 +59,9 @@ function functionsOf(source: DataSource): FunctionImport[] {
 async function serveFunction(call: SetCall, called: FunctionImport): Promise<void> {
   requireBare(call);
   const subscription = await findOwnSubscription(call);
-  if (subscription && called.name.startsWith(companions.terminate)) await endSubscription(call.provider, subscription);
+  if (subscription && called.name.startsWith(companions.terminate)) {
+    await call.reply.request.lab?.beforeTerminate(() => listTokens(call.provider, call.source, subscriberName(call)));
+    await endSubscription(call.provider, subscription);
+  }
   return sendDocument(call, functionResult(call, call.namespace, called, subscription !== undefined));
 }

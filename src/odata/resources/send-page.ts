@@ -43,7 +43,8 @@ export async function sendPage(call: SetCall, page: FeedPage): Promise<void> {
   const { lab } = call.reply.request;
   // Links keep the size that the client asked for, so a cap ends with its fault rule.
   const cap = await lab?.take("page-size");
-  const size = cap ? Math.min(cap.size, start.size ?? Infinity) : start.size;
+  const asked = start.size !== undefined && (await lab?.take("ignore-page-size")) ? undefined : start.size;
+  const size = cap ? Math.min(cap.size, asked ?? Infinity) : asked;
   const staysEmpty = start.offset < request.changes && (await lab?.take("empty-page"));
   await applyPreferences(call, request.mode !== "full", size);
   try {
@@ -58,7 +59,7 @@ export async function sendPage(call: SetCall, page: FeedPage): Promise<void> {
       if (end > start.offset) await markFetched(end);
       if (end === request.changes && request.mode === "full") await confirmFullRead(call, request);
       const links = linksAfter(call, page, end);
-      if (links.delta && (await lab?.take("omit-delta-link"))) links.delta = undefined;
+      links.delta &&= await tappedDeltaLink(call, links.delta);
       lab?.note({ request: request.id, link: links.next ? "next" : links.delta ? "delta" : null });
       return links;
     });
@@ -148,6 +149,14 @@ export function requireSameQuery(
       throw badRequest(`${name} is not the one that this load began with. Leave it out, or start a new load with it.`);
     }
   }
+}
+
+async function tappedDeltaLink({ reply: { request }, options }: SetCall, link: string): Promise<string | undefined> {
+  if (await request.lab?.take("omit-delta-link")) return undefined;
+  if (!(await request.lab?.take("second-question-mark"))) return link;
+  // Real systems put their client just before it, whether or not the call named one.
+  const client = encodeURIComponent(options.get("sap-client") ?? "100");
+  return link.replace(/(?<=[?&])sap-client=[^&]*&/, "").replace("!deltatoken=", `sap-client=${client}?!deltatoken=`);
 }
 
 export function deadToken(token: string, reason = "is unknown, or its subscription has ended"): OdpError {

@@ -41,6 +41,14 @@ const effect = z.discriminatedUnion("kind", [
     afterBytes: count.optional().describe("Bytes of rows to send first. By default it ends among the first rows."),
   }),
   kind("page-size", "Caps the page size.", { size: z.int().positive().max(limits.packageSize) }),
+  kind("ignore-page-size", "OData: sends everything in one response, whatever odata.maxpagesize says.", {}),
+  kind("unserializable-value", "OData: fails with 500 on every page that holds a value.", {
+    value: label(1000).min(1).describe("The whole value of a text field, such as a row's key."),
+  }),
+  kind("second-question-mark", "OData: puts a second ? before the token of a delta link.", {}),
+  kind("stale-delta-links", "OData: DeltaLinksOf goes on listing the dead tokens after a terminate.", {
+    seconds: z.int().positive().max(86_400).default(300).describe("By the lab's clock."),
+  }),
   kind("empty-page", "OData: sends no rows, but a next link that leads to them.", {}),
   kind("omit-delta-link", "OData: leaves the delta link off the last page.", {}),
   kind("omit-preference-applied", "OData: leaves out the Preference-Applied header.", {}),
