@@ -3,8 +3,11 @@ import { OdpError } from "../model/errors.ts";
 
 /** Connection failures, refused logins, a missing database, no free connection, shutdown, and a standby after a failover. */
 const unavailableStates = /^(08(?!P01)|28|3D000|53300|57P0|25P03|25006)/;
-/** A deadlock, a lack of memory, and the server's own lock_timeout and statement_timeout, or a cancel by its operator. */
-const abandonedStates = new Set(["40P01", "53200", "55P03", "57014"]);
+/**
+ * A conflict or deadlock, a lack of memory, the server's own lock_timeout and statement_timeout or a cancel by its
+ * operator, and an I/O error, which is also how Citus reports a worker that it lost during a write.
+ */
+const abandonedStates = new Set(["40001", "40P01", "53200", "55P03", "57014", "58030"]);
 const diskFullState = "53100";
 const diskFullCodes = new Set(["ENOSPC", "EDQUOT"]);
 const networkCodes = new Set(["ECONNREFUSED", "EHOSTUNREACH", "ENETUNREACH", "ETIMEDOUT", "ENOTFOUND", "EAI_AGAIN"]);
