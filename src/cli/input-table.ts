@@ -1,21 +1,32 @@
 import pg from "pg";
 import { to as copyTo } from "pg-copy-streams";
 import type { DataSource, FileBody } from "../client/types.ts";
+import { copyRows } from "../lines/postgres-rows.ts";
+import { wholeLines } from "../lines/whole-lines.ts";
+import { matchColumns } from "../loader/postgres/table-columns.ts";
+import { LostNulls } from "../model/lost-nulls.ts";
+import type { Field } from "../types/field.ts";
+import { unescapeValue } from "../types/line.ts";
+import { type PostgresColumn, postgresColumn, textSettings } from "../types/postgres-column.ts";
+import { typeOf } from "../types/registry.ts";
 import { CommandError, exitCodes } from "./exit-codes.ts";
 import { spooled } from "./input-file.ts";
 
-interface TableColumn {
-  relation: string;
+interface TableColumn extends PostgresColumn {
+  field: Field;
   name: string;
-  isBytes: boolean;
 }
 
-const columnsQuery = `
-  select attrelid::regclass::text as relation, attname as name, atttypid = 'bytea'::regtype as "isBytes"
-  from pg_attribute where attrelid = to_regclass($1) and attnum > 0 and not attisdropped order by attnum`;
+const settings = Object.entries({ ...textSettings, timezone: "UTC", statement_timeout: "0" })
+  .map(([name, value]) => `set local ${name} = '${value}'`)
+  .join("; ");
 
-/** The rows of a Postgres table, from those of its columns that are named like fields. Values travel as text, so they stay exact. */
-export async function openTable(url: string, table: string | undefined, datasource: DataSource): Promise<FileBody> {
+/** The rows of a Postgres table, from the columns that a load would fill. They are read just as a source's are. */
+export async function openTable(
+  url: string,
+  table: string | undefined,
+  datasource: DataSource,
+): Promise<FileBody & { warning: string | undefined }> {
   if (table === undefined || !/^postgres(ql)?:\/\//.test(url)) {
     throw new CommandError("A table is named by a postgres:// address together with --table.", exitCodes.usage);
   }
@@ -26,33 +37,53 @@ export async function openTable(url: string, table: string | undefined, datasour
     throw new CommandError(`The database cannot be reached: ${error.message || error.code}.`, exitCodes.unavailable);
   });
   try {
-    await database.query(
-      "begin read only; set local timezone = 'UTC'; set local datestyle = 'ISO'; set local extra_float_digits = 3",
-    );
-    const { rows: columns } = await database.query<TableColumn>(columnsQuery, [table]);
-    if (!columns[0]) throw new CommandError(`The database has no table ${table}.`, exitCodes.notFound);
-    const rows = `select ${selectList(columns, datasource)} from ${columns[0].relation}`;
-    // JSON holds no control character, so with these two COPY never quotes.
-    const copy = `copy (select to_json(r) from (${rows}) r) to stdout (format csv, quote e'\\x01', delimiter e'\\x02')`;
-    return { body: await spooled(database.query(copyTo(copy))), contentType: "application/x-ndjson" };
+    await database.query(`begin read only; ${settings}`);
+    const found = await database.query("select to_regclass($1)::text as name, scale(0::money::numeric) as money", [
+      table,
+    ]);
+    const { name, money } = found.rows[0];
+    if (!name) throw new CommandError(`The database has no table ${table}.`, exitCodes.notFound);
+    const described = await database.query(`select * from ${name} limit 0`);
+    const columns = columnsOf(name, datasource.fields, described.fields, money);
+    const list = columns.map((column) => pg.escapeIdentifier(column.name)).join(", ");
+    const lost = new LostNulls();
+    const copied = database.query(copyTo(`copy (select ${list} from ${name}) to stdout`));
+    const body = await spooled(asNdjson(copied, columns, lost));
+    return { body, contentType: "application/x-ndjson", warning: lost.warning(name) };
   } finally {
     await database.end();
   }
 }
 
-function selectList(columns: TableColumn[], { fields }: DataSource): string {
-  const selected = fields.flatMap((field) => {
-    const column = columns.find(({ name }) => name.toUpperCase() === field.name);
-    if (!column && field.key) {
-      throw new CommandError(
-        `${columns[0]!.relation} has no column for the key field ${field.name}.`,
-        exitCodes.invalid,
-      );
-    }
-    if (!column) return [];
-    const name = pg.escapeIdentifier(column.name);
-    return [`${column.isBytes ? `encode(${name}, 'hex')` : `${name}::text`} as ${pg.escapeIdentifier(field.name)}`];
+function columnsOf(table: string, fields: Field[], described: pg.FieldDef[], moneyDecimals: number): TableColumn[] {
+  const matched = matchColumns(fields, described);
+  const columns = fields.flatMap((field) => {
+    const column = matched.get(field.name);
+    if (column)
+      return { field, name: column.name, ...postgresColumn(column.dataTypeID, column.dataTypeModifier, moneyDecimals) };
+    if (!field.key) return [];
+    throw new CommandError(`${table} has no column for the key field ${field.name}.`, exitCodes.invalid);
   });
-  if (selected.length > 0) return selected.join(", ");
-  throw new CommandError(`No column of ${columns[0]!.relation} is named like a field.`, exitCodes.invalid);
+  if (columns.length > 0) return columns;
+  throw new CommandError(`No column of ${table} is named like a field.`, exitCodes.invalid);
+}
+
+async function* asNdjson(
+  copied: AsyncIterable<Buffer>,
+  columns: TableColumn[],
+  lost: LostNulls,
+): AsyncGenerator<Buffer> {
+  const converters = columns.map((column) => typeOf(column.field).postgres.reading(column.field, column).convert);
+  const member = (stored: string, place: number): string => {
+    const [{ field }, text] = [columns[place]!, unescapeValue(stored)];
+    if (text === null) lost.add(field);
+    return `"${field.name}":${JSON.stringify(text === null ? null : (converters[place]?.(text) ?? text))}`;
+  };
+  for await (const piece of wholeLines(copied)) {
+    yield Buffer.from(
+      copyRows(piece)
+        .map((row) => `{${row.split("\t").map(member)}}\n`)
+        .join(""),
+    );
+  }
 }

@@ -1,24 +1,24 @@
 import { selectRows } from "../lines/select-rows.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { readCurrentRows } from "../queue/read/read-state.ts";
-import { quietContext } from "../sources/extractor.ts";
+import { quietContext, type ReadContext } from "../sources/extractor.ts";
 import { capabilitiesOf, extractorFor } from "../sources/kinds.ts";
 import { type RowQuery, readSource } from "../sources/read-source.ts";
 import { refresh } from "../sources/refresh.ts";
 import type { Provider } from "./provider.ts";
 
-type Query = RowQuery & { signal: AbortSignal };
+type Query = RowQuery & Pick<ReadContext, "signal"> & Partial<Pick<ReadContext, "log">>;
 
 /** Direct access: the selected rows as they are now, as creates, from a pulled source itself or else from the state. */
 export async function* readRows(
   provider: Provider,
   source: DataSource,
-  { signal, ...query }: Query,
+  { signal, log = () => {}, ...query }: Query,
 ): AsyncGenerator<Buffer> {
   const { queues } = provider;
   const extractor = extractorFor(provider.sources, source);
   if (extractor) {
-    const extraction = { source, extractor, context: quietContext(signal) };
+    const extraction = { source, extractor, context: { ...quietContext(signal), log } };
     if (!capabilitiesOf(source).keepsMissingRows) return yield* readSource(queues.db.sql, extraction, query);
     await refresh(provider.sources, extraction, "full");
   }
@@ -30,5 +30,3 @@ async function* readState({ queues }: Provider, source: DataSource, query: Query
   if (!predicate && limit === undefined) return yield* readCurrentRows(queues, source, signal);
   yield* selectRows(readCurrentRows(queues, source, signal), source, { predicate, limit, signal });
 }
-
-export { readRows as readSubscribedRows };

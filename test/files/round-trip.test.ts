@@ -69,11 +69,11 @@ test.each([
   [{ type: "TIMS" }, ["23:59:", "24:00:", "00", "60"], 2],
   [{ type: "TIMESTAMPL" }, ["2026-01-31T23:59:59", ".1234567Z", ".1Z", "Z"], 2],
 ])("a row checked as a whole gives what its cells give: %j", async (field, units, maxLength = 5) => {
-  const outcome = (row) =>
-    read(`V,ID\n${row}\n`, [{ ...field, name: "V" }, id], { decimalNotation: "point" }).catch((error) => error.message);
-  // A quote anywhere in a row has it cut into cells.
+  const outcome = (text) =>
+    read(text, [{ ...field, name: "V" }, id], { decimalNotation: "point" }).catch((error) => error.message);
+  // Only the stored order of columns is checked as a whole.
   const property = async (value) => {
-    expect(await outcome(`${value},K`)).toEqual(await outcome(`${value},"K"`));
+    expect(await outcome(`V,ID\n${value},K\n`)).toEqual(await outcome(`ID,V\nK,${value}\n`));
   };
   await fc.assert(fc.asyncProperty(spelledWith(units, maxLength), property), { ...seeded, numRuns: 100 });
 });

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import type { Reconciliation, Row } from "../../client/types.ts";
+import type { FileBody, Reconciliation, Row } from "../../client/types.ts";
 import { count, counted } from "../../model/amounts.ts";
 import { clientCommand, connect, parseId } from "../client-command.ts";
 import type { ConnectionOptions } from "../connection-options.ts";
@@ -32,13 +32,14 @@ export function verifyCommand(): Command {
       const { table, subscription, fields, ignoreZeroRows } = options;
       const client = await connect(options);
       showProgress("Reading the consumer's rows");
-      const rows =
+      const { warning, ...rows }: FileBody & { warning?: string | undefined } =
         table !== undefined || /^postgres(ql)?:\/\//.test(path)
           ? await (await import("../input-table.ts")).openTable(path, table, await client.datasources.get(name))
           : await (await import("../input-file.ts")).openRows(path, options);
       showProgress(`Comparing them with ${name}`);
       const scope = { subscription, selection: selectionOf(options), fields, ignoreZeroRows };
       const found = await client.reconciliations.run(name, rows, scope);
+      if (warning) found.warnings.push(warning);
       report(options, found, describe);
       if (!found.equal) process.exitCode = exitCodes.findings;
     },
@@ -63,6 +64,7 @@ function describe(found: Reconciliation): (string | false)[] {
     section("Missing from the consumer", missing, lacking.length, lacking),
     section("Extra in the consumer", extra, surplus.length, surplus),
     section("Different", different, examples.different.length, values),
+    ...found.warnings,
     uncomparedFields.length > 0 && `Not compared where the consumer left them out: ${uncomparedFields.join(", ")}.`,
     !equal && !!pendingRows && `The subscription has yet to confirm ${counted(pendingRows, "change")}.`,
     equal

@@ -28,7 +28,7 @@ export function storedFields(fields: Field[], rowIds: boolean | undefined): Fiel
 }
 
 /** Gives the columns by their fields' names. A column may also be named after its field, in any letter case. */
-export function matchColumns(fields: Field[], found: FoundColumn[]): Map<string, FoundColumn> {
+export function matchColumns<Found extends { name: string }>(fields: Field[], found: Found[]): Map<string, Found> {
   const byName = new Map(found.map((column) => [column.name, column]));
   const exact = new Set(fields.map(columnName));
   const others = new Map(

@@ -19,6 +19,7 @@ export interface Differences {
 }
 
 const keptExamples = 10;
+const shownCharacters = 10_000;
 
 /** Counts one kind of finding, and keeps the examples with the lowest keys, so that they are the same each time. */
 class Tally<Example> {
@@ -96,5 +97,9 @@ export class Findings {
 }
 
 function shown(column: Column, stored: string): JsonValue {
-  return toJsonValue(column, unescapeValue(stored));
+  const value = unescapeValue(stored);
+  return toJsonValue(
+    column,
+    value && value.length > shownCharacters ? `${value.slice(0, shownCharacters).toWellFormed()}…` : value,
+  );
 }

@@ -43,6 +43,7 @@ export const reconciliation = z
     different: count.describe("Rows that both have, with other values."),
     differentFields: z.record(z.string(), count).describe("In how many rows each field differs."),
     uncomparedFields: z.array(z.string()).describe("Fields that some of the consumer's rows left out."),
+    warnings: z.array(z.string()).describe("From reading the source, such as NULLs that became initial values."),
     pendingRows: count.optional().describe("Changes that the subscription has yet to confirm, which may explain it."),
     examples: z
       .object({

@@ -4,7 +4,7 @@ import { receiveBody } from "../../http/receive-body.ts";
 import { OdpError } from "../../model/errors.ts";
 import { compileSelection } from "../../model/selection.ts";
 import type { Provider } from "../../provider/provider.ts";
-import { readSubscribedRows } from "../../provider/read-rows.ts";
+import { readRows } from "../../provider/read-rows.ts";
 import { asHeld, type Reconciliation, reconcile } from "../../provider/reconciliation/reconcile.ts";
 import type { Api } from "../api.ts";
 import { reconciliationOperations as operations } from "../contract/operations/reconciliation-operations.ts";
@@ -34,17 +34,20 @@ export function reconciliationRoutes(api: Api, provider: Provider): void {
       const { limit, numbering, read } = rowReaderFor(call, fileOptions);
       const body = await receiveBody(call, limit);
       const signal = callerSignal(reply);
+      const warnings: string[] = [];
+      const log = (level: string, message: string): unknown => level === "warning" && warnings.push(message);
       const compare = (): Promise<Reconciliation> =>
         reconcile({
           source,
-          current: readSubscribedRows(provider, source, { predicate: filter?.predicate, signal }),
+          current: readRows(provider, source, { predicate: filter?.predicate, signal, log }),
           consumer: read(body, asHeld(source)),
           numbering,
           columns,
           ignoreZeroRows,
           signal,
         });
-      const found = await (body.size > largeBodyBytes ? inTurn(compare) : compare()).finally(body.close);
+      const compared = await (body.size > largeBodyBytes ? inTurn(compare) : compare()).finally(body.close);
+      const found = { ...compared, warnings };
       if (id === undefined) return found;
       return { ...found, pendingRows: showSubscription(await namedSubscription(provider, call, id)).pendingRows };
     },
