@@ -7,6 +7,7 @@ import { LineRenderer } from "../../src/lines/line-renderer.ts";
 import { images } from "../../src/model/images.ts";
 import { escapeValue } from "../../src/types/line.ts";
 import { read, sourceOf } from "./reading.ts";
+import { workbookOf } from "./workbook-of.ts";
 
 const awkward = [
   "",
@@ -42,7 +43,31 @@ const kinds = [
   [{ type: "DATS" }, fc.constantFrom("", "0001-01-01", "1900-02-28", "1900-03-01", "2026-03-04", "9999-12-31")],
   [{ type: "TIMS" }, fc.constantFrom("", "08:05:09")],
   [{ type: "TIMESTAMPL" }, fc.constantFrom("", "2026-03-04T00:00:00Z", "2026-03-04T08:05:09.1234567Z")],
-];
+  [{ type: "TEXT" }, texts],
+  [{ type: "BOOLEAN" }, fc.constantFrom("true", "false")],
+  [{ type: "NUMERIC" }, fc.constantFrom("1.234", "1.50", "-7", "NaN", "-Infinity", `1${"0".repeat(500)}.5`)],
+  [{ type: "NUMERIC", length: 20, decimals: 3 }, fc.constantFrom("1.234", "0", "NaN", "12345678901234567.891")],
+  [{ type: "DOUBLE" }, fc.oneof(fc.double().map(String), fc.constantFrom("1.234", "-0", "1e+21", "NaN", "Infinity"))],
+  [
+    { type: "DATE" },
+    fc.constantFrom("2026-03-04", "0044-03-15 BC", "12026-01-02", "infinity", "-infinity", "0001-01-01"),
+  ],
+  [{ type: "TIME" }, fc.constantFrom("08:05:09", "08:05:09.000001", "24:00:00")],
+  [{ type: "TIMETZ" }, fc.constantFrom("08:05:09+02", "08:05:09.5-03:30", "08:05:09+01:02:03")],
+  [
+    { type: "DATETIME" },
+    fc.constantFrom("2026-03-04T00:00:00", "2026-03-04T08:05:09.000001", "0044-03-15T12:00:00 BC", "infinity"),
+  ],
+  [
+    { type: "TIMESTAMPTZ" },
+    fc.constantFrom("2026-03-04T08:05:09.5Z", "0044-03-15T12:00:00Z BC", "12026-01-02T00:00:00Z", "-infinity"),
+  ],
+  [{ type: "UUID" }, fc.uuid()],
+  [{ type: "JSON" }, fc.constantFrom('{"a": [1, "b"]}', " 1.0 ", "null", '""', "4.00638E+12", "[\n]")],
+].flatMap(([field, values]) => [
+  [field, values],
+  [{ ...field, nullable: true }, fc.option(values, { freq: 2 })],
+]);
 const tables = fc
   .array(fc.constantFrom(...kinds), { minLength: 1, maxLength: 3 })
   .chain((chosen) =>
@@ -77,8 +102,8 @@ async function expectReadBack(format, fields, given, changeColumns = false) {
 }
 
 test.each([
-  ["csv", 1500],
-  ["xlsx", 150],
+  ["csv", 800],
+  ["xlsx", 120],
 ])("any rows that are delivered as %s read back the same", async (format, numRuns) => {
   const property = ([fields, rows], changeColumns) => expectReadBack(format, fields, rows, changeColumns);
   await fc.assert(fc.asyncProperty(tables, fc.boolean(), property), {
@@ -109,4 +134,33 @@ test.each(["csv", "xlsx"])("so do those in %s that look like something else", as
       ["Total", "3"],
     ],
   );
+});
+
+test("a field that keeps its blanks takes them from a file, and null is a bare empty cell", async () => {
+  const fields = [
+    { name: "A", type: "TEXT", nullable: true },
+    { name: "B", type: "STRING" },
+  ];
+  const file = 'A;B\n a ; b \n  ;"x""y"\n;c\n"";d\n';
+  expect(await read(file, fields)).toEqual([
+    [" a ", "b"],
+    ["  ", 'x"y'],
+    [null, "c"],
+    ["", "d"],
+  ]);
+  expect(
+    await read(
+      workbookOf({
+        Data: [
+          ["A", "B"],
+          [" a ", " b "],
+          [null, "c"],
+        ],
+      }),
+      fields,
+    ),
+  ).toEqual([
+    [" a ", "b"],
+    [null, "c"],
+  ]);
 });

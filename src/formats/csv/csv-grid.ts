@@ -20,7 +20,15 @@ function csvCutter(dialect: Dialect, withEmptyOnes: boolean): Cutter {
   const badQuotes = `Quotes inside a quoted value are doubled. If ${quote} encloses nothing in this file, set "quote" to the empty text`;
   const isPlain = plainRowTest(dialect);
   /** `widths` has the number of cells in each of its lines if quotes were text. */
-  let row: { line: number; cells: string[]; quoted: number[]; widths: Set<number>; size: number; fault?: string };
+  let row: {
+    line: number;
+    cells: string[];
+    quoted: number[];
+    padded?: Map<number, string>;
+    widths: Set<number>;
+    size: number;
+    fault?: string;
+  };
   /** What has been read of a quoted cell that is not closed yet. */
   let quoted: string | undefined;
 
@@ -33,6 +41,7 @@ function csvCutter(dialect: Dialect, withEmptyOnes: boolean): Cutter {
   /** Adds a line's cells to the row, and stops short if a quoted one goes on in the next line. */
   const readCells = (text: string): void => {
     for (let at = 0; at <= text.length; ) {
+      const start = at;
       if (quoted === undefined) {
         at = skipBlanks(text, at);
         if (text[at] === quote) {
@@ -55,6 +64,8 @@ function csvCutter(dialect: Dialect, withEmptyOnes: boolean): Cutter {
       if (quoted !== undefined && bare !== "") row.fault = `has text after a closing quote. ${badQuotes}`;
       const cell = quoted ?? (bare.startsWith("=") ? bare.replace(textFormula, "$1") : bare);
       if (quoted !== undefined || cell !== bare) row.quoted.push(row.cells.length);
+      else if (bare.length < end - start)
+        row.padded = (row.padded ?? new Map()).set(row.cells.length, text.slice(start, end));
       if (row.cells.push(cell) > mostCells) refuseLine(row.line, tooManyCells);
       quoted = undefined;
       at = end + 1;
@@ -80,7 +91,7 @@ function csvCutter(dialect: Dialect, withEmptyOnes: boolean): Cutter {
       if (row.size > limits.rowBytes) refuseLine(row.line, `${rowTooLarge}; is a quote left open?`);
       return;
     }
-    const { cells, widths, quoted: columns } = row;
+    const { cells, padded, widths, quoted: columns } = row;
     const fault = quoted === undefined ? row.fault : `opens a quote that is never closed. ${badQuotes}`;
     if (!fault && !cells.some(isFilled)) return;
     widths.delete(0);
@@ -89,6 +100,7 @@ function csvCutter(dialect: Dialect, withEmptyOnes: boolean): Cutter {
       line: row.line,
       cells,
       fault,
+      padded,
       ending,
       hasDoubtfulQuote,
       isQuoted: (column) => columns.includes(column),

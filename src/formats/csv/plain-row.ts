@@ -13,6 +13,8 @@ export class PlainRow implements FileRow {
   readonly text: string;
   readonly ending: string;
   isLast = false;
+  /** Known once the cells are. */
+  padded: Map<number, string> | undefined;
   readonly #dialect: Dialect;
   #cells: string[] | undefined;
   #quoted: number[] | undefined;
@@ -52,7 +54,10 @@ export class PlainRow implements FileRow {
         this.#quoted.push(cells.length);
       }
       if (cells.length === mostCells) refuseLine(this.line, tooManyCells);
-      cells.push(isQuoted ? text.slice(start + 1, end - 1) : unpad(text.slice(start, end)));
+      const cell = isQuoted ? text.slice(start + 1, end - 1) : unpad(text.slice(start, end));
+      if (!isQuoted && cell.length < end - start)
+        this.padded = (this.padded ?? new Map()).set(cells.length, text.slice(start, end));
+      cells.push(cell);
     }
     return cells;
   }

@@ -4,7 +4,6 @@ import type { DataSource } from "../../model/datasource.ts";
 import type { DecimalNotation } from "../../model/file-options.ts";
 import type { Posting } from "../../model/posting.ts";
 import type { Target } from "../../model/row-encoder.ts";
-import { isNumeric } from "../../types/field.ts";
 import { typeOf } from "../../types/registry.ts";
 import type { Convention } from "../files/convention.ts";
 import { notDamaged } from "../grid/damaged-ids.ts";
@@ -29,7 +28,11 @@ export function verbatimRows(
 
 /** Whether a canonical value may have a point, which a file with decimal commas would mean otherwise. */
 export function needsNotation({ slots }: DataSource): boolean {
-  return slots.some((column) => isNumeric(column) && typeOf(column).decimals !== null && column.decimals !== 0);
+  return slots.some((column) => {
+    const { number } = typeOf(column);
+    const hasAnyScale = number?.finite === false && column.length === undefined;
+    return number !== null && (!number.exact || hasAnyScale || Boolean(column.decimals));
+  });
 }
 
 const tab = 9;

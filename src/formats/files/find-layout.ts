@@ -38,8 +38,6 @@ interface Candidate extends Reading {
   shape: { width: number; share: number };
 }
 
-const mostSamples = 5;
-
 /** Chooses the table whose header names the most fields, or without one the table whose rows are most alike. */
 export async function findLayout(grids: Grid[], expected: Expectation, options: FileOptions): Promise<Layout> {
   const readings: Candidate[] = [];
@@ -50,12 +48,12 @@ export async function findLayout(grids: Grid[], expected: Expectation, options: 
     // No other separator can do better than one that makes every cell a heading.
     const isCertain = reading.headings > 1 && reading.headings === reading.header?.cells.length && !reading.doubt;
     if (isCertain && grid.format.format !== "xlsx") return reading;
-    // A workbook may have more sheets than their samples would fit into memory.
-    readings.push({ ...reading, shape: shapeOf(reading.sample), ...(grids.length > mostSamples && { sample: [] }) });
+    // The samples of many sheets, or of long rows, would not all fit into memory.
+    readings.push({ ...reading, shape: shapeOf(reading.sample), ...(grids.length > 1 && { sample: [] }) });
   }
   const most = Math.max(...readings.map(({ headings }) => headings));
   const chosen = most > 0 ? only(readings.filter(({ headings }) => headings === most)) : bestFit(readings, expected);
-  if (grids.length > mostSamples) return findLayout([chosen.grid], expected, options);
+  if (grids.length > 1) return findLayout([chosen.grid], expected, options);
   if (chosen.doubt) {
     const remedy = `If all above the header is a title, set "headerRows" to ${chosen.headerRows}`;
     refuseLine(chosen.doubt.line, `looks like data, but the header is in line ${chosen.headerRows}. ${remedy}`);

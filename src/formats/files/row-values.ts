@@ -1,5 +1,6 @@
 import type { Target } from "../../model/row-encoder.ts";
 import type { RowErrors } from "../../model/row-errors.ts";
+import { typeOf } from "../../types/registry.ts";
 import { storesNull } from "../../types/value-reader.ts";
 import { hasLostDigits, looksDamaged, lostDigits, withoutFraction } from "../grid/damaged-ids.ts";
 import type { Cell, FileRow } from "../grid/grid.ts";
@@ -14,10 +15,14 @@ export function rowValues(
   isLiteral: (row: FileRow, column: number) => boolean,
 ): (row: FileRow) => (Cell | null)[] | undefined {
   const fed = targets.flatMap((column, at) =>
-    typeof column === "object" ? [{ column, at, hasNull: storesNull(column) }] : [],
+    typeof column === "object"
+      ? [{ column, at, hasNull: storesNull(column), keepsBlanks: typeOf(column).file.keepsBlanks }]
+      : [],
   );
   // Without a plus in the row, no number was shortened.
-  const watched = fed.filter(({ column, hasNull }) => hasNull || looksDamaged(column, "1.0"));
+  const watched = fed.filter(
+    ({ column, hasNull, keepsBlanks }) => hasNull || keepsBlanks || looksDamaged(column, "1.0"),
+  );
   return (row) => {
     const { cells, cellFaults, line } = row;
     const errorsBefore = errors.listed.length;
@@ -26,10 +31,11 @@ export function rowValues(
       if (values === cells) values = [...cells];
       values[at] = value;
     };
-    for (const { column, at, hasNull } of row.text?.includes("+") === false ? watched : fed) {
+    for (const { column, at, hasNull, keepsBlanks } of row.text?.includes("+") === false ? watched : fed) {
       const cell = cells[at];
       const fault = cellFaults?.get(at);
       if (fault) errors.add(line, fault, column.name, cell);
+      else if (keepsBlanks && row.padded?.has(at)) set(at, row.padded.get(at)!);
       else if (cell === "" && hasNull && !row.isQuoted?.(at)) set(at, null);
       else if (typeof cell !== "string" || !looksDamaged(column, cell) || isLiteral(row, at)) continue;
       else if (hasLostDigits(column, cell)) errors.add(line, lostDigits, column.name, cell);

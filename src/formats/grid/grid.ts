@@ -16,6 +16,8 @@ export interface FileRow {
   isLast?: boolean;
   /** Whether a cell is marked as text: by quotes in CSV, and by its type in a sheet. */
   isQuoted?(column: number): boolean;
+  /** In CSV and sheets: cells as they were before the blanks around them were taken off, by their column. */
+  readonly padded?: Map<number, string> | undefined;
 
   /** In CSV: the row as written, if it has quotes at most around whole cells. */
   readonly text?: string;

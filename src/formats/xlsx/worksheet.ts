@@ -68,6 +68,7 @@ function sizeOf({ line, cells }: StoredRow, strings: SharedStrings): number {
 function readRow({ line, outlineLevel, cells: stored }: StoredRow, book: Workbook): FileRow {
   const cells: Cell[] = [];
   let cellFaults: Map<number, string> | undefined;
+  let padded: Map<number, string> | undefined;
   let fill = 0;
   for (const cell of stored) {
     const { column, type, value } = cell;
@@ -84,10 +85,11 @@ function readRow({ line, outlineLevel, cells: stored }: StoredRow, book: Workboo
     else {
       const text = type === "s" ? book.strings.textOf(Number(value)) : value;
       cells[column] = book.isDelivered ? text : unpad(text);
+      if (cells[column] !== text) padded = (padded ?? new Map()).set(column, text);
     }
   }
   const isQuoted = (at: number): boolean => stored.some(({ column, type }) => column === at && type !== "n");
-  return { line, cells, cellFaults, fill, outlineLevel, isQuoted };
+  return { line, cells, cellFaults, padded, fill, outlineLevel, isQuoted };
 }
 
 function faultOf({ type, value }: StoredCell, address: string, { isUncalculated }: Workbook): string | undefined {
