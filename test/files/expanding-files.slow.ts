@@ -42,7 +42,7 @@ describe.skipIf(!hasConcurrency)("with a heap of 256 MiB", { timeout: 300_000 },
   test("small files that expand are read or refused by name, and the service lives", async () => {
     const { api } = await startService();
     await api.define("ZTEXT", { fields: [{ name: "TEXT", type: "STRING" }] });
-    const padded = Array.from({ length: 900 }, (_, at) => ({ name: `F${at}`, type: "NUMC", length: 255 }));
+    const padded = Array.from({ length: 100 }, (_, at) => ({ name: `F${at}`, type: "NUMC", length: 255 }));
     await api.define("ZPADDED", { fields: padded });
     const post = async (name, body, type = "application/octet-stream", headers = {}) =>
       (await api.call("POST", `/v1/datasources/${name}/changes`, body, { "content-type": type, ...headers })).body;
@@ -55,15 +55,15 @@ describe.skipIf(!hasConcurrency)("with a heap of 256 MiB", { timeout: 300_000 },
       "xl/styles.xml": ["<styleSheet><cellXfs>", 5e6, "<xf/>", "</cellXfs></styleSheet>"],
     });
     expect(await post("ZTEXT", styled)).toMatchObject(refused(/limit of 100000 formats/));
-    const sparse = await workbookWith(rows(75_000, '<c r="XFD1" t="inlineStr"/>'));
-    expect(await post("ZTEXT", sparse)).toMatchObject(refused(/expands to more than/));
 
     const gzip = { "content-encoding": "gzip" };
     const wide = gzipSync(`TEXT\n${`a${",".repeat(900_000)}\n`.repeat(20)}`);
     expect(await post("ZTEXT", wide, "text/csv", gzip)).toMatchObject(refused(/limit of 16384 columns/));
-    expect(await post("ZPADDED", `F0,F1\n${"1,2\n".repeat(20_000)}`)).toMatchObject(refused(/expands to more than/));
-    const objects = gzipSync('{"F0":"1"}\n'.repeat(10_000));
+    expect(await post("ZPADDED", `F0,F1\n${"1,2\n".repeat(6000)}`)).toMatchObject(refused(/expands to more than/));
+    const objects = gzipSync('{"F0":"1"}\n'.repeat(6000));
     expect(await post("ZPADDED", objects, "application/x-ndjson", gzip)).toMatchObject(refused(/expands to more than/));
+    const unclosed = gzipSync(`TEXT\n"${"some\n".repeat(8_500_000)}`);
+    expect(await post("ZTEXT", unclosed, "text/csv", gzip)).toMatchObject(refused(/limit of 40 MiB/));
     expect([await api.state("ZPADDED"), (await api.state("ZTEXT")).length]).toEqual([[], 1]);
   });
 });

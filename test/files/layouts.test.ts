@@ -114,8 +114,13 @@ test.each([
   let pieces = 0;
   async function* endless() {
     yield Buffer.from(`ID,TEXT,AMOUNT\n${start}`);
-    while (++pieces) yield Buffer.alloc(65_536, start === "x" ? "x" : "text\n");
+    while (++pieces) yield Buffer.alloc(2 ** 21, start === "x" ? "x" : `${"text".repeat(999)}\n`);
   }
-  await expect(read({ size: 2 ** 30, read: endless }, fields)).rejects.toThrow(/Line 2 is over the limit of 1 MiB/);
-  expect(pieces).toBeLessThan(40);
+  await expect(read({ size: 2 ** 30, read: endless }, fields)).rejects.toThrow(/Line 2 is over the limit of 40 MiB/);
+  expect(pieces).toBeLessThan(25);
+});
+
+test("reads a long quoted value with many lines and quotes", async () => {
+  const value = `${'é"'.repeat(300_000)}${"\r\nx".repeat(3000)}`;
+  expect(await read(`ID,TEXT\nA,"${value.replaceAll('"', '""')}"\n`, [id, text])).toEqual([["A", value]]);
 });

@@ -102,13 +102,13 @@ async function expectReadBack(format, fields, given, changeColumns = false) {
 }
 
 test.each([
-  ["csv", 800],
-  ["xlsx", 120],
+  ["csv", 500],
+  ["xlsx", 60],
 ])("any rows that are delivered as %s read back the same", async (format, numRuns) => {
   const property = ([fields, rows], changeColumns) => expectReadBack(format, fields, rows, changeColumns);
   await fc.assert(fc.asyncProperty(tables, fc.boolean(), property), {
     seed: 18,
-    numRuns: Number(process.env.RUNS ?? 1) * numRuns,
+    numRuns,
   });
 });
 

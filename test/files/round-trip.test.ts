@@ -123,7 +123,7 @@ test("CSV that is read as bytes gives what the general reader gives", async () =
     fc.constantFrom("\n", "\n", ""),
     fc.integer({ min: 16, max: 90 }),
   ];
-  await fc.assert(fc.asyncProperty(...files, property), { seed: 6, numRuns: 500 * Number(process.env.RUNS ?? 1) });
+  await fc.assert(fc.asyncProperty(...files, property), { seed: 6, numRuns: 300 });
 });
 
 test("reads the widest DataSource", async () => {

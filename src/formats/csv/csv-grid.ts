@@ -14,6 +14,19 @@ export function csvGrid(file: TextFile, separator: string, quote = '"'): Grid {
   };
 }
 
+/** Does in place what `replaceAll` would do with an object for each match. */
+function withSingleQuotes(text: string, quote: string): string {
+  if (text.length < 10_000) return text.replaceAll(quote + quote, quote);
+  const [bytes, code] = [Buffer.from(text), quote.charCodeAt(0)];
+  let length = 0;
+  for (let at = 0; at < bytes.length; at++) {
+    const byte = bytes[at]!;
+    bytes[length++] = byte;
+    if (byte === code) at++;
+  }
+  return bytes.toString("utf8", 0, length);
+}
+
 /** RFC 4180, as well as blanks around a cell and quotes inside one that does not start with a quote. */
 function csvCutter(dialect: Dialect, withEmptyOnes: boolean): Cutter {
   const { separator, quote } = dialect;
@@ -29,8 +42,10 @@ function csvCutter(dialect: Dialect, withEmptyOnes: boolean): Cutter {
     size: number;
     fault?: string;
   };
-  /** What has been read of a quoted cell that is not closed yet. */
-  let quoted: string | undefined;
+  /** The lines of a quoted cell that is not closed yet. */
+  let lines: string[] | undefined;
+  /** Those that were joined already, since millions of short strings would fill the heap. */
+  let joined = "";
 
   const skipBlanks = (text: string, from: number): number => {
     let at = from;
@@ -42,21 +57,18 @@ function csvCutter(dialect: Dialect, withEmptyOnes: boolean): Cutter {
   const readCells = (text: string): void => {
     for (let at = 0; at <= text.length; ) {
       const start = at;
-      if (quoted === undefined) {
+      if (!lines) {
         at = skipBlanks(text, at);
-        if (text[at] === quote) {
-          quoted = "";
-          at++;
-        }
+        if (text[at] === quote) [lines, joined, at] = [[], "", at + 1];
       }
-      while (quoted !== undefined) {
-        const next = text.indexOf(quote, at);
-        quoted += text.slice(at, next < 0 ? undefined : next);
-        if (next < 0) return;
-        at = next + 1;
-        if (text[at] !== quote) break;
-        quoted += quote;
-        at++;
+      let quoted: string | undefined;
+      if (lines) {
+        let close = text.indexOf(quote, at);
+        while (close >= 0 && text[close + 1] === quote) close = text.indexOf(quote, close + 2);
+        const part = text.slice(at, close < 0 ? undefined : close);
+        lines.push(part.includes(quote) ? withSingleQuotes(part, quote) : part);
+        if (close < 0) return;
+        [quoted, lines, at] = [joined + lines.join(""), undefined, close + 1];
       }
       const next = text.indexOf(separator, at);
       const end = next < 0 ? text.length : next;
@@ -67,13 +79,12 @@ function csvCutter(dialect: Dialect, withEmptyOnes: boolean): Cutter {
       else if (bare.length < end - start)
         row.padded = (row.padded ?? new Map()).set(row.cells.length, text.slice(start, end));
       if (row.cells.push(cell) > mostCells) refuseLine(row.line, tooManyCells);
-      quoted = undefined;
       at = end + 1;
     }
   };
 
   return (text, line, ending, rows) => {
-    if (quoted === undefined) {
+    if (!lines) {
       if (text === "" && !(withEmptyOnes && ending)) return;
       if (isPlain(text)) {
         const plain = new PlainRow(line, text, ending, dialect);
@@ -83,18 +94,17 @@ function csvCutter(dialect: Dialect, withEmptyOnes: boolean): Cutter {
       row = { line, cells: [], quoted: [], widths: new Set(), size: 0 };
     }
     readCells(text);
-    if (line > row.line || quoted !== undefined)
-      row.widths.add(text === "" ? 0 : text.split(separator, mostCells).length);
-    if (quoted !== undefined && ending !== "") {
-      quoted += ending;
+    if ((line > row.line || lines) && text !== "" && row.widths.size < 2)
+      row.widths.add(text.split(separator, mostCells).length);
+    if (lines && ending !== "") {
+      if (lines.push(ending) > 1000) joined += lines.splice(0).join("");
       row.size += text.length + ending.length;
-      if (row.size > limits.rowBytes) refuseLine(row.line, `${rowTooLarge}; is a quote left open?`);
+      if (row.size > limits.rowBytes) refuseLine(row.line, `${rowTooLarge}; perhaps a quote is left open`);
       return;
     }
     const { cells, padded, widths, quoted: columns } = row;
-    const fault = quoted === undefined ? row.fault : `opens a quote that is never closed. ${badQuotes}`;
+    const fault = !lines ? row.fault : `opens a quote that is never closed. ${badQuotes}`;
     if (!fault && !cells.some(isFilled)) return;
-    widths.delete(0);
     const hasDoubtfulQuote = cells.length > 1 && columns.length === 1 && widths.size === 1 && widths.has(cells.length);
     rows.push({
       line: row.line,

@@ -4,11 +4,16 @@ import { ValueError } from "../../types/codec.ts";
 import { type Field, isNumeric } from "../../types/field.ts";
 import type { Value } from "../../types/line.ts";
 import { typeOf } from "../../types/registry.ts";
+import type { Grid } from "../grid/grid.ts";
 import type { Convention, Normalizer } from "./convention.ts";
 import { type DateOrder, dateConvention, dateFormats, momentNormalizer, normalizeTime } from "./local-dates.ts";
 import { notationConvention, numberNormalizer } from "./local-numbers.ts";
 
 const isoOrPacked = /^\d{4}(?:-\d\d-|\d\d)\d\d$/;
+
+export function localeOf({ format, isDelivered }: Grid, options: FileOptions): FileLocale {
+  return new FileLocale({ ...(isDelivered && { decimalNotation: "point" }), ...options, ...format });
+}
 
 /** How one file writes its numbers and dates. */
 export class FileLocale {

@@ -8,7 +8,7 @@ import { type FileRow, filledWidth, refuseFile } from "../grid/grid.ts";
 import type { Payload } from "../payload.ts";
 import { candidateGrids } from "./candidate-grids.ts";
 import { dataRows } from "./data-rows.ts";
-import { FileLocale } from "./file-locale.ts";
+import { localeOf } from "./file-locale.ts";
 import { findLayout, widthOf } from "./find-layout.ts";
 import { headingLookup } from "./headings.ts";
 import { withHeader } from "./propose-header.ts";
@@ -35,7 +35,7 @@ export async function proposeDefinition(payload: Payload, given: FileOptions): P
   if (width > limits.fields) refuseFile(`The file has ${width} columns, over the limit of ${limits.fields} fields.`);
 
   const headings = Array.from({ length: width }, (_, cell) => String(header?.cells[cell] ?? ""));
-  const locale = new FileLocale({ ...given, ...grid.format });
+  const locale = localeOf(grid, given);
   const rows = (): AsyncIterable<FileRow[]> =>
     dataRows(layout, headings.includes(changeModeColumn) ? { totalRows: "keep", ...given } : given);
   const { types, used } = await proposeTypes(rows, headings, locale);

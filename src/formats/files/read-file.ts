@@ -13,7 +13,7 @@ import type { Payload } from "../payload.ts";
 import { candidateGrids } from "./candidate-grids.ts";
 import { type Convention, Unsettled } from "./convention.ts";
 import { dataRows, valuesUnder } from "./data-rows.ts";
-import { FileLocale } from "./file-locale.ts";
+import { localeOf } from "./file-locale.ts";
 import { findLayout } from "./find-layout.ts";
 import { headingLookup } from "./headings.ts";
 import { isNumber } from "./local-numbers.ts";
@@ -62,7 +62,7 @@ async function openFile(
   const layout = await findLayout(await candidateGrids(payload, options, source.columns), expected, options);
   const match = matchColumns(layout, { ...options, source, lookup, errors });
   const { format } = layout.grid;
-  const locale = new FileLocale({ ...options, ...format });
+  const locale = localeOf(layout.grid, options);
   if (takenLine > 1 && needsNotation(source)) locale.notation.prove("point");
   const targets = match.targets.map((target) => (typeof target === "object" ? locale.adapt(target) : target));
   const encode = rowEncoder(source, targets, errors, options.purpose === "source");

@@ -67,6 +67,7 @@ async function* cutLines(texts: Texts, cut: Cutter): AsyncIterable<FileRow[]> {
   let rows: FileRow[] = [];
   let line = 1;
   let rest = "";
+  let endsInCarriage = false;
   let characters = 0;
   const take = (text: string, ending: string): void => {
     cut(text, line++, ending, rows);
@@ -74,6 +75,11 @@ async function* cutLines(texts: Texts, cut: Cutter): AsyncIterable<FileRow[]> {
   };
 
   for await (const piece of texts) {
+    // Searching a long line again for each of its pieces would take quadratic time.
+    if (rest.length > pieceBytes && rest.length <= limits.rowBytes && !endsInCarriage && !/[\r\n]/.test(piece)) {
+      rest += piece;
+      continue;
+    }
     const text = rest + piece;
     let start = 0;
     let feed = text.indexOf("\n");
@@ -94,6 +100,7 @@ async function* cutLines(texts: Texts, cut: Cutter): AsyncIterable<FileRow[]> {
       }
     }
     rest = text.slice(start);
+    endsInCarriage = rest.endsWith("\r");
     if (rest.length > limits.rowBytes) refuseLine(line, rowTooLarge);
   }
   if (rest.endsWith("\r")) take(rest.slice(0, -1), "\r");
