@@ -1,7 +1,7 @@
-import { isProblem, type OdpClient } from "../client/client.ts";
+import type { CompositeRequest, OdpClient } from "../client/client.ts";
 import { follows } from "./continuity.ts";
 import { TransferFailures } from "./failures.ts";
-import { type CompositeRequest, openRequests } from "./open-requests.ts";
+import { cancelRequest, openRequests } from "./open-requests.ts";
 import type { Plan, Subscriber } from "./subscriber.ts";
 import { type Destination, type Loaded, type LockedTarget, loadedInto } from "./target.ts";
 import type { RunOptions } from "./transfer.ts";
@@ -10,7 +10,7 @@ interface Round {
   /** To be confirmed once the target has committed. */
   composite: CompositeRequest;
   loaded: Loaded[];
-  /** It was open before the round, so there may be later changes. */
+  /** There may be changes that are older than the round and still not loaded. */
   stale: boolean;
 }
 
@@ -46,21 +46,17 @@ export async function deltaRound(
     }
     failures.throwIfAny();
     if (plans.includes("reopen")) {
-      if (!early) await cancel(client, composite, options);
+      if (!early) await cancelRequest(client, composite.requests[0]!.id, options);
       continue;
     }
     const loads = plans.filter((plan) => typeof plan === "object");
     const entries = await target.load(loads);
     for (const { subscription } of composite.requests) bySubscription.get(subscription!)!.awaitsInit = false;
     const stale =
-      composite.requests.some(({ id }) => leftOpen.has(id)) || subscribers.some(({ awaitsInit }) => awaitsInit);
+      composite.requests.some(({ id }) => leftOpen.has(id)) ||
+      subscribers.some(({ awaitsInit }) => awaitsInit) ||
+      // A setup table may be older than the rows that it has just replaced.
+      composite.requests.some(({ details }) => details.setupTable && subscribers[0]!.transfer.replace);
     return { composite, loaded: loadedInto(loads, entries), stale };
   }
-}
-
-/** A rewind or the end of a subscription may have closed it already. */
-async function cancel(client: OdpClient, { id }: CompositeRequest, { signal }: RunOptions): Promise<void> {
-  await client.requests.cancel(id, { signal }).catch((error) => {
-    if (!isProblem(error, "wrong-status", "not-found")) throw error;
-  });
 }

@@ -39,7 +39,8 @@ export function isOutage(error: unknown): boolean {
 
 /** Somebody cancelled, rewound, ended or redefined something in mid-round. */
 export function isInterference(error: unknown): boolean {
-  return isProblem(error, "wrong-status", "not-found", "definition-changed") || hasCode(error, "definition-changed");
+  const codes = ["wrong-status", "definition-changed"] as const;
+  return isProblem(error, "not-found", ...codes) || codes.some((code) => hasCode(error, code));
 }
 
 function concernsAll(error: Error): boolean {

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { OdpClient } from "../client/client.ts";
+import type { CompositeRequest, OdpClient } from "../client/client.ts";
 import { deltaRound } from "./delta-round.ts";
 import { isInterference, isOutage, TransferFailures } from "./failures.ts";
-import { type CompositeRequest, openRequests } from "./open-requests.ts";
+import { pollRequests } from "./open-requests.ts";
 import type { Subscriber } from "./subscriber.ts";
 import { Subscribers } from "./subscribers.ts";
 import type { Loaded, Target } from "./target.ts";
@@ -32,10 +32,11 @@ export async function* loadDeltas(
   let [listedAt, upToDate] = [-Infinity, false];
   // The first round does give up, so that a wrong address is an error rather than a silence.
   let outlastsOutages = false;
-  for (let failures = 0, interferences = 0; follow || !upToDate; ) {
+  for (let failures = 0, interferences = 0; ; ) {
     let [joining, startedAt]: [Subscriber[], number] = [[], performance.now()];
     try {
-      if (listedAt < (follow ? startedAt - listingMilliseconds : 0)) {
+      // A single run lists again before it ends, since reading a source may have changed its definition.
+      if (listedAt < startedAt - listingMilliseconds || (upToDate && !follow)) {
         subscribers.update(await list());
         listedAt = startedAt;
       }
@@ -47,6 +48,7 @@ export async function* loadDeltas(
         continue;
       }
       joining = active.filter(({ subscription }) => !subscription);
+      if (upToDate && joining.length === 0 && !follow) break;
       const polled = upToDate && joining.length === 0 ? await awaitChange(client, active, seconds, options) : undefined;
       startedAt = performance.now();
       const { composite, loaded, stale } = await target.locked(
@@ -57,7 +59,7 @@ export async function* loadDeltas(
       outlastsOutages = follow;
       for (const datasource of subscribers.succeeded(active)) onNotice?.(`${datasource} is being loaded again.`);
       yield* loaded;
-      if (composite.status === "ready") await client.requests.confirm(composite.id, { signal });
+      if (composite.status === "ready") await client.compositeRequests.confirm(composite.id, { signal });
       failures = interferences = 0;
       upToDate = !stale;
     } catch (error) {
@@ -79,18 +81,17 @@ export async function* loadDeltas(
   if (subscribers.failures.size > 0) throw failureOfRun(subscribers);
 }
 
-/** Polls outside the target's lock. */
 async function awaitChange(
   client: OdpClient,
   subscribers: Subscriber[],
   seconds: number,
   options: RunOptions,
-): Promise<CompositeRequest> {
+): Promise<CompositeRequest | undefined> {
   const askedAt = performance.now();
-  const composite = await openRequests(client, subscribers, options, Math.max(seconds, 0.1));
+  const composite = await pollRequests(client, subscribers, Math.max(seconds, 0.1), options);
   // A provider that is shutting down answers a long poll at once.
   const early = askedAt + Math.min(seconds, 1) * 1000 - performance.now();
-  if (composite.status === "confirmed" && early > 0) await sleep(early, undefined, { signal: options.signal });
+  if (composite?.status === "confirmed" && early > 0) await sleep(early, undefined, { signal: options.signal });
   return composite;
 }
 

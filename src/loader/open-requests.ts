@@ -1,26 +1,83 @@
-import { isProblem, type OdpClient, ProblemError, type Request } from "../client/client.ts";
+import { type CompositeRequest, isProblem, type OdpClient, ProblemError } from "../client/client.ts";
+import { OdpError } from "../model/errors.ts";
 import { isOutage, TransferFailures } from "./failures.ts";
 import type { Subscriber } from "./subscriber.ts";
 import { defaultPackageSize, type RunOptions } from "./transfer.ts";
 
-export type CompositeRequest = Pick<Request, "id" | "status"> & { requests: Request[] };
-
+/**
+ * Opens the subscribers' next requests at one cut, and waits until they can be fetched. Call it under the target's lock.
+ * Whatever else is open on their subscriptions is then nobody's work, and the ledger knows how much of it was loaded.
+ */
 export async function openRequests(
-  { requests }: OdpClient,
-  [subscriber]: Subscriber[],
+  client: OdpClient,
+  subscribers: Subscriber[],
+  options: RunOptions,
+): Promise<CompositeRequest> {
+  for (;;) {
+    try {
+      return await open(client, subscribers, options);
+    } catch (error) {
+      const inTheWay = requestInTheWay(error);
+      if (inTheWay === undefined) throw error;
+      await cancelRequest(client, inTheWay, options);
+    }
+  }
+}
+
+/** Waits for a change, outside the target's lock. Gives nothing if another request is open. */
+export function pollRequests(
+  client: OdpClient,
+  subscribers: Subscriber[],
+  seconds: number,
+  options: RunOptions,
+): Promise<CompositeRequest | undefined> {
+  return open(client, subscribers, options, seconds).catch((error) => {
+    if (requestInTheWay(error) === undefined) throw error;
+    return undefined;
+  });
+}
+
+/** A member takes its composite request along. A rewind or the end of a subscription may have closed it already. */
+export async function cancelRequest({ requests }: OdpClient, id: number, { signal }: RunOptions): Promise<void> {
+  await requests.cancel(id, { signal }).catch((error) => {
+    if (!isProblem(error, "wrong-status", "not-found")) throw error;
+  });
+}
+
+async function open(
+  { compositeRequests }: OdpClient,
+  subscribers: Subscriber[],
   { signal, onProgress }: RunOptions,
   wait?: number,
 ): Promise<CompositeRequest> {
-  const { subscription, transfer } = subscriber!;
-  const { packageSize = defaultPackageSize } = transfer;
+  const subscriptions = subscribers.map(({ subscription }) => subscription!.id);
+  const { packageSize = defaultPackageSize } = subscribers[0]!.transfer;
+  const reportProgress = ({ requests }: CompositeRequest): void => {
+    for (const request of requests) onProgress?.(request, 0);
+  };
   try {
-    const opened = await requests.open(subscription!.id, { packageSize, wait }, { signal });
-    const request = await requests.settle(opened, { signal, onProgress: (running) => onProgress?.(running, 0) });
-    return { ...request, requests: [request] };
+    const opened = await compositeRequests.open({ subscriptions, packageSize, wait, omitEmpty: true }, { signal });
+    const composite = await compositeRequests.settle(opened, { signal, onProgress: reportProgress });
+    if (composite.status !== "cancelled") return composite;
+    throw new OdpError("wrong-status", `Composite request ${composite.id} was cancelled.`);
   } catch (error) {
-    if (!(error instanceof ProblemError) || isOutage(error) || isProblem(error, "unauthorized")) throw error;
-    const failures = new TransferFailures({ atSource: true });
-    failures.byDataSource.set(transfer.datasource, error);
-    throw failures;
+    throw blamed(error, subscribers);
   }
+}
+
+function requestInTheWay(error: unknown): number | undefined {
+  return isProblem(error, "wrong-status") ? (error.problem.request as number | undefined) : undefined;
+}
+
+/** Turns the failure of a source into that of its transfer. */
+function blamed(error: unknown, subscribers: Subscriber[]): unknown {
+  if (!(error instanceof ProblemError) || isOutage(error)) return error;
+  if (["wrong-status", "definition-changed", "unauthorized"].includes(error.code)) return error;
+  const culprit = subscribers.find(
+    ({ subscription }) => subscribers.length === 1 || subscription!.id === error.problem.subscription,
+  );
+  if (!culprit) return error;
+  const failures = new TransferFailures({ atSource: true });
+  failures.byDataSource.set(culprit.transfer.datasource, error);
+  return failures;
 }

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, onTestFinished } from "vitest";
+import { afterAll, expect, onTestFinished } from "vitest";
 import { OdpClient } from "../../src/client/client.ts";
 import { deleteRequests, emptyDestination, inLoadedDestination } from "../../src/loader/delete-requests.ts";
 import { type DeltaOptions, loadDeltas } from "../../src/loader/load-deltas.ts";
@@ -9,7 +9,7 @@ import type { Binding, LoadedRequest, Target } from "../../src/loader/target.ts"
 import type { Transfer } from "../../src/loader/transfer.ts";
 import { createTestDatabase, queryOnce, type TestDatabase } from "../support/database.ts";
 import { defineOrders } from "../support/orders.ts";
-import { type Api, type Json, useProvider } from "../support/provider.ts";
+import { type Api, freshName, type Json, useProvider } from "../support/provider.ts";
 
 /** A transfer, with what a user does to it. */
 export class TestTransfer {
@@ -30,6 +30,9 @@ export class TestTransfer {
     onTestFinished(async () => (await this.#target).close());
   }
 
+  /** The same DataSource, with other settings. */
+  to = (changes: Partial<Transfer>) => new TestTransfer(this.api, { ...this.transfer, ...changes });
+
   /** Rows in short: `A EU 1.00`, or `A` to delete. */
   post(...rows: string[]) {
     const postings = rows
@@ -39,7 +42,11 @@ export class TestTransfer {
   }
 
   async requests(changes: Partial<Transfer> = {}, options?: DeltaOptions) {
-    return loadDeltas(this.client, async () => [{ ...this.transfer, ...changes }], await this.#target, options);
+    const transfer = { ...this.transfer, ...changes };
+    const list = async () => [
+      { ...transfer, version: (await this.client.datasources.get(transfer.datasource)).version },
+    ];
+    return loadDeltas(this.client, list, await this.#target, options);
   }
 
   async load(changes?: Partial<Transfer>) {
@@ -86,17 +93,44 @@ export class TestTransfer {
   }
 }
 
-/** A provider and a target database for the tests of a file. */
+/** A table's columns, key and rows, as text. */
+export async function contentOf(url: string, table: string) {
+  const [content] = await queryOnce(
+    url,
+    `select array(select concat_ws(' ', attname, format_type(atttypid, atttypmod), attnotnull) from pg_attribute
+        where attrelid = $1::regclass and attnum > 0 and not attisdropped order by attnum) as columns,
+      (select pg_get_constraintdef(oid) from pg_constraint where conrelid = $1::regclass and contype = 'p') as key,
+      array(select row(stored.*)::text from ${table} as stored order by 1) as rows`,
+    [table],
+  );
+  return content;
+}
+
+/** A provider and a target database for the tests of a file. The database's schema `erp` serves as a source. */
 export function useWarehouse() {
-  const provider = useProvider();
   let database: TestDatabase;
-  beforeAll(async () => {
-    database = await createTestDatabase({ plain: true });
-  });
   afterAll(() => database.drop());
+  const provider = useProvider(async () => {
+    database = await createTestDatabase({ plain: true });
+    return { source: [`erp=${database.url}`] };
+  });
   return {
     provider,
     url: () => database.url,
+    async sourceTable(columns: string, values?: string) {
+      const name = freshName();
+      const source = (statement: string) =>
+        queryOnce(database.url, `set search_path = erp; ${statement.replaceAll("$table", name)}`);
+      await source(`create schema if not exists erp; create table $table (${columns})`);
+      if (values) await source(`insert into $table values ${values}`);
+      await provider.define(name, { source: { kind: "table", connection: "erp", table: `erp.${name}` } });
+      return {
+        source,
+        dtp: new TestTransfer(provider, { datasource: name, to: database.url, packageSize: 3 }),
+        expectEqual: async () =>
+          expect(await contentOf(database.url, name)).toEqual(await contentOf(database.url, `erp.${name}`)),
+      };
+    },
     async transfer(definition: object = {}, transfer: Partial<Transfer> = {}) {
       const datasource = await defineOrders(provider, definition);
       return new TestTransfer(provider, { datasource, to: database.url, packageSize: 3, ...transfer });

@@ -8,7 +8,6 @@ const stackActions = (): Promise<typeof import("../load/stack-actions.ts")> => i
 
 export function loadCommand(): Command {
   const update = new Option("--update <how>", "for key figures; by default overwrite, or sum under ADD");
-  const format = new Option("--format <format>", "of a folder's files; by default ndjson");
   const load = clientCommand("load", "Load DataSources into Postgres tables or a folder, exactly once", [
     "odp load ZORDERS --to postgres://localhost/dwh --table orders   # the init, and from then on the deltas",
     "odp load ZORDERS --to postgres://localhost/dwh --table totals --update sum --follow",
@@ -18,21 +17,27 @@ export function loadCommand(): Command {
   ]).argument("<transfer...>", "DataSources and patterns, or a .json file that holds them and these options");
   for (const command of [requests(), undo(), empty(), errors(), correct(), discard(), errorRun()])
     load.addCommand(command);
-  return withFields(withSelection(withTarget(load)))
+  return withLoadOptions(withFields(withSelection(withTarget(load))))
     .configureHelp({ subcommandTerm: (command) => command.name() })
     .hook("preSubcommand", handDownOptions)
     .addOption(update.choices(["overwrite", "sum"]))
-    .addOption(format.choices(["ndjson", "csv", "parquet"]))
     .option("--full", "load a snapshot instead of deltas; it needs no subscription")
     .option("--replace", "let a full load, or an init where no delta can go on, replace the target's rows")
     .option("--no-initial-data", "skip the rows that are there, and begin with the next change")
+    .action(async (transfer, options) => (await import("../load/load-action.ts")).load(transfer, options));
+}
+
+/** Those that `odp replicate` shares. */
+export function withLoadOptions(command: Command): Command {
+  const format = new Option("--format <format>", "of a folder's files; by default ndjson");
+  return command
+    .addOption(format.choices(["ndjson", "csv", "parquet"]))
     .option("--follow", "go on with each change as it happens")
     .option("--wait <seconds>", "how often to ask a source that is not pushed (default: 15)", wholeNumber(1, 240))
     .option("--subscriber <name>", "for the first run (default: odp-load)")
     .option("--process <name>", "for the first run (default: made from the target's name)")
     .option("--package-size <changes>", "(default: 10000)", wholeNumber(1, 1_000_000))
-    .option("--max-errors <rows>", "rejected rows beyond which a request fails (default: 1000)", wholeNumber(0, 1e9))
-    .action(async (transfer, options) => (await import("../load/load-action.ts")).load(transfer, options));
+    .option("--max-errors <rows>", "rejected rows beyond which a request fails (default: 1000)", wholeNumber(0, 1e9));
 }
 
 function requests(): Command {

@@ -1,5 +1,7 @@
 import { allItems, type OdpClient } from "../../client/client.ts";
+import { openTarget } from "../../loader/open-target.ts";
 import type { ListedTransfer } from "../../loader/transfer.ts";
+import { matchesName } from "../../model/pattern.ts";
 import { connect } from "../client-command.ts";
 import { CommandError, exitCodes } from "../exit-codes.ts";
 import { runLoad } from "./run-load.ts";
@@ -16,20 +18,24 @@ export async function load(operands: string[], flags: Flags): Promise<void> {
   if (several && (table !== undefined || fields)) {
     throw usage("--table and --fields are for one DataSource. Several get a table each, which --schema can place.");
   }
+  const target = await openTarget(settings, several);
   const client = await connect(settings);
-  await runLoad(client, settings, several, () => listTransfers(client, settings));
+  await runLoad(client, settings, target, several, () => listTransfers(client, settings));
 }
 
 async function listTransfers(client: OdpClient, settings: Settings): Promise<ListedTransfer[]> {
-  const transfers = new Map<string, ListedTransfer>();
-  for (const name of settings.datasources.map((given) => given.toUpperCase())) {
-    const found = await allItems((page) => client.datasources.list({ ...page, pattern: name }));
-    const released = found.filter(({ released }) => released);
+  const { datasources } = settings;
+  const pattern = datasources.length === 1 ? datasources[0] : undefined;
+  const sources = (await allItems((page) => client.datasources.list({ ...page, pattern }))).filter(
+    ({ released }) => released,
+  );
+  const names = datasources.flatMap((given) => {
     // A name that is not found stays, so that it fails by itself and with the provider's message.
-    if (!isPattern(name)) transfers.set(name, { ...settings, datasource: name, version: found[0]?.version });
-    else if (released.length === 0) throw new CommandError(`No DataSource matches ${name}.`, exitCodes.notFound);
-    for (const { name: datasource, version } of released)
-      transfers.set(datasource, { ...settings, datasource, version });
-  }
-  return [...transfers.values()];
+    if (!isPattern(given)) return given.toUpperCase();
+    const matching = sources.map(({ name }) => name).filter((name) => matchesName(given, name));
+    if (matching.length > 0) return matching;
+    throw new CommandError(`No DataSource matches ${given}.`, exitCodes.notFound);
+  });
+  const versions = new Map(sources.map(({ name, version }) => [name, version]));
+  return [...new Set(names)].map((datasource) => ({ ...settings, datasource, version: versions.get(datasource) }));
 }

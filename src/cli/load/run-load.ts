@@ -1,7 +1,6 @@
 import type { OdpClient } from "../../client/client.ts";
 import { loadDeltas } from "../../loader/load-deltas.ts";
 import { loadFull } from "../../loader/load-full.ts";
-import { openTarget } from "../../loader/open-target.ts";
 import type { Loaded, Target } from "../../loader/target.ts";
 import type { Transfer, TransferList } from "../../loader/transfer.ts";
 import { counted } from "../../model/amounts.ts";
@@ -16,11 +15,11 @@ import type { Settings } from "./settings.ts";
 export async function runLoad(
   client: OdpClient,
   settings: Omit<Settings, "datasources">,
+  target: Target,
   several: boolean,
   list: TransferList,
 ): Promise<void> {
   const { full, follow, wait, json } = settings;
-  const target = await openTarget(settings, several);
   const options = {
     signal: interruption(),
     follow,
@@ -31,10 +30,14 @@ export async function runLoad(
   const stacked = new Map<string, number>();
   try {
     showProgress("Opening a request");
-    const transfers = follow ? [] : await list();
+    let transfers: Transfer[] = [];
+    const relist = async (): Promise<Transfer[]> => {
+      transfers = await list();
+      return transfers;
+    };
     const requests = full
-      ? await loadFull(client, transfers, target, options)
-      : loadDeltas(client, follow ? list : async () => transfers, target, options);
+      ? await loadFull(client, await relist(), target, options)
+      : loadDeltas(client, relist, target, options);
     for await (const loaded of requests) {
       print(json ? JSON.stringify(loaded) : describe(loaded, several));
       stacked.set(loaded.datasource, (stacked.get(loaded.datasource) ?? 0) + loaded.stacked);

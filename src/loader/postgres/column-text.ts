@@ -4,13 +4,13 @@ import type { TableColumn } from "./table-columns.ts";
 
 /** Whether the column's type reads the delivered text as it stands. */
 export function readsText(column: TableColumn): boolean {
-  return inputPrefix(column) === "" && !column.unfilled && !isMoney(column.type);
+  return inputPrefix(column) === "" && !isMoney(column.type);
 }
 
 /** The column's value, from the delivered text. */
 export function fromText(column: TableColumn, text: RawBuilder<unknown>): RawBuilder<unknown> {
   const prefix = inputPrefix(column);
-  const input = prefix ? sql`(${sql.lit(prefix)} || ${text})` : column.unfilled ? sql`nullif(${text}, '')` : text;
+  const input = prefix ? sql`(${sql.lit(prefix)} || ${text})` : text;
   return sql`${asNumber(input, column.type)}::${sql.raw(column.bareType)}`;
 }
 

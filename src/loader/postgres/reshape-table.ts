@@ -5,7 +5,6 @@ import { type Field, isNullable } from "../../types/field.ts";
 import { conflict, hasRowIds } from "../transfer.ts";
 import { asNumber } from "./column-text.ts";
 import { type ColumnTypes, columnDefinition, columnTypes, hasDefault, initialValue } from "./create-table.ts";
-import { attempt } from "./rejections.ts";
 import { columnName, matchColumns, storedFields } from "./table-columns.ts";
 import type { FoundColumn, TargetTable } from "./target-table.ts";
 
@@ -39,14 +38,12 @@ export async function reshapeTable(
   const unseen = earlier.filter((was) => !among(fields, was) && !dropped.includes(was));
   const columns = matchColumns([...fields, ...unseen], await table.columns());
   const typeFor = await columnTypes(table.db, [...fields, ...earlier]);
-  const stored = storedFields(fields, hasRowIds(source));
-  const shaped: Field[] = [];
-  for (const field of fields) {
+  for (const field of storedFields(fields, hasRowIds(source))) {
     const [column, was] = [columns.get(field.name), among(earlier, field)];
-    if (column) shaped.push(was ? await changeColumn(table, column, was, field, typeFor) : field);
-    else shaped.push(stored.includes(field) ? await addColumn(table, field, typeFor(field)) : field);
+    if (!column) await addColumn(table, field, typeFor(field));
+    else if (was) await table.alter(columnChanges(column, was, field, typeFor));
   }
-  return [...shaped, ...unseen];
+  return [...fields, ...unseen];
 }
 
 /** By way of spare names, since two columns may have swapped theirs. */
@@ -58,26 +55,14 @@ async function renameColumns(table: TargetTable, renames: { from: string; to: st
 }
 
 /** Older rows get the initial value, as they do in the provider. */
-async function addColumn(table: TargetTable, field: Field, type: string): Promise<Field> {
+async function addColumn(table: TargetTable, field: Field, type: string): Promise<void> {
   if (field.key) throw conflict(`${table.name} has no column for the key field ${field.name}. Add one.`);
-  const refusal = await attempt(table.db, () => table.alter([sql`add ${columnDefinition(field, type, true)}`]));
-  if (refusal === undefined) {
-    if (!hasDefault(field)) await table.alter([sql`alter ${sql.id(columnName(field))} drop default`]);
-    return field;
-  }
-  // A type such as inet has no initial value, so the column takes nulls until the rows' values have arrived.
-  const unfilled = { ...field, nullable: true };
-  await table.alter([sql`add ${columnDefinition(unfilled, type, false)}`]);
-  return unfilled;
+  const withDefault = hasDefault(field) || (await table.hasRows());
+  await table.alter([sql`add ${columnDefinition(field, type, withDefault)}`]);
+  if (!hasDefault(field)) await table.alter([sql`alter ${sql.id(columnName(field))} drop default`]);
 }
 
-async function changeColumn(
-  table: TargetTable,
-  column: FoundColumn,
-  was: Field,
-  field: Field,
-  typeFor: ColumnTypes,
-): Promise<Field> {
+function columnChanges(column: FoundColumn, was: Field, field: Field, typeFor: ColumnTypes): RawBuilder<unknown>[] {
   const [id, type] = [sql.id(column.name), typeFor(field)];
   const actions: RawBuilder<unknown>[] = [];
   // A type that the user chose stays.
@@ -91,10 +76,7 @@ async function changeColumn(
     actions.push(sql`alter ${id} type ${sql.raw(type)} ${using}`);
     if (hasDefault(field)) actions.push(sql`alter ${id} set default ${initialValue(field)}`);
   }
-  const tightens = isNullable(was) && !isNullable(field);
-  const keepsNulls = tightens && (await table.holds(sql`exists (select from ${table.id} where ${id} is null)`));
-  if (tightens && !keepsNulls) actions.push(sql`alter ${id} set not null`);
-  if (!isNullable(was) && isNullable(field)) actions.push(sql`alter ${id} drop not null`);
-  await table.alter(actions);
-  return keepsNulls ? { ...field, nullable: true } : field;
+  if (isNullable(was) !== isNullable(field))
+    actions.push(sql`alter ${id} ${sql.raw(isNullable(field) ? "drop" : "set")} not null`);
+  return actions;
 }

@@ -1,5 +1,5 @@
 import { type RawBuilder, sql } from "kysely";
-import { type Field, isNullable, postgresType } from "../../types/field.ts";
+import { type Field, postgresType } from "../../types/field.ts";
 import { typeOf } from "../../types/registry.ts";
 import type { Binding } from "../target.ts";
 import { conflict } from "../transfer.ts";
@@ -11,8 +11,6 @@ export interface TableColumn extends FoundColumn {
   /** Of the field's value in a row. */
   index: number;
   id: RawBuilder<unknown>;
-  /** The column is new and its type has no initial value, so null stands in until each row's value has arrived. */
-  unfilled: boolean;
 }
 
 const systemColumns = new Set(["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"]);
@@ -45,7 +43,6 @@ export function matchColumns<Found extends { name: string }>(fields: Field[], fo
 /** The columns that take the values of these fields. */
 export async function bindColumns(table: TargetTable, fields: Field[], binding: Binding): Promise<TableColumn[]> {
   const columns = matchColumns(binding.fields, await table.columns());
-  const asStored = new Map(binding.fields.map((field) => [field.name, field]));
   return storedFields(fields, binding.rowIds).flatMap((field) => {
     const column = columns.get(field.name);
     if (!column) throw conflict(`${table.name} has no column for the field ${field.name}. Add one.`);
@@ -53,10 +50,7 @@ export async function bindColumns(table: TargetTable, fields: Field[], binding: 
       const remedy = column.type === postgresType(field) ? "numeric" : postgresType(field);
       throw conflict(`The column ${column.name} is ${column.type}, which would round. Make it ${remedy}.`);
     }
-    const unfilled = !isNullable(field) && isNullable(asStored.get(field.name)!);
-    return column.generated
-      ? []
-      : { ...column, field, index: fields.indexOf(field), id: sql.id(column.name), unfilled };
+    return column.generated ? [] : { ...column, field, index: fields.indexOf(field), id: sql.id(column.name) };
   });
 }
 

@@ -84,7 +84,6 @@ export class TableLoad {
   async record(): Promise<LoadedRequest> {
     const { destination, rows } = this.load;
     const loaded = rows.ledgerEntry(await destination.errors.count(rows.request.id));
-    if (this.#statements.columns.some(({ unfilled }) => unfilled)) await destination.reshape(rows.source, rows.fields);
     await destination.records.add(loaded);
     await destination.records.bind(destination.binding!);
     return loaded;

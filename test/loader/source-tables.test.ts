@@ -1,0 +1,66 @@
+import { describe, expect, test } from "vitest";
+import { hasConcurrency } from "../support/database.ts";
+import { useWarehouse } from "./warehouse.ts";
+
+const { provider, transfer, sourceTable } = useWarehouse();
+
+describe.runIf(hasConcurrency)("the copy of a source's table", () => {
+  test("has its columns, nulls and values, after an init and after deltas", async () => {
+    const row = `'8.50', '{-0.01,NULL}', ' a,"b"\n\\. ', '', '{"a": "\\"x\\""}', '"text"', '{{1,NULL}}', '\\x005c', '::1', B'101',
+      '0044-03-15 BC', 'infinity', 'NaN', '-0', '-1 days +02:00', 'ab', true`;
+    const { dtp, source, expectEqual } = await sourceTable(
+      `"Key" text primary key, price money, prices money[], "名前" text, "a b" varchar(5) not null, doc json, docb jsonb, grid int[],
+        bytes bytea, host inet, bits bit(3), day date, at timestamptz(3), n numeric, f float8, span interval, c char(4), "B" boolean`,
+      `('full', ${row}), ('', ${Array.from({ length: 17 }, (_, index) => (index === 3 ? "''" : "null"))})`,
+    );
+    await dtp.load();
+    await expectEqual();
+    await source(`insert into $table values ('NULL', ${row}); update $table set price = null, "名前" = '', n = 1.50 where "Key" = 'full';
+      delete from $table where "Key" = ''`);
+    expect(await dtp.load()).toMatchObject([{ rows: 3, stacked: 0 }]);
+    await expectEqual();
+  });
+
+  test("tells null from empty text on the way to COPY", async () => {
+    const { dtp, expectEqual } = await sourceTable(
+      "id int primary key, a text, b text not null",
+      "(1, null, ''), (2, '', '\\N')",
+    );
+    await dtp.load();
+    await expectEqual();
+  });
+});
+
+describe.runIf(hasConcurrency)("a table", () => {
+  test("takes updates and deletes in a database that publishes all of its tables", async () => {
+    const fields = [
+      { name: "ID", type: "INT4", key: true },
+      { name: "D", type: "DATS", key: true },
+      { name: "V", type: "INT4" },
+    ];
+    const dtp = await transfer({ fields });
+    await dtp.sql("create publication everything for all tables");
+    for (const V of [1, 2]) {
+      await provider.post(dtp.name, [{ ID: 1, D: "20260101", V }]);
+      await dtp.load();
+    }
+    expect(await dtp.sql("select v from $table")).toEqual([{ v: 2 }]);
+    await dtp.empty();
+    await dtp.sql("drop publication everything");
+  });
+
+  test("takes rows that are larger than a batch, with both of their images", async () => {
+    const fields = [
+      { name: "ID", type: "INT4", key: true },
+      { name: "N", type: "INT4", keyFigure: true },
+      { name: "NOTE", type: "TEXT" },
+    ];
+    const dtp = await transfer({ fields, deltaProcess: "ABR" }, { update: "sum" });
+    const NOTE = `"\n${"x".repeat(5_000_000)}`;
+    for (const N of [1, 5]) {
+      await provider.post(dtp.name, [{ ID: 1, N, NOTE }]);
+      await dtp.load();
+    }
+    expect(await dtp.sql("select n, length(note) from $table")).toEqual([{ n: 5, length: NOTE.length }]);
+  });
+});
