@@ -41,7 +41,8 @@ export function useLoggedSource(...options: Parameters<typeof useSources>) {
   const slots = () => sql("select * from pg_replication_slots where database = current_database()");
   const published = async () =>
     (await sql("select prrelid::regclass::text as name from pg_publication_rel order by 1")).map(({ name }) => name);
-  return { ...source, follow, slots, published };
+  const replicate = (settings = {}) => api.ok("PUT", "/v1/replications/shop", { connection: "erp", ...settings });
+  return { ...source, follow, slots, published, replicate };
 }
 
 /** Such as "C1:paid". */

@@ -12,8 +12,11 @@ export class Cluster {
   readonly complaints: string[] = [];
   readonly #children: ChildProcess[] = [];
   #databaseUrl = "";
+  #source = "";
 
-  async start(databaseUrl: string) {
+  /** `source` is what --source takes. */
+  async start(databaseUrl: string, source: string) {
+    this.#source = source;
     this.#databaseUrl = databaseUrl;
     await Promise.all([this.#startInstance(0), this.#startInstance(1)]);
   }
@@ -29,9 +32,8 @@ export class Cluster {
 
   async #startInstance(index: number) {
     const env = { DATABASE_URL: this.#databaseUrl, ODP_ADMIN_PASSWORD: password };
-    const child = spawn(process.execPath, [builtCommand, "serve", "--port", "0", "--json", "--log-level", "error"], {
-      env,
-    });
+    const options = ["--port", "0", "--json", "--log-level", "error", "--source", this.#source];
+    const child = spawn(process.execPath, [builtCommand, "serve", ...options], { env });
     this.#children[index] = child;
     createInterface(child.stderr).on("line", (line) => this.complaints.push(line));
     child.on("exit", (code) => child.killed || this.complaints.push(`An instance ended by itself, with code ${code}.`));

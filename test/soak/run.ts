@@ -4,8 +4,11 @@ import { Caller } from "./caller.ts";
 import { Checker, Violation } from "./checker.ts";
 import { privateCitus } from "./citus.ts";
 import { Cluster, password } from "./cluster.ts";
-import { soakDatabase } from "./database.ts";
+import { followShop } from "./composite-subscriber.ts";
+import { queryOnceUp, soakDatabase } from "./database.ts";
 import { definition, dice, Ledger, regions } from "./ledger.ts";
+import { dropSlot, shopSchema, writeOrders } from "./shop.ts";
+import { ShopChecker } from "./shop-checker.ts";
 import { followByOData, followByRest } from "./subscribers.ts";
 
 const { values } = parseArgs({
@@ -22,6 +25,7 @@ const eight = [0, 1, 2, 3, 4, 5, 6, 7];
 
 const roll = dice(seed);
 const database = await (values.citus ? privateCitus(roll) : soakDatabase(process.env.DATABASE_URL));
+const shop = await soakDatabase(undefined);
 const cluster = new Cluster();
 const caller = new Caller(cluster);
 const ledgers = eight.map((producer) => new Ledger(producer, dice(seed * 100 + producer)));
@@ -29,8 +33,11 @@ const harms = {
   "instances killed": () => cluster.killInstance(roll(2)),
   ...database.harms,
   "client sockets cut": () => caller.cutSockets(),
+  "source killed": shop.harms["Postgres killed"]!,
+  "slot dropped": () => queryOnceUp(shop.url, dropSlot),
 };
-const done = { posted: 0, faults: 0, reorganized: 0, producers: 0, subscribers: 0 };
+const done = { posted: 0, faults: 0, reorganized: 0, producers: 0, subscribers: 0, writers: 0 };
+const writers = [0, 1, 2];
 const harmed = new Map<string, number>();
 
 async function until(condition: () => boolean) {
@@ -72,6 +79,20 @@ async function subscribe(index: number) {
   return checker.rows;
 }
 
+async function write(writer: number) {
+  await writeOrders(shop.url, writer, () => done.producers === eight.length);
+  done.writers++;
+}
+
+/** The second starts late, so that its init meets writers and faults. */
+async function subscribeToShop(index: number) {
+  await until(() => done.posted >= (index * changes) / 10);
+  const checker = new ShopChecker(`shop${index}`);
+  await followShop(caller, checker, () => done.writers === writers.length);
+  checker.finish(await queryOnceUp(shop.url, "select writer, number from totals"), harmed.get("slot dropped") ?? 0);
+  return checker.transactions;
+}
+
 async function reorganize() {
   while (done.subscribers < eight.length) {
     const { deletedRows } = await caller.call({
@@ -95,10 +116,14 @@ async function harm() {
 }
 
 async function soak() {
-  await cluster.start(database.url);
+  await cluster.start(database.url, `shop=${shop.url}`);
   await caller.call({ method: "PUT", path: "/v1/datasources/SOAK", body: definition });
-  const [delivered] = await Promise.all([
+  await queryOnceUp(shop.url, shopSchema);
+  await caller.call({ method: "PUT", path: "/v1/replications/shop", body: { connection: "shop" } });
+  const [delivered, [transactions]] = await Promise.all([
     Promise.all(eight.map(subscribe)),
+    Promise.all([0, 1].map(subscribeToShop)),
+    ...writers.map(write),
     ...ledgers.map(produce),
     reorganize(),
     harm(),
@@ -109,6 +134,7 @@ async function soak() {
     `${done.posted} changes acknowledged, ${done.reorganized} reorganized, ${caller.retries} calls repeated.`,
   );
   console.log(`${delivered.reduce((sum, rows) => sum + rows)} rows delivered: none lost, doubled or reordered.`);
+  console.log(`${transactions} transactions replicated: each whole in every composite request.`);
   await database.report?.();
 }
 
@@ -116,5 +142,6 @@ const outOfTime = setTimeout(Number(values.minutes) * 60_000).then(() => Promise
 const failure = await Promise.race([soak(), outOfTime]).catch((error) => error);
 if (failure) console.error(failure, done, [...new Set(cluster.complaints)].slice(0, 10));
 await cluster.stop();
+await shop.stop();
 await database.stop();
 process.exit(failure ? 1 : 0);

@@ -79,9 +79,10 @@ export class CapturedTable {
   }
 
   wantsComparison(now: Date): boolean {
-    if (!this.canBeRead || !this.mayRetry) return false;
-    if (!this.isLive || this.isAsked) return true;
-    return this.stored!.writes !== this.writes || this.stored!.compared_at! < addHours(now, -24);
+    if (!this.canBeRead) return false;
+    if (!this.isLive) return this.mayRetry;
+    const { writes, compared_at } = this.stored!;
+    return this.isAsked || (writes !== this.writes && this.mayRetry) || compared_at! < addHours(now, -24);
   }
 
   /**

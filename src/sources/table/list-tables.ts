@@ -17,7 +17,7 @@ export async function listTables(session: SourceSession): Promise<SourceTable[]>
            exists (select from pg_index where indrelid = class.oid and indisprimary) as "hasPrimaryKey"
     from pg_class as class join pg_namespace as namespace on namespace.oid = relnamespace
     where relkind in ('r', 'p') and not relispartition and nspname !~ '^(pg_|information_schema$)'
-      and relnamespace is distinct from ${ownSchema} and relname !~ '^odp_log_[0-9a-f]{16}'
+      and relnamespace is distinct from ${ownSchema} and relname !~ '^odp_((log|mark)_[0-9a-f]{16}|load_(targets|requests|errors))$'
       and not exists (select from pg_depend where classid = 'pg_class'::regclass and objid = class.oid and deptype = 'e')
     order by 1, 2`);
   return rows;
