@@ -1,7 +1,7 @@
 import type { Database } from "../db/database.ts";
 import { translateDatabaseError } from "../db/database-errors.ts";
 import type { Clock } from "../model/clock.ts";
-import { OdpError } from "../model/errors.ts";
+import { OdpError, overHttp } from "../model/errors.ts";
 import { disown } from "../queue/disown.ts";
 import { hashPassword, matchesHash } from "./password-hash.ts";
 import type { Role } from "./principal.ts";
@@ -129,7 +129,10 @@ function duringOutage<Answer>(answer: () => Answer): (error: unknown) => Answer 
 }
 
 export function noSuchUser(name: string): OdpError {
-  return new OdpError("not-found", `There is no user ${name}. GET /v1/users lists them; letter case matters.`);
+  return new OdpError(
+    "not-found",
+    `There is no user ${name}. Letter case matters. ${overHttp("GET /v1/users lists them.")}`,
+  );
 }
 
 function withoutHash({ passwordHash: _, ...user }: StoredUser): User {

@@ -1,6 +1,6 @@
 import type { Sql } from "../db/database.ts";
 import { DataSource } from "../model/datasource.ts";
-import { OdpError } from "../model/errors.ts";
+import { OdpError, overHttp } from "../model/errors.ts";
 
 export interface CatalogEntry {
   id: number;
@@ -79,7 +79,10 @@ export class Catalog {
 }
 
 export function noSuchDataSource(name: string): OdpError {
-  return new OdpError("not-found", `There is no DataSource ${name.toUpperCase()}. GET /v1/datasources lists them.`);
+  return new OdpError(
+    "not-found",
+    `There is no DataSource ${name.toUpperCase()}. ${overHttp("GET /v1/datasources lists them.")}`,
+  );
 }
 
 export function definitionChanged(source: DataSource): OdpError {

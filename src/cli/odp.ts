@@ -22,6 +22,7 @@ import { cancelCommand, requestCommand, requestsCommand } from "./commands/reque
 import { rowsCommand } from "./commands/rows.ts";
 import { setupTableCommand } from "./commands/setup-table.ts";
 import { rewindCommand, subscribeCommand, subscriptionsCommand, unsubscribeCommand } from "./commands/subscriptions.ts";
+import { traceCommand } from "./commands/trace.ts";
 import { usersCommand } from "./commands/users.ts";
 import { verifyCommand } from "./commands/verify.ts";
 import { exitCodes } from "./exit-codes.ts";
@@ -39,6 +40,7 @@ const sections: Record<string, Command[]> = {
     rowsCommand(),
     previewCommand(),
     queryCommand(),
+    traceCommand(),
     filesCommand(),
     connectionsCommand(),
     replicationsCommand(),

@@ -18,6 +18,18 @@ const byStatus: Record<number, number> = {
   503: exitCodes.unavailable,
 };
 
+/** What to type instead of the HTTP call that a message ends with. */
+const commandsByCall: [RegExp, (name: string) => string][] = [
+  [/\?(reset|force)=true/, (flag) => `With odp, that is --${flag}.`],
+  [/^GET \/v1\/datasources lists/, () => "`odp list` lists them."],
+  [/^GET \/v1\/(content|users|files) lists/, (group) => `\`odp ${group}\` lists them.`],
+  [/^GET \/v1\/mass-runs lists/, () => "`odp mass-run list` lists them."],
+  [/^PUT \/v1\/datasources\/(.+)\/setup-table/, (name) => `Run \`odp setup-table fill ${name}\`.`],
+  [/^POST \/v1\/datasources\/(.+)\/collective-runs/, (name) => `Run \`odp collective-run ${name}\`.`],
+  [/^PUT \/v1\/interval-variants\/(.+)/, (name) => `See \`odp mass-run variant ${name} --help\`.`],
+  [/^PUT \/v1\/files\//, () => "See `odp files upload --help`."],
+];
+
 /** Tells why a command failed, on standard error, and gives its exit code. */
 export function reportFailure(error: Error, json: boolean): number {
   const problem = error instanceof ProblemError ? error.problem : { detail: error.message };
@@ -38,8 +50,12 @@ function adviceFor(error: Error): string | undefined {
   if (error instanceof ConnectionError) return "Is the provider running there? --url or ODP_URL says where it is.";
   if (!(error instanceof ProblemError)) return undefined;
   if (error.status === 401) return "Set ODP_USER and ODP_PASSWORD, or pass --user to be asked for the password.";
-  const flag = /\?(reset|force)=true/.exec(error.message)?.[1];
-  return flag ? `With odp, that is --${flag}.` : rowErrors(error.problem);
+  const call = /Over HTTP: (.*)$/.exec(error.problem.detail)?.[1] ?? "";
+  for (const [pattern, advice] of commandsByCall) {
+    const found = pattern.exec(call);
+    if (found) return advice(decodeURIComponent(found[1] ?? ""));
+  }
+  return rowErrors(error.problem);
 }
 
 function rowErrors({ errors = [] }: Problem): string | undefined {

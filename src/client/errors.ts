@@ -8,7 +8,8 @@ export class ProblemError extends Error {
   readonly problem: Problem;
 
   constructor(problem: Problem) {
-    super(problem.detail);
+    // Whoever uses the client has no use for an ending that names a route.
+    super(problem.detail.replace(/ Over HTTP: .*$/, ""));
     this.code = problem.code;
     this.status = problem.status;
     this.problem = problem;

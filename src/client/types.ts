@@ -58,6 +58,7 @@ export type {
 export type { DataPackage, DeliveredRow, PostResult, Row } from "../rest/contract/rows.ts";
 export type { Selection } from "../rest/contract/selections.ts";
 export type { NewSubscription, Rewound, Subscription, SubscriptionStatus } from "../rest/contract/subscriptions.ts";
+export type { Trace, TracedChange, TraceRequest } from "../rest/contract/trace.ts";
 export type { Me, User, UserSettings } from "../rest/contract/users.ts";
 export type { FileBody, Posted, PostOptions } from "./calls/changes.ts";
 export type { Defined } from "./calls/datasources.ts";

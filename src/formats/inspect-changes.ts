@@ -16,7 +16,7 @@ export interface InspectedChange {
   delivered: Row[];
 }
 
-const pageBytes = 2 * 1024 * 1024;
+export const pageBytes = 2 * 1024 * 1024;
 
 /** A page of the changes from `span.from` to `span.to`. Those that the reader does not get are left out. */
 export async function inspectChanges(

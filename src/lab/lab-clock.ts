@@ -40,7 +40,7 @@ export class LabClock implements Clock {
       .returningAll()
       .executeTakeFirst();
     if (!moved) {
-      const detail = `The clock runs at most ${mostYears} years ahead. POST /v1/lab/reset puts it back.`;
+      const detail = `The clock runs at most ${mostYears} years ahead. A reset of the lab puts it back.`;
       throw new OdpError("invalid-request", detail);
     }
     this.#adopt(moved);

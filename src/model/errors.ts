@@ -82,3 +82,11 @@ export function concerning(error: unknown, name: string, members: Record<string,
   const detail = error.message.split(/[\s,.:]+/).includes(name) ? error.message : `${name}: ${error.message}`;
   return new OdpError(error.code, detail, { ...error.extensions, ...members });
 }
+
+/**
+ * Ends a message with the HTTP call that does what it advises. The client drops this ending, since those who use the
+ * command or the monitor make no HTTP calls themselves.
+ */
+export function overHttp(call: string): string {
+  return `Over HTTP: ${call}`;
+}

@@ -27,3 +27,16 @@ export interface RequestError {
   detail: string;
   errors?: unknown;
 }
+
+/** What became of a change for one subscriber. */
+export const deliveryStatuses = [
+  "confirmed",
+  "ready",
+  "pending",
+  "in-init",
+  "before-subscription",
+  "outside-selection",
+  "fields-unchanged",
+  "expired",
+] as const;
+export type DeliveryStatus = (typeof deliveryStatuses)[number];

@@ -3,14 +3,16 @@ import { type DynamicBound, resolveSelection, type Variables } from "../model/dy
 import { compileSelection, type Filter, type Selection } from "../model/selection.ts";
 import type { Provider } from "./provider.ts";
 
+export interface DynamicSelection {
+  selection?: Selection<DynamicBound> | null;
+  variables?: Variables | null;
+}
+
 /** Resolves dates and variables now, in the system time zone. The filter keeps the values, so a request shows them. */
 export function dynamicFilter(
-  { queues, timeZone }: Provider,
+  { clock, timeZone }: Pick<Provider, "clock" | "timeZone">,
   source: DataSource,
-  { selection, variables }: { selection?: Selection<DynamicBound> | null; variables?: Variables | null },
+  { selection, variables }: DynamicSelection,
 ): Filter | null {
-  return compileSelection(
-    source,
-    resolveSelection(source, selection, { now: queues.clock.now(), timeZone, variables }),
-  );
+  return compileSelection(source, resolveSelection(source, selection, { now: clock.now(), timeZone, variables }));
 }

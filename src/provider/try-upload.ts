@@ -1,7 +1,7 @@
 import type { Payload } from "../formats/payload.ts";
 import { DataSource } from "../model/datasource.ts";
 import type { DefinitionInput } from "../model/definition.ts";
-import { OdpError } from "../model/errors.ts";
+import { OdpError, overHttp } from "../model/errors.ts";
 import type { FileOptions } from "../model/file-options.ts";
 import { normalizeDefinition } from "../model/normalize-definition.ts";
 import { type DryRun, isRefusal, refusedRun } from "../sources/dry-run.ts";
@@ -73,7 +73,7 @@ export async function protectGoodUpload(
     if (!error || (await readingError(db, { ...attempt, file: storedFile }))) continue;
     throw new OdpError(
       error.code,
-      `${name} cannot read this file, so the one before it is kept. ${error.message} To replace it anyway, add ?force=true.`,
+      `${name} cannot read this file, so the one before it is kept. ${error.message} You can force the upload. ${overHttp("add ?force=true.")}`,
       { ...error.extensions, datasource: name },
     );
   }

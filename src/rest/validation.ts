@@ -3,7 +3,7 @@ import pLimit from "p-limit";
 import type { z } from "zod";
 import { parseJson } from "../formats/json/json-rows.ts";
 import { mediaTypeOf, receiveBody } from "../http/receive-body.ts";
-import { OdpError } from "../model/errors.ts";
+import { OdpError, overHttp } from "../model/errors.ts";
 import { limits } from "../model/limits.ts";
 
 const largeBodyBytes = 1024 * 1024;
@@ -65,7 +65,9 @@ function describe({ issues }: z.ZodError, part = "body"): OdpError {
     .slice(0, limits.listedRowErrors)
     .map(({ path, message }) => ({ field: path.join(".").slice(0, 500) || part, message: message.slice(0, 500) }));
   const detail = errors.slice(0, 3).map(({ field, message }) => `${field}: ${message}.`);
-  return new OdpError("invalid-request", `${detail.join(" ")} See /docs for what this route takes.`, { errors });
+  return new OdpError("invalid-request", `${detail.join(" ")} ${overHttp("/docs shows what this route takes.")}`, {
+    errors,
+  });
 }
 
 /** A union only says "invalid input". The alternative that the caller came closest to says why. */

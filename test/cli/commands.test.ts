@@ -47,6 +47,17 @@ test("exit codes tell the kinds of failure apart", async () => {
   const ended = await Promise.all(runs.map((args) => run(args)));
   expect(ended.map(({ code }) => code)).toEqual([2, 6, 7, 2, 9]);
   expect(ended[2]!.stderr).toContain("--force");
+  expect(ended[1]!.stderr).toContain("`odp list`");
+  expect(ended.map(({ stderr }) => stderr).join()).not.toMatch(/\/v1\/|force=true/);
+});
+
+test("trace shows the changes of a key, and who got them", async () => {
+  const name = await defineOrders(provider);
+  await provider.subscribe(name, { subscriber: "SLOW", initialData: false });
+  await provider.post(name, [{ ID: "A", AMOUNT: 1 }, { ID: "B" }, { ID: "A", AMOUNT: 2 }]);
+  expect((await run(["trace", name, "A"])).stdout).toMatch(
+    /Changed ID=A.*AMOUNT +1.00 +2.00.*SLOW +pending.*2 changes among 3/s,
+  );
 });
 
 test("a queue shows who holds its rows", async () => {

@@ -2,6 +2,7 @@ import type { Page } from "../../rest/contract/common.ts";
 import type { DataSource, DefinitionInput } from "../../rest/contract/datasources.ts";
 import type { ImportQuery } from "../../rest/contract/import.ts";
 import type { Row } from "../../rest/contract/rows.ts";
+import type { Trace, TraceRequest } from "../../rest/contract/trace.ts";
 import type { NameQuery, SearchQuery } from "../pages.ts";
 import { objectReader, type RowFormat } from "../read-rows.ts";
 import { type CallOptions, type RawBody, readJson } from "../transport.ts";
@@ -53,6 +54,11 @@ export class DataSourceCalls extends Topic {
   /** `force` also ends its subscriptions. */
   delete(name: string, { force, ...options }: CallOptions & { force?: boolean } = {}): Promise<void> {
     return this.call("DELETE /v1/datasources/:name", { name }, { ...options, query: { force } });
+  }
+
+  /** One page of the stored changes that match, with what each subscriber got. Go on with `next` even after an empty page. */
+  trace(name: string, wanted: TraceRequest, options?: CallOptions): Promise<Trace> {
+    return this.call("POST /v1/datasources/:name/trace", { name }, { ...options, json: wanted, repeatable: true });
   }
 
   /** The current state, all in memory. */

@@ -1,5 +1,5 @@
 import type { Sql } from "../../db/database.ts";
-import { OdpError } from "../../model/errors.ts";
+import { OdpError, overHttp } from "../../model/errors.ts";
 import { type Page, type PageQuery, toPage } from "../../model/page.ts";
 import type { IntervalCut } from "../../model/subareas.ts";
 
@@ -25,7 +25,10 @@ export async function putVariant(db: Sql, { name, intervals, intervalLength }: I
 export async function getVariant(db: Sql, name: string): Promise<IntervalVariant> {
   const variant = await selectVariants(db).where("name", "=", name).executeTakeFirst();
   if (variant) return variant;
-  throw new OdpError("not-found", `There is no interval variant ${name}. PUT /v1/interval-variants/${name} makes it.`);
+  throw new OdpError(
+    "not-found",
+    `There is no interval variant ${name}. Define it first. ${overHttp(`PUT /v1/interval-variants/${name}`)}`,
+  );
 }
 
 export async function listVariants(db: Sql, { cursor = "", limit }: PageQuery): Promise<Page<IntervalVariant>> {

@@ -1,7 +1,7 @@
 import { type Selectable, sql, type UpdateObject } from "kysely";
 import type { Sql } from "../../db/database.ts";
 import type { Tables } from "../../db/tables.ts";
-import { OdpError } from "../../model/errors.ts";
+import { OdpError, overHttp } from "../../model/errors.ts";
 import type { MassRunStatus } from "../../model/mass-run.ts";
 import { type Page, type PageQuery, toPage } from "../../model/page.ts";
 
@@ -39,7 +39,7 @@ export async function getMassRun(db: Sql, id: number): Promise<MassRun> {
 }
 
 export function noSuchMassRun(id: number | string): OdpError {
-  return new OdpError("not-found", `There is no mass run ${id}. GET /v1/mass-runs lists them.`);
+  return new OdpError("not-found", `There is no mass run ${id}. ${overHttp("GET /v1/mass-runs lists them.")}`);
 }
 
 export interface MassRunQuery extends PageQuery {

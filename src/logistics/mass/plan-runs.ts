@@ -77,7 +77,7 @@ export function cancelRun(queues: Queues, { id, datasource_id }: MassRun): Promi
   return queues.locks.run(datasource_id, async (queue) => {
     const run = await getMassRun(queue.trx, id);
     if (!isOpenRun(run)) throw wrongStatus(run, "There is nothing to cancel.");
-    const detail = `The run was cancelled. POST /v1/mass-runs/${id}/restart takes up its unfinished intervals.`;
+    const detail = "The run was cancelled. A restart takes up its unfinished intervals.";
     await abortRun(queue, id, { code: "run-cancelled", detail });
     return getMassRun(queue.trx, id);
   });
@@ -90,7 +90,7 @@ async function requireFreeName(
   const runs = trx.selectFrom("mass_runs").select(["id", "status"]);
   const run = await runs.where((where) => where.and(name)).executeTakeFirst();
   if (!run) return;
-  const restart = run.status === "failed" ? `, or POST /v1/mass-runs/${run.id}/restart` : "";
+  const restart = run.status === "failed" ? `, or restart run ${run.id}` : "";
   throw new OdpError(
     "run-exists",
     `The run ${name.date_id} ${name.identification} exists and is ${run.status}. Choose another identification${restart}.`,

@@ -22,7 +22,7 @@ export async function requireActiveDelta(
   throw new OdpError(
     "delta-not-active",
     `The delta of ${datasource} is not initialised, so a run would reach nobody. ` +
-      `Subscribe and confirm the init, or POST /v1/subscriptions with "initialData": false.`,
+      "Subscribe and confirm the init, or subscribe without initial data.",
   );
 }
 

@@ -1,6 +1,6 @@
 import type { DataSource } from "../../model/datasource.ts";
 import type { Counts } from "../../model/derive-changes.ts";
-import { hasCode, OdpError } from "../../model/errors.ts";
+import { hasCode, OdpError, overHttp } from "../../model/errors.ts";
 import type { RowError } from "../../model/row-errors.ts";
 import type { LockedQueue } from "../../queue/queue-locks.ts";
 import { writeToQueue } from "../../queue/write/queue-writer.ts";
@@ -42,7 +42,7 @@ function undeliverable({ name }: DataSource, error: OdpError): OdpError {
   return new OdpError(
     "undeliverable-posting",
     `Waiting ${first}. It still waits, as do those behind it. Change the definition so that it fits, ` +
-      `or look at it with GET and discard it with DELETE /v1/datasources/${encodeURIComponent(name)}/waiting-postings/{id}. Then run again.`,
+      `or discard it. Then run again. ${overHttp(`GET /v1/datasources/${encodeURIComponent(name)}/waiting-postings lists them, and DELETE with its id discards one.`)}`,
     { errors },
   );
 }

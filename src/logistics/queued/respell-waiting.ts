@@ -4,7 +4,7 @@ import { textArray } from "../../db/text-array.ts";
 import { objectEncoder } from "../../formats/json/object-rows.ts";
 import { compareDefinitions } from "../../model/compare-definitions.ts";
 import type { DataSource } from "../../model/datasource.ts";
-import { hasCode, OdpError } from "../../model/errors.ts";
+import { hasCode, OdpError, overHttp } from "../../model/errors.ts";
 import type { Posting } from "../../model/posting.ts";
 import { findTarget } from "../../model/row-encoder.ts";
 import { RowErrors } from "../../model/row-errors.ts";
@@ -25,7 +25,7 @@ export async function carryOverWaiting(
   const refusal = (reason: string, extensions = {}): OdpError =>
     new OdpError(
       "incompatible-change",
-      `${source.name} has ${count} waiting postings, and ${reason}. Move them first: POST /v1/datasources/${encodeURIComponent(source.name)}/collective-runs`,
+      `${source.name} has ${count} waiting postings, and ${reason}. Move them first, by a collective run. ${overHttp(`POST /v1/datasources/${encodeURIComponent(source.name)}/collective-runs`)}`,
       extensions,
     );
   if (!isQueued(source)) throw refusal("without queued update later changes would overtake them");

@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import type { Sql } from "../../db/database.ts";
 import { sameJson } from "../../model/compare-definitions.ts";
 import type { DataSource } from "../../model/datasource.ts";
-import { OdpError } from "../../model/errors.ts";
+import { OdpError, overHttp } from "../../model/errors.ts";
 import { implies } from "../../model/implication.ts";
 import type { Pointer } from "../../model/pointer.ts";
 import type { Predicate } from "../../model/predicate.ts";
@@ -64,12 +64,12 @@ export async function coveringSetupTable(
   wanted: Predicate | undefined,
 ): Promise<SetupTable> {
   const setup = await findSetupTable(db, source.id);
-  const fill = `PUT /v1/datasources/${encodeURIComponent(source.name)}/setup-table`;
-  if (!setup) throw new OdpError("setup-table-empty", `The setup table of ${source.name} is empty. Fill it: ${fill}`);
+  const fill = overHttp(`PUT /v1/datasources/${encodeURIComponent(source.name)}/setup-table`);
+  if (!setup) throw new OdpError("setup-table-empty", `The setup table of ${source.name} is empty. Fill it. ${fill}`);
   if (!setup.filter || (wanted && implies(source, wanted, setup.filter.predicate))) return setup;
   throw new OdpError(
     "setup-table-too-narrow",
-    `The setup table of ${source.name} was filled with a selection that does not cover this request. Fill it whole, or with the request's selection: ${fill}`,
+    `The setup table of ${source.name} was filled with a selection that does not cover this request. Fill it whole, or with the request's selection. ${fill}`,
     { filledWith: setup.filter.given },
   );
 }

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import type { DataSource } from "../../model/datasource.ts";
-import { OdpError } from "../../model/errors.ts";
+import { OdpError, overHttp } from "../../model/errors.ts";
 import { origin } from "../../model/pointer.ts";
 import type { LockedQueue } from "../queue-locks.ts";
 import { queueItself } from "../write/pack-units.ts";
@@ -56,7 +56,10 @@ export async function dropData(queue: LockedQueue): Promise<void> {
 
 export async function deleteDataSource(queue: LockedQueue, source: DataSource, force: boolean): Promise<void> {
   if (!force && (await hasSubscriptions(queue))) {
-    throw new OdpError("has-subscriptions", `${source.name} has subscriptions. End them first, or add ?force=true.`);
+    throw new OdpError(
+      "has-subscriptions",
+      `${source.name} has subscriptions. End them first, or force the deletion. ${overHttp("add ?force=true.")}`,
+    );
   }
   await dropData(queue);
   await queue.trx.deleteFrom("datasources").where("id", "=", source.id).execute();

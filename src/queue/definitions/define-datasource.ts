@@ -4,7 +4,7 @@ import type { Sql } from "../../db/database.ts";
 import { type DefinitionDifferences, holdsSameValues, sameJson } from "../../model/compare-definitions.ts";
 import { DataSource } from "../../model/datasource.ts";
 import type { Definition } from "../../model/definition.ts";
-import { hasCode, OdpError } from "../../model/errors.ts";
+import { hasCode, OdpError, overHttp } from "../../model/errors.ts";
 import { odataProcess, odataSubscriberType } from "../../model/odata-names.ts";
 import { origin } from "../../model/pointer.ts";
 import { nextTsn } from "../../model/tsn.ts";
@@ -151,7 +151,7 @@ async function refuseIfInUse(
   throw new OdpError(
     "incompatible-change",
     `${source.name} ${obstacle}, and ${changes.slice(0, 5).join(", ")}. ` +
-      `Add ?reset=true to end its subscriptions; its data is dropped only if it does not fit the new definition.`,
+      `A reset allows that and ends its subscriptions; its data is dropped only if it does not fit the new definition. ${overHttp("add ?reset=true.")}`,
     { changes },
   );
 }

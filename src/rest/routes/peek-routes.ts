@@ -1,5 +1,7 @@
+import { callerSignal } from "../../http/caller-signal.ts";
 import { peekAtQueue, peekAtRequest, readQueue } from "../../provider/inspect.ts";
 import type { Provider } from "../../provider/provider.ts";
+import { traceRows } from "../../provider/trace.ts";
 import type { Api } from "../api.ts";
 import { peekOperations as operations } from "../contract/operations/peek-operations.ts";
 import { namedDataSource, namedRequest } from "../named.ts";
@@ -18,6 +20,12 @@ export function peekRoutes(api: Api, provider: Provider): void {
       const rows = await readQueue(provider, await namedDataSource(provider, call), call.query);
       await sendRows(reply, { format: call.query.format, ...rows, changeColumns: true });
     },
+  });
+
+  api.route({
+    ...operations.traceRows,
+    handler: async (call, reply) =>
+      traceRows(provider, await namedDataSource(provider, call), { ...call.body, signal: callerSignal(reply) }),
   });
 
   api.route({

@@ -1,5 +1,5 @@
 import type { Database } from "../../db/database.ts";
-import { OdpError } from "../../model/errors.ts";
+import { OdpError, overHttp } from "../../model/errors.ts";
 import { type FoundFile, findInFolder } from "./file-folder.ts";
 import { findUpload, readUpload } from "./uploads.ts";
 
@@ -13,5 +13,8 @@ export async function findFiles(db: Database, folder: string | undefined, name: 
   if (upload) return [{ name, version: upload.sha256, read: () => readUpload(db, upload) }];
   if (inFolder.length > 0) return inFolder;
   const elsewhere = folder === undefined ? "start the service with --files" : "put it in the files folder";
-  throw new OdpError("not-found", `There is no file ${name}. Upload it with PUT /v1/files/{name}, or ${elsewhere}.`);
+  throw new OdpError(
+    "not-found",
+    `There is no file ${name}. Upload it, or ${elsewhere}. ${overHttp(`PUT /v1/files/${encodeURIComponent(name)}`)}`,
+  );
 }

@@ -3,7 +3,7 @@ import { copyOut } from "../../db/copy-out.ts";
 import type { Database, Sql } from "../../db/database.ts";
 import type { Payload } from "../../formats/payload.ts";
 import type { Clock } from "../../model/clock.ts";
-import { OdpError } from "../../model/errors.ts";
+import { OdpError, overHttp } from "../../model/errors.ts";
 
 export interface Upload {
   id: number;
@@ -73,5 +73,5 @@ export function fileChanged(name: string): OdpError {
 }
 
 export function noSuchUpload(name: string): OdpError {
-  return new OdpError("not-found", `There is no upload ${name}. GET /v1/files lists them.`);
+  return new OdpError("not-found", `There is no upload ${name}. ${overHttp("GET /v1/files lists them.")}`);
 }

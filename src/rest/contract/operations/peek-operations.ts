@@ -2,6 +2,7 @@ import { idParams, nameParams, pageOf } from "../common.ts";
 import { change, changesQuery, queueRowsQuery } from "../monitoring.ts";
 import { defineOperations } from "../operation.ts";
 import { inEveryFormat, rows } from "../rows.ts";
+import { trace, traceRequest } from "../trace.ts";
 
 export const peekOperations = defineOperations("Queues", {
   listQueueChanges: {
@@ -21,6 +22,17 @@ export const peekOperations = defineOperations("Queues", {
     params: nameParams,
     querystring: queueRowsQuery,
     response: { 200: inEveryFormat(rows) },
+  },
+  traceRows: {
+    method: "POST",
+    url: "/v1/datasources/:name/trace",
+    needs: "admin",
+    summary: "Trace rows: their stored changes, and what each subscriber got",
+    description:
+      "Oldest first. One call searches for about a second, so a page may be short or empty and still have a next.",
+    params: nameParams,
+    body: traceRequest,
+    response: { 200: trace },
   },
   listRequestChanges: {
     method: "GET",

@@ -1,0 +1,71 @@
+import { sql } from "kysely";
+import type { Database, Sql } from "../../db/database.ts";
+import { pageBytes } from "../../formats/inspect-changes.ts";
+import { lineTest } from "../../lines/stored-lines.ts";
+import { marks } from "../../model/change.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import type { Predicate } from "../../model/predicate.ts";
+import type { Tsn } from "../../model/tsn.ts";
+import { readUnits } from "../read/read-units.ts";
+import { queueItself } from "../write/pack-units.ts";
+
+export interface FoundChange {
+  position: number;
+  /** As it is stored. */
+  bytes: Buffer;
+}
+
+interface Search {
+  predicate: Predicate | undefined;
+  from: number;
+  to: number;
+  limit: number;
+}
+
+const newline = 10;
+/** A search that takes longer ends early, so that its caller can show progress. */
+const searchMilliseconds = 1000;
+
+/**
+ * Finds the changes whose row matches before or after, and tells how far it got. It takes no lock, and holds no
+ * connection between batches.
+ */
+export async function searchChanges(
+  db: Database,
+  source: DataSource,
+  { predicate, from, to, limit }: Search,
+): Promise<{ found: FoundChange[]; end: number }> {
+  const matches = predicate ? lineTest(source, predicate) : () => true;
+  const deadline = performance.now() + searchMilliseconds;
+  const found: FoundChange[] = [];
+  let [position, foundBytes] = [from, 0];
+  for await (const run of readUnits(db, source, { snapshotId: queueItself, from, to })) {
+    for (let start = 0, end = 0; start < run.length; start = end + 1, position++) {
+      end = run.indexOf(newline, start);
+      let isMatch = matches(run, start + 1, end);
+      if (run[start] === marks.before) {
+        const afterStart = end + 2;
+        end = run.indexOf(newline, afterStart);
+        isMatch ||= matches(run, afterStart, end);
+      }
+      if (!isMatch) continue;
+      if (found.length === limit || foundBytes >= pageBytes) return { found, end: position };
+      // A copy, or each find would keep its whole batch in memory.
+      found.push({ position, bytes: Buffer.from(run.subarray(start, end + 1)) });
+      foundBytes += end + 1 - start;
+    }
+    if (performance.now() > deadline) break;
+  }
+  return { found, end: position };
+}
+
+/** The TSN of the commit that stored each change. Null if it was reorganized meanwhile. */
+export async function commitsOf(db: Sql, { id }: DataSource, positions: number[]): Promise<(Tsn | null)[]> {
+  const { rows } = await sql<{ tsn: Tsn | null }>`
+    select (
+      select case when end_position - changes <= position then tsn end from odp.units
+      where datasource_id = ${id} and snapshot_id = ${queueItself} and end_position > position
+      order by end_position limit 1) as tsn
+    from unnest(${positions}::bigint[]) with ordinality as given (position, place) order by place`.execute(db);
+  return rows.map(({ tsn }) => tsn);
+}
