@@ -1,13 +1,14 @@
 import { spool } from "../formats/spool.ts";
 import { wholeLines } from "../lines/whole-lines.ts";
 import { type Posting, postingsPerBatch } from "../model/posting.ts";
+import { KeyHashes } from "./compare/key-hashes.ts";
 import type { ReadContext } from "./extractor.ts";
 
 /** What a source gave, kept outside memory so that it can be gone through more than once. */
 export interface SpooledPostings {
   count: number;
-  /** No key can repeat among rows whose keys only rise. */
-  ascending: boolean;
+  /** It is certain that no key repeats. */
+  distinct: boolean;
   batches(): AsyncIterable<Posting[]>;
   /** The lines alone, for postings without deletes. */
   creates(): AsyncIterable<Buffer>;
@@ -25,8 +26,9 @@ export async function spoolPostings(
   context: ReadContext,
   inMemoryBytes?: number,
 ): Promise<SpooledPostings> {
-  let [count, ascending] = [0, true];
+  let [count, emptyKeys, ascending] = [0, 0, true];
   let lastKey: string | undefined;
+  const hashes = new KeyHashes();
 
   async function* serialize(): AsyncGenerator<Buffer> {
     for await (const given of batches) {
@@ -39,6 +41,8 @@ export async function spoolPostings(
           if (action === "delete") continue;
           ascending &&= lastKey === undefined || key > lastKey;
           lastKey = key;
+          // A source without a key has only empty ones, and two of them show the repeat as well as a million.
+          if (key !== "" || ++emptyKeys <= 2) hashes.add(key);
         }
         yield Buffer.from(`${heading}\n`);
         yield asCreates(postings);
@@ -57,7 +61,7 @@ export async function spoolPostings(
   }
   return {
     count,
-    ascending,
+    distinct: ascending || hashes.areDistinct(),
     close: spooled.close,
     batches: () => postingsIn(pieces()),
     creates: () => withoutHeadings(pieces()),

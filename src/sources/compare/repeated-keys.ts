@@ -18,7 +18,7 @@ export async function withoutRepeats(
   read: SpooledPostings,
   rules: Rules,
 ): Promise<SpooledPostings> {
-  if (!source.keyed || read.ascending) return read;
+  if (!source.keyed || read.distinct) return read;
   const folded = new Uint8Array(rules.foldsRepeats ? Math.ceil(read.count / 8) : 0);
   let { count } = read;
   await db.transaction().execute(async (trx) => {

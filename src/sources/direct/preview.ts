@@ -5,10 +5,10 @@ import type { RequestLogEntry } from "../../model/request.ts";
 import type { RowError } from "../../model/row-errors.ts";
 import type { Queues } from "../../queue/queues.ts";
 import { requestLog } from "../../queue/requests/request-log.ts";
-import { withoutRepeats } from "../compare/repeated-keys.ts";
+import { spoolChecked } from "../compare/compare-rows.ts";
 import { type Extractor, quietContext } from "../extractor.ts";
 import { type RowQuery, selectedRows } from "../read-source.ts";
-import { asCreates, spoolPostings } from "../spool-postings.ts";
+import { asCreates } from "../spool-postings.ts";
 
 export interface PreviewOptions extends Pick<RowQuery, "predicate" | "columns"> {
   /** Selected rows to pass over before the first call that counts. */
@@ -64,8 +64,7 @@ export async function preview(
   }
 
   try {
-    const spooled = await spoolPostings(called(), context);
-    await withoutRepeats(db.sql, source, spooled, extractor).finally(spooled.close);
+    await (await spoolChecked(db.sql, { source, extractor, context }, called())).close();
     if (source.keyed) shown = [...new Map(shown.map((posting) => [posting.key, posting])).values()];
   } catch (error) {
     if (hasCode(error, "invalid-rows")) report.errors = error.extensions.errors as RowError[];
