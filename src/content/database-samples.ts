@@ -1,7 +1,7 @@
 import type { DefinitionInput } from "../model/definition.ts";
 import { normalizeDefinition } from "../model/normalize-definition.ts";
 import { defineDataSource } from "../queue/definitions/define-datasource.ts";
-import { compareWithSource } from "../sources/compare-with-source.ts";
+import { compareWithSource } from "../sources/kinds.ts";
 import type { Sample } from "./install-samples.ts";
 import { sampleConnection } from "./sample-database.ts";
 

@@ -15,6 +15,18 @@ export interface Column extends Field {
   read: ValueReader;
 }
 
+/** In a layout, the place of a field that is gone. Older lines still have its value there, which nobody reads. */
+export const emptySlot = "";
+
+const noField: Field = {
+  name: emptySlot,
+  type: "STRING",
+  key: false,
+  keyFigure: false,
+  transfer: false,
+  selectable: false,
+};
+
 interface StoredDataSource {
   id: number;
   name: string;
@@ -55,16 +67,17 @@ export class DataSource implements StoredDataSource {
     this.layout = layout;
     this.fills = fills;
     this.process = deltaProcesses[definition.deltaProcess];
-    this.columns = definition.fields.map((field) => {
+    const columnOf = (field: Field, slot: number): Column => {
       const read = valueReader(field);
       const initial = escapeValue(read(null));
-      return { ...field, slot: layout.indexOf(field.name), initial, fill: fills[field.name] ?? initial, read };
-    });
-    this.slots = this.columns.toSorted((left, right) => left.slot - right.slot);
+      return { ...field, slot, initial, fill: fills[field.name] ?? initial, read };
+    };
+    this.columns = definition.fields.map((field) => columnOf(field, layout.indexOf(field.name)));
+    this.#byName = new Map(this.columns.map((column) => [column.name, column]));
+    this.slots = layout.map((name, slot) => this.#byName.get(name) ?? columnOf(noField, slot));
     this.keyColumns = this.slots.filter((column) => column.key);
     this.transferred = this.columns.filter((column) => column.transfer);
     this.summed = isSummable(this.process) ? this.transferred.filter((column) => column.keyFigure) : [];
-    this.#byName = new Map(this.columns.map((column) => [column.name, column]));
   }
 
   /** For a definition that is not stored. */

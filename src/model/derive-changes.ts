@@ -124,7 +124,7 @@ class ChangeRules {
     const source = this.#source;
     if (source.summed.length > 0 && mayLackNegative.test(after) && !this.#canNegate(after, at)) return false;
     if (before === undefined) return true;
-    if (source.process === "NEWD") {
+    if (source.process === "NEWD" && this.#differInFields(before, after)) {
       const { deltaProcess } = source.definition;
       this.#errors.add(at, `changes a stored row, and the delta process ${deltaProcess} delivers only new ones`);
     }
@@ -139,6 +139,12 @@ class ChangeRules {
       }
     }
     return source.transferred.some(({ slot }) => old[slot] !== current[slot]);
+  }
+
+  /** Lines may also differ in the slot of a field that is gone. */
+  #differInFields(before: Line, after: Line): boolean {
+    const [old, current] = [this.#source.split(before), this.#source.split(after)];
+    return this.#source.columns.some(({ slot }) => old[slot] !== current[slot]);
   }
 
   #canNegate(line: Line, at: number): boolean {

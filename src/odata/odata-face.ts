@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { toOdpError } from "../http/to-odp-error.ts";
-import { OdpError } from "../model/errors.ts";
+import { hasCode, OdpError } from "../model/errors.ts";
 import type { Provider } from "../provider/provider.ts";
 import { basePath } from "./address.ts";
 import { formatOf, readCall, withCharset } from "./call.ts";
@@ -38,7 +38,12 @@ export async function serveOData(app: FastifyInstance, provider: Provider): Prom
         if (request.method === "HEAD" && !["", "$metadata"].includes(call.address.resource)) {
           refuseMethod(reply, "HEAD would count as fetching. Send it to the service's root.");
         }
-        await (isCatalog(call.address) ? serveCatalog(call) : serveService(call));
+        const serve = (): Promise<void> => (isCatalog(call.address) ? serveCatalog(call) : serveService(call));
+        await serve().catch((error) => {
+          // Reading a table changes the definition if the table's columns have changed.
+          if (!hasCode(error, "definition-changed") || reply.raw.headersSent) throw error;
+          return serve();
+        });
         return reply;
       },
     });

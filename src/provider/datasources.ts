@@ -1,9 +1,18 @@
+import { sameJson } from "../model/compare-definitions.ts";
+import type { DataSource } from "../model/datasource.ts";
 import { normalizeName } from "../model/normalize-definition.ts";
 import { deleteDataSource } from "../queue/definitions/clear-queue.ts";
 import { type DefinitionChange, defineDataSource } from "../queue/definitions/define-datasource.ts";
-import { compareWithSource } from "../sources/compare-with-source.ts";
+import { noteProposed } from "../sources/following.ts";
 import { forgetExtractions } from "../sources/forget-extractions.ts";
-import { capabilitiesOf, checkDefinition, tearDownUnused } from "../sources/kinds.ts";
+import {
+  capabilitiesOf,
+  checkDefinition,
+  compareWithSource,
+  followSource,
+  installSource,
+  tearDownUnused,
+} from "../sources/kinds.ts";
 import type { OpenDefinition } from "../sources/source-kind.ts";
 import { checkLogistics, redefineLogistics } from "./logistics.ts";
 import type { Provider } from "./provider.ts";
@@ -25,8 +34,14 @@ async function define(
   reset: boolean,
 ): Promise<DefinitionChange> {
   const name = normalizeName(givenName);
+  const { signal } = sources.background;
+  const proposes = input.fields === undefined;
+  const stored = proposes && !reset ? await sources.catalog.find(name) : undefined;
+  // Putting the same definition again must not be refused for a column that its fields would follow by themselves.
+  if (stored && sameJson(stored.definition.source, input.source ?? null)) await followSource(sources, stored, signal);
   const definition = await checkDefinition(sources, name, input);
   checkLogistics(definition, timeZone);
+  await installSource(sources, name, definition);
   const change = await defineDataSource(queues, name, definition, {
     reset,
     compare: compareWithSource,
@@ -35,6 +50,9 @@ async function define(
       await redefineLogistics(trx, change, reset);
     },
   });
+  await noteProposed(sources.db.sql, change, proposes);
+  // This notes the columns as they are, so that one that is renamed before the first extraction is recognized.
+  if (proposes) await followSource(sources, change.source, signal);
   if (capabilitiesOf(change.source).schedule) await scheduler.replan();
   return change;
 }
@@ -47,4 +65,13 @@ export async function removeDataSource({ queues, sources }: Provider, name: stri
     }),
   );
   await tearDownUnused(sources, { name });
+}
+
+/** For a read that goes straight to the source: the DataSource once its proposed fields match their table. */
+export function withCurrentFields(
+  { sources }: Pick<Provider, "sources">,
+  source: DataSource,
+  signal: AbortSignal,
+): Promise<DataSource> {
+  return sources.catalog.withCurrent(source.name, (current) => followSource(sources, current, signal));
 }

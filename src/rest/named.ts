@@ -1,6 +1,8 @@
-import type { FastifyRequest } from "fastify";
+import type { FastifyReply, FastifyRequest } from "fastify";
 import { requireUse, viewerOf } from "../access/principal.ts";
+import { callerSignal } from "../http/caller-signal.ts";
 import type { DataSource } from "../model/datasource.ts";
+import { withCurrentFields } from "../provider/datasources.ts";
 import { lookUpDataSource } from "../provider/find-datasources.ts";
 import { lookUpSubscriptions, type Subscription } from "../provider/manage-subscriptions.ts";
 import type { Provider } from "../provider/provider.ts";
@@ -37,4 +39,13 @@ export async function namedRequest(provider: Provider, call: FastifyRequest, id 
 
 function paramsOf({ params }: FastifyRequest): { name: string; id: string } {
   return params as { name: string; id: string };
+}
+
+/** For a route that reads the source itself, and so must have its columns of today. */
+export async function namedForReading(
+  provider: Provider,
+  call: FastifyRequest,
+  reply: FastifyReply,
+): Promise<DataSource> {
+  return withCurrentFields(provider, await namedDataSource(provider, call), callerSignal(reply));
 }

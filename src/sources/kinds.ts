@@ -1,9 +1,11 @@
-import type { DataSource } from "../model/datasource.ts";
+import type { DefinitionDifferences } from "../model/compare-definitions.ts";
+import { DataSource } from "../model/datasource.ts";
 import type { Definition } from "../model/definition.ts";
 import { hasCode, OdpError } from "../model/errors.ts";
 import { normalizeDefinition } from "../model/normalize-definition.ts";
 import type { Source } from "../model/source.ts";
 import { invalidDefinition } from "./check-source.ts";
+import { compareWith } from "./compare-with-source.ts";
 import type { Extractor } from "./extractor.ts";
 import { fileKind } from "./file/file-kind.ts";
 import { functionKind } from "./function/function-kind.ts";
@@ -42,18 +44,35 @@ export function extractorFor(sources: Sources, source: DataSource): Extractor | 
 
 export async function checkDefinition(sources: Sources, name: string, input: OpenDefinition): Promise<Definition> {
   const { source: spec, fields } = input;
-  try {
-    const checked = spec && (await kindOf(spec).check?.(sources, name, input, spec));
-    if (checked) return checked;
-  } catch (error) {
-    // An error with an SQL state is the source's verdict on the definition. Without one, the source is down.
-    throw hasCode(error, "extraction-failed") && error.extensions.sqlState ? invalidDefinition(error.message) : error;
-  }
+  const checked = spec && (await kindOf(spec).check?.(sources, name, input, spec).catch(blameDefinition));
+  if (checked) return checked;
   if (!fields) throw invalidDefinition('"fields" is missing. Only a table or function source can supply them.');
   return normalizeDefinition({ ...input, fields });
+}
+
+/** Prepares the source for a definition that was checked and is about to be stored. */
+export async function installSource(sources: Sources, name: string, definition: Definition): Promise<void> {
+  const spec = definition.source;
+  await kindOf(spec).install?.(sources, DataSource.draft(name, definition), spec).catch(blameDefinition);
+}
+
+/** An error with an SQL state is the source's verdict on the definition. Without one, the source is down. */
+function blameDefinition(error: unknown): never {
+  throw hasCode(error, "extraction-failed") && error.extensions.sqlState ? invalidDefinition(error.message) : error;
 }
 
 /** Removes from the sources whatever no stored definition needs. */
 export async function tearDownUnused(sources: Sources, scope: TearDownScope = {}): Promise<void> {
   for (const kind of Object.values(kinds)) await kind.tearDown?.(sources, scope);
+}
+
+export function compareWithSource(old: Definition, next: Definition): DefinitionDifferences {
+  const [oldOrigin, { keylessOrigin }] = [capabilitiesOf({ definition: old }), capabilitiesOf({ definition: next })];
+  return compareWith(old, next, { keylessOrigin, oldOrigin });
+}
+
+/** Gives the DataSource as it is once its proposed fields match its source again. */
+export async function followSource(sources: Sources, source: DataSource, signal: AbortSignal): Promise<DataSource> {
+  const spec = source.definition.source;
+  return (await kindOf(spec).follow?.(sources, source, spec, signal)) ?? source;
 }

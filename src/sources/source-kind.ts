@@ -45,13 +45,17 @@ export interface SourceKind<Spec extends Source = Source> {
   capabilities(spec: Spec, keyed: boolean): Capabilities;
   /**
    * Completes a definition from its source and checks it against that, so that a mistake shows now and not at the
-   * first request. It also installs whatever the source needs. Without it, a definition must state its fields.
+   * first request. It changes nothing. Without it, a definition must state its fields.
    */
   check?(sources: Sources, name: string, input: OpenDefinition, spec: Spec): Promise<Definition>;
+  /** Adds to the source whatever extracting it needs. The DataSource is a draft, since its definition is stored afterwards. */
+  install?(sources: Sources, source: DataSource, spec: Spec): Promise<unknown>;
+  /** Redefines a DataSource whose proposed fields no longer match its source, and gives the current version. */
+  follow?(sources: Sources, source: DataSource, spec: Spec, signal: AbortSignal): Promise<DataSource>;
   /** Reads and extracts its rows. A kind whose rows are posted has none. */
   extractor?(sources: Sources, source: DataSource, spec: Spec): Extractor;
   /**
-   * Removes what `check` installed and no stored definition uses. It runs after each change of a definition and once a
+   * Removes what `install` added and no stored definition uses. It runs after each change of a definition and once a
    * minute, so what cannot be removed now can be left for the next time.
    */
   tearDown?(sources: Sources, scope: TearDownScope): Promise<void>;

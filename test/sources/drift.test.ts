@@ -132,10 +132,17 @@ test.for(["NEWD", "ADD"])(
     ];
     const name = await table("id int primary key, n int", "values (4711, -30000)", { deltaProcess, fields });
     const subscription = await api.subscribe(name, { initialData: false });
+    const flagged = async () => {
+      const { flags, failure } = await api.get(`/v1/queues/${name}`);
+      const metric = new RegExp(`odp_source_failing\\{datasource="${name}"\\} (\\d)`).exec(await api.get("/metrics"));
+      return [flags.includes("failing"), failure?.detail, metric?.[1]];
+    };
     await sql(`update ${name} set n = 30000`);
     expect((await api.open(subscription)).error.detail).toContain("key 4711");
+    expect(await flagged()).toEqual([true, expect.stringContaining("key 4711"), "1"]);
     await sql(`update ${name} set n = -30000`);
     await api.pull(subscription);
+    expect(await flagged()).toEqual([false, undefined, "0"]);
   },
 );
 

@@ -7,7 +7,13 @@ import { cancelledMeanwhile, markFailed, markReady } from "../../queue/requests/
 import { measureRequest } from "../../queue/requests/measure-request.ts";
 import { markConfirmed } from "../../queue/requests/move-pointer.ts";
 import { createJob, type RequestJob } from "../../queue/requests/request-job.ts";
-import { noSuchRequest, type Request, type RequestRow, updateRequest } from "../../queue/requests/request-table.ts";
+import {
+  deleteRequests,
+  noSuchRequest,
+  type Request,
+  type RequestRow,
+  updateRequest,
+} from "../../queue/requests/request-table.ts";
 import type { Provider } from "../provider.ts";
 import { awaitRequest, type BuildTimeout, buildName, throwIfOutdated } from "./await-build.ts";
 import { extractChanges, takeSnapshot } from "./source-steps.ts";
@@ -36,6 +42,7 @@ export async function buildAndAwait(
   startBuild(provider, source, row, fill);
   const request = await awaitRequest(provider, row.id, timeout);
   if (!request) throw noSuchRequest(row.id);
+  if (request.error?.code === "definition-changed") await deleteRequests(provider.db.sql, [request]);
   throwIfOutdated(request);
   return request;
 }

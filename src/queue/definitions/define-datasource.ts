@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import { claimEntitySet } from "../../catalog/entity-sets.ts";
 import type { Sql } from "../../db/database.ts";
 import { type DefinitionDifferences, holdsSameValues, sameJson } from "../../model/compare-definitions.ts";
-import { DataSource } from "../../model/datasource.ts";
+import { DataSource, emptySlot } from "../../model/datasource.ts";
 import type { Definition } from "../../model/definition.ts";
 import { hasCode, OdpError, overHttp } from "../../model/errors.ts";
 import { odataProcess, odataSubscriberType } from "../../model/odata-names.ts";
@@ -11,6 +11,7 @@ import { nextTsn } from "../../model/tsn.ts";
 import type { LockedQueue } from "../queue-locks.ts";
 import type { Queues } from "../queues.ts";
 import { dropStateAndQueue, endAllReaders, hasData, hasSubscriptions } from "./clear-queue.ts";
+import { dropFields } from "./drop-fields.ts";
 import { respellRows } from "./respell-rows.ts";
 
 /** What a new definition did to what was stored. */
@@ -43,13 +44,23 @@ export async function defineDataSource(
       return { previous, source: previous, effect: "unchanged" };
     try {
       const change = previous
-        ? await queues.locks.run(previous, (queue) => redefine(queue, previous, definition, options))
+        ? await redefineDataSource(queues, previous, definition, options)
         : await create(queues, name, definition, options);
       if (change) return change;
     } catch (error) {
       if (!hasCode(error, "definition-changed")) throw error;
     }
   }
+}
+
+/** Throws "definition-changed" unless `previous` is still the current version. */
+export function redefineDataSource(
+  { locks }: Pick<Queues, "locks">,
+  previous: DataSource,
+  definition: Definition,
+  options: DefineOptions,
+): Promise<DefinitionChange> {
+  return locks.run(previous, (queue) => redefine(queue, previous, definition, options));
 }
 
 /** Gives nothing if another call created it first. */
@@ -85,8 +96,7 @@ async function redefine(
   options: DefineOptions,
 ): Promise<DefinitionChange> {
   const differences = options.compare(previous.definition, definition);
-  const names = definition.fields.map((field) => field.name);
-  const layout = [...new Set([...previous.layout.filter((name) => names.includes(name)), ...names])];
+  const layout = layoutAfter(previous, definition, differences);
   const source = new DataSource({
     id: previous.id,
     name: previous.name,
@@ -101,7 +111,7 @@ async function redefine(
     if (!options.reset) await refuseIfInUse(queue, previous, differences);
     await endAllReaders(queue);
     effect = (await carryOver(queue, previous, source, differences)) ? "data-kept" : "data-dropped";
-  }
+  } else await dropFields(queue, previous, source);
   await queue.trx
     .updateTable("datasources")
     .set({
@@ -116,6 +126,18 @@ async function redefine(
   await readdressSubscriptions(queue, odataProcess(previous), odataProcess(source));
   await options.onChange?.(queue.trx, { previous, source, effect });
   return { previous, source, effect };
+}
+
+/** New fields come last. The place of one that is gone stays empty, unless the stored lines are rewritten or dropped anyway. */
+function layoutAfter(
+  { layout }: DataSource,
+  { fields }: Definition,
+  { spelling, key }: DefinitionDifferences,
+): string[] {
+  const names = fields.map(({ name }) => name);
+  const kept = layout.map((name) => (names.includes(name) ? name : emptySlot));
+  const added = names.filter((name) => !layout.includes(name));
+  return [...kept.filter((name) => name !== emptySlot || spelling.length + key.length === 0), ...added];
 }
 
 /** Lines that are older than a field keep the value that they had in it, also once the field is nullable. */

@@ -10,7 +10,7 @@ import { readRows } from "../../provider/read-rows.ts";
 import type { Api } from "../api.ts";
 import { changeOperations as operations } from "../contract/operations/change-operations.ts";
 import { idempotencyKeyOf } from "../idempotency-key.ts";
-import { namedDataSource } from "../named.ts";
+import { namedForReading } from "../named.ts";
 import { rowReaderFor } from "../receive-rows.ts";
 import { sendRows } from "../send-rows.ts";
 import { wrongMediaType } from "../validation.ts";
@@ -63,7 +63,7 @@ export function changeRoutes(api: Api, provider: Provider): void {
   api.route({
     ...operations.readRows,
     async handler(call, reply) {
-      const source = await namedDataSource(provider, call);
+      const source = await namedForReading(provider, call, reply);
       await sendRows(reply, {
         format: call.query.format,
         changes: readRows(provider, source, { signal: callerSignal(reply) }),

@@ -3,14 +3,14 @@ import { previewSource, probeConnections, queryRows, queryTotals } from "../../p
 import type { Provider } from "../../provider/provider.ts";
 import type { Api } from "../api.ts";
 import { directAccessOperations as operations } from "../contract/operations/direct-access-operations.ts";
-import { namedDataSource } from "../named.ts";
+import { namedForReading } from "../named.ts";
 import { sendRows } from "../send-rows.ts";
 
 export function directAccessRoutes(api: Api, provider: Provider): void {
   api.route({
     ...operations.previewDataSource,
     async handler(call, reply) {
-      const source = await namedDataSource(provider, call);
+      const source = await namedForReading(provider, call, reply);
       const { report, ...rows } = await previewSource(provider, source, { ...call.body, signal: callerSignal(reply) });
       await sendRows(reply, { format: "json", ...rows, changeColumns: false, members: { ...report } });
     },
@@ -19,7 +19,7 @@ export function directAccessRoutes(api: Api, provider: Provider): void {
   api.route({
     ...operations.queryDataSource,
     async handler(call, reply) {
-      const source = await namedDataSource(provider, call);
+      const source = await namedForReading(provider, call, reply);
       const wanted = { ...call.body, signal: callerSignal(reply) };
       if (wanted.groupBy.length + wanted.aggregates.length > 0)
         return { rows: await queryTotals(provider, source, wanted) };

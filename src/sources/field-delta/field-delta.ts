@@ -3,7 +3,7 @@ import type { Column, DataSource } from "../../model/datasource.ts";
 import { extractorDefaults, type FieldDelta } from "../../model/extractor-sources.ts";
 import { type Posting, postingsPerBatch } from "../../model/posting.ts";
 import { compilePredicate, type Predicate } from "../../model/predicate.ts";
-import type { Line } from "../../types/line.ts";
+import { type Line, unescapeValue, type Value } from "../../types/line.ts";
 import type { ExtractOptions, Extractor, ExtractResult, ReadContext } from "../extractor.ts";
 import { deltaScale } from "./delta-scale.ts";
 import { DeltaValues } from "./delta-values.ts";
@@ -46,8 +46,8 @@ export function fieldDelta({ source, delta, clock, timeZone }: Options): FieldEx
   const [lower, upper] = [BigInt(delta.lowerSafetyInterval ?? 0), BigInt(delta.upperSafetyInterval ?? 0)];
   const bound = (op: "ge" | "lt", step: bigint): Predicate => ({ op, field, value: scale.valueAt(step) });
 
-  const valueIn = (line: Line): string => line.split("\t", column.slot + 1)[column.slot]!;
-  const test = (...of: Predicate[]): ((value: string) => boolean) => {
+  const valueIn = (line: Line): Value => unescapeValue(line.split("\t", column.slot + 1)[column.slot]!);
+  const test = (...of: Predicate[]): ((value: Value) => boolean) => {
     const matches = compilePredicate(source, { op: "and", of });
     return (value) => matches(() => value);
   };
@@ -81,7 +81,7 @@ export function fieldDelta({ source, delta, clock, timeZone }: Options): FieldEx
       yield postings.filter(({ line }) => {
         const value = valueIn(line);
         if (!isWithin(value)) return false;
-        onValue(value);
+        if (value !== null) onValue(value);
         return true;
       });
     }

@@ -17,7 +17,7 @@ const fingerprint = sql<{ fingerprint: string }>`
 export const fieldMethod: DeltaMethod = {
   delta: (sources, source, spec) =>
     deltaByField(sources, source, spec.delta as FieldDelta, async (context) => {
-      const table = await openTable(sources.connections, source, spec, context);
+      const table = await openTable(sources, source, spec, context);
       const close = (): Promise<void> => table.session.close();
       try {
         return { ...(await table.session.row(fingerprint)), read: (options) => readSelected(table, options), close };

@@ -1,28 +1,39 @@
+import { definitionChanged } from "../../catalog/catalog.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { TableSource } from "../../model/extractor-sources.ts";
-import type { SourceConnections } from "../connections/source-connections.ts";
-import { type SourceConnection, SourceSession } from "../connections/source-session.ts";
+import { SourceSession } from "../connections/source-session.ts";
 import type { ReadContext } from "../extractor.ts";
+import type { Sources } from "../sources.ts";
+import { connectionOf } from "./connection-of.ts";
+import { fitsColumns, followColumns } from "./follow-table.ts";
 import type { OpenTable } from "./read-table.ts";
 import { describeRelation } from "./relation.ts";
 
-/** The connection of a table source, with its choice about row-level security. */
-export async function connectionOf(connections: SourceConnections, spec: TableSource): Promise<SourceConnection> {
-  return { ...(await connections.get(spec.connection)), rowSecurity: spec.rowSecurity };
+/** A capture from the log changes the definition itself, at the place in the log where the columns changed. */
+export function followsOnReading({ delta }: TableSource): boolean {
+  return delta?.method !== "log";
 }
 
-/** Starts a read-only transaction, and describes the table in it. The caller closes its session. */
+/**
+ * Starts a read-only transaction, and describes the table in it. The caller closes its session.
+ * If the fields had to follow the table, it throws "definition-changed", and the call is made again with the new ones.
+ */
 export async function openTable(
-  connections: SourceConnections,
+  sources: Sources,
   source: DataSource,
   spec: TableSource,
-  { signal, log }: Pick<ReadContext, "signal" | "log">,
+  context: Pick<ReadContext, "signal" | "log">,
 ): Promise<OpenTable> {
-  const session = await SourceSession.open(await connectionOf(connections, spec), "read", signal);
+  const { signal, log } = context;
+  const session = await SourceSession.open(await connectionOf(sources.connections, spec), "read", signal);
   try {
-    return { session, source, log, relation: await describeRelation(session, spec) };
+    const relation = await describeRelation(session, spec);
+    if (!followsOnReading(spec) || fitsColumns(source, relation)) return { session, source, log, relation };
   } catch (error) {
     await session.close();
     throw error;
   }
+  await session.close();
+  if ((await followColumns(sources, source, signal)) !== source) throw definitionChanged(source);
+  return openTable(sources, source, spec, context);
 }

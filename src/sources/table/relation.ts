@@ -16,6 +16,8 @@ export interface Table {
   name: string;
   /** As in pg_class. */
   relkind: string;
+  /** The numbers of the columns that are NOT NULL. */
+  notNull?: number[];
 }
 
 /** A table, view or query, as the source describes it now. */
@@ -55,7 +57,8 @@ export async function findTable(session: SourceSession, name: string): Promise<T
   const isSql = new RegExp(`^${identifier}(?:\\.${identifier})?$`, "u").test(name);
   const parts = /^([^.]+)\.(.+)$/s.exec(name)?.slice(1) ?? [name];
   const table = await session.row(sql<Table>`
-    select class.oid, nspname as schema, relname as name, relkind
+    select class.oid, nspname as schema, relname as name, relkind,
+           array(select attnum from pg_attribute where attrelid = class.oid and attnum > 0 and attnotnull) as "notNull"
     from pg_class as class join pg_namespace as namespace on namespace.oid = relnamespace
     where class.oid = coalesce(to_regclass(${isSql ? name : null}), to_regclass(${parts.map(pg.escapeIdentifier).join(".")}))
       and relkind in ('r', 'p', 'v', 'm', 'f')`);

@@ -7,9 +7,11 @@ import { deltaCapabilities } from "../delta-capabilities.ts";
 import type { ReadContext, ReadOptions } from "../extractor.ts";
 import { logMethod } from "../log/log-method.ts";
 import type { SourceKind } from "../source-kind.ts";
+import { connectionOf } from "./connection-of.ts";
 import type { DeltaMethod } from "./delta-method.ts";
 import { fieldMethod } from "./field-method.ts";
-import { connectionOf, openTable } from "./open-table.ts";
+import { followColumns } from "./follow-table.ts";
+import { followsOnReading, openTable } from "./open-table.ts";
 import { fieldsFor } from "./propose-fields.ts";
 import { readSelected } from "./read-table.ts";
 import { bind, describeRelation } from "./relation.ts";
@@ -38,13 +40,17 @@ export const tableKind: SourceKind<TableSource> = {
       if (spec.delta?.method === "field") bind(relation, draft.column(spec.delta.field));
       return draft;
     });
-    await methodOf(spec).install?.(sources, source, spec);
     return source.definition;
   },
 
+  install: async (sources, source, spec) => methodOf(spec).install?.(sources, source, spec),
+
+  follow: async (sources, source, spec, signal) =>
+    followsOnReading(spec) ? followColumns(sources, source, signal) : source,
+
   extractor(sources, source, spec) {
     async function* read(options: ReadOptions, context: ReadContext): AsyncGenerator<Posting[]> {
-      const table = await openTable(sources.connections, source, spec, context);
+      const table = await openTable(sources, source, spec, context);
       try {
         yield* readSelected(table, options);
       } finally {

@@ -2,7 +2,7 @@ import type { DataSource } from "../../../model/datasource.ts";
 import type { TableSource } from "../../../model/extractor-sources.ts";
 import { inSession, type SourceSession } from "../../connections/source-session.ts";
 import type { Sources } from "../../sources.ts";
-import { connectionOf } from "../open-table.ts";
+import { connectionOf } from "../connection-of.ts";
 import { describeRelation } from "../relation.ts";
 import { inspectLog, isWorking } from "./inspect-log.ts";
 import { type Attempts, installLog, removeLog } from "./install-log.ts";

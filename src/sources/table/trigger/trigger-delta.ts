@@ -7,7 +7,8 @@ import { inSession, type SourceConnection } from "../../connections/source-sessi
 import type { CursorDelta, ExtractResult, ReadContext } from "../../extractor.ts";
 import { readOptions } from "../../read-source.ts";
 import type { Sources } from "../../sources.ts";
-import { connectionOf, openTable } from "../open-table.ts";
+import { connectionOf } from "../connection-of.ts";
+import { openTable } from "../open-table.ts";
 import { type OpenTable, readSelected } from "../read-table.ts";
 import { describeRelation } from "../relation.ts";
 import { ensureLog } from "./ensure-log.ts";
@@ -48,7 +49,7 @@ export function triggerDelta(sources: Sources, source: DataSource, spec: TableSo
       const { signal } = context;
       const cursor = compare ? undefined : stored;
       const name = await logNameOf(db.sql, source, spec);
-      let table = await openTable(connections, source, spec, context);
+      let table = await openTable(sources, source, spec, context);
       try {
         last = await look(table, name);
         if (last.entries?.count === 0 && continues(cursor, last) && !needsRenewal(last.facts))
@@ -56,7 +57,7 @@ export function triggerDelta(sources: Sources, source: DataSource, spec: TableSo
         if (!last.entries) {
           await table.session.close();
           await ensureLog(sources, source, spec, { seconds: mendingSeconds, signal });
-          table = await openTable(connections, source, spec, context);
+          table = await openTable(sources, source, spec, context);
         }
         // Log and rows are read in one snapshot.
         await table.session.snapshotOf(table.relation.from);

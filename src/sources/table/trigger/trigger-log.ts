@@ -17,11 +17,10 @@ export interface TriggerLog {
 }
 
 export function triggerLogOf(name: string, source: DataSource, relation: Relation): TriggerLog {
-  const { table, title, columns } = relation;
+  const { table, title } = relation;
   if (table?.relkind !== "r" && table?.relkind !== "p")
     throw invalidDefinition(`${title} is not a table, so it cannot have triggers. Use "compare" or "field".`);
-  for (const key of source.keyColumns) bind(relation, key);
-  const keys = source.keyColumns.map((key) => columns.find(({ fieldName }) => fieldName === key.name)!);
+  const keys = source.keyColumns.map((key) => bind(relation, key));
   return { name, table, keys: keys.sort((left, right) => (left.name < right.name ? -1 : 1)) };
 }
 

@@ -1,0 +1,110 @@
+import { sameJson } from "../../model/compare-definitions.ts";
+import type { DataSource } from "../../model/datasource.ts";
+import type { Definition, FieldInput } from "../../model/definition.ts";
+import { hasCode, OdpError } from "../../model/errors.ts";
+import type { TableSource } from "../../model/extractor-sources.ts";
+import { redefineDataSource } from "../../queue/definitions/define-datasource.ts";
+import type { Field } from "../../types/field.ts";
+import { draftOf } from "../check-source.ts";
+import { compareWith } from "../compare-with-source.ts";
+import { inSession, type SourceSession } from "../connections/source-session.ts";
+import { deltaCapabilities } from "../delta-capabilities.ts";
+import { findFollowed, storeSeen } from "../following.ts";
+import type { Sources } from "../sources.ts";
+import { connectionOf } from "./connection-of.ts";
+import { proposeFields } from "./propose-fields.ts";
+import { describeRelation, type Relation } from "./relation.ts";
+import { columnsFor } from "./source-column.ts";
+
+/** By name, the table and number of each column, which a rename leaves as they are. */
+type ColumnIds = Record<string, string>;
+
+/** The shape of the table against which this process last checked a version of a DataSource. */
+const checkedShapes = new WeakMap<DataSource, string>();
+
+function shapeOf({ table, columns }: Relation): string {
+  const types = columns.map((column) => [column.name, column.columnID, column.dataTypeID, column.dataTypeModifier]);
+  return JSON.stringify([table?.oid, table?.notNull, types]);
+}
+
+/** Whether `followColumns` would find nothing to do. */
+export function fitsColumns(source: DataSource, relation: Relation): boolean {
+  return checkedShapes.get(source) === shapeOf(relation);
+}
+
+/**
+ * Gives the DataSource as it is once its proposed fields match the table again. Added, widened, renamed and dropped
+ * columns end no subscription; any other change is refused.
+ */
+export async function followColumns(sources: Sources, source: DataSource, signal: AbortSignal): Promise<DataSource> {
+  const spec = source.definition.source as TableSource;
+  const followed = await findFollowed(sources.db.sql, source.id);
+  const connection = await connectionOf(sources.connections, spec);
+  const { relation, fields } = await inSession(connection, "read", signal, async (session) => {
+    const relation = await describeRelation(session, spec);
+    const pinned = source.definition.fields.map((field) => pin(field, relation));
+    if (!followed || fitsColumns(source, relation)) return { relation, fields: pinned };
+    return { relation, fields: await proposeAgain(session, relation, pinned, followed.seen as ColumnIds | null) };
+  });
+  if (fitsColumns(source, relation)) return source;
+  const current = sameJson(fields, source.definition.fields)
+    ? source
+    : await redefine(sources, source, relation, fields);
+  if (followed && !sameJson(followed.seen, idsOf(relation)))
+    await storeSeen(sources.db.sql, source.id, idsOf(relation));
+  checkedShapes.set(current, shapeOf(relation));
+  return current;
+}
+
+/** Release 0.1.0 named some fields after their column's place, which changes when a view is made anew. */
+function pin(field: Field, { columns }: Relation): Field {
+  const [column] = field.column === undefined ? columnsFor(columns, field) : [];
+  return column?.isNumbered ? { ...field, column: column.name } : field;
+}
+
+function idsOf({ table, columns }: Relation): ColumnIds {
+  const own = columns.filter(({ tableID }) => tableID === table?.oid);
+  return Object.fromEntries(own.map(({ name, tableID, columnID }) => [name, `${tableID}.${columnID}`]));
+}
+
+async function proposeAgain(
+  session: SourceSession,
+  relation: Relation,
+  fields: Field[],
+  seen: ColumnIds | null,
+): Promise<FieldInput[]> {
+  const before = new Map(Object.entries(seen ?? {}));
+  const names = new Map(Object.entries(idsOf(relation)).map(([name, id]) => [id, name]));
+  const renamed = fields.map((field) => ({ ...field, column: names.get(before.get(field.column!)!) ?? field.column }));
+  // A column that has taken the name of a dropped one belongs to its own field.
+  const moved = renamed.filter(({ column }, place) => column !== fields[place]!.column).map(({ column }) => column);
+  const kept = renamed.filter(({ column }, place) => column !== fields[place]!.column || !moved.includes(column));
+  // The key stays as it is: subscribers know their rows by it, and an extraction fails if it is no longer unique.
+  return (await proposeFields(session, relation, kept)).map((field) => {
+    const was = kept.find(({ name }) => name === field.name);
+    if (!was) return { ...field, key: false };
+    return was.key === field.key ? field : was;
+  });
+}
+
+async function redefine(
+  sources: Sources,
+  source: DataSource,
+  relation: Relation,
+  fields: FieldInput[],
+): Promise<DataSource> {
+  const spec = source.definition.source as TableSource;
+  const { keylessOrigin } = deltaCapabilities(spec, source.keyed, null);
+  const compare = (old: Definition, next: Definition) => compareWith(old, next, { keylessOrigin, dropsFields: true });
+  try {
+    const { definition } = draftOf(source.name, { ...source.definition, fields }, spec, fields);
+    if (sameJson(definition, source.definition)) return source;
+    const change = await redefineDataSource(sources, source, definition, { reset: false, compare });
+    sources.log.info({ datasource: source.name }, "the fields have followed their table");
+    return change.source;
+  } catch (error) {
+    if (!hasCode(error, "incompatible-change") && !hasCode(error, "invalid-definition")) throw error;
+    const detail = `The columns of ${relation.title} have changed in a way that needs a new definition. ${error.message}`;
+    throw new OdpError(error.code, detail, error.extensions);
+  }
+}
