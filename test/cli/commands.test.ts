@@ -91,6 +91,8 @@ test("an upload becomes a DataSource and is previewed", async () => {
   const proposal = JSON.parse((await run(["files", "propose", "a.csv"])).stdout);
   await provider.define("ZPRICES", proposal);
   expect((await run(["preview", "ZPRICES"])).stdout).toMatch(/007 +1\.50\n008 +2\.25/);
+  const tried = await run(["files", "upload", "-", "--name", "a.csv", "--dry-run"], { input: "ID;PRICE\n009;3,50\n" });
+  expect(tried.stdout).toMatch(/ZPRICES would create 1,.*009 +3\.50/s);
 });
 
 test("query gives exact totals", async () => {

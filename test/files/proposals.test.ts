@@ -69,3 +69,9 @@ test("asks for the option that an ambiguous file needs, and passes it on", async
   await expect(propose(file)).rejects.toThrow(/"decimalNotation"/);
   expect((await propose(file, { decimalNotation: "comma" })).options).toEqual({ decimalNotation: "comma" });
 });
+
+test("asks whether a comma in a comma-separated file is a decimal one", async () => {
+  const file = 'Id,Units\nA,2\nB,"2,3"\n';
+  await expect(propose(file)).rejects.toThrow(/Line 3, field Units.*"decimalNotation"/);
+  expect((await propose(file, { decimalNotation: "point" })).fields[1].type).toBe("CHAR");
+});

@@ -32,6 +32,11 @@ export class FileLocale {
     return { decimalNotation: this.notation.way, dateFormat: this.#options.dateFormat ?? (way && dateFormats[way]) };
   }
 
+  /** Between commas, "2,3" is as likely a list as a number. Only a definition or an option can say which. */
+  get hasDoubtfulCommas(): boolean {
+    return this.#options.separator === "," && !this.#options.decimalNotation && this.notation.way === "comma";
+  }
+
   conventionOf(field: Field): Convention | undefined {
     const conventions = {
       text: undefined,

@@ -19,6 +19,8 @@ type ProposedType = Omit<FieldInput, "name">;
 const textLengths = [1, 5, 10, 20, 40, 60, 100, 255];
 const decimalLengths = [15, 23, 31, 37];
 
+const listOrNumber = 'may be a list or have a decimal comma. Set "decimalNotation" to point for a list, or to comma';
+
 /** Leading zeros, a plus, letters or more digits than a spreadsheet keeps make a code, not an amount. */
 const isAmount = (text: string): boolean => isNumber(text) && !/^-?0\d|^\+|^\d+e\d+$|^\d{16,}$/i.test(text);
 const isDay = (text: string): boolean => /^(?:(?:19|20|99)\d{6}|0{8})$|\w[-./ ]\w+[-./, ]+\d/.test(text);
@@ -61,7 +63,12 @@ export async function proposeTypes(
     );
     if (!convention.way) await convention.survey(valuesUnder(rows(), applies));
   }
-  await eachValue((proposal, { cells, line }, cell) => proposal.read(cells[cell]!, line));
+  await eachValue((proposal, { cells, line }, column) => {
+    const cell = cells[column]!;
+    proposal.read(cell, line);
+    if (locale.hasDoubtfulCommas && String(cell).includes(","))
+      proposal.ambiguous ??= { line, cell, message: listOrNumber };
+  });
 
   for (const [cell, { ambiguous, result }] of proposals.entries()) {
     if (ambiguous && !isText(result))
