@@ -73,4 +73,6 @@ export interface Recipe {
   updates: number;
   deletes: number;
   awkward: boolean;
+  /** The DataSource of the rows' items, which change with them. */
+  items?: string | undefined;
 }

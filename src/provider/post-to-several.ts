@@ -59,7 +59,8 @@ export async function postToSeveral(
   try {
     return await (post.bytes > longPostBytes ? locks.runAllLong(sources, write) : locks.runAll(sources, write));
   } catch (error) {
-    if (hasCode(error, "definition-changed")) return postToSeveral(provider, post);
+    // Only the lock's refusal is worth another try. That of a part, which names its DataSource, would come again.
+    if (hasCode(error, "definition-changed") && !error.extensions.datasource) return postToSeveral(provider, post);
     throw error;
   }
 }

@@ -123,3 +123,28 @@ describe("generated changes", () => {
     expect(await generatorOf(stopped)).toBeUndefined();
   });
 });
+
+describe("a document with items", () => {
+  it("is created, changed and deleted in one commit with them", async () => {
+    const shared = [
+      { name: "VBELN", type: "CHAR", length: 10, key: true },
+      { name: "WAERK", type: "CHAR", length: 5 },
+    ];
+    const headers = await defined({ fields: shared });
+    const items = await defined({
+      fields: [
+        ...shared,
+        { name: "POSNR", type: "NUMC", length: 6, key: true },
+        { name: "NETWR", type: "CURR", length: 15, decimals: 2 },
+      ],
+    });
+    await generate(headers, { items, creates: 30, awkward: true });
+    const posted = await generate(headers, { items, seed: 1, creates: 5, updates: 20, deletes: 10 });
+    expect(posted).toMatchObject({ created: 5, deleted: 10, items: { tsn: posted.tsn } });
+    const documentsIn = async (name: string) =>
+      new Set((await api.state(name)).map(({ VBELN, WAERK }) => `${VBELN} ${WAERK}`));
+    expect((await documentsIn(items)).size).toBe(25);
+    expect(await documentsIn(items)).toEqual(await documentsIn(headers));
+    expect((await call(items, { items: headers, creates: 1 })).body.detail).toContain("followed by an item number");
+  });
+});

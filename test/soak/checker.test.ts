@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { freshName, useProvider } from "../support/provider.ts";
 import { Checker, Violation } from "./checker.ts";
 import { definition, dice, Ledger } from "./ledger.ts";
+import { Pair, PairChecker } from "./pair.ts";
 
 const api = useProvider();
 
@@ -45,5 +46,44 @@ describe("the soak's checker", () => {
     ["a changed value", ({ delta }) => delta[20].AMOUNT++],
   ])("catches %s", async (_fault, plant) => {
     await expect(check(plant)).rejects.toThrow(Violation);
+  });
+});
+
+describe("the soak's checker of composite requests", () => {
+  /** One post goes into the inits and two into the deltas. */
+  async function checkPair(plant) {
+    const pair = new Pair([freshName(), freshName()], 1);
+    for (const name of pair.names) await api.define(name, definition);
+    const subscriptions = await Promise.all(pair.names.map(async (name) => (await api.subscribe(name)).id));
+    const post = (producer) => pair.post(producer, 5, (body) => api.ok("POST", "/v1/changes", body));
+    const pull = async () => {
+      const composite = await api.ok("POST", "/v1/composite-requests", { subscriptions });
+      const members = await Promise.all(
+        composite.requests.map(async (member) => ({ ...member, rows: await api.fetch(member) })),
+      );
+      await api.confirm(composite);
+      return members;
+    };
+    await post(0);
+    const composites = [await pull()];
+    await post(0);
+    await post(1);
+    composites.push(await pull(), await pull());
+
+    plant(composites);
+    const checker = new PairChecker("BW", pair);
+    for (const members of composites) checker.composite(members);
+    checker.finish();
+  }
+
+  it("accepts what was really delivered", () => expect(checkPair(() => {})).resolves.toBeUndefined());
+
+  // No row is lost or reordered here. Some only come one composite request late.
+  it.each([
+    ["one member's share of a post", -6],
+    ["the end of a post", -1],
+  ])("catches half a transaction, when %s comes late", async (_fault, rows) => {
+    const plant = ([, delta, next]) => next[1].rows.push(...delta[1].rows.splice(rows));
+    await expect(checkPair(plant)).rejects.toThrow(/half a transaction/);
   });
 });

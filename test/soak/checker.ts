@@ -62,6 +62,13 @@ export class Checker {
     }
   }
 
+  /** For each producer, how many posts have arrived. Undefined in the middle of one. */
+  postsSeen() {
+    return this.#cursors.map(({ next, due }, producer) =>
+      due.length > 0 ? undefined : this.#ledgers[producer]!.postsUpTo.get(next),
+    );
+  }
+
   /** Once all posts are acknowledged and the subscriber has had an empty delta. */
   finish() {
     for (const ledger of this.#ledgers) {

@@ -18,6 +18,8 @@ const keysPerProducer = 3000;
 export class Ledger {
   readonly producer: number;
   readonly entries: Entry[] = [];
+  /** How many posts there were, by the number of changes so far. */
+  readonly postsUpTo = new Map([[0, 0]]);
   /** The TSN of each acknowledged post, by the number of its marker. */
   readonly acknowledged = new Map<number, string>();
   readonly #latest = new Int32Array(keysPerProducer).fill(-1);
@@ -30,6 +32,7 @@ export class Ledger {
 
   /** Makes the rows of the next post. Each one changes something. */
   nextPost(size: number) {
+    this.postsUpTo.set(this.entries.length + size, this.postsUpTo.size);
     return Array.from({ length: size }, (_, index) => {
       const key = index === size - 1 ? markerKey : 1 + this.#roll(keysPerProducer - 1);
       const previous = this.#latest[key]!;

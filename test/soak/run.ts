@@ -7,6 +7,7 @@ import { Cluster, password } from "./cluster.ts";
 import { followShop } from "./composite-subscriber.ts";
 import { queryOnceUp, soakDatabase } from "./database.ts";
 import { definition, dice, Ledger, regions } from "./ledger.ts";
+import { followPair, Pair, PairChecker } from "./pair.ts";
 import { dropSlot, shopSchema, writeOrders } from "./shop.ts";
 import { ShopChecker } from "./shop-checker.ts";
 import { followByOData, followByRest } from "./subscribers.ts";
@@ -29,6 +30,7 @@ const shop = await soakDatabase(undefined);
 const cluster = new Cluster();
 const caller = new Caller(cluster);
 const ledgers = eight.map((producer) => new Ledger(producer, dice(seed * 100 + producer)));
+const pair = new Pair(["LEFT", "RIGHT"], seed);
 const harms = {
   "instances killed": () => cluster.killInstance(roll(2)),
   ...database.harms,
@@ -36,7 +38,7 @@ const harms = {
   "source killed": shop.harms["Postgres killed"]!,
   "slot dropped": () => queryOnceUp(shop.url, dropSlot),
 };
-const done = { posted: 0, faults: 0, reorganized: 0, producers: 0, subscribers: 0, writers: 0 };
+const done = { posted: 0, faults: 0, reorganized: 0, producers: 0, subscribers: 0, writers: 0, pairProducers: 0 };
 const writers = [0, 1, 2];
 const harmed = new Map<string, number>();
 
@@ -93,6 +95,22 @@ async function subscribeToShop(index: number) {
   return checker.transactions;
 }
 
+async function producePair(producer: number) {
+  while (done.producers < eight.length) {
+    await pair.post(producer, 1 + roll(roll(10) === 0 ? 1500 : 20), (body, key) =>
+      caller.call({ method: "POST", path: "/v1/changes", body, headers: { "idempotency-key": key } }),
+    );
+    await setTimeout(20);
+  }
+  done.pairProducers++;
+}
+
+/** They start one after the other, so their inits have to be rolled back to the cut. */
+async function subscribeToPair(index: number) {
+  await until(() => done.posted >= (index * changes) / 5);
+  await followPair(caller, pair, new PairChecker(`pair${index}`, pair), () => done.pairProducers === 2);
+}
+
 async function reorganize() {
   while (done.subscribers < eight.length) {
     const { deletedRows } = await caller.call({
@@ -117,7 +135,8 @@ async function harm() {
 
 async function soak() {
   await cluster.start(database.url, `shop=${shop.url}`);
-  await caller.call({ method: "PUT", path: "/v1/datasources/SOAK", body: definition });
+  for (const name of ["SOAK", ...pair.names])
+    await caller.call({ method: "PUT", path: `/v1/datasources/${name}`, body: definition });
   await queryOnceUp(shop.url, shopSchema);
   await caller.call({ method: "PUT", path: "/v1/replications/shop", body: { connection: "shop" } });
   const [delivered, [transactions]] = await Promise.all([
@@ -125,6 +144,8 @@ async function soak() {
     Promise.all([0, 1].map(subscribeToShop)),
     ...writers.map(write),
     ...ledgers.map(produce),
+    ...[0, 1].map(producePair),
+    ...[0, 1, 2, 3].map(subscribeToPair),
     reorganize(),
     harm(),
   ]);
@@ -135,6 +156,8 @@ async function soak() {
   );
   console.log(`${delivered.reduce((sum, rows) => sum + rows)} rows delivered: none lost, doubled or reordered.`);
   console.log(`${transactions} transactions replicated: each whole in every composite request.`);
+  const pairPosts = pair.ledgers[0]!.reduce((sum, { acknowledged }) => sum + acknowledged.size, 0);
+  console.log(`${pairPosts} posts to two DataSources: each whole in every composite request.`);
   await database.report?.();
 }
 

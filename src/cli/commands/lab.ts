@@ -61,25 +61,27 @@ function fault(): Command {
 function generate(): Command {
   return clientCommand("generate <datasource>", "Post seeded changes", [
     "odp lab generate ZORDERS --creates 100 --updates 20 --deletes 5 --awkward",
+    "odp lab generate 2LIS_11_VAHDR --items 2LIS_11_VAITM --creates 1 --every 1s",
   ])
     .option("--creates <count>", "", amount)
     .option("--updates <count>", "", amount)
     .option("--deletes <count>", "", amount)
     .option("--seed <number>", "the same one gives the same changes", amount)
     .option("--awkward", "favour values that consumers tend to get wrong")
+    .option("--items <datasource>", "change each row's items with it, in the same commit")
     .option("--every <duration>", "go on with one such round at this pace, such as 5s", duration)
     .option("--times <rounds>", "with --every (default: until --stop)", parseId)
     .option("--stop", "end what --every began")
     .action(async (name: string, options: ConnectionOptions & Generation & { every?: number; stop?: boolean }) => {
-      const { creates, updates, deletes, seed, awkward, every: everySeconds, times } = options;
+      const { creates, updates, deletes, seed, awkward, items, every: everySeconds, times } = options;
       const { lab } = await connect(options);
       if (options.stop) {
         await lab.stopGenerating(name);
         return report(options, { stopped: name }, () => "Stopped.");
       }
       showProgress(`Generating changes of ${name}`);
-      const posted = await lab.generate(name, { creates, updates, deletes, seed, awkward, everySeconds, times });
-      report(options, posted, describePosted);
+      const posted = await lab.generate(name, { creates, updates, deletes, seed, awkward, items, everySeconds, times });
+      report(options, posted, () => [describePosted(posted), posted.items && `Items: ${describePosted(posted.items)}`]);
     });
 }
 

@@ -41,7 +41,11 @@ export class LabCalls extends Topic {
   }
 
   /** Posts seeded changes. With `everySeconds` it goes on doing so. */
-  generate(name: string, generation: Generation, options?: CallOptions): Promise<Posted> {
+  generate(
+    name: string,
+    generation: Generation,
+    options?: CallOptions,
+  ): Promise<Posted & { items?: Posted | undefined }> {
     return this.call("POST /v1/lab/datasources/:name/generate", { name }, { ...options, json: generation });
   }
 

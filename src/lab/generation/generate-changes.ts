@@ -7,39 +7,75 @@ import type { Posting } from "../../model/posting.ts";
 import { rowEncoder } from "../../model/row-encoder.ts";
 import { RowErrors } from "../../model/row-errors.ts";
 import { postChanges, requirePush } from "../../provider/post-changes.ts";
+import { postToSeveral } from "../../provider/post-to-several.ts";
 import type { Provider } from "../../provider/provider.ts";
 import { SeededRandom } from "../../random/seeded-random.ts";
 import { changeModeColumn } from "../../types/field.ts";
 import { type Line, unescapeValue } from "../../types/line.ts";
 import type { Recipe } from "../lab-types.ts";
 import { sampleRows, unusedKeys } from "./choose-rows.ts";
+import { itemChanges, requireItemKey } from "./item-changes.ts";
 import { RowMaker, type Values } from "./row-maker.ts";
 
 const valuesPerBatch = 10_000;
+const mostDocuments = 5000;
+
+type Posted = Awaited<ReturnType<typeof postChanges>>;
+type Generated = Posted & { items?: Posted | undefined };
 
 /** Posts made-up changes, all or none. The same recipe on the same rows gives the same changes. */
-export async function generateChanges(
-  provider: Provider,
-  source: DataSource,
-  recipe: Recipe,
-): ReturnType<typeof postChanges> {
+export async function generateChanges(provider: Provider, source: DataSource, recipe: Recipe): Promise<Generated> {
   const { seed, creates, updates, deletes, awkward } = recipe;
-  const db = provider.queues.db.sql;
+  const db = provider.db.sql;
   const maker = new RowMaker(source, new SeededRandom(seed), awkward);
   requirePush(source);
   requireDeliverable(source, maker, recipe);
   const stored = await sampleRows(db, source, seed, updates + deletes);
   requireRows(source, stored.length + creates, recipe);
   const keys = source.keyed ? await unusedKeys(db, source, maker, creates) : [];
-  return postChanges(provider, source.name, {
-    read(current) {
-      if (current.id !== source.id || current.version !== source.version) throw definitionChanged(source);
-      return encode(source, changes(source, maker, recipe, keys, stored));
-    },
-    // Rows are made while they are written, and never all held.
-    bytes: Infinity,
-    numbering: "row",
-  });
+  const rows = (): Iterable<Values> => changes(source, maker, recipe, keys, stored);
+  if (recipe.items !== undefined)
+    return postWithItems(provider, source, rows, recipe, await provider.catalog.get(recipe.items));
+  // Rows are made while they are written, and never all held.
+  return postChanges(provider, source.name, { read: readerOf(source, rows), bytes: Infinity, numbering: "row" });
+}
+
+async function postWithItems(
+  provider: Provider,
+  headers: DataSource,
+  headerChanges: () => Iterable<Values>,
+  recipe: Recipe,
+  items: DataSource,
+): Promise<Generated> {
+  const random = new SeededRandom(~recipe.seed >>> 0);
+  const maker = new RowMaker(items, random, recipe.awkward);
+  requireItemKey({ headers, items });
+  requireDeliverable(items, maker, recipe);
+  if (recipe.creates + recipe.updates + recipe.deletes > mostDocuments) {
+    throw new OdpError(
+      "limit-exceeded",
+      `With items, a round is limited to ${mostDocuments} changes. Generate several rounds.`,
+    );
+  }
+  const headerRows = [...headerChanges()];
+  const itemRows = await itemChanges(provider.db.sql, { headers, items }, headerRows, maker, random);
+  const parts = [
+    { name: headers.name, read: readerOf(headers, () => headerRows) },
+    { name: items.name, read: readerOf(items, () => itemRows) },
+  ];
+  const results = await postToSeveral(provider, { parts, bytes: Infinity });
+  return { ...results[headers.name]!, items: results[items.name] };
+}
+
+/** The rows fit only the definition that they were made for. */
+function readerOf(
+  source: DataSource,
+  rows: () => Iterable<Values>,
+): (current: DataSource) => AsyncGenerator<Posting[]> {
+  return (current) => {
+    if (current.id !== source.id || current.version !== source.version) throw definitionChanged(source);
+    return encode(source, rows());
+  };
 }
 
 function requireDeliverable(source: DataSource, maker: RowMaker, { updates, deletes }: Recipe): void {

@@ -75,6 +75,9 @@ const recipe = {
   updates: count.max(100_000).default(0),
   deletes: count.max(100_000).default(0),
   awkward: z.boolean().default(false).describe("Favours values that consumers tend to get wrong."),
+  items: label(100)
+    .optional()
+    .describe("A DataSource whose key extends this one's. Each row's items change with it, in one commit."),
 };
 
 export const generation = z

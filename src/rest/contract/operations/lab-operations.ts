@@ -4,6 +4,8 @@ import { queuedResult } from "../logistics.ts";
 import { defineOperations } from "../operation.ts";
 import { postResult } from "../rows.ts";
 
+const ofItems = { items: postResult.or(queuedResult).optional() };
+
 export const labOperations = defineOperations("Lab (with --lab)", {
   getLabClock: {
     method: "GET",
@@ -29,7 +31,7 @@ export const labOperations = defineOperations("Lab (with --lab)", {
     description: "The same seed on the same rows gives the same changes. The answer is that of the first round.",
     params: nameParams,
     body: generation,
-    response: { 200: postResult, 202: queuedResult },
+    response: { 200: postResult.extend(ofItems), 202: queuedResult.extend(ofItems) },
   },
   stopGenerator: {
     method: "DELETE",
