@@ -23,7 +23,7 @@ export async function activate(
   { name, definition, sampleRows }: StandardSource,
   { transfer, released, sampleData, reset }: Activation,
 ): Promise<DefinitionChange> {
-  const current = (await provider.queues.catalog.find(name)) ?? DataSource.draft(name, normalizeDefinition(definition));
+  const current = (await provider.catalog.find(name)) ?? DataSource.draft(name, normalizeDefinition(definition));
   const missing = definition.fields.find((field) => !current.findColumn(field.name));
   if (missing) {
     const detail = `A DataSource ${name} exists, and lacks the standard field ${missing.name}. Delete it first.`;

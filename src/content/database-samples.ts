@@ -48,7 +48,7 @@ const salesDocuments: DefinitionInput = {
 export const databaseSamples: Sample[] = Object.entries({ ZBW_SFLI001_DS: flightSummary, VBAK: salesDocuments }).map(
   ([name, definition]) => ({
     name,
-    install: ({ queues }) =>
-      defineDataSource(queues, name, normalizeDefinition(definition), { reset: false, compare: compareWithSource }),
+    install: (provider) =>
+      defineDataSource(provider, name, normalizeDefinition(definition), { reset: false, compare: compareWithSource }),
   }),
 );

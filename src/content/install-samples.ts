@@ -25,7 +25,7 @@ export async function wasInstalled(db: Sql, name: string): Promise<boolean> {
 
 /** Installs each sample once. One that was changed or deleted stays so, as does a user's DataSource of the same name. */
 export async function installSamples(provider: Provider, samples: Sample[]): Promise<void> {
-  const { db, catalog } = provider.queues;
+  const { db, catalog } = provider;
   for (const { name, install } of samples) {
     const [begun, done] = [`sample ${name} begun`, `sample ${name} done`];
     if (await wasInstalled(db.sql, name)) continue;

@@ -13,9 +13,8 @@ function standardSample(standard: StandardSource): Sample {
   return {
     name: standard.name,
     async install(provider) {
-      const { queues } = provider;
       const { source } = await activate(provider, standard, { sampleData: true });
-      if (usesSetupTable(source)) await fillSetupTable(queues, source, null, queues.background.signal);
+      if (usesSetupTable(source)) await fillSetupTable(provider, source, null, provider.background.signal);
     },
   };
 }

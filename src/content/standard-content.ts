@@ -32,9 +32,9 @@ export function findStandardSource(name: string): StandardSource {
 }
 
 /** Posts rows into a DataSource that has none, so that doing it again changes nothing. */
-export function seedRows({ queues }: Provider, source: DataSource, rows: Iterable<object>): Promise<void> {
+export function seedRows({ locks }: Provider, source: DataSource, rows: Iterable<object>): Promise<void> {
   requirePush(source);
-  return queues.locks.run(source, async (queue) => {
+  return locks.run(source, async (queue) => {
     if ((await hasData(queue, source)) || (await waitingTotals(queue.trx, source.id)).count > 0) return;
     await writeRows(queue, source, rows);
   });

@@ -47,7 +47,7 @@ export const ticketSamples: Sample[] = Object.entries(definitions).map(([name, d
   },
 }));
 
-async function uploadOnce({ queues: { db, clock } }: Provider): Promise<void> {
+async function uploadOnce({ db, clock }: Pick<Provider, "db" | "clock">): Promise<void> {
   if (await findUpload(db.sql, file)) return;
   await storeUpload(db.sql, clock, file, { ...payloadOf(Buffer.from(content)), sha256: hash("sha256", content) });
 }

@@ -14,7 +14,7 @@ const pastOfDataSource = ["mass_runs", "collective_runs", "queue_samples"] as co
 
 /** Deletes everything but users, and puts the clock back. */
 export async function resetAll({ provider, clock }: Lab): Promise<void> {
-  const { db, catalog } = provider.queues;
+  const { db, catalog } = provider;
   // A replication would define its DataSources again.
   await db.sql.deleteFrom("replications").execute();
   for (const { name } of await catalog.list()) {
@@ -32,7 +32,7 @@ export async function resetAll({ provider, clock }: Lab): Promise<void> {
 
 /** Leaves only the definition. */
 export async function resetDataSource({ provider }: Lab, name: string): Promise<void> {
-  const { db, catalog, locks } = provider.queues;
+  const { db, catalog, locks } = provider;
   await catalog.withCurrent(name, async (source) => {
     await stopGenerator(db.sql, source);
     await locks.run(source, async (queue) => {

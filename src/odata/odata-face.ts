@@ -66,7 +66,7 @@ function refuseMethod(reply: FastifyReply, detail: string): never {
 }
 
 export function sendGatewayError(
-  { clock }: Provider,
+  { clock }: Pick<Provider, "clock">,
   thrown: unknown,
   request: FastifyRequest,
   reply: FastifyReply,

@@ -28,11 +28,12 @@ export function putDataSource(
 }
 
 async function define(
-  { queues, sources, scheduler, timeZone }: Provider,
+  provider: Provider,
   givenName: string,
   input: OpenDefinition,
   reset: boolean,
 ): Promise<DefinitionChange> {
+  const { sources, scheduler, timeZone } = provider;
   const name = normalizeName(givenName);
   const { signal } = sources.background;
   const proposes = input.fields === undefined;
@@ -42,7 +43,7 @@ async function define(
   const definition = await checkDefinition(sources, name, input);
   checkLogistics(definition, timeZone);
   await installSource(sources, name, definition);
-  const change = await defineDataSource(queues, name, definition, {
+  const change = await defineDataSource(provider, name, definition, {
     reset,
     compare: compareWithSource,
     async onChange(trx, change) {
@@ -57,9 +58,13 @@ async function define(
   return change;
 }
 
-export async function removeDataSource({ queues, sources }: Provider, name: string, force: boolean): Promise<void> {
-  await queues.catalog.withCurrent(name, (source) =>
-    queues.locks.run(source, async (queue) => {
+export async function removeDataSource(
+  { catalog, locks, sources }: Pick<Provider, "catalog" | "locks" | "sources">,
+  name: string,
+  force: boolean,
+): Promise<void> {
+  await catalog.withCurrent(name, (source) =>
+    locks.run(source, async (queue) => {
       await deleteDataSource(queue, source, force);
       await forgetExtractions(queue.trx, source.id);
     }),

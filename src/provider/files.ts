@@ -9,11 +9,11 @@ import type { Provider } from "./provider.ts";
 
 /** A definition that reads the file. Of a pattern's files, the first one counts. */
 export async function proposeFromFile(
-  { queues, filesFolder }: Provider,
+  { db, filesFolder }: Pick<Provider, "db" | "filesFolder">,
   file: string,
   given: FileOptions,
 ): Promise<DefinitionInput> {
-  const [first] = await findFiles(queues.db, filesFolder, file);
+  const [first] = await findFiles(db, filesFolder, file);
   const copy = await spool(first!.read());
   return proposalFor(file, copy, given).finally(copy.close);
 }
@@ -24,9 +24,9 @@ export async function proposalFor(file: string, payload: Payload, given: FileOpt
 }
 
 /** The names of the DataSources that read each file. */
-export async function readersByFile({ queues }: Provider): Promise<Map<string, string[]>> {
+export async function readersByFile({ catalog }: Pick<Provider, "catalog">): Promise<Map<string, string[]>> {
   const readers = new Map<string, string[]>();
-  for (const source of await queues.catalog.list()) {
+  for (const source of await catalog.list()) {
     const { file } = capabilitiesOf(source);
     if (file !== undefined) readers.set(file, [...(readers.get(file) ?? []), source.name]);
   }

@@ -9,7 +9,7 @@ import { readWindow } from "./read-window.ts";
 /** Some of the selected rows of any kind of source. It stores nothing. */
 export function previewRows(provider: Provider, source: DataSource, options: PreviewOptions): Promise<Preview> {
   const extractor = extractorFor(provider.sources, source);
-  return extractor ? preview(provider.queues, source, extractor, options) : previewPosted(provider, source, options);
+  return extractor ? preview(provider, source, extractor, options) : previewPosted(provider, source, options);
 }
 
 /** Posted rows were checked when they came, so there is only one read to report, and no error. */

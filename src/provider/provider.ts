@@ -10,7 +10,6 @@ import { type ScheduledJob, Scheduler } from "./scheduler.ts";
 
 /** What the use cases work with. Each takes the members that it needs, and both HTTP faces only hand it on. */
 export interface Provider extends Queues {
-  queues: Queues;
   scheduler: Scheduler;
   dispatcher: Dispatcher;
   sources: Sources;
@@ -34,7 +33,7 @@ export function createProvider({ instanceName, queues, sources, timeZone, filesF
     ...logisticsJobs(queues, await queues.catalog.list()),
   ]);
   const dispatcher = new Dispatcher(queues, instanceName ?? `${hostname()}-${process.pid}`);
-  return { ...queues, queues, scheduler, dispatcher, sources, timeZone, filesFolder };
+  return { ...queues, scheduler, dispatcher, sources, timeZone, filesFolder };
 }
 
 function historyJobs(queues: Queues): ScheduledJob[] {

@@ -15,18 +15,17 @@ export async function* readRows(
   source: DataSource,
   { signal, log = () => {}, ...query }: Query,
 ): AsyncGenerator<Buffer> {
-  const { queues } = provider;
   const extractor = extractorFor(provider.sources, source);
   if (extractor) {
     const extraction = { source, extractor, context: { ...quietContext(signal), log } };
-    if (!capabilitiesOf(source).keepsMissingRows) return yield* readSource(queues.db.sql, extraction, query);
+    if (!capabilitiesOf(source).keepsMissingRows) return yield* readSource(provider.db.sql, extraction, query);
     await refresh(provider.sources, extraction, "full");
   }
   yield* readState(provider, source, { ...query, signal });
 }
 
-async function* readState({ queues }: Provider, source: DataSource, query: Query): AsyncGenerator<Buffer> {
+async function* readState(provider: Provider, source: DataSource, query: Query): AsyncGenerator<Buffer> {
   const { predicate, limit, signal } = query;
-  if (!predicate && limit === undefined) return yield* readCurrentRows(queues, source, signal);
-  yield* selectRows(readCurrentRows(queues, source, signal), source, { predicate, limit, signal });
+  if (!predicate && limit === undefined) return yield* readCurrentRows(provider, source, signal);
+  yield* selectRows(readCurrentRows(provider, source, signal), source, { predicate, limit, signal });
 }

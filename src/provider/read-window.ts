@@ -45,7 +45,7 @@ export async function readWindow<Result>(
   }
 }
 
-function copyFromState({ queues: { db } }: Provider, source: DataSource, window: Window, tally: Tally): Promise<Spool> {
+function copyFromState({ db }: Pick<Provider, "db">, source: DataSource, window: Window, tally: Tally): Promise<Spool> {
   const { predicate, skip = 0, limit = Infinity, counts } = window;
   const isBrief = predicate ? onlyKey(source, predicate) !== undefined : !counts && skip + limit <= unitChanges;
   const copy = (trx: Sql): Promise<Spool> => spool(fromState(trx, source, window, tally));

@@ -24,11 +24,10 @@ async function subscribeToVersion(
   wanted: NewSubscription,
   signal: AbortSignal,
 ): Promise<Subscribed> {
-  const { queues } = provider;
   const extractor = extractorFor(provider.sources, source);
   if (extractor) {
     requireDelta(source);
-    if (!wanted.initialData && !(await findSubscription(queues.db.sql, source.id, wanted))) {
+    if (!wanted.initialData && !(await findSubscription(provider.db.sql, source.id, wanted))) {
       await refresh(provider.sources, { source, extractor, context: quietContext(signal) }, "init");
     }
   }

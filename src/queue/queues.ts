@@ -28,6 +28,6 @@ export function openQueues(db: Database, clock: Clock, log: Logger): Queues {
 }
 
 /** Ends long polls and running extractions, so that the calls in flight can finish. */
-export async function closeQueues({ background, signals }: Queues): Promise<void> {
+export async function closeQueues({ background, signals }: Pick<Queues, "background" | "signals">): Promise<void> {
   await Promise.all([signals.close(), background.stop()]);
 }

@@ -62,9 +62,9 @@ export async function buildApp({ provider, users, network, log, lab }: AppParts)
   guardRoutes(app, users, network);
 
   await serveOpenApi(app, publicUrl);
-  const databaseAnswers = createDatabaseProbe(provider.queues.db);
+  const databaseAnswers = createDatabaseProbe(provider.db);
   serveHealth(app, databaseAnswers);
-  serveMetrics(app, provider.queues, databaseAnswers);
+  serveMetrics(app, provider, databaseAnswers);
   serveRest(app, provider, users);
   if (lab) serveLab(app, lab);
   await serveOData(app, provider);

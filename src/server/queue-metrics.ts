@@ -23,7 +23,7 @@ interface Lag {
 }
 
 /** Built anew for each scrape, so that ended subscriptions leave no series behind. Every instance reports the same. */
-export async function readQueueMetrics({ db, clock }: Queues): Promise<Registry> {
+export async function readQueueMetrics({ db, clock }: Pick<Queues, "db" | "clock">): Promise<Registry> {
   const { rows: queues } = await sql<QueueEnds>`
     select id, name as datasource, head, tail from odp.datasources join odp.queues on datasource_id = id
   `.execute(db.sql);

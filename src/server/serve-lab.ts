@@ -14,7 +14,7 @@ export function tapCalls(app: FastifyInstance, { provider, clock }: Lab): void {
     await clock.refresh();
     const face = faceOf(request);
     if (!face) return;
-    request.lab = new TappedCall(provider.queues, reply, face);
+    request.lab = new TappedCall(provider, reply, face);
     const name = request.url.startsWith("/v1/datasources/") && (request.params as { name?: string }).name;
     if (name && !name.includes("\0")) request.lab.note({ datasource: name.toUpperCase() });
   });

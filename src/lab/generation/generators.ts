@@ -58,13 +58,13 @@ export async function listGenerators(db: Sql): Promise<ChangeGenerator[]> {
 
 /** One job for all generators, while any is running. */
 export async function generatorJobs(provider: Provider): Promise<ScheduledJob[]> {
-  const running = provider.queues.db.sql.selectFrom("lab_generators").select("datasource_id").where(isRunning);
+  const running = provider.db.sql.selectFrom("lab_generators").select("datasource_id").where(isRunning);
   if (!(await running.limit(1).executeTakeFirst())) return [];
   return [{ name: "generate changes", schedule: "* * * * * *", run: () => runDueRounds(provider) }];
 }
 
 async function runDueRounds(provider: Provider): Promise<void> {
-  const { db, catalog } = provider.queues;
+  const { db, catalog } = provider;
   const generators = db.sql.updateTable("lab_generators");
   const due = await generators
     .from("datasources")

@@ -22,7 +22,11 @@ export async function writeLog(
 }
 
 /** Oldest first. */
-export async function readLog({ db, clock }: Queues, run: MassRun, query: PageQuery): Promise<Page<LogEntry>> {
+export async function readLog(
+  { db, clock }: Pick<Queues, "db" | "clock">,
+  run: MassRun,
+  query: PageQuery,
+): Promise<Page<LogEntry>> {
   if (run.log_expires_at <= clock.now()) {
     const detail = `The log of mass run ${run.id} was kept until ${run.log_expiry}. A later "logExpiry" keeps one longer.`;
     throw new OdpError("log-expired", detail);

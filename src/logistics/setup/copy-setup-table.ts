@@ -19,7 +19,7 @@ export function copySetupTable(queues: Queues, job: RequestJob): Promise<Pointer
   return job.request.mode === "init" ? readForInit(queues, job) : readForFull(queues, job);
 }
 
-function readForFull({ db }: Queues, job: RequestJob): Promise<Pointer> {
+function readForFull({ db }: Pick<Queues, "db">, job: RequestJob): Promise<Pointer> {
   return inStateSnapshot(db, job.source, async (trx) =>
     copy(trx, await coveringSetupTable(trx, job.source, job.predicate), job),
   );

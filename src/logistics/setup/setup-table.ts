@@ -45,7 +45,7 @@ export function findSetupTable(db: Sql, datasourceId: number): Promise<SetupTabl
  * Gives nothing if a later fill, or emptying the table, overtook this one.
  */
 export async function fillSetupTable(
-  { db, locks }: Queues,
+  { db, locks }: Pick<Queues, "db" | "locks">,
   source: DataSource,
   filter: Filter | null,
   signal: AbortSignal,

@@ -75,7 +75,7 @@ function refuseOtherConnection({ name, settings }: ReplicationRow, { connection 
 }
 
 /** The regular look at the tables would only do the same work again. */
-function keepingOthersOff({ db }: Provider, name: string, work: () => Promise<void>): Promise<void> {
+function keepingOthersOff({ db }: Pick<Provider, "db">, name: string, work: () => Promise<void>): Promise<void> {
   return withHeartbeat(
     () => db.sql.updateTable("replications").set({ checked_at: databaseNow }).where("name", "=", name).execute(),
     work,

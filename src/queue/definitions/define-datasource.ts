@@ -65,7 +65,7 @@ export function redefineDataSource(
 
 /** Gives nothing if another call created it first. */
 function create(
-  { db, clock }: Queues,
+  { db, clock }: Pick<Queues, "db" | "clock">,
   name: string,
   definition: Definition,
   options: DefineOptions,

@@ -93,7 +93,7 @@ export async function countState(db: Sql, source: DataSource): Promise<number> {
 
 /** A consistent picture of all rows, as creates, for a reader that may be slow. It writes nothing to the database. */
 export async function* readCurrentRows(
-  { db }: Queues,
+  { db }: Pick<Queues, "db">,
   source: DataSource,
   signal: AbortSignal,
 ): AsyncGenerator<Buffer> {

@@ -32,7 +32,7 @@ const currentSamples = sql`
   from odp.queues as q`;
 
 /** Runs each minute, apart from the write path, and notes the queues in which something has moved. */
-export async function sampleQueues({ db, clock }: Queues): Promise<void> {
+export async function sampleQueues({ db, clock }: Pick<Queues, "db" | "clock">): Promise<void> {
   const at = new Date(Math.floor(clock.now().getTime() / minute) * minute);
   await sql`
     insert into odp.queue_samples (datasource_id, at, position, pending)
@@ -45,7 +45,7 @@ export async function sampleQueues({ db, clock }: Queues): Promise<void> {
 }
 
 /** Keeps every sample for a day, the last of each hour for a month, and the last one before that. */
-export async function thinSamples({ db, clock }: Queues): Promise<void> {
+export async function thinSamples({ db, clock }: Pick<Queues, "db" | "clock">): Promise<void> {
   const now = clock.now();
   await sql`
     delete from odp.queue_samples where (datasource_id, at) in (
@@ -59,7 +59,7 @@ export async function thinSamples({ db, clock }: Queues): Promise<void> {
 
 /** One look into the index for each step, however busy the queue was. */
 export async function readHistory(
-  { db, clock }: Queues,
+  { db, clock }: Pick<Queues, "db" | "clock">,
   source: DataSource,
   range: HistoryRange,
 ): Promise<{ stepSeconds: number; steps: HistoryStep[] }> {

@@ -36,7 +36,7 @@ export interface SubscriptionQuery extends SortedQuery<keyof typeof sortKeys> {
   flagged: boolean;
 }
 
-function selectStatuses({ db }: Queues, tests: FlagTests) {
+function selectStatuses({ db }: Pick<Queues, "db">, tests: FlagTests) {
   return selectSubscriptions(db.sql).select([
     pendingTsn.as("pendingTsn"),
     lostRows.as("lostRows"),

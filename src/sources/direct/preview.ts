@@ -35,7 +35,7 @@ export interface Preview {
 
 /** The extractor checker. It takes no lease and stores nothing. Bad rows are listed, and any other failure is thrown with the log. */
 export async function preview(
-  { db, clock }: Queues,
+  { db, clock }: Pick<Queues, "db" | "clock">,
   source: DataSource,
   extractor: Extractor,
   { signal, skip, calls: mostCalls, ...query }: PreviewOptions,
