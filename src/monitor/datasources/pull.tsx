@@ -37,7 +37,7 @@ export function PullView({ datasource }: { datasource: DataSource }): VNode {
               <div class="panel stack">
                 <p class="inline">
                   <a href={href(["subscriptions", own.id])}>{nameOf(own)}</a>
-                  <Progress subscription={own} />
+                  <Progress subscription={own} source={datasource.source} />
                 </p>
                 <div class="controls">
                   <button type="button" class="primary" disabled={busy} onClick={() => pull(own.id)}>

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Call } from "../service/calls.ts";
 import { useAttempt } from "../service/use-attempt.ts";
 import { refreshAll } from "../service/use-live.ts";
@@ -25,6 +25,8 @@ export interface ActionProps<Answer> {
   shownCalls?: Call<unknown>[];
   /** Its dialog has room for rows. */
   wide?: boolean;
+  /** A few words beside the buttons, which stay in sight in a long dialog. */
+  summary?: string | undefined;
   /** Says what happened. A sentence closes the dialog, and anything more stays in it to be read. */
   done(answer: Answer): string | VNode;
   /** Where to go afterwards, if this view is gone. */
@@ -36,11 +38,13 @@ export interface ActionProps<Answer> {
 /** A change to the service. It explains itself, shows its curl line and waits for a yes. */
 export function Action<Answer>(props: ActionProps<Answer>): VNode {
   const { label, title, confirm, danger, disabled, blocked, onOpen, call, done, leadsTo, children } = props;
-  const { shownCalls = [call], wide } = props;
+  const { shownCalls = [call], wide, summary } = props;
   // The service finishes what it has begun, so the attempt outlives the dialog.
   const { busy, error, start, reset } = useAttempt<Answer>();
   const [report, setReport] = useState<VNode>();
   const form = useRef<HTMLFormElement>(null);
+  // In a long dialog the outcome would be out of sight.
+  useEffect(() => void ((error || report) && form.current?.scrollIntoView(false)), [error, report]);
 
   function open(): void {
     if (busy) return;
@@ -86,7 +90,7 @@ export function Action<Answer>(props: ActionProps<Answer>): VNode {
           {report}
           {error && <Failure error={error} />}
           <footer class="controls">
-            {busy && <small>It cannot be stopped now. If you go back, you are told how it ends.</small>}
+            <small>{busy ? "It cannot be stopped now. If you go back, you are told how it ends." : summary}</small>
             <button type="button" onClick={close}>
               Back
             </button>

@@ -72,7 +72,7 @@ export function RowErrors({ errors = [] }: { errors: Problem["errors"] }): VNode
           numeric: true,
           cell: ({ line, row }) => line ?? row,
         },
-        errors.some(({ file }) => file) && { heading: "File", cell: ({ file }) => file },
+        errors.some(({ file }) => file !== errors[0]!.file) && { heading: "File", cell: ({ file }) => file },
         { heading: "Field", cell: ({ field }) => field },
         { heading: "Value", cell: ({ value }) => <code>{JSON.stringify(value)}</code> },
         { heading: "Cause", wraps: true, cell: ({ message }) => message },

@@ -92,16 +92,19 @@ function Unused({ queue: { name } }: { queue: Queue }): VNode {
 
 function Overview({ queue }: { queue: Queue }): VNode {
   const wanted = { datasource: queue.name, limit: 1000 };
-  const live = useLive((client) => client.subscriptions.list(wanted), wanted);
+  const live = useLive(
+    (client) => Promise.all([client.subscriptions.list(wanted), client.datasources.get(queue.name)]),
+    wanted,
+  );
   return (
     <Loaded live={live}>
-      {({ items }) =>
+      {([{ items }, { source }]) =>
         items.length === 0 && queue.to === 0 ? (
           <Unused queue={queue} />
         ) : (
           <>
             <Section title="Pointers" tools={items.length === 0 && <Faint>Nobody subscribes to this queue.</Faint>}>
-              <QueuePicture queue={queue} subscriptions={items} />
+              <QueuePicture queue={queue} source={source} subscriptions={items} />
             </Section>
             <HistoryCharts datasource={queue.name} subscriptions={items} />
           </>

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Queue, SubscriptionStatus } from "../../client/client.ts";
+import type { DataSource, Queue, SubscriptionStatus } from "../../client/client.ts";
 import { count, counted } from "../../model/amounts.ts";
 import { moment } from "../parts/format.ts";
 import { Faint, Flags } from "../parts/marks.tsx";
@@ -44,8 +44,14 @@ export function QueueBar({ queue }: { queue: Queue }): VNode {
   );
 }
 
+interface PictureProps {
+  queue: Queue;
+  source: DataSource["source"];
+  subscriptions: SubscriptionStatus[];
+}
+
 /** A lane for each subscriber, with its pointer and how far back it can rewind, and one for each other hold. */
-export function QueuePicture({ queue, subscriptions }: { queue: Queue; subscriptions: SubscriptionStatus[] }): VNode {
+export function QueuePicture({ queue, source, subscriptions }: PictureProps): VNode {
   const holds = queue.heldBy.filter(({ kind }) => kind !== "subscription");
   const lane = (label: VNode, own: Hold[], pointer: VNode | null, note: VNode): VNode => (
     <div class="lane" key={label.key}>
@@ -96,7 +102,7 @@ export function QueuePicture({ queue, subscriptions }: { queue: Queue; subscript
             />
           ),
           <>
-            <Progress subscription={subscription} />
+            <Progress subscription={subscription} source={source} />
             <Flags flags={flags} />
           </>,
         );

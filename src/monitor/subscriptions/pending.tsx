@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { SubscriptionStatus } from "../../client/client.ts";
+import type { DataSource, SubscriptionStatus } from "../../client/client.ts";
 import { count, counted } from "../../model/amounts.ts";
 import { Faint } from "../parts/marks.tsx";
 
@@ -24,10 +24,23 @@ export function PendingRows({ subscription }: { subscription: SubscriptionStatus
   );
 }
 
+type Source = DataSource["source"];
+
+/** Its changes reach the queue only when somebody asks, so an empty queue does not mean that nothing changed. */
+function isReadOnRequest(source: Source): boolean {
+  if (source.kind === "push") return false;
+  return source.kind === "file" || !(source.realtime || source.delta?.method === "log");
+}
+
 /** The same on one line. */
-export function Progress({ subscription }: { subscription: SubscriptionStatus }): VNode {
+export function Progress({ subscription, source }: { subscription: SubscriptionStatus; source: Source }): VNode {
   const [{ pendingRows }, note] = [subscription, noteOn(subscription)];
-  if (pendingRows === 0) return <Faint>{note ?? "up to date"}</Faint>;
+  if (pendingRows === 0)
+    return (
+      <Faint>
+        {note ?? (isReadOnRequest(source) ? "nothing queued; its next request reads the source" : "up to date")}
+      </Faint>
+    );
   return (
     <span>
       {count(pendingRows)} pending{note && <Faint>, {note}</Faint>}

@@ -4,7 +4,17 @@ import { count } from "../../model/amounts.ts";
 import { Facts, labelOf } from "../parts/facts.tsx";
 import { Notice, RowErrors } from "../parts/states.tsx";
 import { RowTable } from "../rows/values.tsx";
-import { typeOptions } from "./reading-options.tsx";
+import type { Live } from "../service/use-live.ts";
+import { typeOptions, withLabels } from "./reading-options.tsx";
+
+/** The outcome of some dry runs in a few words. */
+export function summarize({ outdated }: Live<unknown>, runs: (DryRun | undefined)[]): string {
+  if (outdated) return "Reading the file…";
+  if (runs.length === 0 || runs.some((run) => !run || run.error !== undefined)) return "It cannot be stored like this.";
+  const total = (kind: "created" | "updated" | "deleted"): string =>
+    count(runs.reduce((sum, run) => sum + run![kind], 0));
+  return `${total("created")} to create, ${total("updated")} to change, ${total("deleted")} to delete`;
+}
 
 /** What a file would do to one DataSource. */
 export function DryRunReport({ run, fields = [] }: { run: DryRun; fields?: Field[] }): VNode {
@@ -25,10 +35,10 @@ export function DryRunReport({ run, fields = [] }: { run: DryRun; fields?: Field
         />
       ) : (
         <Notice tone="bad" title="The file cannot be read">
-          {error}
+          {withLabels(error)}
         </Notice>
       )}
-      <RowErrors errors={errors} />
+      <RowErrors errors={errors.map((listed) => ({ ...listed, message: withLabels(listed.message) }))} />
       {ignoredColumns.length > 0 && (
         <Notice tone="warn" title="Some columns are left out">
           {ignoredColumns.map(({ column, heading, reason }) => (

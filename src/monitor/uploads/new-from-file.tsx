@@ -7,7 +7,7 @@ import { Loaded, Notice } from "../parts/states.tsx";
 import { UserError } from "../service/user-error.ts";
 import { href } from "../shell/address.ts";
 import { FileInput, sending } from "./chosen-file.tsx";
-import { DryRunReport } from "./dry-run-report.tsx";
+import { DryRunReport, summarize } from "./dry-run-report.tsx";
 import { ProposedFields, withKeys } from "./proposed-fields.tsx";
 import { ReadingOptions, readOptions, type TypedOptions } from "./reading-options.tsx";
 import { useDryRun } from "./use-dry-run.ts";
@@ -65,6 +65,7 @@ export function NewFromFile(): VNode {
       title="Make a DataSource of a file"
       confirm="Create"
       wide
+      summary={file && summarize(live, taken ? [] : [proposal])}
       blocked={live.outdated || taken || !proposal?.definition || proposal.error !== undefined}
       onOpen={() => setDraft(draftFor())}
       call={create}

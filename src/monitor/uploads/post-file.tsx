@@ -6,7 +6,7 @@ import { Action } from "../parts/action.tsx";
 import { CheckInput } from "../parts/inputs.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { sending } from "./chosen-file.tsx";
-import { DryRunReport } from "./dry-run-report.tsx";
+import { DryRunReport, summarize } from "./dry-run-report.tsx";
 import { postOnce } from "./post-once.ts";
 import { ReadingOptions, readOptions, type TypedOptions } from "./reading-options.tsx";
 import { useDryRun } from "./use-dry-run.ts";
@@ -42,6 +42,7 @@ export function PostFile({ file, datasource }: { file: File | undefined; datasou
       title={`Post to ${name}?`}
       confirm="Post"
       wide
+      summary={summarize(live, [live.data])}
       disabled={!file}
       blocked={live.outdated || !live.data || live.data.error !== undefined}
       onOpen={open}

@@ -44,6 +44,13 @@ export function typeOptions(options: FileOptions): TypedOptions {
   return Object.fromEntries(given.map((name) => [name, text(options[name])]));
 }
 
+/** The service's messages quote an option by its name in the API. */
+export function withLabels(message: string): string {
+  return message.replace(/"(\w+)"/g, (quoted, name: Name) =>
+    optionNames.includes(name) ? `“${optionFields[name].label}”` : quoted,
+  );
+}
+
 interface ReadingOptionsProps {
   typed: TypedOptions;
   detected: FileOptions | undefined;

@@ -7,7 +7,7 @@ import { CheckInput } from "../parts/inputs.tsx";
 import { Loaded, Notice } from "../parts/states.tsx";
 import { may } from "../service/session.ts";
 import { sending } from "./chosen-file.tsx";
-import { DryRunReport } from "./dry-run-report.tsx";
+import { DryRunReport, summarize } from "./dry-run-report.tsx";
 import { optionNames, ReadingOptions, readOptions, typeOptions } from "./reading-options.tsx";
 import { useDryRun } from "./use-dry-run.ts";
 
@@ -51,6 +51,7 @@ export function ReplaceUpload({ file, datasource, source }: ReplaceProps): VNode
       title={`Replace ${source.file}?`}
       confirm="Upload"
       wide
+      summary={summarize(live, runs)}
       disabled={!file}
       blocked={live.outdated || !live.data || (unreadable && !forced)}
       onOpen={open}

@@ -2,9 +2,12 @@ import { type RawBuilder, sql } from "kysely";
 import { fitsPatterns, type NamePatterns } from "../../catalog/name-patterns.ts";
 import { containsWords } from "../../db/search.ts";
 import { type SortedQuery, sortedPage } from "../../db/sorted-page.ts";
+import { addHours } from "../../model/clock.ts";
 import type { Page } from "../../model/page.ts";
 import type { Totals } from "../../model/pointer.ts";
 import type { Queues } from "../queues.ts";
+import { inRecovery } from "../upkeep/holds.ts";
+import { readRetention } from "../upkeep/retention.ts";
 import { flagTests, isFlagged, raisedFlags } from "./flags.ts";
 import { pendingRows } from "./pending.ts";
 import { type QueueStatus, readQueueStatuses } from "./queue-status.ts";
@@ -62,12 +65,16 @@ async function searchedTexts(queues: Queues): Promise<RawBuilder<unknown>[]> {
   // Postgres cannot look into a stored definition that holds a NUL, so descriptions come from the catalog.
   const sources = await queues.catalog.list();
   const [ids, descriptions] = [sources.map(({ id }) => id), sources.map(({ definition }) => definition.description)];
+  const now = queues.clock.now();
+  const recoverySince = addHours(now, -(await readRetention(queues.db.sql)).recoveryHours);
   return [
     sql`d.name`,
     sql`(${descriptions}::text[])[array_position(${ids}::integer[], d.id)]`,
     sql`(select string_agg(s.subscriber || ' ' || array_to_string(${raisedFlags(await flagTests(queues))}, ' '), ' ')
          from odp.subscriptions as s where s.datasource_id = d.id)`,
-    sql`(select string_agg(name, ' ') from odp.holds where datasource_id = d.id and expires_at > ${queues.clock.now()})`,
+    sql`(select string_agg(name, ' ') from odp.holds where datasource_id = d.id and expires_at > ${now})`,
+    sql`(select 'recovery period' from odp.requests where datasource_id = d.id and ${inRecovery(recoverySince)} limit 1)`,
+    sql`case when q.waiting_postings > 0 then 'waiting' end`,
   ];
 }
 

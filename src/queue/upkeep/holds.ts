@@ -30,7 +30,7 @@ export interface QueueEnds {
 /** For each subscription, and for the full requests, the lowest position and the last time confirmed since then. */
 type RecoveryQuery = (ids: number[], since: Date) => RawBuilder<unknown>;
 
-const inRecovery = (since: Date): RawBuilder<boolean> =>
+export const inRecovery = (since: Date): RawBuilder<boolean> =>
   sql`status = 'confirmed' and holds_from is not null and confirmed_at > ${since}`;
 
 const scanRecovery: RecoveryQuery = (ids, since) => sql`
