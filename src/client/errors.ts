@@ -1,5 +1,10 @@
 import type { ErrorCode, Problem } from "../rest/contract/common.ts";
 
+/** Whoever uses the client has no use for the ending of a message that names a route. */
+export function withoutRoute(message: string): string {
+  return message.replace(/ Over HTTP: .*$/, "");
+}
+
 /** The provider refused a call, or a request failed. The message says what to do. */
 export class ProblemError extends Error {
   override readonly name = "ProblemError";
@@ -8,8 +13,7 @@ export class ProblemError extends Error {
   readonly problem: Problem;
 
   constructor(problem: Problem) {
-    // Whoever uses the client has no use for an ending that names a route.
-    super(problem.detail.replace(/ Over HTTP: .*$/, ""));
+    super(withoutRoute(problem.detail));
     this.code = problem.code;
     this.status = problem.status;
     this.problem = problem;

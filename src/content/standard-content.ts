@@ -1,7 +1,7 @@
 import { objectEncoder } from "../formats/json/object-rows.ts";
 import { waitingTotals } from "../logistics/queued/waiting-postings.ts";
 import type { DataSource } from "../model/datasource.ts";
-import { OdpError } from "../model/errors.ts";
+import { OdpError, overHttp } from "../model/errors.ts";
 import { type Posting, postingsPerBatch } from "../model/posting.ts";
 import { RowErrors } from "../model/row-errors.ts";
 import { requirePush, updateModeOf } from "../provider/post-changes.ts";
@@ -28,7 +28,10 @@ export const standardContent: StandardSource[] = [
 export function findStandardSource(name: string): StandardSource {
   const found = standardContent.find((standard) => standard.name === name.toUpperCase());
   if (found) return found;
-  throw new OdpError("not-found", `There is no standard DataSource ${name}. GET /v1/content lists them.`);
+  throw new OdpError(
+    "not-found",
+    `There is no standard DataSource ${name}. ${overHttp("GET /v1/content lists them.")}`,
+  );
 }
 
 /** Posts rows into a DataSource that has none, so that doing it again changes nothing. */

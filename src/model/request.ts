@@ -6,7 +6,7 @@ export const requestStatuses = ["running", "ready", "confirmed", "cancelled", "f
 export const relevances = ["low", "medium", "critical"] as const;
 
 /** What an operator should look at in a subscription. */
-export const flags = ["stalled", "unconfirmed", "expired"] as const;
+export const flags = ["failing", "stalled", "unconfirmed", "expired"] as const;
 export const historyRanges = ["hour", "day", "week", "month"] as const;
 
 export type Flag = (typeof flags)[number];

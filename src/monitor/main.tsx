@@ -6,6 +6,7 @@ import "./styles/shell.css";
 import "./styles/controls.css";
 import "./styles/tables.css";
 import "./styles/pictures.css";
+import "./styles/trace.css";
 
 listenToKeys();
 render(<App />, document.getElementById("app")!);

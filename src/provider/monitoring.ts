@@ -29,18 +29,24 @@ export async function readOverview(provider: Provider, viewer: Viewer): Promise<
 export async function searchQueues(
   provider: Provider,
   viewer: Viewer,
-  query: Omit<QueueQuery, "patterns" | "failing"> & { pattern?: string | undefined },
+  query: Omit<QueueQuery, "patterns"> & { pattern?: string | undefined },
 ): Promise<Page<QueueStatus>> {
-  const failures = await readFailures(provider.db.sql);
-  const patterns = patternsOf(viewer, query.pattern);
-  const { items, next } = await listQueues(provider, { ...query, patterns, failing: [...failures.keys()] });
-  return { items: items.map((status) => ({ ...status, failure: failures.get(status.source.id) ?? null })), next };
+  const { items, next } = await listQueues(provider, { ...query, patterns: patternsOf(viewer, query.pattern) });
+  return { items: await withFailures(provider, items), next };
 }
 
 export async function describeQueue(provider: Provider, source: DataSource): Promise<QueueStatus> {
-  const [status] = await readQueueStatuses(provider, [source]);
+  const [status] = await withFailures(provider, await readQueueStatuses(provider, [source]));
   if (!status) throw noSuchDataSource(source.name);
-  return { ...status, failure: (await readFailures(provider.db.sql, [source.id])).get(source.id) ?? null };
+  return status;
+}
+
+async function withFailures({ db }: Pick<Provider, "db">, statuses: StoredQueue[]): Promise<QueueStatus[]> {
+  const failures = await readFailures(
+    db.sql,
+    statuses.map(({ source }) => source.id),
+  );
+  return statuses.map((status) => ({ ...status, failure: failures.get(status.source.id) ?? null }));
 }
 
 /** Posted and pending rows over time. */

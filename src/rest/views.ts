@@ -123,10 +123,9 @@ export function showQueue(queue: QueueStatus): queues.Queue {
     unheldRows: queue.unheldUpTo - tail.position,
     deletableRows: queue.deletableUpTo - tail.position,
     pendingRows: subscribers.reduce((most, { pendingRows }) => Math.max(most, pendingRows), 0),
-    flags: [
-      ...(failure ? (["failing"] as const) : []),
-      ...flags.filter((flag) => subscribers.some((subscriber) => subscriber.flags.includes(flag))),
-    ],
+    flags: flags.filter((flag) =>
+      flag === "failing" ? failure : subscribers.some((subscriber) => subscriber.flags.includes(flag)),
+    ),
     failure: failure && { ...failure, since: failure.since.toISOString(), at: failure.at.toISOString() },
   };
 }

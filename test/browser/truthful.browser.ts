@@ -90,6 +90,7 @@ it("flags a source that cannot be extracted, until it can", async () => {
   await upload("ID,REGION,AMOUNT\nA,,much\n");
   await api.call("POST", subscription.links.requests);
   expect((await api.call("GET", "/metrics")).body).toContain(`odp_source_failing{datasource="${name}"} 1`);
+  expect((await api.get(subscription.links.self)).flags).toEqual(["failing"]);
   const page = await view("queues?flagged=true");
   await page.getByLabel("Needs attention").getByText(`The source of ${name}`).click();
   expect(await page.getByRole("alert").textContent()).toMatch(/failing since 2027.*Line 2, field AMOUNT/);

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { OdpClient, Preview, Row } from "../../client/client.ts";
+import type { Preview } from "../../client/client.ts";
 import { counted } from "../../model/amounts.ts";
 import { clientCommand, connect, parseId } from "../client-command.ts";
 import type { ConnectionOptions } from "../connection-options.ts";
@@ -28,28 +28,10 @@ export function previewCommand(): Command {
     const client = await connect(options);
     const selection = selectionOf(options);
     showProgress(`Reading ${name}`);
-    if ((await client.datasources.get(name)).source.kind === "push") {
-      // It has no extractor to try, but its first rows are what the user came to see.
-      const rows =
-        selection || fields
-          ? await client.extractors.query(name, { selection, variables, fields })
-          : await firstRows(client, name, packageSize * calls);
-      const shown = { rows: rows.slice(0, packageSize * calls) };
-      return report(options, shown, () => (rows.length > 0 ? rowTable(shown.rows) : "No row was found."));
-    }
     const preview = await client.extractors.preview(name, { selection, variables, fields, packageSize, calls });
     report(options, preview, describe);
     if (preview.errors.length > 0) process.exitCode = exitCodes.findings;
   });
-}
-
-async function firstRows({ datasources }: OdpClient, name: string, enough: number): Promise<Row[]> {
-  const { rowBatches } = await import("../../client/read-rows.ts");
-  const rows: Row[] = [];
-  for await (const batch of rowBatches(await datasources.streamRows(name, { format: "ndjson" }))) {
-    if (rows.push(...batch) >= enough) break;
-  }
-  return rows;
 }
 
 function describe({ rows, calls, complete, milliseconds, log, errors, ...details }: Preview): (string | false)[] {

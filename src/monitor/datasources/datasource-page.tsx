@@ -12,6 +12,7 @@ import { serviceUrl } from "../service/calls.ts";
 import { may, session } from "../service/session.ts";
 import { useLive } from "../service/use-live.ts";
 import { href } from "../shell/address.ts";
+import { TraceView } from "../trace/trace-view.tsx";
 import { UploadView } from "../uploads/upload-view.tsx";
 import { FieldType } from "./field-type.tsx";
 import { PreviewView } from "./preview.tsx";
@@ -75,6 +76,7 @@ function DataSourceView({ datasource, tab }: { datasource: DataSource; tab: stri
         tabs={{
           Definition: <Definition datasource={datasource} />,
           Preview: may("subscriber") && <PreviewView datasource={datasource} />,
+          Trace: may("admin") && <TraceView datasource={datasource} />,
           Pull: may("subscriber") && datasource.released && <PullView datasource={datasource} />,
           Upload: may("producer") && (pushed || source.kind === "file") && <UploadView datasource={datasource} />,
           "Setup table": pushed && source.initFrom === "setup" && <SetupTableView datasource={datasource} />,

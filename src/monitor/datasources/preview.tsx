@@ -47,7 +47,7 @@ export function PreviewView({ datasource }: { datasource: DataSource }): VNode {
         {!pushed && <ExtractorSummary preview={preview} />}
         {rows.length > 0 ? (
           <Section title="Rows" tools={<Faint>{`${count(skip + 1)} to ${count(skip + rows.length)}`}</Faint>}>
-            <RowTable rows={rows} fields={fields} />
+            <RowTable rows={rows} fields={fields} datasource={name} />
           </Section>
         ) : skip > 0 ? (
           <Empty title="No more rows" />

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { MassInterval, MassRun } from "../../client/client.ts";
+import type { MassRun } from "../../client/client.ts";
 import { count, counted } from "../../model/amounts.ts";
 import { Action } from "../parts/action.tsx";
 import { Facts } from "../parts/facts.tsx";
@@ -11,6 +11,7 @@ import { Empty, Loaded, Notice } from "../parts/states.tsx";
 import { Table } from "../parts/table.tsx";
 import { useLive } from "../service/use-live.ts";
 import { href } from "../shell/address.ts";
+import { Intervals } from "./intervals.tsx";
 
 export function MassRunPage({ id }: { id: number }): VNode {
   const live = useLive(
@@ -44,14 +45,18 @@ export function MassRunPage({ id }: { id: number }): VNode {
           />
           <div class="halves lopsided">
             <Section title="Jobs">
-              <Table
-                rows={jobs.items}
-                columns={[
-                  { heading: "Job", cell: ({ number }) => number },
-                  { heading: "Status", cell: ({ status }) => <Status status={status} /> },
-                  { heading: "Instance", cell: ({ instance }) => instance ?? <Faint /> },
-                ]}
-              />
+              {jobs.items.length === 0 ? (
+                <Empty title="No jobs yet" />
+              ) : (
+                <Table
+                  rows={jobs.items}
+                  columns={[
+                    { heading: "Job", cell: ({ number }) => number },
+                    { heading: "Status", cell: ({ status }) => <Status status={status} /> },
+                    { heading: "Instance", cell: ({ instance }) => instance ?? <Faint /> },
+                  ]}
+                />
+              )}
             </Section>
             <Section title={`Intervals of variant ${run.variant}`}>
               <Intervals intervals={intervals.items} />
@@ -67,22 +72,6 @@ export function MassRunPage({ id }: { id: number }): VNode {
         </Page>
       )}
     </Loaded>
-  );
-}
-
-function Intervals({ intervals }: { intervals: MassInterval[] }): VNode {
-  return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
-    <ol class="intervals" tabIndex={0}>
-      {intervals.map(({ number, from, to, status, job, postings }) => (
-        <li key={number} class={status} title={job === null ? undefined : `Job ${job}`}>
-          <strong>
-            {from}–{to}
-          </strong>
-          {status === "done" ? counted(postings, "posting") : status}
-        </li>
-      ))}
-    </ol>
   );
 }
 

@@ -13,6 +13,13 @@ export function moment(time: string | number): string {
   return format.format(new Date(time));
 }
 
+/** The service's messages give times in ISO 8601 and UTC. */
+export function withLocalTimes(message: string): string {
+  return message.replace(/\d{4}-\d\d-\d\dT[\d:]{8}\.\d{3}Z/g, (time) =>
+    Number.isNaN(Date.parse(time)) ? time : moment(time),
+  );
+}
+
 export function timeOfDay(time: number): string {
   return `${moment(time).slice(11)} ${session.timeZone}`;
 }

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { withoutRoute } from "../../client/errors.ts";
 import { Moment, Status } from "./marks.tsx";
 import type { Column } from "./table.tsx";
 import { Table } from "./table.tsx";
@@ -12,7 +13,7 @@ interface Entry {
 export const logColumns: Column<Entry>[] = [
   { heading: "Time", cell: ({ at }) => <Moment time={at} /> },
   { heading: "Level", optional: true, cell: ({ level }) => <Status status={level} /> },
-  { heading: "Message", wraps: true, cell: ({ message }) => message },
+  { heading: "Message", wraps: true, cell: ({ message }) => withoutRoute(message) },
 ];
 
 export function Log({ entries }: { entries: Entry[] }): VNode {

@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { type Problem, ProblemError } from "../../client/client.ts";
+import { withoutRoute } from "../../client/errors.ts";
 import type { Live } from "../service/use-live.ts";
 import { UserError } from "../service/user-error.ts";
 import { labelOf } from "./facts.tsx";
@@ -16,7 +17,7 @@ export function Notice({ tone, title, children }: Message & { tone: Tone }): VNo
   return (
     <div class={`notice ${tone}`} role={tone === "bad" ? "alert" : undefined}>
       <strong>{title}</strong>
-      <div>{children}</div>
+      <div>{typeof children === "string" ? withoutRoute(children) : children}</div>
     </div>
   );
 }

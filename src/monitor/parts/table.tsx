@@ -19,7 +19,7 @@ export interface TableProps<Row> {
   columns: (Column<NoInfer<Row>> | false)[];
   rows: Row[];
   /** Makes the first cell a link, and the whole row lead there. */
-  hrefOf?: (row: Row) => string;
+  hrefOf?: ((row: Row) => string) | undefined;
   classOf?: (row: Row) => string | false;
   sort?: string | undefined;
 }

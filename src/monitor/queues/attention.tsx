@@ -1,4 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
+import { withoutRoute } from "../../client/errors.ts";
 import { Flags } from "../parts/marks.tsx";
 import { tableCounts } from "../replications/replication-facts.tsx";
 import { session } from "../service/session.ts";
@@ -24,7 +25,8 @@ export function Attention(): VNode | null {
   const [queues, subscriptions, { items }] = data;
   const replications = items.filter(({ flags }) => flags.length > 0);
   const failing = queues.items.filter(({ failure }) => failure !== null);
-  if (replications.length + failing.length + subscriptions.items.length === 0) return null;
+  const flagged = subscriptions.items.filter(({ flags }) => flags.some((flag) => flag !== "failing"));
+  if (replications.length + failing.length + flagged.length === 0) return null;
   return (
     <section class="panel attention" aria-label="Needs attention">
       {replications.map((replication) => (
@@ -47,7 +49,7 @@ export function Attention(): VNode | null {
           All failing sources
         </a>
       )}
-      {subscriptions.items.map((subscription) => {
+      {flagged.map((subscription) => {
         const { id, flags, datasource } = subscription;
         const why = flags.map((flag) => explain(flag, subscription)).join(" ");
         return (
@@ -79,7 +81,7 @@ function Entry({ path, flags, why, children }: EntryProps): VNode {
         <Flags flags={flags} />
       </span>
       <span>{children}</span>
-      <span class="faint">{why}</span>
+      <span class="faint">{withoutRoute(why)}</span>
     </a>
   );
 }

@@ -14,6 +14,7 @@ import { UnitList, UnitPage } from "../rows/units.tsx";
 import { useLive } from "../service/use-live.ts";
 import { href } from "../shell/address.ts";
 import { SubscriptionList } from "../subscriptions/subscription-list.tsx";
+import { TraceViewOf } from "../trace/trace-view.tsx";
 import { HistoryCharts } from "./history-charts.tsx";
 import { QueuePicture } from "./queue-picture.tsx";
 import { SourceFailure } from "./source-failure.tsx";
@@ -74,6 +75,7 @@ function QueueView({ queue, tab }: { queue: Queue; tab: string | undefined }): V
           Requests: <RequestList datasource={name} />,
           Units: <UnitList holder={queueRows(queue)} sort="-from" />,
           Rows: <RowsView holder={queueRows(queue)} />,
+          Trace: <TraceViewOf name={name} />,
         }}
       />
     </Page>

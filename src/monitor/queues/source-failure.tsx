@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import type { Queue } from "../../client/client.ts";
+import { withoutRoute } from "../../client/errors.ts";
 import { moment, relativeAndExact } from "../parts/format.ts";
 import { Notice } from "../parts/states.tsx";
 import { useLive } from "../service/use-live.ts";
@@ -9,7 +10,7 @@ export function SourceFailure({ queue }: { queue: Queue | undefined }): VNode | 
   const { since, at, detail } = queue.failure;
   return (
     <Notice tone="bad" title={`Its source has been failing since ${moment(since)}`}>
-      <p>{detail}</p>
+      <p>{withoutRoute(detail)}</p>
       <small>
         Subscribers get no new changes until an extraction succeeds. The last attempt was {relativeAndExact(at)}.
       </small>

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import type { ReplicatedTable, Replication } from "../../client/client.ts";
+import { withoutRoute } from "../../client/errors.ts";
 import { fitsSearch } from "../../model/search.ts";
 import { Facts } from "../parts/facts.tsx";
 import { SearchFilter } from "../parts/filters.tsx";
@@ -29,7 +30,7 @@ const columns: Column<ReplicatedTable>[] = [
     cell: ({ status, error }) => (
       <>
         <Status status={status} />
-        {error && <small>{error}</small>}
+        {error && <small>{withoutRoute(error)}</small>}
       </>
     ),
   },
@@ -71,8 +72,8 @@ function ReplicationView({ replication }: { replication: Replication }): VNode {
           Connection: replication.connection,
           Method: replication.method,
           Slot: log?.slot,
-          Takes: include.join(", ") || "All tables",
-          "Leaves out": exclude.length > 0 && exclude.join(", "),
+          "Tables taken": include.join(", "),
+          "Left out": exclude.length > 0 && exclude.join(", "),
         }}
       />
       <Section title="Tables" tools={<SearchFilter />}>

@@ -2,7 +2,9 @@ import type { VNode } from "preact";
 import type { Change, Field } from "../../client/client.ts";
 import { count } from "../../model/amounts.ts";
 import { Table } from "../parts/table.tsx";
+import { may } from "../service/session.ts";
 import { hrefWith, useAddress } from "../shell/address.ts";
+import { traceHref } from "../trace/trace-address.ts";
 import { Difference, fieldColumn, Value } from "./values.tsx";
 
 export function kindOf({ before, after }: Pick<Change, "before" | "after">): string {
@@ -14,7 +16,15 @@ function differs({ before, after }: Change, name: string): boolean {
 }
 
 /** Each change on a line, and the chosen one field by field beside them. */
-export function ChangeTable({ changes, fields }: { changes: Change[]; fields: Field[] }): VNode {
+export function ChangeTable({
+  changes,
+  datasource,
+  fields,
+}: {
+  changes: Change[];
+  datasource: string;
+  fields: Field[];
+}): VNode {
   const { query } = useAddress();
   const chosen =
     changes.find(({ position }) => String(position) === query.change) ??
@@ -28,6 +38,7 @@ export function ChangeTable({ changes, fields }: { changes: Change[]; fields: Fi
         ? 1
         : 2;
   const names = Object.keys(chosen.after ?? chosen.before!).sort((left, right) => rank(left) - rank(right));
+  const trace = may("admin") && traceHref(datasource, fields, chosen.after ?? chosen.before!);
   return (
     <div class="data split">
       <Table
@@ -49,7 +60,10 @@ export function ChangeTable({ changes, fields }: { changes: Change[]; fields: Fi
           }),
         ]}
       />
-      <ImageTable change={chosen} names={names} fields={fields} />
+      <div class="stack">
+        <ImageTable change={chosen} names={names} fields={fields} />
+        {trace && <a href={trace}>Trace this record</a>}
+      </div>
     </div>
   );
 }

@@ -48,7 +48,7 @@ export function RowsView({ holder, bounds = {} }: { holder: RowHolder; bounds?: 
             ) : as === "delivered" ? (
               <RowTable rows={items.flatMap(({ delivered }) => delivered)} fields={fields} />
             ) : (
-              <ChangeTable changes={items} fields={fields} />
+              <ChangeTable changes={items} datasource={holder.datasource} fields={fields} />
             )}
             <Pager
               next={next}

@@ -3,6 +3,8 @@ import type { Field, Row } from "../../client/client.ts";
 import { entityCounterColumn, isNumeric } from "../../types/field.ts";
 import { Faint } from "../parts/marks.tsx";
 import { type Column, Table } from "../parts/table.tsx";
+import { may } from "../service/session.ts";
+import { traceHref } from "../trace/trace-address.ts";
 
 /** A table cell shows no more than this anyway, and a value may have a million characters. */
 const cellCharacters = 200;
@@ -53,17 +55,25 @@ export function fieldColumn(name: string, fields: Field[]): Omit<Column<never>, 
   return { field, heading: name, hint: field?.label, numeric: field ? isNumeric(field) : name === entityCounterColumn };
 }
 
+interface RowTableProps {
+  rows: Row[];
+  fields: Field[];
+  /** Makes each row lead to its trace. */
+  datasource?: string | undefined;
+}
+
 /** Rows as a consumer gets them, with the change columns first. */
-export function RowTable({ rows, fields }: { rows: Row[]; fields: Field[] }): VNode {
+export function RowTable({ rows, fields, datasource }: RowTableProps): VNode {
   const isChangeColumn = (name: string): number => Number(name.startsWith("ODQ_"));
   const names = Object.keys(rows[0]!).sort((left, right) => isChangeColumn(right) - isChangeColumn(left));
   const columns = names.map((name) => {
     const { field, ...column } = fieldColumn(name, fields);
     return { ...column, cell: (row: Row) => <Value value={row[name]} field={field} /> };
   });
+  const traces = datasource !== undefined && may("admin") && fields.some(({ key }) => key);
   return (
     <div class="data">
-      <Table rows={rows} columns={columns} />
+      <Table rows={rows} columns={columns} hrefOf={traces ? (row) => traceHref(datasource, fields, row)! : undefined} />
     </div>
   );
 }

@@ -9,6 +9,8 @@ export function explain(flag: Flag, subscription: SubscriptionStatus): string {
   const { status, pendingRows, lostRows, readUpTo, confirmedAt, createdAt, openRequest } = subscription;
   const quiet = duration(age(confirmedAt ?? createdAt));
   switch (flag) {
+    case "failing":
+      return "Its source cannot be extracted, so it gets no new changes.";
     case "stalled":
       if (status === "new" && readUpTo === null) return `Has not loaded its init for ${quiet}.`;
       return `Holds ${counted(pendingRows, "row")} and has confirmed nothing for ${quiet}.`;

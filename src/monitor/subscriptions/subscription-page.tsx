@@ -18,6 +18,7 @@ import { RequestLink } from "./subscription-list.tsx";
 import { nameOf, trailThrough } from "./subscription-names.ts";
 
 const advice = {
+  failing: "It needs no new init, and goes on once an extraction succeeds.",
   stalled: "Get its consumer running again. If it is gone for good, end the subscription to free the rows.",
   unconfirmed: "Its consumer gets the same request when it comes back. Cancel the request to have a new one made.",
   expired: "End the subscription. Its consumer then subscribes again and starts with an init.",
@@ -45,7 +46,7 @@ function SubscriptionView({ subscription }: { subscription: SubscriptionStatus }
         </>
       }
     >
-      {may("admin") && <SourceFailureOf name={datasource} />}
+      {may("admin") && subscription.flags.includes("failing") && <SourceFailureOf name={datasource} />}
       {subscription.flags.map((flag) => (
         <Notice key={flag} tone={flag === "expired" ? "bad" : "warn"} title={explain(flag, subscription)}>
           {advice[flag]}

@@ -22,6 +22,9 @@ export async function changeFlagSettings(db: Sql, changes: Partial<FlagSettings>
   return { ...defaults, ...(await mergeSetting(db, "flags", changes)) };
 }
 
+/** The last extraction for the queue `q` failed. */
+export const isFailing = sql<boolean>`(q.datasource_id in (select datasource_id from odp.source_failures))`;
+
 export type FlagTests = Record<Flag, RawBuilder<boolean>>;
 
 /** The condition under which each flag is raised now, for a subscription `s` and its queue `q`. */
@@ -30,6 +33,7 @@ export async function flagTests({ db, clock }: Pick<Queues, "db" | "clock">): Pr
   const now = clock.now();
   const quietSince = addHours(now, -stalledAfterHours);
   return {
+    failing: isFailing,
     // The cheap tests come first, so that a healthy subscription costs no look at the units.
     stalled: sql`(case when coalesce(s.confirmed_at, s.created_at) > ${quietSince} then false
       when not s.initialized and ${readUpTo} is null then true

@@ -8,7 +8,7 @@ import type { Totals } from "../../model/pointer.ts";
 import type { Queues } from "../queues.ts";
 import { inRecovery } from "../upkeep/holds.ts";
 import { readRetention } from "../upkeep/retention.ts";
-import { flagTests, isFlagged, raisedFlags } from "./flags.ts";
+import { flagTests, isFailing, isFlagged, raisedFlags } from "./flags.ts";
 import { pendingRows } from "./pending.ts";
 import { type QueueStatus, readQueueStatuses } from "./queue-status.ts";
 
@@ -33,8 +33,6 @@ export interface QueueQuery extends SortedQuery<keyof typeof sortKeys> {
   patterns: NamePatterns;
   search?: string | undefined;
   flagged: boolean;
-  /** The DataSources that cannot be extracted, whose queues count as flagged. */
-  failing: number[];
 }
 
 export async function listQueues(queues: Queues, query: QueueQuery): Promise<Page<QueueStatus>> {
@@ -43,17 +41,13 @@ export async function listQueues(queues: Queues, query: QueueQuery): Promise<Pag
     .innerJoin("queues as q", "q.datasource_id", "d.id")
     .select(["d.id", "d.name", "d.version"])
     .where(fitsPatterns("d.name", query.patterns));
-  const isFailing = sql<boolean>`d.id = any(${query.failing}::integer[])`;
   if (query.flagged) {
     const flagged = isFlagged(await flagTests(queues));
     select = select.where(
       sql<boolean>`(${isFailing} or exists (select from odp.subscriptions as s where s.datasource_id = d.id and ${flagged}))`,
     );
   }
-  if (query.search) {
-    const texts = [...(await searchedTexts(queues)), sql`case when ${isFailing} then 'failing' end`];
-    select = select.where(containsWords(query.search, texts));
-  }
+  if (query.search) select = select.where(containsWords(query.search, await searchedTexts(queues)));
   // Many queues tie at zero, and read best in the order of their making whichever way the list is sorted.
   const tieBreaker = query.sort.startsWith("-") ? sql`-d.id` : sql`d.id`;
   const { items, next } = await sortedPage(select, sortKeys, tieBreaker, query);
@@ -74,6 +68,7 @@ async function searchedTexts(queues: Queues): Promise<RawBuilder<unknown>[]> {
          from odp.subscriptions as s where s.datasource_id = d.id)`,
     sql`(select string_agg(name, ' ') from odp.holds where datasource_id = d.id and expires_at > ${now})`,
     sql`(select 'recovery period' from odp.requests where datasource_id = d.id and ${inRecovery(recoverySince)} limit 1)`,
+    sql`case when ${isFailing} then 'failing' end`,
     sql`case when q.waiting_postings > 0 then 'waiting' end`,
   ];
 }

@@ -56,7 +56,7 @@ export const queue = z
     unheldRows: count.describe("The changes that nobody holds."),
     deletableRows: count.describe("The oldest changes, which reorganization would delete now."),
     pendingRows: count.describe("Of the subscription that is furthest behind."),
-    flags: z.array(z.enum(["failing", ...flags])).describe("Those of its subscriptions, and `failing` for its source."),
+    flags: z.array(z.enum(flags)).describe("Those of its subscriptions, and `failing` for its source."),
     failure: z
       .object({ since: time, at: time.describe("The last attempt."), code: z.string(), detail: z.string() })
       .nullable()
