@@ -49,6 +49,8 @@ create table replicated_tables (
   schema text not null,
   name text not null,
   datasource text not null unique,
+  -- Its columns, in the order of the index.
+  primary_key text[] not null default '{}',
   dropped boolean not null default false,
   -- Why the DataSource could not be defined.
   error text,

@@ -77,6 +77,13 @@ describe.skipIf(!hasConcurrency)("capture from the log", () => {
     expect(images(await subscriber.catchUp(), "STATUS")).toBe("U1:b");
   });
 
+  it("never delivers null as an initial value after DROP NOT NULL", async () => {
+    const name = await table("id integer primary key, status integer not null", "", log);
+    const subscriber = await follow(name);
+    await sql(`alter table ${name} alter status drop not null; insert into ${name} values (1, null)`);
+    expect(images(await subscriber.next({ wait: 30 }), "STATUS")).toBe("C1:null");
+  });
+
   it("stores a transaction that is larger than its buffer whole, with a column change in the middle", async () => {
     const name = await table(columns, "", log);
     const subscriber = await follow(name);

@@ -39,6 +39,7 @@ export interface LogTables {
     schema: string;
     name: string;
     datasource: string;
+    primary_key: Generated<string[]>;
     dropped: Generated<boolean>;
     error: string | null;
   };

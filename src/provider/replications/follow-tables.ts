@@ -52,7 +52,7 @@ export async function followTables(provider: Provider, replication: ReplicationR
       (cause) => describeFailure(log, cause).detail,
     );
     background.signal.throwIfAborted();
-    await updateMember(db.sql, member, { dropped: false, error });
+    await updateMember(db.sql, member, { primary_key: table.primaryKey, dropped: false, error });
   }
   // A table may come back, as when a migration replaces it, and its subscribers then go on.
   const subscribed = await withSubscriptions(db.sql, [...members.values()]);

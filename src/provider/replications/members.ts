@@ -45,10 +45,10 @@ export async function defineMember(
   const db = provider.db.sql;
   const { source: was, ...kept } = existing?.definition ?? {};
   const hadRowIds = was?.kind === "table" && was.rowIds === true;
+  const isKeyless = table.primaryKey.length === 0;
   // Another key would end the subscriptions. Row ids stay right when a table gains a key, and so does a key that is still unique.
-  const changesKey =
-    existing && hadRowIds === table.hasPrimaryKey && (await withSubscriptions(db, [member])).length === 0;
-  const rowIds = existing && !changesKey ? hadRowIds : !table.hasPrimaryKey;
+  const changesKey = existing && hadRowIds !== isKeyless && (await withSubscriptions(db, [member])).length === 0;
+  const rowIds = existing && !changesKey ? hadRowIds : isKeyless;
   const source = sourceFor(settings, table, rowIds);
   if (!changesKey && was?.kind === "table" && was.delta?.method === source.delta!.method) return;
   const definition =

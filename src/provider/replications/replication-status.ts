@@ -19,6 +19,7 @@ interface TableStatus {
   datasource: string;
   status: "starting" | "ready" | "failed" | "dropped";
   error: string | null;
+  primaryKey: string[];
   keyless: boolean;
   method: ReplicationSettings["method"] | "log+compare";
 }
@@ -100,7 +101,7 @@ async function tableStatuses(
 
 /** While a log cannot be read at all, its tables stop together and agree with each other. So only the replication shows that. */
 function tableStatus(
-  { schema, name: table, datasource, dropped, error: refusal }: MemberRow,
+  { schema, name: table, datasource, primary_key: primaryKey, dropped, error: refusal }: MemberRow,
   settings: ReplicationSettings,
   source: DataSource | undefined,
   captured: StoredTable | undefined,
@@ -117,6 +118,7 @@ function tableStatus(
     datasource,
     status: dropped ? "dropped" : error ? "failed" : isReady ? "ready" : "starting",
     error,
+    primaryKey,
     keyless: spec?.rowIds === true,
     method: isLogged && captured?.compared_at ? methodsByCoverage[captured.coverage] : declared,
   };

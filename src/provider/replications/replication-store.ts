@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Selectable } from "kysely";
 import type { Sql } from "../../db/database.ts";
 import type { Tables } from "../../db/tables.ts";
@@ -29,12 +30,8 @@ export function membersOf(db: Sql, replication: string): Promise<MemberRow[]> {
     .execute();
 }
 
-export async function updateMember(
-  db: Sql,
-  member: MemberRow,
-  values: Pick<MemberRow, "dropped" | "error">,
-): Promise<void> {
-  if (member.dropped === values.dropped && member.error === values.error) return;
+export async function updateMember(db: Sql, member: MemberRow, values: Partial<MemberRow>): Promise<void> {
+  if (isDeepStrictEqual(member, { ...member, ...values })) return;
   await db.updateTable("replicated_tables").set(values).where("datasource", "=", member.datasource).execute();
 }
 

@@ -44,6 +44,7 @@ const replicatedTable = z
           "dropped: the source no longer has it, and its DataSource stays while it has subscriptions.",
       ),
     error: z.string().nullable(),
+    primaryKey: z.array(z.string()).describe("The columns of the table's primary key, in its order."),
     keyless: z.boolean().describe("It has no primary key, so its DataSource has the key field ODP_ROW."),
     method: z
       .enum([...replicationMethods, "log+compare"])

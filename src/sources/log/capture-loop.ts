@@ -29,6 +29,8 @@ export class CaptureLoop {
   readonly #tables: CapturedTables;
   #nextInspection = 0;
   #nextCommit = 0;
+  #relationsInspected = 0;
+  #isHeldUp = false;
   #isBlocked = true;
 
   constructor(context: CaptureContext, stream: LogStream, position: Lsn) {
@@ -43,20 +45,28 @@ export class CaptureLoop {
     const { wakeup, signal } = this.#context;
     while (this.writer.canGoOn) {
       signal.throwIfAborted();
-      const now = performance.now();
       try {
-        if (wakeup.takeRequest() || now >= this.#nextInspection) {
-          if (!(await this.#inspect())) return;
-        } else if (!this.#stream.isReady() || this.#isBlocked) await wakeup.sleep(this.#nextInspection - now, signal);
-        else if (now < this.#nextCommit && !this.#stream.isFull) await setTimeout(Math.min(this.#nextCommit - now, 10));
-        else {
-          this.#nextCommit = now + commitSpacing;
-          await this.writer.commit();
-        }
+        const isDue = wakeup.takeRequest() || performance.now() >= this.#nextInspection;
+        if (!isDue) await this.#commitOrWait();
+        else if (!(await this.#inspect())) return;
       } catch (error) {
         await this.#recover(error);
       }
     }
+  }
+
+  async #commitOrWait(): Promise<void> {
+    const { wakeup, signal } = this.#context;
+    const now = performance.now();
+    if (!this.#stream.isReady() || this.#isBlocked) return wakeup.sleep(this.#nextInspection - now, signal);
+    if (now < this.#nextCommit && !this.#stream.isFull) return setTimeout(Math.min(this.#nextCommit - now, 10));
+    // A table may have been altered, so the catalog comes first. That holds up each commit only once.
+    if (this.#stream.relations > this.#relationsInspected && !this.#isHeldUp) {
+      [this.#nextInspection, this.#isHeldUp] = [0, true];
+      return;
+    }
+    [this.#nextCommit, this.#isHeldUp] = [now + commitSpacing, false];
+    await this.writer.commit();
   }
 
   async #recover(error: unknown): Promise<void> {
@@ -69,6 +79,7 @@ export class CaptureLoop {
   async #inspect(): Promise<boolean> {
     const { sources, connection, capture, signal } = this.#context;
     const db = sources.db.sql;
+    this.#relationsInspected = this.#stream.relations;
     const { asked, answered, error } = await updateCapture(db, capture, {});
     const current = await logSourcesOf(sources.catalog, capture.connection);
     if (current.length === 0) return false;

@@ -2,6 +2,7 @@ import { sql } from "kysely";
 import type { DataSource } from "../../model/datasource.ts";
 import type { TableSource } from "../../model/extractor-sources.ts";
 import { inSession, type SourceSession } from "../connections/source-session.ts";
+import { followColumns } from "../table/follow-table.ts";
 import { findTable } from "../table/relation.ts";
 import { type CaptureContext, concernsTable, isLockTimeout, sqlStateOf } from "./capture-context.ts";
 import { CapturedTable, TableProblem } from "./captured-table.ts";
@@ -83,7 +84,10 @@ export class CapturedTables {
   }
 
   async #describe(table: CapturedTable): Promise<void> {
+    const { sources, signal } = this.#context;
     table.reader = undefined;
+    if (!table.stored?.fingerprint?.startsWith(table.shape))
+      table.source = await followColumns(sources, table.source, signal);
     const description = await this.#read((session) => describeTable(session, table.source));
     table.location = description.table;
     table.reader = new ChangeReader(table.source, description, table.stored?.columns ?? []);

@@ -85,6 +85,11 @@ export class LogStream {
     return this.#buffer.isFull;
   }
 
+  /** Rises when a table may have been altered. */
+  get relations(): number {
+    return this.#buffer.relations;
+  }
+
   get oldestCommit(): number | undefined {
     return this.#buffer.oldestCommit;
   }

@@ -22,6 +22,8 @@ export interface LoggedChange {
 
 export interface LogListener {
   begin(xid: number, committedAt: number): void;
+  /** Comes before the first change of a table, and again after any change of its catalog entry. */
+  relation(): void;
   change(change: LoggedChange): void;
   commit(end: Lsn): void;
   /** The server has sent every transaction that committed before this position. */
@@ -90,6 +92,7 @@ export class PgoutputDecoder {
       return { name: this.#string(), type: this.#uint32(), modifier: this.#uint32() | 0 };
     });
     this.#relations.set(oid, { oid, columns });
+    this.#listener.relation();
   }
 
   #readRowChange(kind: LoggedChange["kind"]): void {

@@ -17,6 +17,8 @@ const fullBytes = 1024 * 1024;
 
 /** What has arrived from the log and was not taken yet, in commit order. */
 export class TransactionBuffer implements LogListener {
+  /** How often the server has described a table. */
+  relations = 0;
   #complete: SourceTransaction[] = [];
   #open: SourceTransaction | undefined;
   #bytes = 0;
@@ -41,6 +43,10 @@ export class TransactionBuffer implements LogListener {
 
   begin(xid: number, committedAt: number): void {
     this.#open = { xid, committedAt, changes: [], end: undefined, bytes: 0 };
+  }
+
+  relation(): void {
+    this.relations++;
   }
 
   change(change: LoggedChange): void {

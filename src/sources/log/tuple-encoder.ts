@@ -15,6 +15,8 @@ export class TupleEncoder {
   readonly #relation: Relation;
   /** The place of each slot's value, or -1 if the field is not transferred. */
   readonly #places: number[];
+  /** The places of NOT NULL columns whose fields cannot hold null. */
+  readonly #required: number[];
   readonly #encode: PostgresRowEncoder;
 
   constructor(source: DataSource, relation: Relation) {
@@ -23,13 +25,19 @@ export class TupleEncoder {
     this.#relation = relation;
     this.#places = bindings.map((binding) => relation.columns.findIndex(({ name }) => name === binding?.name));
     this.keyPlaces = source.keyColumns.map(({ slot }) => this.#places[slot]!);
-    // A column that is NOT NULL now may have been null when the change was made.
+    const isNotNull = (slot: number): boolean => relation.table!.notNull!.includes(bindings[slot]?.columnID ?? 0);
+    this.#required = source.slots
+      .filter(({ nullable, slot }) => !nullable && isNotNull(slot))
+      .map(({ slot }) => this.#places[slot]!);
+    // The values that a row lacks are encoded as null, whatever their column allows.
     const feeding = bindings.map((binding) => binding && { ...binding, notNull: false });
     this.#encode = postgresEncoder(source, feeding, new RowErrors("row"), new LostNulls());
   }
 
   /** A row that lacks values gives a patch. */
   postingOf(row: Tuple): Posting {
+    // The log does not tell of DROP NOT NULL, and until the field has followed, null would pass for its initial value.
+    for (const place of this.#required) if (row[place] === null) throw doesNotFit();
     const posting = this.#encoded(row);
     if (!row.includes(unchanged)) return posting;
     const isKept = (slot: number): boolean => this.#places[slot]! >= 0 && row[this.#places[slot]!] === unchanged;
@@ -55,8 +63,12 @@ export class TupleEncoder {
 
   #encoded(row: Tuple): Posting {
     const posting = this.#encode(this.#places.map((place) => escapeValue(row[place] ?? null)).join("\t"), 1);
-    if (posting) return posting;
-    // The comparison that follows names the row and the value, if the table still has them.
-    throw new OdpError("invalid-rows", "A row in the log has a value that its field cannot hold.");
+    if (!posting) throw doesNotFit();
+    return posting;
   }
+}
+
+/** The comparison that follows names the row and the value, if the table still has them. */
+function doesNotFit(): OdpError {
+  return new OdpError("invalid-rows", "A row in the log has a value that its field cannot hold.");
 }
