@@ -9,11 +9,12 @@ interface Choice {
   face: Face;
   scenario?: string[];
   skip?: string[];
+  generic?: boolean;
   seed: number;
   replay?: string;
 }
 
-export function chooseScenarios({ face, scenario, skip = [], seed, replay }: Choice): Scenario[] {
+export function chooseScenarios({ face, scenario, skip = [], generic, seed, replay }: Choice): Scenario[] {
   if (replay !== undefined) {
     const history = parseHistory(replay);
     return history ? [replayScenario(history)] : refuse("--replay takes the JSON list that a failure printed.");
@@ -23,7 +24,9 @@ export function chooseScenarios({ face, scenario, skip = [], seed, replay }: Cho
   const unknown = [...(scenario ?? []), ...skip].find((name) => !known.includes(name));
   if (unknown !== undefined)
     refuse(`There is no scenario ${unknown} with --face ${face}. The scenarios are ${known.join(", ")}.`);
-  const chosen = all.filter(({ name }) => (scenario ?? known).includes(name) && !skip.includes(name));
+  const chosen = all.filter(
+    (it) => (scenario?.includes(it.name) ?? (generic || !it.generic)) && !skip.includes(it.name),
+  );
   return chosen.length > 0 ? chosen : refuse("--skip leaves no scenario to play.");
 }
 

@@ -1,4 +1,4 @@
-import { addedField, type Fields, initialValues, keyOf, type Order } from "./data/orders.ts";
+import { type Fields, initialValues, isAdded, keyOf, type Order } from "./data/orders.ts";
 
 export interface WrongValue {
   key: string;
@@ -19,7 +19,12 @@ export interface Differences {
   absentFields: string[];
 }
 
-export function compare(source: Map<string, Order>, rows: Order[], fields: Fields): Differences {
+export function compare(
+  source: Map<string, Order>,
+  rows: Order[],
+  fields: Fields,
+  needsAddedFields: boolean,
+): Differences {
   const target = new Map<string, Order>();
   const repeated: string[] = [];
   for (const row of rows) {
@@ -30,7 +35,10 @@ export function compare(source: Map<string, Order>, rows: Order[], fields: Field
   const names = fields.map(({ name }) => name);
   const wrong = [...target].flatMap(([key, row]) =>
     names.flatMap((field) => {
-      const [wanted, actual] = [source.get(key), row[field]];
+      const [wanted, actual] = [
+        source.get(key),
+        row[field] ?? (needsAddedFields && isAdded(field) ? initialValues[field] : undefined),
+      ];
       const expected = wanted && (wanted[field] ?? initialValues[field]!);
       return expected === undefined || actual === undefined || actual === expected
         ? []
@@ -44,6 +52,6 @@ export function compare(source: Map<string, Order>, rows: Order[], fields: Field
     repeated,
     wrong,
     // A target with fixed columns may well ignore a new field.
-    absentFields: names.filter((name) => name !== addedField.name && rows.some((row) => !(name in row))),
+    absentFields: names.filter((name) => !isAdded(name) && rows.some((row) => !(name in row))),
   };
 }

@@ -33,6 +33,12 @@ export function killWhileStoring(milliseconds: number): Disturbance {
   return { beforeAnswer: ({ kill }, call) => isLastPage(call) && kill("after its last page", Math.ceil(milliseconds)) };
 }
 
+/** The provider counts the last page as fetched, and lists its token, although the connector got only half of it. */
+export function cutLastPageOnce(): Disturbance {
+  let lastPages = 0;
+  return { cuts: (call) => isLastPage(call) && ++lastPages === 1 };
+}
+
 /** What a gateway, a proxy or a login page may answer. None of them says that a token is dead. */
 export const refusalStatuses = [503, 500, 429, 401, 502, 200] as const;
 

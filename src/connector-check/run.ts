@@ -32,6 +32,8 @@ export interface Disturbance extends Surroundings {
   /** An answer that it gives is sent in place of the provider's. */
   beforeProvider?(step: Step): Answer | undefined;
   beforeAnswer?(step: Step, call: Call): unknown;
+  /** Breaks the connection within an answer that the provider has sent whole. */
+  cuts?(call: Call): boolean;
   /** Milliseconds to hold an answer back, while other calls go on. */
   delay?(call: Call): number;
   splitsPages?: boolean;

@@ -48,6 +48,8 @@ export class Trial {
   goodRuns = 0;
   /** Initial loads that the connector has had reason for. */
   allowedLoads = 1;
+  /** Otherwise the connector may ignore a field that is added. */
+  needsAddedFields = false;
   readonly #mostRuns: number;
   readonly #signal: AbortSignal;
 
@@ -139,7 +141,7 @@ export class Trial {
   async #inspect(): Promise<Verdict> {
     try {
       const rows = parseRows(await this.connector.rows(this.#signal), this.fields);
-      const differences = compare(this.source.rows, rows, this.fields);
+      const differences = compare(this.source.rows, rows, this.fields, this.needsAddedFields);
       return { findings: findingsOf(differences, this.source.rows.size), differences };
     } catch (error) {
       this.#signal.throwIfAborted();

@@ -83,6 +83,10 @@ export class WatchedRun {
     const entry = answer && !substitute ? await this.#journalEntry() : undefined;
     const call = describe(request, answer, entry);
     if (substitute) call.faults = ["status"];
+    if (answer && this.#disturbance.cuts?.(call)) {
+      Object.assign(answer, { body: answer.body.subarray(0, answer.body.length / 2), complete: false });
+      call.complete = false;
+    }
     this.#calls.push(call);
     if (answer) await this.#disturbance.beforeAnswer?.(step, call);
     if (this.#isLooping(call)) {

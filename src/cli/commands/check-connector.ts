@@ -19,6 +19,7 @@ interface CommandOptions extends OutputOptions {
   face: Face;
   scenario?: string[];
   skip?: string[];
+  generic?: boolean;
   seed: number;
   replay?: string;
   list?: boolean;
@@ -60,6 +61,10 @@ export function checkConnectorCommand(): Command {
     .option("--rows-command <command>", "prints those rows instead")
     .addOption(
       new Option("--face <face>", "the protocol that the connector speaks").choices(["odata", "rest"]).default("odata"),
+    )
+    .option(
+      "--generic",
+      "for a connector that is meant for any DataSource: also change the key, and require new fields",
     )
     .option("--list", "show the scenarios of that face, and play none")
     .option("--scenario <names>", "play only these, separated by commas", names)

@@ -1,5 +1,7 @@
 import type { Order } from "./orders.ts";
 
+export const separators = [..."/\\,;:|_-.=&#?()*<"];
+
 /** The documents of each group are different, and a careless comparison or conversion makes some of them equal. */
 const documents = [
   ["AB", "ab", "Ab", " AB", "  AB", "AB\t", "AB\u00a0"],
@@ -10,7 +12,7 @@ const documents = [
   ["日本", "中国", "??", "\u{1f600}", "\u{1f601}"],
   ["X Y", "X  Y", "X+Y", "X%20Y", "X%2520Y", "XY", "X\nY", "X%", "X%Y"],
   ["O'N", "O''N", "ON", 'O"N', "O%27N", "'ON'"],
-  [..."/\\,;:|_-.=&#?()*<"].map((separator) => `P${separator}Q`),
+  ...separators.map((separator) => [`P${separator}Q`, `P${separator}R`, `S${separator}Q`]),
   // These have one hash code in Java, and in the many copies of its function.
   ["AaAa", "BBBB", "AaBB"],
   // These mean something to a language, a file system or a parser.
@@ -19,6 +21,8 @@ const documents = [
 
 const items: [document: string, item: number][] = [
   ...[0, 1, 10, 100, 100_000, 999_999].map((item): [string, number] => ["ITEMS", item]),
+  ["", 0],
+  ["", 20],
   // Joined without a separator and without leading zeros, these give one text.
   ["J", 1234],
   ["J1", 234],

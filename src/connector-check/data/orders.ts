@@ -21,6 +21,17 @@ export const orderFields: Fields = [
 
 export const addedField: Fields[number] = { name: "WERKS", type: "CHAR", length: 4, label: "Plant" };
 
+/** Types that the other fields lack. */
+export const addedTypes: Fields = [
+  { name: "LTEXT", type: "STRING", label: "Long text" },
+  { name: "SERNR", type: "INT8", label: "Serial number" },
+  { name: "KURSF", type: "DEC", length: 31, decimals: 14, label: "Exchange rate" },
+];
+
+export function isAdded(field: string): boolean {
+  return !orderFields.some(({ name }) => name === field);
+}
+
 export const initialValues: Order = {
   ARKTX: "",
   ERDAT: "",
@@ -29,6 +40,9 @@ export const initialValues: Order = {
   NETWR: "0.00",
   WAERK: "",
   WERKS: "",
+  LTEXT: "",
+  SERNR: "0",
+  KURSF: "0.00000000000000",
 };
 
 /** Identifies a row, and names it in messages. */
@@ -39,7 +53,8 @@ export function keyOf({ DOCID, POSNR }: Order): string {
 /** Escapes the characters that a reader could not see, such as a no-break space or a combining accent. */
 export function quote(value: string | undefined): string {
   const escaped = (character: string): string => `\\u{${character.codePointAt(0)!.toString(16)}}`;
-  return JSON.stringify(value ?? null).replace(/(?! )[\p{Z}\p{C}\p{M}]/gu, escaped);
+  const shown = value && value.length > 60 ? `${value.slice(0, 40)}… (${value.length} characters)` : value;
+  return JSON.stringify(shown ?? null).replace(/(?! )[\p{Z}\p{C}\p{M}]/gu, escaped);
 }
 
 export function deletionOf({ DOCID, POSNR }: Order): Order {

@@ -5,7 +5,7 @@ import { type Evidence, shows } from "./evidence.ts";
 import { failsOnPage, keepsFailing } from "./failures.ts";
 import { confusedKeys } from "./keys.ts";
 import { doubledRows, mishandledRows, undeliveredRows } from "./mishandled-rows.ts";
-import { loops, neverConfirms, neverReads, stopsEarly, swallowsFailure } from "./reading.ts";
+import { loops, neverConfirms, neverReads, stopsEarly, swallowsFailure, takesForeignToken } from "./reading.ts";
 import { needlessReload } from "./reloads.ts";
 import { convertedValues } from "./values.ts";
 
@@ -25,6 +25,7 @@ export function diagnose(evidence: Evidence, { causes = {} }: Pick<Scenario, "ca
     doubledRows(evidence, differences) ??
     convertedValues(evidence, differences) ??
     swallowsFailure(evidence) ??
+    takesForeignToken(evidence) ??
     mishandledRows(evidence, differences) ??
     undeliveredRows(evidence, differences)
   );

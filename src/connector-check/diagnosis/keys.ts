@@ -1,4 +1,5 @@
 import type { Differences } from "../compare.ts";
+import { separators } from "../data/awkward-keys.ts";
 import { isDeletion, keyOf, type Order } from "../data/orders.ts";
 import { best, type Evidence, wrongKeys } from "./evidence.ts";
 
@@ -34,13 +35,16 @@ const reductions: Reduction[] = [
   ofDocument("decodes keys as parts of a URL, too often or too seldom", unescaped),
   ofDocument("cuts keys short", (text) => text.slice(0, 10)),
   ofDocument("cuts keys short", (text) => text.slice(-10)),
+  ...separators.flatMap((separator) =>
+    [0, -1].map((part) => ofDocument(`splits keys at "${separator}"`, (text) => text.split(separator).at(part))),
+  ),
   ofDocument("uses a hash in place of the key", hashCode),
   ofDocument("loses the characters of a key that are not ASCII", (text) => text.replace(/[^\0-~]/gu, "?")),
   ofDocument("drops or replaces special characters in keys", (text) => text.replace(/[^a-z\d]/gi, "")),
   ofDocument("compares keys loosely, as a collation does", (text) => unaccented(text).trim().toUpperCase()),
 ];
 
-/** A reduction is the cause if the wrong rows are those that it confuses, and the target holds no two that it would. */
+/** A reduction is the cause if the wrong rows are those that it confuses, and the target holds hardly any two that it would. */
 export function confusedKeys({ source }: Evidence, differences: Differences): string | undefined {
   const { target } = differences;
   const posted = [...source.history.values()];
@@ -50,7 +54,8 @@ export function confusedKeys({ source }: Evidence, differences: Differences): st
 
   const candidates = reductions.map(([does, reduce]) => {
     const reduced = ({ DOCID = "", POSNR = "" }: Order): unknown => reduce(DOCID, POSNR);
-    if (new Set([...target.values()].map(reduced)).size < target.size) return { does, pairs: [] };
+    const collisions = (rows: Order[]): number => rows.length - new Set(rows.map(reduced)).size;
+    const keptApart = collisions([...target.values()]) / Math.max(collisions(posted.map(([first]) => first!)), 1);
     const partners = new Map<unknown, Order[]>();
     for (const row of [...target.values(), ...deleted, ...(altered.length > 0 ? suspects : [])]) {
       const group = partners.get(reduced(row)) ?? [];
@@ -60,10 +65,13 @@ export function confusedKeys({ source }: Evidence, differences: Differences): st
       const partner = partners.get(reduced(row))?.find((other) => keyOf(other) !== keyOf(row));
       return partner ? [`${keyOf(row)} and ${keyOf(partner)}`] : [];
     });
-    return { does, pairs };
+    return { does, pairs, fit: pairs.length / suspects.length - keptApart };
   });
-  const found = best(candidates, ({ pairs }) => pairs.length / suspects.length, 0.7);
+  const found = best(candidates, ({ fit }) => fit, 0.7);
   const advice = "A row's key is DOCID and POSNR, exactly as they come.";
   if (found) return `It ${found.does}, and so confuses ${found.pairs[0]}. ${advice}`;
-  return altered[0] && `It alters keys: the source never had ${keyOf(altered[0])}. ${advice}`;
+  if (!altered[0]) return undefined;
+  return differences.missing.length > 0
+    ? `It alters keys: the source never had ${keyOf(altered[0])}. ${advice}`
+    : `It holds ${keyOf(altered[0])}, which the source never had. Its target must be empty when ODP_RUN is 1.`;
 }

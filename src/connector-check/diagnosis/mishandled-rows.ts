@@ -1,6 +1,6 @@
 import type { Differences } from "../compare.ts";
 import { isDeletion } from "../data/orders.ts";
-import { type Call, callsOf, isLastPage, isPage, type Run, wasDisturbed } from "../run.ts";
+import { callsOf, isLastPage, isPage, type Run, wasDisturbed } from "../run.ts";
 import { type Delivery, deliveriesOf } from "./deliveries.ts";
 import { best, type Evidence, recentRuns, wrongKeys } from "./evidence.ts";
 import { decisiveTraitsFor, type LastDelivery, type Trait, traitsFor } from "./traits.ts";
@@ -12,6 +12,8 @@ export function mishandledRows(evidence: Evidence, differences: Differences): st
   const delivered = lastDeliveries(evidence).filter((it) => recent.has(it.run) && isCurrent(evidence, it));
   const wrong = delivered.filter(({ key }) => keys.has(key));
   if (wrong.length === 0 || wrong.length < keys.size / 2) return undefined;
+  if (evidence.source.rows.size === 0 && wrong.length > 1)
+    return "It keeps its rows after the source was emptied by deletes. It must apply deletes, and save a result that has no rows.";
   // A trait must cover the wrong rows. How few others it covers only decides between those that do.
   const fit = ([, has]: Trait): number => {
     const hits = wrong.filter(has).length;
@@ -45,11 +47,6 @@ export function undeliveredRows(evidence: Evidence, { missing, extra, wrong }: D
     return "It ended with success and read no page. Look for a lock or a check that makes it skip the read.";
   if (calls.some(({ face, mode }) => face === "rest" && mode === "full"))
     return "It makes a full read before it subscribes, and so loses what was posted in between. Take the rows from the init.";
-  const stranger = calls.find((call, at) =>
-    readsUnknownToken(call, [...callsOf(evidence.runs.slice(0, evidence.goodRuns)), ...calls.slice(0, at)]),
-  );
-  if (stranger)
-    return `It went on from the token ${stranger.token}, which is not its own: it never got the rows before it. Keep the token with the rows, and start a new initial load if it is dead.`;
   return "It ends with success before it has asked for all changes that were waiting.";
 }
 
@@ -68,13 +65,6 @@ export function doubledRows(evidence: Evidence, { repeated }: Differences): stri
     return "It added a new initial load to its old rows. A reload must replace them.";
   if (last!.mode === "D") return "It applies deletes as inserts. A row with ODQ_CHANGEMODE D must remove its key.";
   return `It adds every delivered row, where an update must replace the row with the same key. ${byKey}`;
-}
-
-/** A delta is read from a token that no page gave the connector. That cannot be told where pages have no delta link. */
-function readsUnknownToken({ mode, page, token }: Call, earlier: Call[]): boolean {
-  const pages = earlier.filter(isLastPage);
-  if (mode !== "delta" || page !== 1 || !token || pages.some(({ link }) => link === null)) return false;
-  return !pages.some(({ body }) => body.includes(token));
 }
 
 function isCurrent({ source }: Evidence, { key, row, mode }: Delivery): boolean {

@@ -42,6 +42,11 @@ export function stopsEarly(evidence: Evidence): string | undefined {
   ).length;
   const onlyLink = "Only the lack of a next link ends a read.";
   if (last.faults.includes("empty-page")) return `It stopped at an empty page that had a next link. ${onlyLink}`;
+  const [entries, before] = run.calls.filter(isPage).slice(-2).reverse().map(entriesOf);
+  if (before && entries!.length < before.length)
+    return `It stopped at a page that was shorter than the one before. ${onlyLink}`;
+  if (before && entries![0]?.DOCID === before[0]?.DOCID)
+    return `It stopped at a page that began like the one before. That is no loop, since a row may change many times. ${onlyLink}`;
   if (last.page! > 1) {
     const rows = run.calls.filter(isPage).reduce((sum, call) => sum + entriesOf(call).length, 0);
     return `It stopped after page ${last.page}, with ${counted(rows, "row")}, and did not go on from there. Look for a limit on pages or rows. ${onlyLink}`;
@@ -82,4 +87,17 @@ export function neverConfirms(evidence: Evidence): string | undefined {
   const subscribes = calls.some(({ face, mode }) => face === "rest" && mode === "init");
   if (!subscribes || calls.some(({ url }) => url.endsWith("/confirm")) || evidence.goodRuns === 0) return undefined;
   return "It never confirms a request, and so gets the same one for ever.";
+}
+
+/** A delta is read from a token that no page gave the connector. That cannot be told where pages have no delta link. */
+export function takesForeignToken({ runs }: Evidence): string | undefined {
+  const calls = callsOf(runs);
+  const foreign = calls.find(({ mode, page, token }, at) => {
+    const given = calls.slice(0, at).filter(isLastPage);
+    return mode === "delta" && page === 1 && token && given.every(({ link, body }) => link && !body.includes(token));
+  });
+  return (
+    foreign &&
+    `It went on from the newest token, ${foreign.token}, which is not its own: it never got the rows before it. Keep the token with the rows, and start a new initial load if it is dead.`
+  );
 }

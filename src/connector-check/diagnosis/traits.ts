@@ -35,6 +35,11 @@ const byPage = "It fetched every page but kept only some";
 
 const generalTraits: Trait[] = [
   [
+    "It drops rows of which a key field is empty or zero. Those are values like any other.",
+    ({ row }) => row.DOCID === "" || row.POSNR === "000000",
+  ],
+  ["It drops rows of which a key field is empty. That is a value like any other.", ({ row }) => row.DOCID === ""],
+  [
     "It drops deletes or applies them as inserts. A row with ODQ_CHANGEMODE D must remove its key.",
     ({ mode }) => mode === "D",
   ],
@@ -56,6 +61,14 @@ const generalTraits: Trait[] = [
   [
     `It applies deletes before other changes, or lets a create win over a later delete. ${inOrder}`,
     (it) => isRepeatedInRead(it) && it.mode === "D",
+  ],
+  [
+    `It lets a create and a delete cancel each other, and forgets that it held the row before. ${inOrder}`,
+    (it) => it.mode === "D" && isRepeatedInRead(it) && it.earlier.filter(({ mode }) => mode === "C").length > 1,
+  ],
+  [
+    "It skips a deleted row that comes back as it was. A delete must also clear what it remembers of the row.",
+    (it) => previous(it)?.mode === "D" && it.earlier.length > 1 && sameRow(it.earlier.at(-2)!.row, it.row),
   ],
   [
     `It applies deletes after other changes, or lets a delete win over a later create. ${inOrder}`,
@@ -139,6 +152,12 @@ export function traitsFor(wrong: LastDelivery[]): Trait[] {
       (it) => isUpdate(it) && it.row[field]! < previous(it)!.row[field]!,
     ],
     [`It mishandles rows whose ${field} is ${quote(first.row[field])}.`, ({ row }) => row[field] === first.row[field]],
+    ...[...new Set(first.row[field]?.match(/[^\dA-Za-z]/gu))].map(
+      (character): Trait => [
+        `It mishandles rows whose ${field} contains ${quote(character)}.`,
+        ({ row }) => row[field]?.includes(character) ?? false,
+      ],
+    ),
     [`It mishandles rows whose ${field} is negative.`, ({ row }) => /^-\d/.test(row[field] ?? "")],
   ];
   const ofPlace: Trait[] = [

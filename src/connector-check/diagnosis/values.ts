@@ -1,5 +1,5 @@
 import type { Differences, WrongValue } from "../compare.ts";
-import { addedField, initialValues, type Order, quote } from "../data/orders.ts";
+import { initialValues, isAdded, type Order, quote } from "../data/orders.ts";
 import { callsOf } from "../run.ts";
 import { best, type Evidence } from "./evidence.ts";
 
@@ -10,7 +10,7 @@ interface Case extends WrongValue {
 
 type Conversion = [cause: string, fits: (wrong: Case) => boolean];
 
-const isNumber = ({ field }: Case): boolean => field === "NETWR" || field === "KWMENG";
+const isNumber = ({ field }: Case): boolean => ["NETWR", "KWMENG", "SERNR", "KURSF"].includes(field);
 const sameUnder =
   (reduce: (text: string) => string) =>
   ({ expected, actual }: Case): boolean =>
@@ -50,7 +50,7 @@ const conversions: Conversion[] = [
     "It converts dates or times through a time zone. They have none: read /Date(…)/ as UTC.",
     ({ field, expected, actual }) =>
       field === "ERDAT"
-        ? Math.abs(Date.parse(actual) - Date.parse(expected)) <= 86_400_000
+        ? expected.startsWith("20") && Math.abs(Date.parse(actual) - Date.parse(expected)) <= 86_400_000
         : field === "ERZET" &&
           actual.slice(2) === expected.slice(2) &&
           Number.parseInt(actual, 10) % 12 !== Number.parseInt(expected, 10) % 12,
@@ -61,10 +61,10 @@ const conversions: Conversion[] = [
   ],
   [
     "It takes some values for missing, or drops those that it cannot convert.",
-    (it) => it.actual === initialValues[it.field],
+    (it) => it.actual === initialValues[it.field] && it.field !== "ERDAT",
   ],
   [
-    "It converts dates wrongly. Allow the years 1 to 9999, and so a negative /Date(…)/.",
+    "It converts dates wrongly. Allow the years 1 to 9999, and a negative /Date(…)/ for those before 1970.",
     ({ field }) => field === "ERDAT",
   ],
   ["It converts times of day wrongly.", ({ field }) => field === "ERZET"],
@@ -101,10 +101,10 @@ export function convertedValues({ source, runs }: Evidence, { wrong, absentField
     const fields = absentFields.join(", ");
     return selects ? `Its $select leaves out ${fields}.` : `It leaves out ${fields}, always or for some values.`;
   }
-  if (wrong[0] && wrong.every(({ field, actual }) => field === addedField.name && actual === "")) {
+  if (wrong[0] && wrong.every(({ field, actual }) => isAdded(field) && actual === initialValues[field])) {
     return selects
       ? "Its initial load had a $select, which the subscription keeps, so the new field never comes. Load anew to get it, or leave the column out."
-      : "It has a column for the new field, and does not fill it from the rows that come.";
+      : "It drops the values of a field that was added, although they come with the rows.";
   }
   const cases = wrong
     .map((value) => ({ ...value, versions: source.history.get(value.key)! }))

@@ -13,7 +13,8 @@ export function randomHistory(seed: number, endsSubscriptions: boolean): Event[]
   const random = new SeededRandom(seed);
   const source = new Source(seed);
   const times = <Item>(count: number, make: () => Item): Item[] => Array.from({ length: count }, make);
-  const keys = times(4, () => random.pick(awkwardKeyGroups)).flatMap((group) => times(3, () => random.pick(group)));
+  const groups = awkwardKeyGroups.filter((group) => group.length > 3);
+  const keys = times(4, () => random.pick(groups)).flatMap((group) => times(3, () => random.pick(group)));
 
   const nextChange = (): Order => {
     const key = random.pick(keys);

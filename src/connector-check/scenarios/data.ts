@@ -1,12 +1,12 @@
 import { awkwardKeyGroups } from "../data/awkward-keys.ts";
 import { awkwardValues, similarValues } from "../data/awkward-values.ts";
-import { addedField, deletionOf, initialValues, type Order, orderFields } from "../data/orders.ts";
+import { deletionOf, initialValues, type Order } from "../data/orders.ts";
 import type { Trial } from "../trial.ts";
 import { afterLoad, causeOf, type Scenario, someChanges } from "./scenario.ts";
 
 /** A row for each awkward value, which is all that is unusual about it. Then one without values, and two with the same. */
 function awkwardRows({ source }: Trial): Order[] {
-  const { WERKS: _, ...nothing } = initialValues;
+  const nothing = Object.fromEntries(Object.keys(awkwardValues).map((field) => [field, initialValues[field]!]));
   const { DOCID: _key, ...twin } = source.ordinaryRow();
   const single = Object.entries(awkwardValues).flatMap(([field, values]) =>
     values.map((value) => ({ [field]: value })),
@@ -102,19 +102,5 @@ export const dataScenarios: Scenario[] = [
       await trial.arm({ kind: "inserts-as-updates" }, { mode: "delta" });
       await trial.change(someChanges);
     }),
-  },
-  {
-    name: "added-field",
-    title: "A field is added in the middle",
-    play: afterLoad(async (trial) => {
-      await trial.define({ fields: orderFields.toSpliced(2, 0, addedField) });
-      await trial.post(trial.source.ordinaryChanges(someChanges).map((row) => ({ ...row, WERKS: "P100" })));
-      // Loading anew to fill the new column is a fair choice.
-      trial.allowedLoads++;
-    }),
-    causes: {
-      unreadable: "It shifts columns when a field is added. Match values by name, not by position.",
-      failed: "It fails on a field that it does not know. Take it over, or ignore it.",
-    },
   },
 ];

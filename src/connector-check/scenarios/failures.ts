@@ -1,5 +1,6 @@
 import type { NewFault } from "../../client/types.ts";
 import {
+  cutLastPageOnce,
   killAfterProvider,
   killBeforeProvider,
   killOnPage,
@@ -83,12 +84,12 @@ export const failureScenarios: Scenario[] = [
     title: "The connection breaks in the middle of a page",
     async play(trial) {
       await onThirdPage((_, match) => trial.runInto({ match, effect: { kind: "cut" } }))(trial);
-      // Once on the first page, where a retry succeeds, and then on the last.
-      for (const cut of [{ match: { page: 1 }, times: 1 }, { match: { page: 4 } }]) {
-        await trial.change(mixedChanges);
-        await trial.runInto({ ...cut, effect: { kind: "cut" } });
-        await recover(trial);
-      }
+      await trial.change(mixedChanges);
+      await trial.runInto({ match: { page: 1 }, effect: { kind: "cut" }, times: 1 });
+      await recover(trial);
+      await trial.change(mixedChanges);
+      await trial.runUntilDisturbed(cutLastPageOnce());
+      await recover(trial);
     },
   },
   {

@@ -75,6 +75,17 @@ export const historyScenarios: Scenario[] = [
     },
   },
   {
+    name: "busy-row",
+    title: "One row changes back and forth, so that whole pages are alike",
+    play: afterLoad(async (trial) => {
+      const row = trial.source.ordinaryRow();
+      await trial.arm({ kind: "page-size", size: 4 });
+      await trial.post(
+        Array.from({ length: 17 }, (_, at) => ({ ...row, KWMENG: at === 16 ? "3" : at % 2 ? "1" : "2" })),
+      );
+    }),
+  },
+  {
     name: "returning-rows",
     title: "Over several deltas, rows return to an earlier state",
     async play(trial) {

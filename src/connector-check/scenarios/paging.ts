@@ -12,6 +12,8 @@ export const pagingScenarios: Scenario[] = [
     name: "paged-init",
     title: "The initial load comes in several pages",
     async play(trial) {
+      // Of two rules the older one counts, so page 2 is shorter than its neighbours.
+      if (trial.stage.face === "odata") await trial.arm({ kind: "page-size", size: 3 }, { page: 2 });
       await trial.arm(smallPages, { mode: "init" });
       await load(trial);
     },

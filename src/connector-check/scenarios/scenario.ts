@@ -8,6 +8,8 @@ export interface Scenario {
   title: string;
   /** By default it is played on both. */
   face?: Face;
+  /** It is played only with --generic, since a connector for the documented fields need not pass it. */
+  generic?: boolean;
   play(trial: Trial): Promise<void>;
   /** For a scenario whose event leaves no trace in the calls: what each symptom means. The first that applies counts. */
   causes?: Partial<Record<Symptom, string>>;

@@ -1,6 +1,7 @@
 import { type RandomOptions, randomScenario } from "../random/random-scenario.ts";
 import type { Face } from "../stage.ts";
 import { dataScenarios } from "./data.ts";
+import { definitionScenarios } from "./definitions.ts";
 import { failureScenarios } from "./failures.ts";
 import { historyScenarios } from "./histories.ts";
 import { pagingScenarios } from "./paging.ts";
@@ -13,6 +14,7 @@ export function scenariosFor(face: Face, random: RandomOptions): Scenario[] {
   return [
     ...historyScenarios,
     ...dataScenarios,
+    ...definitionScenarios,
     ...pagingScenarios,
     ...failureScenarios,
     ...subscriptionScenarios,
