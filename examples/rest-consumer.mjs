@@ -30,15 +30,8 @@ async function open(subscription) {
   return request;
 }
 
-/** A restored provider gives ids out anew, so the id alone does not tell a request. */
-const isSame = (request, last) => request.id === last?.id && request.createdAt === last.createdAt;
-
 /** False after a rewind, or after either side was restored from a backup. */
-async function followsOn(request, last) {
-  if (request.mode === "init") return true;
-  if (request.previous !== last?.id) return false;
-  return isSame(await call("GET", `requests/${last.id}`), last);
-}
+const followsOn = (request, last) => request.mode === "init" || request.previous === last;
 
 /** Values stay as they came, since a decimal does not fit a float. */
 function apply(rows, keyFields, { ODQ_CHANGEMODE: mode, ODQ_ENTITYCNTR: sign, ...values }) {
@@ -57,7 +50,7 @@ async function load(request, heldRows) {
     const page = await call("GET", `requests/${request.id}/packages/${number}`);
     for (const row of page.rows) apply(rows, keyFields, row);
   }
-  return { last: { id: request.id, createdAt: request.createdAt }, rows };
+  return { last: request.id, rows };
 }
 
 /** Rows and position are saved in one step, so neither can get ahead of the other. */
@@ -71,12 +64,13 @@ const confirm = (request) => call("POST", `requests/${request.id}/confirm`);
 async function extract({ last, rows }) {
   const subscription = await subscribe();
   let request = await open(subscription);
-  if (isSame(request, last)) {
+  if (request.id === last) {
     // The last run saved these rows, and ended before it could confirm them.
+    if (!request.fetched) await load(request, {});
     await confirm(request);
     request = await open(subscription);
   }
-  if (!(await followsOn(request, last))) {
+  if (!followsOn(request, last)) {
     await call("DELETE", `subscriptions/${subscription.id}`);
     request = await open(await subscribe());
   }

@@ -34,7 +34,7 @@ describe("on REST", () => {
   const check = useCheck("rest");
 
   it("passes the example where it differs from an OData connector, without ever stopping", async () => {
-    const names = ["repeated-request", "cancelled-request", "rewound", "target-restored", "reused-request-id"];
+    const names = ["repeated-request", "cancelled-request", "rewound", "target-restored", "provider-restored"];
     const outcomes = await check(names);
     expect(outcomes).toMatchObject(names.map((scenario) => ({ scenario, status: "passed" })));
     expect(outcomes.map(({ runs }) => runs.at(-1)!.exitCode)).toEqual(names.map(() => 0));

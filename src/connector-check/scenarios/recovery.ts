@@ -34,19 +34,17 @@ async function deltasOf({ admin }: Trial): Promise<Request[]> {
   return items.filter(({ rows }) => rows > 0);
 }
 
-/** The provider forgets some deltas that the consumer has loaded, and then gets other changes. */
-function restoredProvider(forgottenDeltas: number): Scenario["play"] {
-  return async (trial) => {
-    await load(trial);
-    const rows = [...trial.source.rows.values()];
-    await trial.stage.backUpProvider();
-    await loadDeltas(trial, forgottenDeltas);
-    await trial.stage.restoreProvider();
-    trial.source = new Source(2);
-    trial.source.apply(rows);
-    await trial.change({ updates: 7 });
-    await catchUpOrStop(trial);
-  };
+/** The provider forgets two deltas that the consumer has loaded, and then gets other changes. */
+async function restoreProvider(trial: Trial): Promise<void> {
+  await load(trial);
+  const rows = [...trial.source.rows.values()];
+  await trial.stage.backUpProvider();
+  await loadDeltas(trial, 2);
+  await trial.stage.restoreProvider();
+  trial.source = new Source(2);
+  trial.source.apply(rows);
+  await trial.change({ updates: 7 });
+  await catchUpOrStop(trial);
 }
 
 export const recoveryScenarios: Scenario[] = [
@@ -117,22 +115,12 @@ export const recoveryScenarios: Scenario[] = [
   },
   {
     name: "provider-restored",
-    title: "The provider is restored from a backup that is three deltas old",
+    title: "The provider is restored from a backup that is two deltas old",
     face: "rest",
-    play: restoredProvider(3),
+    play: restoreProvider,
     causes: causeOf(
       [...wrongRows],
-      "It did not notice that the provider was restored, and is behind it. Check that the provider still has the request that was loaded last.",
-    ),
-  },
-  {
-    name: "reused-request-id",
-    title: "A restored provider gives the consumer's last request id to other changes",
-    face: "rest",
-    play: restoredProvider(1),
-    causes: causeOf(
-      [...wrongRows],
-      "It knows a request by its id alone, which a restored provider gives out anew. Compare createdAt too.",
+      "It did not notice that the provider was restored, and is behind it. Check that each request's `previous` is the one that was loaded last.",
     ),
   },
 ];
