@@ -44,7 +44,7 @@ const reductions: Reduction[] = [
   ofDocument("compares keys loosely, as a collation does", (text) => unaccented(text).trim().toUpperCase()),
 ];
 
-/** A reduction is the cause if the wrong rows are those that it confuses, and the target holds hardly any two that it would. */
+/** A reduction is the cause if the wrong rows are those that it confuses, and the target holds at most one pair that it would. */
 export function confusedKeys({ source }: Evidence, differences: Differences): string | undefined {
   const { target } = differences;
   const posted = [...source.history.values()];
@@ -54,8 +54,7 @@ export function confusedKeys({ source }: Evidence, differences: Differences): st
 
   const candidates = reductions.map(([does, reduce]) => {
     const reduced = ({ DOCID = "", POSNR = "" }: Order): unknown => reduce(DOCID, POSNR);
-    const collisions = (rows: Order[]): number => rows.length - new Set(rows.map(reduced)).size;
-    const keptApart = collisions([...target.values()]) / Math.max(collisions(posted.map(([first]) => first!)), 1);
+    const keptApart = target.size - new Set([...target.values()].map(reduced)).size;
     const partners = new Map<unknown, Order[]>();
     for (const row of [...target.values(), ...deleted, ...(altered.length > 0 ? suspects : [])]) {
       const group = partners.get(reduced(row)) ?? [];
@@ -65,7 +64,7 @@ export function confusedKeys({ source }: Evidence, differences: Differences): st
       const partner = partners.get(reduced(row))?.find((other) => keyOf(other) !== keyOf(row));
       return partner ? [`${keyOf(row)} and ${keyOf(partner)}`] : [];
     });
-    return { does, pairs, fit: pairs.length / suspects.length - keptApart };
+    return { does, pairs, fit: pairs.length / suspects.length - keptApart / 4 };
   });
   const found = best(candidates, ({ fit }) => fit, 0.7);
   const advice = "A row's key is DOCID and POSNR, exactly as they come.";
