@@ -10,6 +10,8 @@ export interface Server {
   http: Http;
   /** The process's peak resident memory while the work runs, in MB. */
   peakRss(work: () => Promise<unknown>): Promise<number>;
+  /** Holds the process still while the work runs. */
+  paused(work: () => Promise<unknown>): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -35,6 +37,10 @@ export async function startProcess(args: string[], env: Record<string, string>, 
       writeFileSync(`/proc/${child.pid}/clear_refs`, "5");
       await work();
       return (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))![1]) * 1024) / 1e6;
+    },
+    async paused(work) {
+      child.kill("SIGSTOP");
+      await work().finally(() => child.kill("SIGCONT"));
     },
     async stop() {
       http.close();

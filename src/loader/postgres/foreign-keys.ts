@@ -13,8 +13,10 @@ export async function referencesTo(db: Kysely<unknown>, tables: TargetTable[]): 
     with tables as (
       select to_regclass(format('%I.%I', schema, name)) as id, place::int - 1 as index
       from unnest(${schemas}::text[], ${names}::text[]) with ordinality as given (schema, name, place))
-    select child.index as child, parent.index as parent
-    from pg_constraint join tables as parent on parent.id = confrelid left join tables as child on child.id = conrelid
+    select distinct child.index as child, parent.index as parent
+    from pg_constraint
+    join tables as parent on parent.id = coalesce(pg_partition_root(confrelid), confrelid)
+    left join tables as child on child.id = coalesce(pg_partition_root(conrelid), conrelid)
     where contype = 'f'`.execute(db);
   return rows;
 }
