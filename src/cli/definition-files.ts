@@ -4,7 +4,7 @@ import type { DefinitionInput } from "../client/types.ts";
 import { CommandError, exitCodes } from "./exit-codes.ts";
 import { readJsonFile } from "./input-file.ts";
 
-interface DefinitionFile {
+export interface DefinitionFile {
   file: string;
   name: string;
   definition: DefinitionInput;

@@ -17,6 +17,7 @@ import { followCommand, pullCommand } from "./commands/pull.ts";
 import { connectionsCommand, queryCommand } from "./commands/query.ts";
 import { queueCommand, queuesCommand } from "./commands/queues.ts";
 import { reorganizeCommand, retentionCommand } from "./commands/reorganize.ts";
+import { replicateCommand } from "./commands/replicate.ts";
 import { replicationsCommand } from "./commands/replications.ts";
 import { cancelCommand, requestCommand, requestsCommand } from "./commands/requests.ts";
 import { rowsCommand } from "./commands/rows.ts";
@@ -49,6 +50,7 @@ const sections: Record<string, Command[]> = {
     pullCommand(),
     followCommand(),
     loadCommand(),
+    replicateCommand(),
     verifyCommand(),
     subscribeCommand(),
     unsubscribeCommand(),

@@ -1,5 +1,6 @@
 import { sameJson } from "../model/compare-definitions.ts";
 import type { DataSource } from "../model/datasource.ts";
+import type { Definition } from "../model/definition.ts";
 import { normalizeName } from "../model/normalize-definition.ts";
 import { deleteDataSource } from "../queue/definitions/clear-queue.ts";
 import { type DefinitionChange, defineDataSource } from "../queue/definitions/define-datasource.ts";
@@ -27,35 +28,74 @@ export function putDataSource(
   return define(provider, name, input, reset).finally(() => tearDownUnused(provider.sources, { name }));
 }
 
+/** Tells what `putDataSource` would do, or throws what it would, as far as that shows without touching the source. */
+export async function tryDataSource(
+  provider: Provider,
+  givenName: string,
+  input: OpenDefinition,
+  reset = false,
+): Promise<DefinitionChange> {
+  const name = normalizeName(givenName);
+  const definition = await checked(provider, name, input, reset);
+  let tried: DefinitionChange | undefined;
+  const rollBack = (change: DefinitionChange): never => {
+    tried = change;
+    throw new Error("A dry run stores nothing.");
+  };
+  return store(provider, name, definition, reset, rollBack).catch((error) => tried ?? Promise.reject(error));
+}
+
 async function define(
   provider: Provider,
   givenName: string,
   input: OpenDefinition,
   reset: boolean,
 ): Promise<DefinitionChange> {
-  const { sources, scheduler, timeZone } = provider;
+  const { sources, scheduler } = provider;
   const name = normalizeName(givenName);
   const { signal } = sources.background;
   const proposes = input.fields === undefined;
-  const stored = proposes && !reset ? await sources.catalog.find(name) : undefined;
-  // Putting the same definition again must not be refused for a column that its fields would follow by themselves.
-  if (stored && sameJson(stored.definition.source, input.source ?? null)) await followSource(sources, stored, signal);
-  const definition = await checkDefinition(sources, name, input);
-  checkLogistics(definition, timeZone);
+  const definition = await checked(provider, name, input, reset);
   await installSource(sources, name, definition);
-  const change = await defineDataSource(provider, name, definition, {
-    reset,
-    compare: compareWithSource,
-    async onChange(trx, change) {
-      if (change.effect === "data-dropped") await forgetExtractions(trx, change.source.id);
-      await redefineLogistics(trx, change, reset);
-    },
-  });
+  const change = await store(provider, name, definition, reset);
   await noteProposed(sources.db.sql, change, proposes);
   // This notes the columns as they are, so that one that is renamed before the first extraction is recognized.
   if (proposes) await followSource(sources, change.source, signal);
   if (capabilitiesOf(change.source).schedule) await scheduler.replan();
   return change;
+}
+
+async function checked(
+  { sources, timeZone }: Provider,
+  name: string,
+  input: OpenDefinition,
+  reset: boolean,
+): Promise<Definition> {
+  const stored = input.fields === undefined && !reset ? await sources.catalog.find(name) : undefined;
+  // Putting the same definition again must not be refused for a column that its fields would follow by themselves.
+  if (stored && sameJson(stored.definition.source, input.source ?? null))
+    await followSource(sources, stored, sources.background.signal);
+  const definition = await checkDefinition(sources, name, input);
+  checkLogistics(definition, timeZone);
+  return definition;
+}
+
+function store(
+  provider: Provider,
+  name: string,
+  definition: Definition,
+  reset: boolean,
+  beforeCommit?: (change: DefinitionChange) => void,
+): Promise<DefinitionChange> {
+  return defineDataSource(provider, name, definition, {
+    reset,
+    compare: compareWithSource,
+    async onChange(trx, change) {
+      if (change.effect === "data-dropped") await forgetExtractions(trx, change.source.id);
+      await redefineLogistics(trx, change, reset);
+      beforeCommit?.(change);
+    },
+  });
 }
 
 export async function removeDataSource(

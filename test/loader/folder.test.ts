@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "no
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { OdpClient } from "../../src/client/client.ts";
+import { openTarget } from "../../src/loader/open-target.ts";
 import { temporaryFolder } from "../support/processes.ts";
 import { TestTransfer, useWarehouse } from "./warehouse.ts";
 
@@ -70,4 +71,16 @@ test("deleting a request, emptying and replacing remove the loader's files and n
   await dtp.full();
   await dtp.full({ replace: true, format: "parquet" });
   expect(names()).toEqual(["0000000005-full.parquet", "notes.csv"]);
+});
+
+test.each([
+  "dwh.duckdb",
+  "$DWH_URL",
+  "~/lake",
+  "mysql://localhost/dwh",
+  "duckdb:dwh",
+  "host=localhost dbname=dwh",
+  "package.json",
+])("%s is not taken for a folder", async (to) => {
+  await expect(openTarget({ to })).rejects.toThrow("--to must be a postgres:// address or the path of a folder");
 });

@@ -29,6 +29,24 @@ describe.runIf(hasConcurrency)("the copy of a source's table", () => {
     await dtp.load();
     await expectEqual();
   });
+
+  test("follows columns that are added, widened, renamed and dropped", async () => {
+    const { dtp, source, expectEqual } = await sourceTable(
+      "id int primary key, a varchar(2) not null, b text, gone int",
+      "(1, 'a', 'b', 1), (2, 'c', null, 2)",
+    );
+    await dtp.load();
+    for (const change of [
+      "alter table $table add n int not null default 0, add host inet default '::1', add note text",
+      "alter table $table alter id type bigint, alter a type varchar(9), alter a drop not null; insert into $table (id) values (1e12)",
+      "alter table $table rename a to c; alter table $table rename b to a; alter table $table rename c to b",
+      "alter table $table drop gone; update $table set b = 'longer'",
+    ]) {
+      await source(change);
+      await dtp.load();
+      await expectEqual();
+    }
+  });
 });
 
 describe.runIf(hasConcurrency)("a table", () => {

@@ -22,13 +22,13 @@ export class DataSourceCalls extends Topic {
     return this.call("GET /v1/datasources/:name", { name }, options);
   }
 
-  /** Creates or changes it. `reset` allows a change that ends its subscriptions. */
+  /** Creates or changes it. `reset` allows a change that ends its subscriptions. `dryRun` only tells the effect. */
   define(
     name: string,
     definition: DefinitionInput,
-    { reset, ...options }: CallOptions & { reset?: boolean } = {},
+    { reset, dryRun, ...options }: CallOptions & { reset?: boolean; dryRun?: boolean } = {},
   ): Promise<Defined> {
-    const call = { ...options, query: { reset }, json: definition };
+    const call = { ...options, query: { reset, dryRun }, json: definition };
     return this.exchange("PUT /v1/datasources/:name", { name }, call, async (response) => ({
       ...(await readJson<DataSource>(response)),
       effect: response.headers.get("odp-effect")!,

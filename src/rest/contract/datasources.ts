@@ -83,6 +83,9 @@ export const datasource = z
 export const defineQuery = z.strictObject({
   reset: flag.describe("Allows an incompatible change. Subscriptions end, and data that does not fit is dropped."),
 });
+export const putQuery = defineQuery.extend({
+  dryRun: flag.describe("Checks it and tells its effect, but neither stores it nor installs anything in a source."),
+});
 export const deleteQuery = z.strictObject({ force: flag.describe("Also ends its subscriptions.") });
 
 export type Field = z.output<typeof field>;

@@ -1,6 +1,6 @@
 import { requireUse, viewerOf } from "../../access/principal.ts";
 import { OdpError } from "../../model/errors.ts";
-import { putDataSource, removeDataSource } from "../../provider/datasources.ts";
+import { putDataSource, removeDataSource, tryDataSource } from "../../provider/datasources.ts";
 import { searchDataSources } from "../../provider/find-datasources.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { Api } from "../api.ts";
@@ -27,9 +27,14 @@ export function datasourceRoutes(api: Api, provider: Provider): void {
       if (body.name !== undefined && body.name.toUpperCase() !== name.toUpperCase()) {
         throw new OdpError("invalid-definition", `The body names another DataSource than ${name}. Remove its "name".`);
       }
-      const { source, effect } = await putDataSource(provider, name, body, query.reset);
+      const { source, effect } = await (query.dryRun ? tryDataSource : putDataSource)(
+        provider,
+        name,
+        body,
+        query.reset,
+      );
       return reply
-        .code(effect === "created" ? 201 : 200)
+        .code(effect === "created" && !query.dryRun ? 201 : 200)
         .header("odp-effect", effect)
         .send(showDataSource(source));
     },

@@ -1,5 +1,5 @@
 import { namePageQuery, nameParams, noContent, pageOf, search } from "../common.ts";
-import { datasource, defineQuery, definitionInput, deleteQuery } from "../datasources.ts";
+import { datasource, definitionInput, deleteQuery, putQuery } from "../datasources.ts";
 import { defineOperations } from "../operation.ts";
 
 export const datasourceOperations = defineOperations("DataSources", {
@@ -27,7 +27,7 @@ export const datasourceOperations = defineOperations("DataSources", {
     description:
       "Adding or widening a field keeps data and subscriptions. The `odp-effect` header says what a change did.",
     params: nameParams,
-    querystring: defineQuery,
+    querystring: putQuery,
     body: definitionInput,
     response: { 200: datasource, 201: datasource },
   },
