@@ -3,7 +3,7 @@ import { to as copyTo } from "pg-copy-streams";
 import type { DataSource, FileBody } from "../client/types.ts";
 import { copyRows } from "../lines/postgres-rows.ts";
 import { wholeLines } from "../lines/whole-lines.ts";
-import { matchColumns } from "../loader/postgres/table-columns.ts";
+import { matchColumns, storedFields } from "../loader/postgres/table-columns.ts";
 import { LostNulls } from "../model/lost-nulls.ts";
 import type { Field } from "../types/field.ts";
 import { unescapeValue } from "../types/line.ts";
@@ -44,7 +44,12 @@ export async function openTable(
     const { name, money } = found.rows[0];
     if (!name) throw new CommandError(`The database has no table ${table}.`, exitCodes.notFound);
     const described = await database.query(`select * from ${name} limit 0`);
-    const columns = columnsOf(name, datasource.fields, described.fields, money);
+    const columns = columnsOf(
+      name,
+      storedFields(datasource.fields, "rowIds" in datasource.source && datasource.source.rowIds),
+      described.fields,
+      money,
+    );
     const list = columns.map((column) => pg.escapeIdentifier(column.name)).join(", ");
     const lost = new LostNulls();
     const copied = database.query(copyTo(`copy (select ${list} from ${name}) to stdout`));

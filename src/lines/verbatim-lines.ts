@@ -4,7 +4,7 @@ import type { Posting } from "../model/posting.ts";
 import { exceeds, verbatimInput } from "../model/row-encoder.ts";
 
 /** After this many misses in a row, only every so many rows are tried, since a miss costs time as well. */
-const patience = 16;
+const toleratedMisses = 16;
 /** The pattern for 1,000 fields stalls the process while it is compiled. */
 const mostFields = 300;
 const linePatterns = new WeakMap<DataSource, Map<Guard | undefined, RegExp>>();
@@ -39,7 +39,7 @@ export function verbatimLines(
   let misses = 0;
 
   return (text, at) => {
-    if (++misses > patience && misses % patience !== 0) return undefined;
+    if (++misses > toleratedMisses && misses % toleratedMisses !== 0) return undefined;
     const line = withTabs(text);
     if (line === undefined) return undefined;
     const key = source.keyed ? keyIn(pattern.exec(line)) : pattern.test(line) ? "" : undefined;

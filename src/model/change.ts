@@ -9,7 +9,7 @@ export interface Change {
 /** In a unit each line starts with its mark and ends with a newline. An update is a before line, then an after line. */
 export const marks = { create: 0x43, before: 0x42, after: 0x41, delete: 0x44 } as const;
 
-export function spellChange({ before, after }: Change): string {
+export function storedChange({ before, after }: Change): string {
   if (before === undefined) return `C${after}\n`;
   return after === undefined ? `D${before}\n` : `B${before}\nA${after}\n`;
 }

@@ -10,14 +10,14 @@ export interface DefinitionDifferences {
   columns: string[];
   /** Stored lines stay as they are, but what they or their deltas mean changes. */
   meaning: string[];
-  /** Stored lines must be spelled anew. */
-  spelling: string[];
+  /** Stored lines must be rewritten. */
+  values: string[];
   /** Stored rows lose their identity. */
   key: string[];
 }
 
 export function compareDefinitions(old: Definition, next: Definition): DefinitionDifferences {
-  const found: DefinitionDifferences = { columns: [], meaning: [], spelling: [], key: [] };
+  const found: DefinitionDifferences = { columns: [], meaning: [], values: [], key: [] };
   const oldFields = new Map(old.fields.map((field) => [field.name, field]));
   const nextFields = new Map(next.fields.map((field) => [field.name, field]));
 
@@ -29,10 +29,10 @@ export function compareDefinitions(old: Definition, next: Definition): Definitio
   }
   for (const was of old.fields) {
     const field = nextFields.get(was.name);
-    if (!field) found[was.key ? "key" : "spelling"].push(`${was.name} is removed`);
+    if (!field) found[was.key ? "key" : "values"].push(`${was.name} is removed`);
     else if (field.key !== was.key) found.key.push(`${was.name} ${field.key ? "joins" : "leaves"} the key`);
     else if (!holdsSameValues(was, field) || (field.key && !isSameForm(was, field)))
-      found.spelling.push(`${was.name} changes its type, size or conversion`);
+      found.values.push(`${was.name} changes its type, size or conversion`);
     else if (field.keyFigure !== was.keyFigure) found.meaning.push(`keyFigure changes on ${was.name}`);
     if (field && field.transfer !== was.transfer) found.columns.push(`transfer changes on ${was.name}`);
   }

@@ -1,4 +1,4 @@
-/** Every error a caller can meet. Each HTTP face has its own way to spell them. */
+/** Every error a caller can meet. REST and OData each format them in their own way. */
 export const errorCatalogue = {
   "invalid-request": { status: 400, title: "The request is not valid" },
   "malformed-body": { status: 400, title: "The body cannot be read" },

@@ -3,7 +3,7 @@ import { type Spool, spool } from "../formats/spool.ts";
 import type { ChangeStream } from "../lines/render-changes.ts";
 import { selectRows, type Tally, type Window } from "../lines/select-rows.ts";
 import { wholeLines } from "../lines/whole-lines.ts";
-import { spellChange } from "../model/change.ts";
+import { storedChange } from "../model/change.ts";
 import type { DataSource } from "../model/datasource.ts";
 import type { Predicate } from "../model/predicate.ts";
 import {
@@ -69,7 +69,7 @@ async function* fromState(trx: Sql, source: DataSource, window: Window, tally: T
   if (predicate) {
     const key = onlyKey(source, predicate);
     const lines = key === undefined ? undefined : await lookUpLines(trx, source.id, [key]);
-    const found = lines && Array.from(lines.values(), (after) => Buffer.from(spellChange({ after })));
+    const found = lines && Array.from(lines.values(), (after) => Buffer.from(storedChange({ after })));
     return yield* selectRows(found ?? readStateRuns(trx, source), source, window, tally);
   }
   yield* selectRows(readStateFrom(trx, source, skip), source, { limit, signal }, tally);

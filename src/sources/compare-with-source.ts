@@ -25,7 +25,7 @@ export function compareWith(old: Definition, next: Definition, terms: Terms): De
   return {
     columns: [],
     meaning: found.meaning,
-    spelling: [],
-    key: [...found.key, ...found.spelling, ...found.columns],
+    values: [],
+    key: [...found.key, ...found.values, ...found.columns],
   };
 }

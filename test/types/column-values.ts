@@ -124,7 +124,7 @@ export const builtInTypes: Record<string, fc.Arbitrary<string>> = {
   oidvector: oneOf("23 25"),
   refcursor: text(5),
   aclitem: oneOf("pg_monitor=r/pg_monitor"),
-  regclass: oneOf("pg_class"),
+  regclass: oneOf("pg_class", "-"),
   regcollation: oneOf('"C"'),
   regconfig: oneOf("english"),
   regdictionary: oneOf("simple"),

@@ -68,7 +68,7 @@ function describe(found: Reconciliation): (string | false)[] {
     uncomparedFields.length > 0 && `Not compared where the consumer left them out: ${uncomparedFields.join(", ")}.`,
     !equal && !!pendingRows && `The subscription has yet to confirm ${counted(pendingRows, "change")}.`,
     equal
-      ? `Equal: ${counted(matching, "row")}.`
+      ? `Equal${uncomparedFields.length > 0 ? " only in the other fields" : ""}: ${counted(matching, "row")}.`
       : `${count(missing)} missing, ${count(extra)} extra, ${count(different)} different, ${count(matching)} matching.`,
   ];
 }

@@ -11,6 +11,8 @@ export function readsText(column: TableColumn): boolean {
 export function fromText(column: TableColumn, text: RawBuilder<unknown>): RawBuilder<unknown> {
   const prefix = inputPrefix(column);
   const input = prefix ? sql`(${sql.lit(prefix)} || ${text})` : text;
+  // The cast from text refuses the "-" and the numbers that this type writes for tables that do not exist.
+  if (column.type === "regclass") return sql`regclassin(${input}::cstring)`;
   return sql`${asNumber(input, column.type)}::${sql.raw(column.bareType)}`;
 }
 

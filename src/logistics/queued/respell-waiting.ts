@@ -29,8 +29,8 @@ export async function carryOverWaiting(
       extensions,
     );
   if (!isQueued(source)) throw refusal("without queued update later changes would overtake them");
-  const { key, spelling, meaning } = compareDefinitions(previous.definition, source.definition);
-  const changes = [...key, ...spelling, ...meaning];
+  const { key, values, meaning } = compareDefinitions(previous.definition, source.definition);
+  const changes = [...key, ...values, ...meaning];
   if (changes.length === 0) return;
   if (key.length > 0 || !reset) throw refusal(changes.slice(0, 5).join(", "), { changes });
   try {

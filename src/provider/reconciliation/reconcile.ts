@@ -30,15 +30,26 @@ export interface Reconciliation extends Differences {
 /** Ends the key in a partition's line. No stored value holds a control character. */
 const keyEnd = "\u0002";
 
-/** The source by whose rules a consumer's rows are read. Unlike posted ones, they may bear the ROCANCEL that was delivered. */
+/**
+ * The source by whose rules a consumer's rows are read. Unlike posted ones, they may bear the ROCANCEL that was
+ * delivered. Row ids are no part of them, so the rows of such a source are known by their values.
+ */
 export function asHeld(source: DataSource): DataSource {
-  if (source.process !== "ABR") return source;
-  return new DataSource({ ...source, definition: { ...source.definition, deltaProcess: "AIMD" } });
+  const { definition } = source;
+  const hasRowIds = "rowIds" in definition.source && definition.source.rowIds === true;
+  if (source.process !== "ABR" && !hasRowIds) return source;
+  const fields = definition.fields.map((field) =>
+    hasRowIds && field.key ? { ...field, key: false, transfer: false } : field,
+  );
+  return new DataSource({ ...source, definition: { ...definition, fields, deltaProcess: "AIMD" } });
 }
 
 /** Compares as a hash join does: both sides are spread over partitions by key, and one of those is in memory at a time. */
-export async function reconcile(comparison: Comparison): Promise<Reconciliation> {
-  const { source, columns, signal } = comparison;
+export async function reconcile(given: Comparison): Promise<Reconciliation> {
+  const source = asHeld(given.source);
+  const columns = given.columns.map(({ name }) => source.column(name)).filter(({ transfer }) => transfer);
+  const comparison = { ...given, source, columns };
+  const { signal } = comparison;
   // Without a key, a row is known by all its values.
   const keyColumns = columns.filter(({ key }) => key || !source.keyed);
   const restColumns = columns.filter((column) => !keyColumns.includes(column));

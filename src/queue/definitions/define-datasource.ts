@@ -11,8 +11,8 @@ import { nextTsn } from "../../model/tsn.ts";
 import type { LockedQueue } from "../queue-locks.ts";
 import type { Queues } from "../queues.ts";
 import { dropStateAndQueue, endAllReaders, hasData, hasSubscriptions } from "./clear-queue.ts";
+import { convertRows } from "./convert-rows.ts";
 import { dropFields } from "./drop-fields.ts";
-import { respellRows } from "./respell-rows.ts";
 
 /** What a new definition did to what was stored. */
 type Redefinition = "created" | "unchanged" | "compatible" | "data-kept" | "data-dropped";
@@ -129,15 +129,11 @@ async function redefine(
 }
 
 /** New fields come last. The place of one that is gone stays empty, unless the stored lines are rewritten or dropped anyway. */
-function layoutAfter(
-  { layout }: DataSource,
-  { fields }: Definition,
-  { spelling, key }: DefinitionDifferences,
-): string[] {
+function layoutAfter({ layout }: DataSource, { fields }: Definition, { values, key }: DefinitionDifferences): string[] {
   const names = fields.map(({ name }) => name);
   const kept = layout.map((name) => (names.includes(name) ? name : emptySlot));
   const added = names.filter((name) => !layout.includes(name));
-  return [...kept.filter((name) => name !== emptySlot || spelling.length + key.length === 0), ...added];
+  return [...kept.filter((name) => name !== emptySlot || values.length + key.length === 0), ...added];
 }
 
 /** Lines that are older than a field keep the value that they had in it, also once the field is nullable. */
@@ -182,13 +178,13 @@ async function carryOver(
   queue: LockedQueue,
   previous: DataSource,
   source: DataSource,
-  { key, spelling }: DefinitionDifferences,
+  { key, values }: DefinitionDifferences,
 ): Promise<boolean> {
   if (key.length === 0) {
-    if (spelling.length === 0) return true;
-    await sql`savepoint respelling`.execute(queue.trx);
-    if (await respellRows(queue, previous, source)) return true;
-    await sql`rollback to respelling`.execute(queue.trx);
+    if (values.length === 0) return true;
+    await sql`savepoint conversion`.execute(queue.trx);
+    if (await convertRows(queue, previous, source)) return true;
+    await sql`rollback to conversion`.execute(queue.trx);
   }
   await dropStateAndQueue(queue);
   return false;

@@ -1,4 +1,4 @@
-import { type Change, spellChange } from "../../model/change.ts";
+import { type Change, storedChange } from "../../model/change.ts";
 
 export const unitChanges = 1000;
 export const unitBytes = 1024 * 1024;
@@ -20,7 +20,7 @@ export function packUnits(changes: Change[]): PackedUnit[] {
       unit = { text: "", changes: 0, updates: 0, deletes: 0 };
       units.push(unit);
     }
-    unit.text += spellChange(change);
+    unit.text += storedChange(change);
     unit.changes++;
     if (change.after === undefined) unit.deletes++;
     else if (change.before !== undefined) unit.updates++;

@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { createdLines, spellChange } from "../../model/change.ts";
+import { createdLines, storedChange } from "../../model/change.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { hasCode } from "../../model/errors.ts";
 import { between } from "../../model/pointer.ts";
@@ -14,7 +14,7 @@ import { deleteOldest } from "../upkeep/delete-units.ts";
 import { queueItself } from "../write/pack-units.ts";
 import { replaceLines } from "../write/state-table.ts";
 
-/** Spells a line of one definition for another, or throws "invalid-rows" if a value or the key does not carry over. */
+/** Converts a line of one definition for another, or throws "invalid-rows" if a value or the key does not carry over. */
 function lineTranslator(previous: DataSource, source: DataSource): (line: Line) => Posting {
   const errors = new RowErrors("row");
   const targets = previous.layout.map((name) => source.findColumn(name));
@@ -28,9 +28,9 @@ function lineTranslator(previous: DataSource, source: DataSource): (line: Line) 
 }
 
 /** Rewrites the stored rows for a new definition. Gives false, with the work half done, if one does not fit. */
-export async function respellRows(queue: LockedQueue, previous: DataSource, source: DataSource): Promise<boolean> {
+export async function convertRows(queue: LockedQueue, previous: DataSource, source: DataSource): Promise<boolean> {
   try {
-    await (source.keyed ? respellState : respellUnits)(queue, source, lineTranslator(previous, source));
+    await (source.keyed ? convertState : convertUnits)(queue, source, lineTranslator(previous, source));
     return true;
   } catch (error) {
     if (hasCode(error, "invalid-rows")) return false;
@@ -38,7 +38,7 @@ export async function respellRows(queue: LockedQueue, previous: DataSource, sour
   }
 }
 
-async function respellState(queue: LockedQueue, source: DataSource, translate: (line: Line) => Posting): Promise<void> {
+async function convertState(queue: LockedQueue, source: DataSource, translate: (line: Line) => Posting): Promise<void> {
   await preferKeyOrder(queue.trx);
   for await (const run of readStateRuns(queue.trx, source)) {
     await replaceLines(queue.trx, source.id, createdLines(run.toString()).map(translate));
@@ -46,7 +46,7 @@ async function respellState(queue: LockedQueue, source: DataSource, translate: (
   await deleteOldest(queue, { ...between(queue.tail, queue.head), tsn: queue.head.tsn });
 }
 
-async function respellUnits(
+async function convertUnits(
   { trx, tail }: LockedQueue,
   source: DataSource,
   translate: (line: Line) => Posting,
@@ -54,7 +54,7 @@ async function respellUnits(
   const ours = sql<boolean>`datasource_id = ${source.id} and snapshot_id = ${queueItself}`;
   const units = trx.selectFrom("units").select(["end_position", "data"]).where(ours).orderBy("end_position").limit(1);
   for (let unit = await units.executeTakeFirst(); unit; ) {
-    const changes = createdLines(unit.data).map((line) => spellChange({ after: translate(line).line }));
+    const changes = createdLines(unit.data).map((line) => storedChange({ after: translate(line).line }));
     const data = Buffer.from(changes.join(""));
     await trx
       .updateTable("units")
