@@ -11,7 +11,7 @@ async function fromFile() {
     .map((row) => `${Object.values(row)}\n`)
     .join("")}`;
   await provider.ok("PUT", `/v1/files/${name}.csv`, csv);
-  return { source: { kind: "file", file: `${name}.csv` } };
+  return { source: { kind: "file", file: `${name}.csv`, snapshot: false } };
 }
 const keyless = itemFields.map((field) => ({ ...field, key: false }));
 

@@ -42,6 +42,9 @@ test("reads that go straight to the table have its new columns, on both faces", 
   await sql(`alter table ${name} drop a`);
   const { d } = await api.as("BW", "any").get(`/sap/opu/odata/SAP/Z_${name}_SRV/EntityOf${name}?$format=json&$top=1`);
   expect(Object.keys(d.results[0])).toEqual(expect.not.arrayContaining(["A"]));
+  await sql(`alter table ${name} add c int default 3`);
+  const found = await api.ok("POST", `/v1/datasources/${name}/reconciliations`, [{ ID: 1, B: 2 }]);
+  expect(found.uncomparedFields).toEqual(["C"]);
 });
 
 test("a dropped column leaves field lists and open requests, but stops a subscription that selects on it", async () => {

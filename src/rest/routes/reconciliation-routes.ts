@@ -8,7 +8,7 @@ import { readRows } from "../../provider/read-rows.ts";
 import { asHeld, type Reconciliation, reconcile } from "../../provider/reconciliation/reconcile.ts";
 import type { Api } from "../api.ts";
 import { reconciliationOperations as operations } from "../contract/operations/reconciliation-operations.ts";
-import { namedDataSource, namedSubscription } from "../named.ts";
+import { namedForReading, namedSubscription } from "../named.ts";
 import { rowReaderFor } from "../receive-rows.ts";
 import { showSubscription } from "../views.ts";
 
@@ -21,7 +21,7 @@ export function reconciliationRoutes(api: Api, provider: Provider): void {
     ...operations.reconcile,
     async handler(call, reply) {
       const { subscription: id, selection, fields, ignoreZeroRows, ...fileOptions } = call.query;
-      const source = await namedDataSource(provider, call);
+      const source = await namedForReading(provider, call, reply);
       const subscription = id === undefined ? undefined : await namedSubscription(provider, call, id);
       if (subscription && subscription.datasource_id !== source.id) {
         throw new OdpError(
