@@ -4,8 +4,6 @@ import { carriesDeletes } from "../model/images.ts";
 import type { Pointer } from "../model/pointer.ts";
 import type { Posting } from "../model/posting.ts";
 import { countState } from "../queue/read/read-state.ts";
-import { writeToQueue } from "../queue/write/queue-writer.ts";
-import { applyRows, spoolChecked } from "./compare/compare-rows.ts";
 import { type Digests, unseenRows } from "./compare/unseen-rows.ts";
 import { commitLease, type Lease, leaseLost, releaseLease, renewLease } from "./extraction-lease.ts";
 import type { CursorDelta, Extraction, ExtractResult } from "./extractor.ts";
@@ -13,6 +11,7 @@ import { clearFailure, noteFailure } from "./failures.ts";
 import { capabilitiesOf } from "./kinds.ts";
 import type { Sources } from "./sources.ts";
 import type { SpooledPostings } from "./spool-postings.ts";
+import { storeRows } from "./store-rows.ts";
 
 /** Gets the rows that an extraction has read, once they are committed, and the position that they led to. */
 export type RowsHandler = (rows: SpooledPostings, head: Pointer) => Promise<void>;
@@ -25,7 +24,7 @@ interface StoredCursor extends Digests {
 
 export const comparisonMilliseconds = 24 * 3_600_000;
 
-/** Reads the source into a spool, and then applies rows and cursor in one transaction. A failure flags the source. */
+/** Reads the source, and applies its rows and its cursor in one transaction. A failure flags the source. */
 export async function extractUnder(
   sources: Sources,
   extraction: CursorExtraction,
@@ -57,7 +56,6 @@ async function readAndApply(
   lease: Lease,
 ): Promise<{ rows: SpooledPostings; head: Pointer }> {
   const { source, extractor, context } = extraction;
-  const { numbering } = extractor;
   // With a key, reading everything again is always right: the state tells what differs under the new definition.
   const stored = source.keyed && lease.version !== source.version ? null : (lease.cursor as StoredCursor | null);
   const digests: Digests = stored ?? { width: source.slots.length, whole: true };
@@ -67,14 +65,10 @@ async function readAndApply(
     result = yield* extractor.extract({ cursor: stored?.own, compare }, context);
   }
 
-  const rows = await spoolChecked(sources.db.sql, extraction, extracted());
-  try {
-    const { counts, head } = await sources.locks.run(source, async (queue) => {
-      const counts = await (source.keyed
-        ? applyRows(queue, source, rows, { ...result, numbering })
-        : writeToQueue(queue, source, (writer) =>
-            writer.apply(unseenRows(queue.trx, lease, rows.batches(), digests, result), numbering),
-          ));
+  const { rows, committed } = await storeRows(sources, extraction, extracted(), {
+    result: () => result,
+    unseen: ({ trx }, batches) => unseenRows(trx, lease, batches, digests, result),
+    async commit({ trx, head }, counts) {
       const cursor: StoredCursor = {
         own: result.cursor,
         width: digests.width,
@@ -82,20 +76,17 @@ async function readAndApply(
       };
       const compared_at = result.complete || !stored ? lease.started_at : lease.compared_at;
       const progress = { version: source.version, cursor, compared_at, details: context.details };
-      await commitLease(queue.trx, lease, progress, result.afterCommit !== undefined);
-      await clearFailure(queue.trx, source.id);
-      return { counts, head: queue.head };
-    });
-    report(extraction, counts);
-    if (result.afterCommit) {
-      await result.afterCommit().catch((error) => context.log("warning", error.message));
-      await releaseLease(sources.db.sql, lease);
-    }
-    return { rows, head };
-  } catch (error) {
-    await rows.close();
-    throw error;
-  }
+      await commitLease(trx, lease, progress, result.afterCommit !== undefined);
+      await clearFailure(trx, source.id);
+      return { counts, head };
+    },
+  });
+  report(extraction, committed.counts);
+  await result
+    .afterCommit?.()
+    .finally(() => releaseLease(sources.db.sql, lease))
+    .catch((error) => context.log("warning", error.message));
+  return { rows, head: committed.head };
 }
 
 /** Whether this extraction must read the whole source, whatever its delta method believes. */

@@ -77,7 +77,7 @@ export interface StreamedDelta {
 
 export type Delta<Cursor = unknown> = CursorDelta<Cursor> | StreamedDelta;
 
-/** What each kind of pulled source implements, for one version of one DataSource. No service connection is held while it reads. */
+/** What each kind of pulled source implements, for one version of one DataSource. */
 export type Extractor<Cursor = unknown> = RowReader & Delta<Cursor>;
 
 /** One read of one source. */

@@ -1,4 +1,6 @@
 import { describe, expect, onTestFinished, test } from "vitest";
+import { openEngine } from "../../src/db/engines/open-engine.ts";
+import { findInstallation } from "../../src/db/engines/postgres-installation.ts";
 import { startServer } from "../../src/server/start-server.ts";
 import { hasConcurrency, queryOnce } from "../support/database.ts";
 import { Api, freshName } from "../support/provider.ts";
@@ -94,7 +96,6 @@ describe("nothing is lost", () => {
     expect(await write(`insert into ${name} values (${value}, 1)`)).toEqual(["C1"]);
     expect(await write(`update ${name} set n = 2`)).toEqual(["U2"]);
     expect(await write(`delete from ${name}`)).toEqual(["D0"]);
-    await sql("reset all");
   });
 
   test("when a value of an enum is renamed", async () => {
@@ -243,4 +244,24 @@ test("a log of release 0.1.0 is replaced at the start, and its subscribers go on
   await sql(`insert into ${name} values (4, '1e999999')`);
   expect(changes(await api.pull(subscription))).toBe("C3 C4 D1");
   expect(await logsOf(name)).toEqual([log]);
+});
+
+test.skipIf(!(await findInstallation()))("a crash that empties an unlogged table is noticed", async () => {
+  const engine = await openEngine({ ephemeral: true, engine: "postgres" });
+  onTestFinished(engine.stop);
+  const source = engine.connection.connectionString!;
+  await queryOnce(source, "create unlogged table volatile (id int primary key); insert into volatile values (1)");
+  const server = await api.startInstance({ source: [`crashing=${source}`] });
+  onTestFinished(server.stop);
+  const other = new Api(server.url);
+  await other.define("ZVOLATILE", { source: { ...on("volatile").source, connection: "crashing" } });
+  const subscription = await other.subscribe("ZVOLATILE", { initialData: false });
+
+  const [{ pid }] = await queryOnce(source, "select pid from pg_stat_activity where backend_type = 'checkpointer'");
+  process.kill(pid, "SIGKILL");
+  await expect
+    .poll(() => queryOnce(source, "select from volatile").catch(() => "down"), { timeout: 30_000 })
+    .toEqual([]);
+  expect(changes(await other.pull(subscription))).toBe("D1");
+  await other.ok("DELETE", "/v1/datasources/ZVOLATILE?force=true");
 });

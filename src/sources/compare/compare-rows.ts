@@ -30,18 +30,27 @@ interface ApplyOptions extends Pick<ExtractResult, "complete" | "refuseMissing">
 }
 
 /** Compares rows that have a key with the state, and queues what differs. */
-export function applyRows(
+export async function applyRows(
   queue: LockedQueue,
   source: DataSource,
   rows: SpooledPostings,
-  { complete, refuseMissing, numbering = "row" }: ApplyOptions,
+  { numbering = "row", ...options }: ApplyOptions,
+): Promise<Counts> {
+  const counts = await writeToQueue(queue, source, (writer) => writer.apply(rows.batches(), numbering));
+  if (options.complete) addCounts(counts, await deleteMissing(queue, source, rows, options));
+  return counts;
+}
+
+/** Deletes the stored rows that are not among those of a complete read, which have been applied. */
+export function deleteMissing(
+  queue: LockedQueue,
+  source: DataSource,
+  rows: SpooledPostings,
+  { refuseMissing }: ApplyOptions,
 ): Promise<Counts> {
   return writeToQueue(queue, source, async (writer) => {
-    const counts = await writer.apply(rows.batches(), numbering);
-    if (!complete) return counts;
     const missing = missingKeys(queue.trx, source, rows);
     if (refuseMissing) for await (const [first] of missing) throw refuseMissing(first!.key);
-    else addCounts(counts, await writer.apply(missing, numbering));
-    return counts;
+    return writer.apply(missing, "row");
   });
 }

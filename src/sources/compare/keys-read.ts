@@ -24,6 +24,7 @@ export async function keysRead(trx: Sql, read: Rereadable, digests = false): Pro
     from unnest(${textArray(pending.keys)}, ${`{${pending.places}}`}::bigint[], ${`{${pending.ats}}`}::bigint[], ${textArray(pending.digests)})
       as given (key, place, at, digest)`;
   const store = async (): Promise<void> => {
+    if (!stored) await sql`drop table if exists pg_temp.keys_read`.execute(trx);
     const target = stored
       ? sql`insert into pg_temp.keys_read`
       : sql`create temporary table keys_read on commit drop as`;

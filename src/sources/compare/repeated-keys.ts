@@ -21,7 +21,7 @@ export async function withoutRepeats(
   if (!source.keyed || read.distinct) return read;
   const folded = new Uint8Array(rules.foldsRepeats ? Math.ceil(read.count / 8) : 0);
   let { count } = read;
-  await db.transaction().execute(async (trx) => {
+  const check = async (trx: Sql): Promise<void> => {
     const keys = await keysRead(trx, read, rules.foldsRepeats);
     const repeats = sql`(
       select keys_read.*, first_value(place) over same_key as first_place, first_value(at) over same_key as first_at,
@@ -33,7 +33,8 @@ export async function withoutRepeats(
       for (const { place } of rows) folded[place >>> 3]! |= 1 << (place & 7);
       count -= rows.length;
     }
-  });
+  };
+  await (db.isTransaction ? check(db) : db.transaction().execute(check));
   if (count === read.count) return read;
   async function* batches(): AsyncGenerator<Posting[]> {
     let place = 0;

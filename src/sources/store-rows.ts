@@ -1,0 +1,57 @@
+import { addCounts, type Counts } from "../model/derive-changes.ts";
+import type { Posting } from "../model/posting.ts";
+import type { LockedQueue } from "../queue/queue-locks.ts";
+import { writeToQueue } from "../queue/write/queue-writer.ts";
+import { applyRows, deleteMissing } from "./compare/compare-rows.ts";
+import { withoutRepeats } from "./compare/repeated-keys.ts";
+import type { Extraction, ExtractResult } from "./extractor.ts";
+import type { Sources } from "./sources.ts";
+import { type SpooledPostings, spoolPostings } from "./spool-postings.ts";
+import { type Write, writeWhileReading } from "./write-while-reading.ts";
+
+export interface Storing<Committed> {
+  /** Known once the rows have ended. */
+  result(): ExtractResult;
+  /** For a source without a key: leaves out the rows that were delivered before. */
+  unseen(queue: LockedQueue, batches: AsyncIterable<Posting[]>): AsyncIterable<Posting[]>;
+  /** Runs last in the transaction that writes the rows. */
+  commit(queue: LockedQueue, counts: Counts): Promise<Committed>;
+}
+
+/** Writes the rows of an extraction to the queue in one transaction. The caller closes the spool. */
+export async function storeRows<Committed extends object>(
+  { db, locks }: Pick<Sources, "db" | "locks">,
+  { source, extractor, context }: Extraction,
+  batches: AsyncIterable<Posting[]>,
+  { result, unseen, commit }: Storing<Committed>,
+): Promise<{ rows: SpooledPostings; committed: Committed }> {
+  const { numbering } = extractor;
+  const asTheyCome: Write<Committed> = (arriving, spooled) =>
+    locks.runLong(source, async (queue) => {
+      const counts = await writeToQueue(queue, source, (writer) => writer.apply(arriving, numbering));
+      const rows = await spooled;
+      if (counts.created < rows.count) await withoutRepeats(queue.trx, source, rows, extractor);
+      if (result().complete) addCounts(counts, await deleteMissing(queue, source, rows, result()));
+      return commit(queue, counts);
+    });
+  // With a pool of one, the transaction would keep the heartbeat from its only connection for longer.
+  const overlaps = source.keyed && !extractor.foldsRepeats && !extractor.checksAtEnd && db.options.poolSize > 1;
+  const { rows: spooled, written } = overlaps
+    ? await writeWhileReading(batches, context, asTheyCome)
+    : { rows: await spoolPostings(batches, context), written: undefined };
+  if (written) return { rows: spooled, committed: written };
+
+  try {
+    const rows = await withoutRepeats(db.sql, source, spooled, extractor);
+    const committed = await locks.run(source, async (queue) => {
+      const counts = await (source.keyed
+        ? applyRows(queue, source, rows, { ...result(), numbering })
+        : writeToQueue(queue, source, (writer) => writer.apply(unseen(queue, rows.batches()), numbering)));
+      return commit(queue, counts);
+    });
+    return { rows, committed };
+  } catch (error) {
+    await spooled.close();
+    throw error;
+  }
+}
