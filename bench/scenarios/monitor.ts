@@ -39,6 +39,7 @@ async function subscribeToOrders(http: Http): Promise<Record<string, string[]>> 
   const requests = (filter: string): string[] => ["settings/flags", `requests?${filter}&${page}`];
   const queues = (filter: string): string[] => [
     "overview",
+    "queues?failing&limit=5",
     "subscriptions?flagged&sort=-pendingRows&limit=5",
     `queues?${filter}&${page}`,
   ];
@@ -46,7 +47,8 @@ async function subscribeToOrders(http: Http): Promise<Record<string, string[]>> 
     Queues: queues("sort=-pendingRows"),
     "Queues by size": queues("sort=-bytes"),
     "Flagged queues": queues("flagged&pattern=*E*"),
-    Queue: [queue, `subscriptions?datasource=${orders}&limit=1000`, `${queue}/history`],
+    "Filtered queues": queues("search=sales"),
+    Queue: [queue, `datasources/${orders}`, `subscriptions?datasource=${orders}&limit=1000`, `${queue}/history`],
     "A queue's requests": [queue, ...requests(`datasource=${orders}`)],
     "A queue's units": [queue, `${queue}/units?sort=-from&${page}`],
     "A queue's rows": [queue, `${queue}/changes?limit=50`],

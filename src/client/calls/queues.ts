@@ -10,6 +10,7 @@ export interface QueueQuery extends NameQuery, SearchQuery {
   sort?: QueueSort | undefined;
   /** Only queues with a failing source or a flagged subscription. */
   flagged?: boolean | undefined;
+  failing?: boolean | undefined;
 }
 
 export class QueueCalls extends Topic {

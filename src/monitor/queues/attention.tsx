@@ -15,7 +15,7 @@ export function Attention(): VNode | null {
   const { data } = useLive(
     (client) =>
       Promise.all([
-        client.queues.list({ flagged: true, search: "failing", limit }),
+        client.queues.list({ failing: true, limit }),
         client.subscriptions.list({ flagged: true, sort: "-pendingRows", limit }),
         session.hasReplications ? client.replications.list() : { items: [] },
       ]),

@@ -1,21 +1,35 @@
 import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { DataSource, Selection, Trace } from "../../client/client.ts";
 import { count, counted } from "../../model/amounts.ts";
+import { moment } from "../parts/format.ts";
 import { Faint } from "../parts/marks.tsx";
 import { Section } from "../parts/page.tsx";
 import { Empty, Failure, Notice } from "../parts/states.tsx";
 import { RowTable } from "../rows/values.tsx";
+import { serviceTime } from "../service/session.ts";
 import { TracedChangeEntry } from "./traced-change.tsx";
 import { useTrace } from "./use-trace.ts";
 
 export function TraceResult({ datasource, selection }: { datasource: DataSource; selection: Selection }): VNode {
   const { trace, searching, error, resume, stop } = useTrace(datasource.name, selection);
   const { searched = 0, total = 0 } = trace?.progress ?? {};
+  const [startedAt] = useState(serviceTime);
+  const box = useRef<HTMLDivElement>(null);
+  // The form may fill the screen, and the answer would come below it unseen.
+  useEffect(() => box.current!.scrollIntoView({ block: "nearest" }), [trace === undefined]);
   return (
-    <>
+    <div class="stack" ref={box}>
       {trace?.current !== undefined && <CurrentRows trace={trace} datasource={datasource} />}
       {trace && (
-        <Section title="Stored changes, oldest first" tools={<Faint>{count(trace.items.length)} found</Faint>}>
+        <Section
+          title="Stored changes, oldest first"
+          tools={
+            <Faint>
+              {count(trace.items.length)} found, as of {moment(startedAt)}
+            </Faint>
+          }
+        >
           {trace.reorganized > 0 && (
             <p class="faint">
               Reorganization has deleted {counted(trace.reorganized, "earlier change")} of this DataSource.
@@ -45,7 +59,7 @@ export function TraceResult({ datasource, selection }: { datasource: DataSource;
           </button>
         </div>
       )}
-    </>
+    </div>
   );
 }
 

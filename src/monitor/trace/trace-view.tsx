@@ -41,8 +41,7 @@ interface TraceFormProps {
 
 function TraceForm({ datasource: { name, fields }, given, onTrace }: TraceFormProps): VNode {
   const keys = fields.filter(({ key }) => key);
-  const proposed =
-    keys.length > 0 ? keys : fields.filter(({ selectable, transfer }) => selectable && transfer).slice(0, 1);
+  const proposed = keys.length > 0 ? keys : fields.filter(({ transfer }) => transfer).slice(0, 1);
   const [lines, setLines] = useState(given.length > 0 ? given : proposed.map((field) => blankLine(field.name)));
   const selection = selectionOf(lines);
   function submit(event: Event): void {
@@ -52,7 +51,11 @@ function TraceForm({ datasource: { name, fields }, given, onTrace }: TraceFormPr
   return (
     <form class="panel stack" onSubmit={submit}>
       <p>What happened to a record? Give its key, or any selection, to see each stored change and who got it.</p>
-      <SelectionInput fields={fields} lines={lines} onChange={setLines} />
+      <SelectionInput
+        fields={fields.map((field) => ({ ...field, selectable: true }))}
+        lines={lines}
+        onChange={setLines}
+      />
       {selection && <CurlLineFor call={(client) => client.datasources.trace(name, { selection })} />}
       <div>
         <button type="submit" class="primary" disabled={!selection}>

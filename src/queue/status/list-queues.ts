@@ -33,6 +33,7 @@ export interface QueueQuery extends SortedQuery<keyof typeof sortKeys> {
   patterns: NamePatterns;
   search?: string | undefined;
   flagged: boolean;
+  failing: boolean;
 }
 
 export async function listQueues(queues: Queues, query: QueueQuery): Promise<Page<QueueStatus>> {
@@ -41,6 +42,7 @@ export async function listQueues(queues: Queues, query: QueueQuery): Promise<Pag
     .innerJoin("queues as q", "q.datasource_id", "d.id")
     .select(["d.id", "d.name", "d.version"])
     .where(fitsPatterns("d.name", query.patterns));
+  if (query.failing) select = select.where(isFailing);
   if (query.flagged) {
     const flagged = isFlagged(await flagTests(queues));
     select = select.where(

@@ -18,7 +18,12 @@ import {
 export const queuesQuery = sortedQuery(
   ["name", "subscriptions", "requests", "units", "rows", "bytes", "compressedBytes", "pendingRows"],
   "name",
-).extend({ pattern: namePattern, search, flagged: flag.describe("Only queues with a flag.") });
+).extend({
+  pattern: namePattern,
+  search,
+  flagged: flag.describe("Only queues with a flag."),
+  failing: flag.describe("Only those whose source cannot be extracted."),
+});
 
 export const unitsQuery = pageQuery.extend({
   sort: z.enum(["from", "-from"]).default("from").describe("Oldest first, or newest first."),
