@@ -1,7 +1,7 @@
 import type { Database } from "../db/database.ts";
 import { type InspectedChange, inspectChanges } from "../formats/inspect-changes.ts";
 import type { ChangeStream } from "../lines/render-changes.ts";
-import type { DataSource } from "../model/datasource.ts";
+import { DataSource } from "../model/datasource.ts";
 import { OdpError } from "../model/errors.ts";
 import type { Page, PageQuery } from "../model/page.ts";
 import type { Predicate } from "../model/predicate.ts";
@@ -40,7 +40,7 @@ export async function traceRows(
   { cursor, limit, signal, ...selection }: DynamicSelection & PageQuery & { signal: AbortSignal },
 ): Promise<Trace> {
   const { db } = provider;
-  const predicate = dynamicFilter(provider, source, selection)?.predicate;
+  const predicate = dynamicFilter(provider, withAllSelectable(source), selection)?.predicate;
   // Without a key, rows have no current version apart from their changes.
   const current =
     cursor === undefined && source.keyed ? await currentRows(provider, source, { predicate, limit, signal }) : {};
@@ -54,6 +54,14 @@ export async function traceRows(
     progress: { searched: end - tail.position, total: head.position - tail.position },
     reorganized: tail.position,
   };
+}
+
+/** `selectable` limits what subscribers may ask for, and not where an operator may look. */
+function withAllSelectable({ name, definition }: DataSource): DataSource {
+  return DataSource.draft(name, {
+    ...definition,
+    fields: definition.fields.map((field) => ({ ...field, selectable: true })),
+  });
 }
 
 /** A source that is down is no reason to keep the stored changes from whoever looks for a fault. */

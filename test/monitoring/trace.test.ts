@@ -73,6 +73,29 @@ describe("a trace", () => {
     });
   });
 
+  it("finds by a value, which Postgres searches for, the same as by a range, for which every line is tested", async () => {
+    const fields = [
+      { name: "N", type: "INT4", key: true, selectable: false },
+      { name: "TEXT", type: "STRING" },
+    ];
+    const name = await defineOrders(api, { fields });
+    await api.subscribe(name);
+    const texts = ["7", "a\tb", 'long "quoted" ü\\', ""];
+    for (const [index, TEXT] of texts.entries())
+      await api.post(name, [
+        { N: 7, TEXT },
+        { N: 70 + index, TEXT },
+      ]);
+    await api.post(name, [{ N: 7, ODQ_CHANGEMODE: "D" }]);
+    await api.define(name, { fields: [...fields, { name: "ADDED", type: "INT4" }] });
+    await api.post(name, [{ N: 1, TEXT: "7", ADDED: 7 }]);
+    for (const [field, low] of [["N", "7"], ["ADDED", "0"], ["ADDED", "7"], ...texts.map((text) => ["TEXT", text])]) {
+      const byRange = await trace(name, "", "", { selection: [{ field, option: "BT", low, high: low }] });
+      expect(byRange.items.length).toBeGreaterThan(0);
+      expect(await trace(name, field!, low!)).toEqual(byRange);
+    }
+  });
+
   it("shows the stored changes of a source that cannot be read", async () => {
     await api.ok("PUT", "/v1/files/traced.csv", "ID,REGION,AMOUNT\nA,EU,1\n", {
       "content-type": "application/octet-stream",

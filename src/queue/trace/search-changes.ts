@@ -1,13 +1,16 @@
 import { sql } from "kysely";
 import type { Database, Sql } from "../../db/database.ts";
 import { pageBytes } from "../../formats/inspect-changes.ts";
+import { searchTexts } from "../../lines/search-texts.ts";
 import { lineTest } from "../../lines/stored-lines.ts";
 import { marks } from "../../model/change.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { Predicate } from "../../model/predicate.ts";
 import type { Tsn } from "../../model/tsn.ts";
+import type { Span } from "../read/read-units.ts";
 import { readUnits } from "../read/read-units.ts";
 import { queueItself } from "../write/pack-units.ts";
+import { candidateSpans, stepChanges } from "./candidate-spans.ts";
 
 export interface FoundChange {
   position: number;
@@ -35,11 +38,38 @@ export async function searchChanges(
   source: DataSource,
   { predicate, from, to, limit }: Search,
 ): Promise<{ found: FoundChange[]; end: number }> {
-  const matches = predicate ? lineTest(source, predicate) : () => true;
+  const texts = predicate && searchTexts(source, predicate);
   const deadline = performance.now() + searchMilliseconds;
   const found: FoundChange[] = [];
-  let [position, foundBytes] = [from, 0];
-  for await (const run of readUnits(db, source, { snapshotId: queueItself, from, to })) {
+  let [end, foundBytes] = [from, 0];
+  while (end < to && performance.now() < deadline) {
+    const step = texts ? await candidateSpans(db, source, texts, { from: end, to }) : wholeStep(end, to);
+    for (const span of step.spans) {
+      for await (const change of matchesIn(db, source, span, predicate)) {
+        if (found.length === limit || foundBytes >= pageBytes) return { found, end: change.position };
+        found.push(change);
+        foundBytes += change.bytes.length;
+      }
+    }
+    end = step.end;
+  }
+  return { found, end };
+}
+
+function wholeStep(from: number, to: number): { spans: Span[]; end: number } {
+  const end = Math.min(from + stepChanges, to);
+  return { spans: [{ snapshotId: queueItself, from, to: end }], end };
+}
+
+async function* matchesIn(
+  db: Database,
+  source: DataSource,
+  span: Span,
+  predicate: Predicate | undefined,
+): AsyncGenerator<FoundChange> {
+  const matches = predicate ? lineTest(source, predicate) : () => true;
+  let position = span.from;
+  for await (const run of readUnits(db, source, span)) {
     for (let start = 0, end = 0; start < run.length; start = end + 1, position++) {
       end = run.indexOf(newline, start);
       let isMatch = matches(run, start + 1, end);
@@ -48,15 +78,10 @@ export async function searchChanges(
         end = run.indexOf(newline, afterStart);
         isMatch ||= matches(run, afterStart, end);
       }
-      if (!isMatch) continue;
-      if (found.length === limit || foundBytes >= pageBytes) return { found, end: position };
       // A copy, or each find would keep its whole batch in memory.
-      found.push({ position, bytes: Buffer.from(run.subarray(start, end + 1)) });
-      foundBytes += end + 1 - start;
+      if (isMatch) yield { position, bytes: Buffer.from(run.subarray(start, end + 1)) };
     }
-    if (performance.now() > deadline) break;
   }
-  return { found, end: position };
 }
 
 /** The TSN of the commit that stored each change. Null if it was reorganized meanwhile. */
