@@ -3,7 +3,7 @@ import { bindingFor, requireSameSource } from "./binding.ts";
 import { TransferFailures } from "./failures.ts";
 import { RequestRows } from "./request-rows.ts";
 import { type Destination, type Load, type Loaded, loadedInto, type Target } from "./target.ts";
-import { conflict, defaultMaxErrors, defaultPackageSize, hasKey, type RunOptions, type Transfer } from "./transfer.ts";
+import { conflict, defaultPackageSize, hasKey, type RunOptions, type Transfer } from "./transfer.ts";
 
 /** Loads snapshots, which need no subscription. Beside deltas that is a repair, and leaves their position alone. */
 export async function loadFull(
@@ -18,7 +18,6 @@ export async function loadFull(
 
   async function plan(destination: Destination, transfer: Transfer): Promise<Load> {
     const { datasource, selection, fields, packageSize = defaultPackageSize } = transfer;
-    const { replace = false, maxErrors = defaultMaxErrors } = transfer;
     requireSameSource(destination, transfer);
     const source = await client.datasources.get(datasource, { signal });
     await requireNoHarm(destination, transfer, source);
@@ -37,7 +36,7 @@ export async function loadFull(
     requireNotOlder(destination, request);
     // Reading the source may have changed the fields.
     const rows = new RequestRows(client, await client.datasources.get(datasource, { signal }), request, options);
-    return { destination, rows, binding, replace, maxErrors };
+    return { destination, rows, binding, replace: transfer.replace ?? false, transfer };
   }
 
   try {

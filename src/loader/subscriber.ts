@@ -4,7 +4,7 @@ import { bindingFor, endSubscription, requireSameSource, subscriberType } from "
 import { BrokenChain, findGap, follows, overlapWith, type Rewind, recordOf } from "./continuity.ts";
 import { type Overlap, RequestRows } from "./request-rows.ts";
 import type { Binding, Destination, Load, LoadedRequest } from "./target.ts";
-import { conflict, defaultMaxErrors, deltaUpdate, type RunOptions, type Transfer } from "./transfer.ts";
+import { conflict, deltaUpdate, type RunOptions, type Transfer } from "./transfer.ts";
 
 /** What to do with a request: load it, only confirm it, or put another in its place. */
 export type Plan = Load | "confirm" | "reopen";
@@ -161,7 +161,7 @@ export class Subscriber {
       rows,
       binding: this.#binding,
       replace,
-      maxErrors: this.transfer.maxErrors ?? defaultMaxErrors,
+      transfer: this.transfer,
     };
   }
 

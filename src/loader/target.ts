@@ -55,7 +55,7 @@ export interface Load<Kind extends Destination = Destination> {
   binding: Omit<Binding, "fields">;
   /** Whether earlier rows give way: all of them, or under a full request those that its selection covers. */
   replace: boolean;
-  maxErrors: number;
+  transfer: Pick<Transfer, "maxErrors" | "keyOrder">;
 }
 
 export interface LockedTarget<Kind extends Destination = Destination> {

@@ -16,6 +16,8 @@ export interface Transfer {
   /** `table` or `schema.table`, or a subfolder. With `schema` it is a table's name as it stands, dots included. */
   table?: string | undefined;
   schema?: string | undefined;
+  /** The order of the key's columns in a table that the loader creates. By default that of the fields. */
+  keyOrder?: string[] | undefined;
   format?: FileFormat | undefined;
   update?: Update | undefined;
   /** Lets a full load or a new init take the place of what the target holds. */

@@ -71,11 +71,12 @@ async function transfersOf(
   const versions = new Map(sources.map((source) => [source.name, source.version]));
   return tables
     .filter(({ status }) => status === "starting" || status === "ready")
-    .map(({ datasource, schema, table }) => ({
+    .map(({ datasource, schema, table, primaryKey }) => ({
       ...settings,
       datasource,
       schema: settings.schema ?? schema,
       table,
+      keyOrder: primaryKey,
       version: versions.get(datasource),
     }));
 }

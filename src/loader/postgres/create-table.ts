@@ -35,8 +35,9 @@ export function initialValue(field: Field): RawBuilder<unknown> {
   return sql.lit(deliveredText(field, null));
 }
 
-export function addKey(table: TargetTable, fields: Field[]): Promise<void> {
-  const keys = fields.filter(({ key }) => key);
+export function addKey(table: TargetTable, fields: Field[], order: string[] = []): Promise<void> {
+  const place = (field: Field): number => order.indexOf(columnName(field));
+  const keys = fields.filter(({ key }) => key).sort((left, right) => place(left) - place(right));
   const columns = sql.join(keys.map((field) => sql.id(columnName(field))));
   if (keys.length === 0) return table.alter([sql`replica identity full`]);
   if (!keys.some(isNullable)) return table.alter([sql`add primary key (${columns})`]);

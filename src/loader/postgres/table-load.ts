@@ -4,6 +4,7 @@ import { OdpError } from "../../model/errors.ts";
 import type { DeliveredChange } from "../booking/delivered-change.ts";
 import { ReplacedRows } from "../booking/replaced-rows.ts";
 import type { Load, LoadedRequest } from "../target.ts";
+import { defaultMaxErrors } from "../transfer.ts";
 import { copySnapshot } from "./copy-snapshot.ts";
 import { coveredRows } from "./covered-rows.ts";
 import { addKey, createTable, ensureReplicaIdentity } from "./create-table.ts";
@@ -56,14 +57,14 @@ export class TableLoad {
 
   /** Books the rows into this table alone. Those that it rejects go to the error stack. */
   async book(connection: pg.ClientBase): Promise<void> {
-    const { destination, rows, binding } = this.load;
+    const { destination, rows, binding, transfer } = this.load;
     const { table, errors } = destination;
     const { mode, packages } = rows.request;
     const blocked = await errors.blockedKeys();
     const succeeds = async (work: () => Promise<void>): Promise<boolean> =>
       (await attempt(table.db, work)) === undefined;
     const addsKey = async (): Promise<void> => {
-      if (this.#created) await addKey(table, storedFields(rows.fields, binding.rowIds));
+      if (this.#created) await addKey(table, storedFields(rows.fields, binding.rowIds), transfer.keyOrder);
     };
     await this.#deleteReplaced();
     const fillsEmptyTable = mode !== "delta" && blocked.size === 0 && !(await table.hasRows());
@@ -97,7 +98,8 @@ export class TableLoad {
   }
 
   async #bookOrReject(blocked: Set<string>): Promise<void> {
-    const { destination, rows, maxErrors } = this.load;
+    const { destination, rows, transfer } = this.load;
+    const { maxErrors = defaultMaxErrors } = transfer;
     let rejected = 0;
     for await (const changes of rows.changes()) {
       const stopped: Stopped[] = [];
