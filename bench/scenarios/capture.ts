@@ -43,7 +43,9 @@ async function hugeTransaction(bench: Bench): Promise<void> {
   const { server, take } = await replicate(bench, url, "log");
   console.log(`One transaction of ${rows.toLocaleString("en")} rows`);
   await psql(url, `insert into orders ${someRows(rows)}`);
-  const peak = await server.peakRss(async () => bench.note("seconds until it is fetched", await seconds(async () => assert.equal(await take(), rows))));
+  const peak = await server.peakRss(async () =>
+    bench.note("seconds until it is fetched", await seconds(async () => assert.equal(await take(), rows))),
+  );
   bench.target("peak RSS, MB", peak, { atMost: 400 });
   await bench.close();
 }
@@ -57,15 +59,24 @@ async function manyTables(bench: Bench): Promise<void> {
   console.log(`A replication of ${tables} tables`);
   const peak = await server.peakRss(async () => {
     let take!: () => Promise<number>;
-    bench.note("seconds to define and init them", await seconds(async () => ({ take } = await replicate(bench, url, "log", server))));
+    bench.note(
+      "seconds to define and init them",
+      await seconds(async () => ({ take } = await replicate(bench, url, "log", server))),
+    );
     await each("update %s set amount = 1");
-    bench.note("seconds for a transaction that updates them all", await seconds(async () => assert.equal(await take(), tables * 200)));
+    bench.note(
+      "seconds for a transaction that updates them all",
+      await seconds(async () => assert.equal(await take(), tables * 200)),
+    );
   });
   bench.target("peak RSS, MB", peak, { atMost: 400 });
 
   // Postgres reports scans up to 10 s late, and moves a slot's start only every 15 s.
   const scans = async () => Number(await psql(url, "select sum(seq_scan + idx_scan) from pg_stat_user_tables"));
-  await psql(other, `create table public.busy as select n, md5(n::text) from generate_series(1, ${bench.size(1_000_000)}) as n`);
+  await psql(
+    other,
+    `create table public.busy as select n, md5(n::text) from generate_series(1, ${bench.size(1_000_000)}) as n`,
+  );
   await setTimeout(11_000);
   const before = await scans();
   await psql(other, "insert into busy values (0)");
@@ -80,14 +91,16 @@ async function replicate(bench: Bench, url: string, method: string, given?: Serv
   const server = given ?? (await bench.service({ args: ["--source", `shop=${url}`] }));
   const { http } = server;
   const subscriptions: number[] = [];
-  for (const { datasource } of (await http.json("PUT", "/v1/replications/shop", { connection: "shop", method })).tables) {
+  for (const { datasource } of (await http.json("PUT", "/v1/replications/shop", { connection: "shop", method }))
+    .tables) {
     subscriptions.push((await http.json("POST", "/v1/subscriptions", { datasource, subscriber: "BW" })).id);
   }
   const take = async (): Promise<number> => {
     let composite = await http.json("POST", "/v1/composite-requests", { subscriptions });
     while (composite.status === "running") composite = await http.json("GET", `${composite.links.self}?wait=60`);
     assert.equal(composite.error, null);
-    for (const { links, rows } of composite.requests) if (rows > 0) await http.count(`${links.rows}?format=ndjson`, "\n");
+    for (const { links, rows } of composite.requests)
+      if (rows > 0) await http.count(`${links.rows}?format=ndjson`, "\n");
     await http.json("POST", composite.links.confirm);
     return composite.rows;
   };

@@ -1,7 +1,6 @@
 import type { Column, DataSource } from "../model/datasource.ts";
 import { marksImage } from "../model/images.ts";
 import { limits } from "../model/limits.ts";
-import type { LostNulls } from "../model/lost-nulls.ts";
 import type { Posting } from "../model/posting.ts";
 import { exceeds, rowEncoder, storedForm } from "../model/row-encoder.ts";
 import type { RowErrors } from "../model/row-errors.ts";
@@ -54,7 +53,7 @@ export function postgresEncoder(
   source: DataSource,
   feeding: Feeding,
   errors: RowErrors,
-  lost: LostNulls,
+  lost: { add(field: Column): void },
 ): PostgresRowEncoder {
   const plain = plainPostgresEncoder(source, feeding, errors);
   const isKey = source.slots.map(({ key }) => key);
@@ -99,7 +98,7 @@ function stepFor(
   source: DataSource,
   field: Column,
   feeding: Feeding,
-  lost: LostNulls,
+  lost: { add(field: Column): void },
   hasNulls: boolean,
 ): ((text: string) => string) | undefined {
   const { convert, exact } = readingOf(field, feeding);

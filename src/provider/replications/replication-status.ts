@@ -75,7 +75,16 @@ async function statusOf(provider: Needed, replication: ReplicationRow, viewer: V
   const flags: ReplicationStatus["flags"] = [];
   if (error || tables.some(({ status }) => status === "failed")) flags.push("failing");
   if (log && log.heldBackBytes > heldBackLimit) flags.push("log-held-back");
-  return { name, connection, include, ...others, error, flags, log, tables };
+  return {
+    name,
+    connection,
+    include,
+    ...others,
+    error,
+    flags,
+    log: log && { slot: log.slot, lagSeconds: log.lagSeconds, heldBackBytes: log.heldBackBytes },
+    tables,
+  };
 }
 
 async function tableStatuses(

@@ -1,6 +1,7 @@
 import type { DataSource } from "../../model/datasource.ts";
 import { type ColumnIdentity, hasRowIds, type TableDescription } from "./describe-table.ts";
-import { type LoggedChange, type LoggedRelation, type Tuple, unchanged } from "./pgoutput.ts";
+import type { LoggedChange, LoggedRelation } from "./pgoutput.ts";
+import { filledFrom, type Tuple, unchanged } from "./tuple.ts";
 import { TupleEncoder } from "./tuple-encoder.ts";
 
 /** For each column of the table as it is now, its place in a relation's tuples, or -1. "same" if they need no moving. */
@@ -39,13 +40,19 @@ export class ChangeReader {
     if (kind === "truncate") return relation.oid === this.description.table.oid ? change : undefined;
     const layout = this.#layoutOf(relation);
     if (!layout) return undefined;
-    // Other rows are filled in later, and must be copies: a change may be read again after a rollback.
-    if (layout === "same" && !old && !row!.includes(unchanged)) return change;
-    const arrange = (tuple: Tuple): Tuple => (layout === "same" ? [...tuple] : layout.map((place) => tuple[place]));
-    const [before, after] = [old && arrange(old), row && arrange(row)];
-    if (before && after)
-      for (const [place, text] of after.entries()) if (text === unchanged) after[place] = before[place] ?? unchanged;
-    return { kind, relation, old: before, row: after };
+    if (layout === "same" && old === undefined) return change;
+    const arrange = (tuple: Tuple | undefined): Tuple | undefined => {
+      if (tuple === undefined || layout === "same") return tuple;
+      const values = tuple.split("\t");
+      return layout.map((place) => values[place] ?? unchanged).join("\t");
+    };
+    const [before, after] = [arrange(old), arrange(row)];
+    return {
+      kind,
+      relation,
+      old: before,
+      row: before === undefined || after === undefined ? after : filledFrom(before, after),
+    };
   }
 
   #layoutOf(relation: LoggedRelation): Layout | null {

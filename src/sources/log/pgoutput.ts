@@ -1,16 +1,11 @@
 import type { Lsn } from "./lsn.ts";
+import { readTuple, type Tuple } from "./tuple.ts";
 
 /** A table or partition as it was when a change was made. */
 export interface LoggedRelation {
   oid: number;
   columns: { name: string; type: number; modifier: number }[];
 }
-
-/** Values as Postgres prints them, in the order of the relation's columns. */
-export type Tuple = (string | null | typeof unchanged)[];
-
-/** Stands for a TOAST value that an update did not touch, and that the log therefore lacks. */
-export const unchanged = undefined;
 
 export interface LoggedChange {
   kind: "insert" | "update" | "delete" | "truncate";
@@ -34,7 +29,7 @@ export interface LogListener {
 const epoch = Date.UTC(2000, 0, 1);
 const tag = (letter: string): number => letter.charCodeAt(0);
 const [keepalive, begin, commit, relationTag, insert, update, remove, truncate] = Array.from("kBCRIUDT", tag);
-const [newTuple, textValue, nullValue] = Array.from("Ntn", tag);
+const newTuple = tag("N");
 /** The kind of message, two positions and a time come before each message of pgoutput. */
 const headerBytes = 25;
 
@@ -111,25 +106,15 @@ export class PgoutputDecoder {
   }
 
   #tuple(): Tuple {
-    this.#at++;
-    const values: Tuple = [];
-    for (let left = this.#uint16(); left > 0; left--) {
-      const kind = this.#bytes[this.#at++];
-      if (kind === textValue) values.push(this.#text(this.#uint32()));
-      else values.push(kind === nullValue ? null : unchanged);
-    }
-    return values;
+    const { tuple, end } = readTuple(this.#bytes, this.#at + 1);
+    this.#at = end;
+    return tuple;
   }
 
   #string(): string {
-    const text = this.#text(this.#bytes.indexOf(0, this.#at) - this.#at);
-    this.#at++;
-    return text;
-  }
-
-  #text(length: number): string {
-    this.#at += length;
-    return this.#bytes.toString(undefined, this.#at - length, this.#at);
+    const start = this.#at;
+    this.#at = this.#bytes.indexOf(0, start) + 1;
+    return this.#bytes.toString("utf8", start, this.#at - 1);
   }
 
   #uint16(): number {

@@ -17,8 +17,8 @@ import type { Wakeup } from "./wakeup.ts";
 const beatMilliseconds = 1000;
 const measureMilliseconds = 2000;
 const retryMilliseconds = 2000;
-/** The publication is missing, the slot is invalid, or its log is gone. */
-const lostLogStates: unknown[] = ["42704", "55000", "58P01"];
+/** The publication is missing, the slot is invalid, its log is gone, or it holds a text or a row that can never be sent. */
+const lostLogStates: unknown[] = ["42704", "55000", "58P01", "22021", "22P05", "54000"];
 
 /** Captures a connection for as long as it has log sources, and then cleans up. It ends at once if another instance does. */
 export async function runCapture(
