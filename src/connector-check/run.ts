@@ -34,7 +34,7 @@ export interface Disturbance extends Surroundings {
   beforeAnswer?(step: Step, call: Call): unknown;
   /** Breaks the connection within an answer that the provider has sent whole. */
   cuts?(call: Call): boolean;
-  /** Milliseconds to hold an answer back, while other calls go on. */
+  /** Milliseconds to hold an answer back. It then waits on for as long as other calls are being answered. */
   delay?(call: Call): number;
   splitsPages?: boolean;
 }

@@ -59,7 +59,7 @@ export class WatchedRun {
   async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { call, answer } = await this.#inTurn(() => this.#ask(request));
     const delay = this.#disturbance.delay?.(call);
-    if (delay) await sleep(delay);
+    for (let waits = Boolean(delay); waits; waits = this.#inTurn.activeCount > 0) await sleep(delay);
     if (!answer) return void response.destroy();
     if (this.#disturbance.splitsPages && isPage(call)) {
       await sendSplit(response.writeHead(answer.status, answer.headers), call.body, isCompressed(answer));

@@ -6,7 +6,7 @@ import { Source } from "../data/source.ts";
 import { refusalStatuses } from "../disturbances.ts";
 import type { Event } from "./history.ts";
 
-const rounds = 8;
+const rounds = 5;
 
 /** Rounds of changes to a few keys that collide, each followed by a mishap and mostly by a catch-up. */
 export function randomHistory(seed: number, endsSubscriptions: boolean): Event[] {

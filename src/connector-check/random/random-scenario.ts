@@ -1,3 +1,5 @@
+import { keyOf } from "../data/orders.ts";
+import { wrongKeys } from "../diagnosis/evidence.ts";
 import type { Scenario } from "../scenarios/scenario.ts";
 import { type Trial, TrialFailed } from "../trial.ts";
 import { type Event, formatHistory, playHistory } from "./history.ts";
@@ -26,6 +28,10 @@ export function randomScenario({ seed, endsSubscriptions, shrinkSeconds = 60 }: 
         last = found ?? last;
         return found?.history;
       };
+      // Most failures need no row but one that went wrong, and trying that first saves many replays.
+      const { differences } = last.failure.evidence;
+      const [key] = differences ? wrongKeys(differences) : [];
+      if (key) await failingPart(last.history.filter((event) => !("post" in event) || keyOf(event.post) === key));
       await shrink(last.history, failingPart, () => performance.now() < deadline);
       throw Object.assign(last.failure, { replay: formatHistory(last.history) });
     },

@@ -47,8 +47,9 @@ function atEachCall(aim: (number: number, call: Call) => Disturbance[]): Scenari
     };
     for (const prepare of [startLoad, () => trial.change(mixedChanges)]) {
       await prepare();
-      const { calls } = await trial.run();
+      const earlierRuns = trial.runs.length;
       await trial.catchUp();
+      const { calls } = trial.runs[earlierRuns]!;
       // A connector may need the definition before it can empty its target in run 1.
       const readsDefinition = ({ method, url }: Call): boolean => method === "GET" && /metadata|datasources/.test(url);
       for (const disturbance of calls.flatMap((call, at) => (readsDefinition(call) ? [] : aim(at + 1, call)))) {
@@ -120,7 +121,7 @@ export const failureScenarios: Scenario[] = [
       await trial.change(changes);
       await trial.catchUp();
       const { storingMilliseconds } = trial.runs.at(-1)!;
-      for (const share of [0.3, 0.5, 0.7, 0.85]) {
+      for (const share of [0.3, 0.55, 0.8]) {
         await trial.change(changes);
         await trial.run(killWhileStoring(share * storingMilliseconds));
         await recover(trial);

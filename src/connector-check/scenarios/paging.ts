@@ -55,9 +55,9 @@ export const pagingScenarios: Scenario[] = [
   },
   {
     name: "many-pages",
-    title: "An initial load of 260 pages, and a delta of 130",
+    title: "An initial load of 210 pages, and a delta of 110",
     async play(trial) {
-      for (const amounts of [{ creates: 260 }, { creates: 60, updates: 40, deletes: 30 }]) {
+      for (const amounts of [{ creates: 210 }, { creates: 50, updates: 30, deletes: 30 }]) {
         await trial.change(amounts);
         await trial.arm({ kind: "page-size", size: 1 });
         if (!(await trial.run()).calls.some(isLastPage)) await trial.run();

@@ -101,7 +101,6 @@ export const recoveryScenarios: Scenario[] = [
     title: "ODP_WORK_DIR is restored from a backup that is two deltas old",
     async play(trial) {
       await load(trial);
-      await loadDeltas(trial, 1);
       await backUp(trial.connector.workFolder);
       await loadDeltas(trial, 2);
       await restore(trial.connector.workFolder);

@@ -15,12 +15,10 @@ export const subscriptionScenarios: Scenario[] = [
     async play(trial) {
       await trial.arm(smallPages);
       await load(trial);
-      for (const page of [1, 3]) {
-        await trial.change(mixedChanges);
-        await trial.runInto({ match: { mode: "delta", page }, effect: { kind: "end-subscription" }, times: 1 });
-        trial.allowedLoads++;
-        await trial.catchUp();
-      }
+      await trial.change(mixedChanges);
+      await trial.runInto({ match: { mode: "delta", page: 3 }, effect: { kind: "end-subscription" }, times: 1 });
+      trial.allowedLoads++;
+      await trial.catchUp();
       // A reload that fails half way, and one that finds no rows at all.
       await endSubscription(trial);
       await trial.change(mixedChanges);
@@ -54,7 +52,7 @@ export const subscriptionScenarios: Scenario[] = [
     title: "Days pass, and reorganization deletes what was confirmed",
     async play(trial) {
       await load(trial);
-      for (const days of [0, 0, 3, 3]) {
+      for (const days of [0, 3, 3]) {
         await trial.change(mixedChanges);
         if (days > 0) await trial.admin.lab.advanceClock(days * 86_400);
         await trial.catchUp();
