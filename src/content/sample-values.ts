@@ -9,7 +9,7 @@ export function sampleDate(day: number): string {
   return dates.get(day)!;
 }
 
-/** Spells a whole number of cents or grams as a decimal. */
+/** Formats a whole number of cents or grams as a decimal. */
 export function scaled(units: number, decimals: number): string {
   const digits = String(units).padStart(decimals + 1, "0");
   return `${digits.slice(0, -decimals)}.${digits.slice(-decimals)}`;

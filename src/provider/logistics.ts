@@ -1,7 +1,7 @@
 import type { Sql } from "../db/database.ts";
 import { deleteExpiredLogs } from "../logistics/mass/job-log.ts";
 import { runCollective } from "../logistics/queued/collective-run.ts";
-import { carryOverWaiting } from "../logistics/queued/respell-waiting.ts";
+import { carryOverWaiting } from "../logistics/queued/convert-waiting.ts";
 import { waitingTotals } from "../logistics/queued/waiting-postings.ts";
 import { emptySetupTable, usesSetupTable } from "../logistics/setup/setup-table.ts";
 import type { DataSource } from "../model/datasource.ts";

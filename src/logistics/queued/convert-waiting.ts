@@ -34,7 +34,7 @@ export async function carryOverWaiting(
   if (changes.length === 0) return;
   if (key.length > 0 || !reset) throw refusal(changes.slice(0, 5).join(", "), { changes });
   try {
-    await respell(trx, previous, source);
+    await convert(trx, previous, source);
   } catch (error) {
     if (!hasCode(error, "invalid-rows")) throw error;
     const { first, errors } = postingErrors(error);
@@ -42,7 +42,7 @@ export async function carryOverWaiting(
   }
 }
 
-async function respell(trx: Sql, previous: DataSource, source: DataSource): Promise<void> {
+async function convert(trx: Sql, previous: DataSource, source: DataSource): Promise<void> {
   const errors = new RowErrors("row");
   const encode = objectEncoder(source, errors);
   const translate = (old: Posting): Posting => {
@@ -56,12 +56,12 @@ async function respell(trx: Sql, previous: DataSource, source: DataSource): Prom
   for (let batch = await readWaiting(trx, source.id, {}); batch.length > 0; ) {
     const postings = batch.map(translate);
     await sql`
-      update odp.waiting_postings as waiting set action = respelled.action, line = respelled.line
+      update odp.waiting_postings as waiting set action = converted.action, line = converted.line
       from unnest(
         ${postings.map(({ at }) => at)}::bigint[],
         ${textArray(postings.map(({ action }) => action))},
-        ${textArray(postings.map(({ line }) => line))}) as respelled (id, action, line)
-      where datasource_id = ${source.id} and waiting.id = respelled.id
+        ${textArray(postings.map(({ line }) => line))}) as converted (id, action, line)
+      where datasource_id = ${source.id} and waiting.id = converted.id
         and waiting.id between ${batch[0]!.at} and ${batch.at(-1)!.at}`.execute(trx);
     batch = await readWaiting(trx, source.id, { after: batch.at(-1)!.at });
   }
