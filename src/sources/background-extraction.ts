@@ -84,8 +84,8 @@ async function extractQuietly(
   signal: AbortSignal,
   logsFailure: boolean,
 ): Promise<boolean> {
-  const lease = await takeLease(sources, source, "realtime");
   try {
+    const lease = await takeLease(sources, source, "realtime");
     if (lease) await extractUnder(sources, { source, extractor, context: quietContext(signal) }, lease);
     return true;
   } catch (error) {

@@ -1,5 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import { type Selectable, sql } from "kysely";
+import { definitionChanged } from "../catalog/catalog.ts";
 import type { Sql } from "../db/database.ts";
 import { databaseNow, staleBefore } from "../db/heartbeat.ts";
 import type { Tables } from "../db/tables.ts";
@@ -10,6 +11,7 @@ import type { Queues } from "../queue/queues.ts";
 export type Lease = Selectable<Tables["extractions"]>;
 export type Purpose = Lease["purpose"];
 
+const foreignKeyViolation = "23503";
 const pollMilliseconds = { first: 5, longest: 100 };
 
 /** Gives nothing while another holder is alive, or if a lease from `unlessApplied` on has been applied. */
@@ -32,7 +34,8 @@ export function takeLease(
         .where("extractions.applied_lease", "<", unlessApplied ?? Number.MAX_SAFE_INTEGER),
     )
     .returningAll()
-    .executeTakeFirst();
+    .executeTakeFirst()
+    .catch((error) => Promise.reject(error.code === foreignKeyViolation ? definitionChanged(source) : error));
 }
 
 /** Waits for the lease, or until somebody else has applied an extraction whose purpose `serves` this caller too. */
