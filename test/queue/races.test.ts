@@ -163,9 +163,11 @@ describe.skipIf(!hasConcurrency)("two instances on one database", () => {
     const name = await defineOrders(api);
     await api.post(name, orders(1500));
     const subscription = await api.subscribe(name);
-    const release = await blocking(`
-      insert into odp.units select id, (select last_value + 1 from odp.requests_id_seq), 1500, 0, 0, 0, 0, 0, 0, ''
-      from odp.datasources where name = '${name}'`);
+    const [{ id, request }] = await sql(
+      "select id, odp.next_request_id() + 1 as request from odp.datasources where name = $1",
+      [name],
+    );
+    const release = await blocking(`insert into odp.units values (${id}, ${request}, 1500, 0, 0, 0, 0, 0, 0, '')`);
     const opening = api.open(subscription);
     await untilWaiting(1);
     await other.post(name, [{ ID: "001499", AMOUNT: 7 }]);
