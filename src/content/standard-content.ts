@@ -8,6 +8,7 @@ import { requirePush, updateModeOf } from "../provider/post-changes.ts";
 import type { Provider } from "../provider/provider.ts";
 import { hasData } from "../queue/definitions/clear-queue.ts";
 import type { LockedQueue } from "../queue/queue-locks.ts";
+import { salesItemView } from "./standard/cds-view.ts";
 import { customerAttributes, customerTexts } from "./standard/customers.ts";
 import { materialAttributes, materialTexts } from "./standard/materials.ts";
 import { payments } from "./standard/payments.ts";
@@ -23,6 +24,7 @@ export const standardContent: StandardSource[] = [
   materialTexts,
   orderHeaders,
   orderItems,
+  salesItemView,
 ];
 
 export function findStandardSource(name: string): StandardSource {

@@ -14,8 +14,11 @@ declare module "fastify" {
   interface FastifyContextConfig {
     /** A route that does not state it is closed to all but operators. */
     needs?: Requirement;
-    /** Asks for a login even while no user is defined. Any name and password then pass, and the name is the principal's. */
-    alwaysChallenges?: boolean;
+    /**
+     * Logs in as SAP Gateway does: with a session cookie, and even while no user is defined.
+     * Any name and password then pass, and the name is the principal's.
+     */
+    asGateway?: boolean;
     /** It gives no data and is needed most while the database is down, so the users as last read may log in. */
     outlastsOutage?: boolean;
     /** The route reads the body itself, as a stream. These schemas, by media type, only document it. */

@@ -22,6 +22,11 @@ export type DeltaProcess = (typeof deltaProcesses)[DeltaProcessName];
 interface ODataNames {
   service?: string;
   entitySet?: string;
+  /** The names of the set's type and of the schema, if they are not those of the set and the service. */
+  entityType?: string;
+  namespace?: string;
+  /** The fields besides the key that $metadata shows as never null. */
+  notNull?: string[];
   /** The key that $metadata shows, if it is wider than the stored one or in another order. */
   key?: string[];
   /** Property names by field, where they differ. */

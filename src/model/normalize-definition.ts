@@ -100,6 +100,7 @@ function normalizeField(input: FieldInput, sums: boolean, complain: Complain): F
     transfer,
     ...(input.conversion && { conversion: input.conversion }),
     ...(input.unitField !== undefined && { unitField: input.unitField.toUpperCase() }),
+    ...(input.semantics !== undefined && { semantics: input.semantics }),
     ...(column !== undefined && { column }),
     ...(columnType !== undefined && { columnType }),
     ...(edmType !== undefined && { edmType }),

@@ -7,7 +7,14 @@ export const companions = {
   deltaLinks: "DeltaLinksOf",
   subscribed: "SubscribedTo",
   terminate: "TerminateDeltasFor",
+  /** For a long name. It stands before the name alone. */
+  shortTerminate: "TDeltFor",
 } as const;
+
+/** The name that a set was made from. */
+export function withoutSetPrefix(entitySet: string): string {
+  return entitySet.replace(/^(?:Entity|Facts|Attr)Of(?=.)/, "");
+}
 
 export const changeColumns: readonly string[] = [changeModeColumn, entityCounterColumn];
 
@@ -43,7 +50,7 @@ export function advertisedKey({ definition, keyed, transferred }: DataSource): s
 
 /** Refuses names that would give a $metadata which no client can read, or entity URIs that name several rows. */
 export function checkODataNames(source: DataSource): void {
-  const { key, properties = {} } = source.definition.odata ?? {};
+  const { key, properties = {}, notNull = [] } = source.definition.odata ?? {};
   const fields = [...source.transferred.map(({ name }) => name), ...changeColumns];
   const refuse = (detail: string): never => {
     throw new OdpError("invalid-definition", detail);
@@ -56,6 +63,10 @@ export function checkODataNames(source: DataSource): void {
   for (const name of Object.keys(properties)) {
     if (source.findColumn(name)?.name !== name)
       refuse(`odata.properties names ${name}. Use a field's name, in capitals.`);
+  }
+  for (const name of notNull) {
+    if (source.findColumn(name)?.name !== name || source.column(name).nullable)
+      refuse(`odata.notNull names ${name}. Use the name of a field that is not nullable, in capitals.`);
   }
   const owners = new Map<string, string>();
   for (const field of fields) {

@@ -3,7 +3,7 @@ import { badRequest, noSuchResource, noSuchService } from "./gateway-error.ts";
 export const basePath = "/sap/opu/odata/";
 
 export interface Address {
-  /** The path of the service's root as the caller spelled it, with its last slash. */
+  /** The path of the service's root as the caller wrote it, with its last slash. */
   rootPath: string;
   /** Both in capitals. */
   namespace: string;

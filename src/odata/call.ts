@@ -24,7 +24,7 @@ export interface Call extends Wire {
 
 /** A call that concerns one DataSource. */
 export interface SetCall extends Call {
-  /** The service's name as defined, which is the schema's namespace. */
+  /** Of the service's schema. */
   namespace: string;
   source: DataSource;
   type: EntityType;

@@ -3,6 +3,7 @@ import type { Column, DataSource } from "../model/datasource.ts";
 import type { Image } from "../model/images.ts";
 import { advertisedKey, odataAddress, propertyName } from "../model/odata-names.ts";
 import type { RequestMode } from "../model/request.ts";
+import type { SortKey } from "../model/sort-order.ts";
 
 import { hasDelta } from "../provider/find-datasources.ts";
 import type { EdmType } from "../types/edm.ts";
@@ -31,15 +32,17 @@ export type Property = FieldProperty | ChangeProperty;
 export interface Navigation {
   name: string;
   association: string;
-  /** The set that it leads to, one to many. */
-  target: string;
+  /** What it leads to, one to many. */
+  target: Pick<EntityType, "name" | "typeName">;
   /** Whether $expand may name it. */
   expands?: boolean;
 }
 
-/** A type has the name of its one set. */
+/** A type together with its one set. */
 export interface EntityType {
+  /** Of the set. */
   name: string;
+  typeName: string;
   label?: string | undefined;
   properties: Property[];
   key: Property[];
@@ -84,6 +87,7 @@ function describeSource(source: DataSource): EntityType {
   const byField = new Map(properties.map((property) => [fieldOf(property), property]));
   return {
     name: odataAddress(source).entitySet,
+    typeName: source.definition.odata?.entityType ?? odataAddress(source).entitySet,
     label: source.definition.description || undefined,
     properties,
     key: advertisedKey(source).map((name) => byField.get(name)!),
@@ -98,12 +102,15 @@ function describeColumn(source: DataSource, column: Column): FieldProperty {
   const unit =
     unitField !== undefined && source.column(unitField).transfer ? propertyName(source, unitField) : undefined;
   const facets = {
+    ...((column.nullable || source.definition.odata?.notNull?.includes(column.name)) && {
+      Nullable: column.nullable ?? false,
+    }),
     ...typeFacets,
+    ...(column.semantics && { "sap:semantics": column.semantics }),
     "sap:aggregation-role": column.keyFigure ? "measure" : "dimension",
     "sap:unit": unit,
     "sap:label": column.label ?? column.name,
     "sap:filterable": column.selectable && undefined,
-    "sap:sortable": false,
   };
   return { name: propertyName(source, column.name), type, facets, column };
 }
@@ -117,7 +124,7 @@ export function findProperty(type: EntityType, name: string): Property {
   const property = type.properties.find((candidate) => candidate.name === name);
   if (property) return property;
   const similar = type.properties.find((candidate) => candidate.name.toUpperCase() === name.toUpperCase());
-  const hint = similar ? `It is spelled ${similar.name}.` : "$metadata lists its properties.";
+  const hint = similar ? `Its name is ${similar.name}.` : "$metadata lists its properties.";
   throw badRequest(`Property ${name.slice(0, 200)} not found in type ${type.name}. ${hint}`);
 }
 
@@ -127,6 +134,18 @@ export function selectProperties(type: EntityType, select: string | undefined): 
   const own = names.filter((name) => name !== "*" && !type.navigations.some((navigation) => navigation.name === name));
   const wanted = new Set(own.map((name) => findProperty(type, name)));
   return names.includes("*") ? type.properties : type.properties.filter((property) => wanted.has(property));
+}
+
+/** The sort order that a $orderby names. */
+export function sortOrder(type: EntityType, orderby: string | undefined): SortKey[] {
+  return (orderby?.split(",") ?? []).flatMap((item) => {
+    const [, name, direction] = /^\s*(\S+)(?:\s+(asc|desc))?\s*$/i.exec(item) ?? [];
+    if (!name)
+      throw badRequest("$orderby takes properties, each with an optional asc or desc, such as ERDAT desc,VBELN.");
+    const property = findProperty(type, name);
+    // The change columns are the same in every row of an untracked read.
+    return "column" in property ? [{ column: property.column, descending: direction?.toLowerCase() === "desc" }] : [];
+  });
 }
 
 /** The field list for a $select. Null is all fields, also future ones. */

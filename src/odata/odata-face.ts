@@ -9,7 +9,7 @@ import { errorDocument } from "./gateway-error.ts";
 import { isCatalog, serveCatalog } from "./resources/catalog-service.ts";
 import { serveService } from "./resources/odp-service.ts";
 
-const config = { needs: "subscriber", alwaysChallenges: true } as const;
+const config = { needs: "subscriber", asGateway: true } as const;
 const v4Catalog = /^\/sap\/opu\/odata4\/iwfnd\/config\/default\/iwfnd\/catalog\/0002\/ServiceGroups\/?(?:\?|$)/i;
 
 export async function serveOData(app: FastifyInstance, provider: Provider): Promise<void> {

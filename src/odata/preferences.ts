@@ -27,6 +27,6 @@ export function readPageSize(text: string | undefined): number | undefined {
   return Math.min(Number(text), maxPageSize) || undefined;
 }
 
-export function spellPreferences({ trackChanges, pageSize }: Preferences): string {
+export function formatPreferences({ trackChanges, pageSize }: Preferences): string {
   return [trackChanges && "odata.track-changes", pageSize && `odata.maxpagesize=${pageSize}`].filter(Boolean).join(",");
 }

@@ -1,7 +1,7 @@
 import { decode } from "./address.ts";
 import { badRequest } from "./gateway-error.ts";
 
-/** The other spellings that clients use. */
+/** The other names that clients use. */
 const aliases = new Map([
   ["!skiptoken", "$skiptoken"],
   ["$deltatoken", "!deltatoken"],

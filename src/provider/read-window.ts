@@ -6,6 +6,7 @@ import { wholeLines } from "../lines/whole-lines.ts";
 import { storedChange } from "../model/change.ts";
 import type { DataSource } from "../model/datasource.ts";
 import type { Predicate } from "../model/predicate.ts";
+import type { SortKey } from "../model/sort-order.ts";
 import {
   countState,
   inBriefSnapshot,
@@ -20,6 +21,7 @@ import { escapeValue } from "../types/line.ts";
 import { typeOf } from "../types/registry.ts";
 import type { Provider } from "./provider.ts";
 import { readRows } from "./read-rows.ts";
+import { sortRows } from "./sort-rows.ts";
 
 /** `matched` is all rows that match only if the window counts. */
 export interface WindowRows extends Tally {
@@ -43,6 +45,21 @@ export async function readWindow<Result>(
   } finally {
     await copy.close();
   }
+}
+
+/** The same of the rows in another order, for which all that match must be read. */
+export function readSortedWindow<Result>(
+  provider: Provider,
+  source: DataSource,
+  order: SortKey[],
+  { predicate, skip = 0, limit = Infinity, signal }: Window,
+  use: (found: WindowRows) => Promise<Result>,
+): Promise<Result> {
+  return readWindow(provider, source, { predicate, signal }, ({ changes, matched }) => {
+    const sorted = sortRows(changes, { source, order, most: skip + limit, signal });
+    const kept = Math.min(Math.max(matched - skip, 0), limit);
+    return use({ changes: selectRows(sorted, source, { skip, signal }), matched, kept });
+  });
 }
 
 function copyFromState({ db }: Pick<Provider, "db">, source: DataSource, window: Window, tally: Tally): Promise<Spool> {

@@ -6,7 +6,9 @@ import { hasCode, OdpError } from "../model/errors.ts";
 
 const challenge = 'Basic realm="odp-provider", charset="UTF-8"';
 const basicHeader = /^Basic +([A-Za-z0-9+/]+=*)$/i;
-const nameAndPassword = new RegExp(`^([^:\\p{Cc}]{1,${longestUserName}}):(.*)$`, "su");
+const userName = new RegExp(`^[^:\\p{Cc}]{1,${longestUserName}}$`, "u");
+
+export const isUserName = (name: string): boolean => userName.test(name);
 
 /** Finds out who is calling, by HTTP Basic. Without `verify`, no user is defined and everybody may do everything. */
 export async function authenticate(
@@ -14,7 +16,7 @@ export async function authenticate(
   reply: FastifyReply,
   verify: ((credentials: Credentials) => Promise<Principal>) | undefined,
 ): Promise<Principal> {
-  if (!verify && !request.routeOptions.config.alwaysChallenges) return anonymous;
+  if (!verify && !request.routeOptions.config.asGateway) return anonymous;
   try {
     const credentials = readCredentials(request, verify !== undefined);
     return verify ? await verify(credentials) : { ...anonymous, name: credentials.name };
@@ -27,8 +29,8 @@ export async function authenticate(
 
 function readCredentials({ headers }: FastifyRequest, loginsOn: boolean): Credentials {
   const encoded = basicHeader.exec(headers.authorization ?? "")?.[1] ?? "";
-  const [, name, password] = nameAndPassword.exec(Buffer.from(encoded, "base64").toString()) ?? [];
-  if (name !== undefined && password !== undefined) return { name, password };
+  const [, name, password] = /^(.*?):(.*)$/s.exec(Buffer.from(encoded, "base64").toString()) ?? [];
+  if (name !== undefined && password !== undefined && isUserName(name)) return { name, password };
   const hint = loginsOn ? "" : " No user is defined, so any will do.";
   throw new OdpError("unauthorized", `Log in with HTTP Basic, as in: curl -u NAME:PASSWORD.${hint}`);
 }

@@ -1,10 +1,11 @@
 import type { FastifyInstance } from "fastify";
-import { type Credentials, Logins } from "../access/logins.ts";
+import { Logins } from "../access/logins.ts";
 import { anonymous, type Principal, requireRole } from "../access/principal.ts";
-import type { Users } from "../access/users.ts";
+import type { UserDirectory, Users } from "../access/users.ts";
 import { steadyClock } from "../model/clock.ts";
 import { authenticate } from "./authenticate.ts";
 import { refuseForeignHost, refuseOtherSites } from "./browser-guards.ts";
+import { withGatewaySession } from "./gateway-session.ts";
 import type { Network } from "./network.ts";
 
 /** Decides, for every route of every face, who is calling and whether they may. It runs before any body is read. */
@@ -16,7 +17,7 @@ export function guardRoutes(app: FastifyInstance, users: Users, { publicUrl, nam
   app.decorateRequest("principal");
   app.addHook("onRequest", async (request, reply) => {
     // A route that forgets to say what it needs is closed to all but operators.
-    const { needs = request.is404 ? "login" : "operator", outlastsOutage } = request.routeOptions.config;
+    const { needs = request.is404 ? "login" : "operator", outlastsOutage, asGateway } = request.routeOptions.config;
     if (needs === "public") {
       request.principal = { ...anonymous, roles: [] };
       return;
@@ -25,8 +26,10 @@ export function guardRoutes(app: FastifyInstance, users: Users, { publicUrl, nam
     const directory = outlastsOutage ? users.evenInOutage : users;
     const loginsOn = await directory.loginsOn();
     if (!loginsOn) refuseForeignHost(request, ownNames);
-    const verify = (credentials: Credentials): Promise<Principal> => logins.verify(directory, credentials, request.ip);
-    request.principal = await authenticate(request, reply, loginsOn ? verify : undefined);
+    const logIn = (known: UserDirectory | undefined): Promise<Principal> =>
+      authenticate(request, reply, known && ((credentials) => logins.verify(known, credentials, request.ip)));
+    const known = loginsOn ? directory : undefined;
+    request.principal = await (asGateway ? withGatewaySession(request, reply, known, logIn) : logIn(known));
     requireRole(request.principal, needs);
   });
 }

@@ -24,8 +24,8 @@ export interface EdmMapping {
   facets: Record<string, string | number | undefined>;
   /** A value as Atom writes it, or null if the EDM type has no such value. Without it, the canonical form serves. */
   text?(value: string): string | null;
-  /** Names a shape of the canonical form for which OData has a byte-level converter. A "finite" number is its own text. */
-  shape?: "date" | "time" | "packed" | "finite";
+  /** Names a shape of the canonical form for which OData has a byte-level converter. A "finite" number is its own text, and so is a short "float". */
+  shape?: "date" | "time" | "packed" | "finite" | "float";
   /** What stands for an initial value that REST delivers as null. Without it, that is null here too. */
   initial?: string;
   /** Gives nothing, or throws a ValueError, for a literal that does not suit the field. */

@@ -25,6 +25,8 @@ export interface Field extends TypedField {
   transfer: boolean;
   /** The CUKY or UNIT field that says what this one is counted in. */
   unitField?: string;
+  /** What its values mean, as SAP's annotation `sap:semantics` says it. */
+  semantics?: string;
   /** The name of the table column that it comes from. */
   column?: string;
 }

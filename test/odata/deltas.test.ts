@@ -105,7 +105,7 @@ describe("an initial load", () => {
     expect([await gateway.subscribed(), await gateway.deltaLinks()]).toEqual([true, []]);
   });
 
-  test.each(["$top=1", "$skip=1", "$filter=NOPE eq 1", "$inlinecount=some"])(
+  test.each(["$orderby=ID", "$filter=NOPE eq 1", "$inlinecount=some"])(
     "with %s is refused and leaves the subscription",
     async (query) => {
       const gateway = await Gateway.define(provider, items(2));

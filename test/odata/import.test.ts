@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { OdpClient } from "../../src/client/client.ts";
 import { freshName, type Json, useProvider } from "../support/provider.ts";
 import { everyType, filledRow, Gateway, tracked } from "./gateway.ts";
+import { all, parseXml } from "./xml.ts";
 
 const provider = useProvider();
 const sales = readFileSync(new URL("../fixtures/edmx/bw-sales.xml", import.meta.url), "utf8");
@@ -52,12 +53,35 @@ test("a BW service is stored by its dimensions, and served under its own names w
   expect((await gateway.refusal(first.__metadata.uri)).status).toBe(404);
 });
 
-test("each EDM type gets the ABAP type that holds its values", async () => {
-  const { body } = await send(sales, `${apart()}&entitySet=AttrOfZCUSTOMER`);
-  expect(body.fields.map(({ type, length = "" }: Json) => type + length).join(" ")).toBe(
-    "RAW16 CHAR1 INT1 INT2 INT8 FLTP TIMS TIMESTAMPL STRING RAW64",
-  );
+test("a Gateway service keeps its types, their names and what may be null", async () => {
+  const name = freshName();
+  const edmx = sales
+    .replace('Name="Visits" Type="Edm.Int64"', '$& Nullable="false"')
+    .replace('<Property Name="Notes"', '<Property Name="SeenAt" Type="Edm.DateTime" Precision="0"/>$&');
+  const { body } = await send(edmx, `${apart(name)}&entitySet=AttrOfZCUSTOMER`);
   expect([body.semantics, keyOf(body)]).toEqual(["attributes", ["ID"]]);
+
+  const [gateway, root] = [new Gateway(provider, name), `/sap/opu/odata/sap/${name}_SRV/`];
+  const declared = (document: string) => {
+    const type = all(parseXml(document), "EntityType").find(({ attributes }) => attributes.Name === "CustomerType")!;
+    const own = all(type, "Property").filter(({ attributes }) => !attributes.Name!.startsWith("ODQ_"));
+    return own.map(({ attributes: { Name, Type, Nullable = "true" } }) => `${Name} ${Type} ${Nullable}`);
+  };
+  expect(declared((await gateway.call(`${root}$metadata`)).body)).toEqual(declared(edmx));
+
+  const row = { Id: "0050568d-393c-1ee4-9882-cec33e1530cd", Blocked: true, Rank: 200, Notes: null };
+  await gateway.post([{ ...row, SeenAt: "2027-01-04T10:15:30", ChangedAt: "2027-01-04T10:15:30.5Z", Logo: "00FF" }]);
+  expect((await gateway.json(`${root}AttrOfZCUSTOMER`)).results).toMatchObject([
+    {
+      ...row,
+      __metadata: { type: `${name}_SRV.CustomerType` },
+      SeenAt: "/Date(1799057730000)/",
+      ChangedAt: "/Date(1799057730500+0000)/",
+      Logo: "AP8=",
+      Visits: "0",
+      Floor: null,
+    },
+  ]);
 });
 
 test("a mirror of one of our own services describes and delivers the same", async () => {

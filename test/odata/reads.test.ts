@@ -114,7 +114,8 @@ test("a source without delta has no companions, and does not apply tracking", as
 });
 
 test.each([
-  ["?$orderby=ID", 400, "$orderby is not supported"],
+  ["?$orderby=ID down", 400, "optional asc or desc"],
+  ["?$orderby=NOPE", 400, "Property NOPE not found"],
   ["?$expand=X", 400, "$expand is not supported"],
   ["?$count=true", 400, "$count is not supported"],
   ["?$format=xlsx", 400, "Use json"],

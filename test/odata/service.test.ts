@@ -162,6 +162,7 @@ test("the catalog lists services and their sets, and describes itself", async ()
     Description: gateway.set,
     SrvIdentifier: `${name}_0001`,
     ...technical,
+    TechnicalServiceVersion: "1",
   });
   expect((await gateway.json(`${results[0].__metadata.uri}/EntitySets`)).results).toEqual(sets);
   expect(await gateway.json(sets[0].__metadata.uri)).toEqual(sets[0]);
@@ -169,7 +170,7 @@ test("the catalog lists services and their sets, and describes itself", async ()
     all(parseXml((await gateway.call(query)).body), "entry").map((entry) => propertiesOf(entry).Description),
   ).toEqual(["<Items>", ...sets.map((set: Json) => set.Description)]);
   expect((await gateway.json(catalog)).EntitySets).toContain("ServiceCollection");
-  expect(all(parseXml((await gateway.call(`${catalog}$metadata`)).body), "EntitySet")).toHaveLength(2);
+  expect(all(parseXml((await gateway.call(`${catalog}$metadata`)).body), "EntitySet")).toHaveLength(3);
 });
 
 describe("transport", () => {

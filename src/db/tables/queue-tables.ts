@@ -60,6 +60,7 @@ export interface QueueTables {
     subscription_id: number | null;
     previous_id: number | null;
     composite_id: number | null;
+    rewound_to: number | null;
     owner: string;
     mode: RequestMode;
     status: RequestStatus;

@@ -1,9 +1,9 @@
 import type { DefinitionInput, DeltaProcessName, FieldInput } from "../../model/definition.ts";
 import { OdpError } from "../../model/errors.ts";
 import { refuseDefinition } from "../../model/normalize-definition.ts";
-import { changeColumns, companions } from "../../model/odata-names.ts";
-import { isNumeric } from "../../types/field.ts";
-import { abapTypeOf } from "./abap-type.ts";
+import { changeColumns, companions, withoutSetPrefix } from "../../model/odata-names.ts";
+import { edmMapping, isNumeric } from "../../types/field.ts";
+import { fieldTypeOf } from "./field-type.ts";
 import type { EdmxService, EdmxSet, EdmxType } from "./read-edmx.ts";
 
 interface MirrorOptions {
@@ -31,22 +31,34 @@ export function mirrorDefinition(
   if (unknown.length > 0)
     refuseDefinition(unknown.map((field) => ({ field, message: `is in the key, but no field of ${set.name}` })));
 
-  const fields = unkeyed.map((field) => (key.includes(field.name) ? { ...field, key: true, keyFigure: false } : field));
+  const fields = unkeyed.map((field) =>
+    key.includes(field.name) ? { ...field, key: true, keyFigure: false, nullable: false } : field,
+  );
   const declared = fields.filter((field) => field.key).map(({ name }) => name);
   // A key that lacks a stored key field would not tell rows apart.
   const advertises =
     String(original) !== String(declared) && key.length > 0 && key.every((name) => original.includes(name));
-  const respelled = type.properties
+  const mixedCase = type.properties
     .filter(({ name }) => name !== name.toUpperCase())
     .map(({ name }) => [name.toUpperCase(), name]);
+  const shownKey = advertises ? original : declared;
+  const notNull = type.properties
+    .filter(({ name, Nullable }) => Nullable === "false" && !changeColumns.includes(name))
+    .map(({ name }) => name.toUpperCase())
+    .filter((name) => !shownKey.includes(name));
+  // Each set is served with a type of its own, so a type that sets share cannot keep its name.
+  const keepsTypeName = type.name !== set.name && service.sets.filter((other) => other.type === type).length === 1;
   const odata = {
     service: options.service ?? service.name,
     entitySet: set.name,
+    ...(keepsTypeName && { entityType: type.name }),
+    ...(service.namespace !== service.name && { namespace: service.namespace }),
+    ...(notNull.length > 0 && { notNull }),
     ...(advertises && { key: original }),
-    ...(respelled.length > 0 && { properties: Object.fromEntries(respelled) }),
+    ...(mixedCase.length > 0 && { properties: Object.fromEntries(mixedCase) }),
   };
   return {
-    name: options.name ?? set.name.replace(/^(?:Entity|Facts|Attr)Of(?=.)/, ""),
+    name: options.name ?? withoutSetPrefix(set.name),
     definition: {
       description: set.label ?? type.label,
       semantics: set.name.startsWith("AttrOf") ? "attributes" : "transaction",
@@ -72,12 +84,14 @@ function chooseSet({ sets }: EdmxService, wanted: string | undefined): EdmxSet {
 
 function fieldsOf({ properties }: EdmxType): FieldInput[] {
   const own = properties.filter(({ name }) => !changeColumns.includes(name));
+  // Properties may be null unless they say otherwise. But an ODP extraction reads ABAP structures, which have no null.
+  const usuallyNullable = own.length === properties.length;
   const byName = new Map(own.map((property) => [property.name, property]));
   const errors: { field: string; message: string }[] = [];
   const fields = own.flatMap((property): FieldInput[] => {
     const { name } = property;
     const unit = byName.get(property.unit ?? "");
-    const typed = abapTypeOf(property, unit);
+    const typed = fieldTypeOf(property, unit);
     if ("problem" in typed) {
       errors.push({ field: name, message: typed.problem });
       return [];
@@ -85,8 +99,11 @@ function fieldsOf({ properties }: EdmxType): FieldInput[] {
     const role = property["aggregation-role"] ?? (unit ? "measure" : "dimension");
     const keyFigure = role === "measure" && isNumeric(typed);
     const selectable = property.filterable !== "false";
+    const nullable = property.Nullable === undefined ? usuallyNullable : property.Nullable === "true";
+    const semantics = property.semantics === edmMapping(typed).facets["sap:semantics"] ? undefined : property.semantics;
+    const { label } = property;
     return [
-      { name: name.toUpperCase(), ...typed, label: property.label, keyFigure, selectable, unitField: unit?.name },
+      { name: name.toUpperCase(), ...typed, nullable, label, semantics, keyFigure, selectable, unitField: unit?.name },
     ];
   });
   if (errors.length > 0) refuseDefinition(errors);

@@ -4,6 +4,7 @@ import { xmlParser } from "../xml/xml-parser.ts";
 
 const propertyFacts = [
   "Type",
+  "Nullable",
   "MaxLength",
   "Precision",
   "Scale",
@@ -19,6 +20,7 @@ const propertyFacts = [
 export type EdmxProperty = { name: string } & Partial<Record<(typeof propertyFacts)[number], string>>;
 
 export interface EdmxType {
+  name: string;
   label: string | undefined;
   baseType: string | undefined;
   key: string[];
@@ -34,6 +36,7 @@ export interface EdmxSet {
 
 export interface EdmxService {
   name: string;
+  namespace: string;
   sets: EdmxSet[];
 }
 
@@ -59,7 +62,7 @@ export async function readEdmx(payload: Payload): Promise<EdmxService> {
       else if (element === "Schema") qualifiers = [attribute("Namespace") ?? "", attribute("Alias") ?? ""];
       else if (element === "EntityContainer") namespace = qualifiers[0] ?? "";
       else if (element === "EntityType") {
-        type = { label, baseType: attribute("BaseType"), key: [], properties: [] };
+        type = { name, label, baseType: attribute("BaseType"), key: [], properties: [] };
         for (const qualifier of qualifiers) types.set(`${qualifier}.${name}`, type);
       } else if (element === "PropertyRef") type?.key.push(name);
       else if (element === "Property")
@@ -91,6 +94,7 @@ export async function readEdmx(payload: Payload): Promise<EdmxService> {
   if (sets.length === 0) refuse("it declares no entity set");
   return {
     name: linkedName ?? namespace,
+    namespace,
     sets: sets.map(({ typeName, ...set }) => ({
       ...set,
       type: types.get(typeName) ?? refuse(`it lacks the type ${typeName.slice(0, 200)}`),

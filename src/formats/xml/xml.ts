@@ -13,20 +13,20 @@ const references: Record<string, string> = {
   "\r": "&#13;",
 };
 
-/** For text and attributes alike. What XML cannot carry in any spelling becomes U+FFFD. */
+/** For text and attributes alike. What XML cannot carry in any form becomes U+FFFD. */
 export function escapeXml(text: string): string {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what must be replaced
   return text.replace(/[&<>"\u0000-\u001f\ufffe\uffff]/g, (character) => references[character] ?? "\ufffd");
 }
 
-export function spellAttributes(attributes: Attributes): string {
+export function formatAttributes(attributes: Attributes): string {
   return Object.entries(attributes)
     .map(([name, value]) => (value === undefined ? "" : ` ${name}="${escapeXml(String(value))}"`))
     .join("");
 }
 
 export function element(name: string, attributes: Attributes = {}, children: string[] = []): string {
-  const start = `<${name}${spellAttributes(attributes)}`;
+  const start = `<${name}${formatAttributes(attributes)}`;
   return children.length > 0 ? `${start}>${children.join("")}</${name}>` : `${start}/>`;
 }
 

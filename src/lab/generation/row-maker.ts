@@ -4,6 +4,7 @@ import type { SeededRandom } from "../../random/seeded-random.ts";
 import type { SampleStyle } from "../../types/descriptor.ts";
 import { unescapeValue, type Value } from "../../types/line.ts";
 import { typeOf } from "../../types/registry.ts";
+import { meaningfulValue } from "./meaningful-values.ts";
 
 /** Canonical values by slot. */
 export type Values = Value[];
@@ -52,7 +53,9 @@ export class RowMaker {
   #draw(column: Column, style?: SampleStyle, stored?: Value): Value {
     if (column.nullable && !style && this.#random.chance(0.1)) return column.read(null);
     const usual = this.#awkward && this.#random.chance(0.7) ? "awkward" : "plausible";
-    const value = typeOf(column).sample[style ?? usual](column, this.#random);
+    const value =
+      meaningfulValue(column, this.#random, style === "varied") ??
+      typeOf(column).sample[style ?? usual](column, this.#random);
     // ADD delivers the difference, which fits the field as long as the sign stays.
     const keepsSign = stored && column.keyFigure && this.#source.process === "ADD";
     return column.read(keepsSign ? value.replace(/^-?/, stored.startsWith("-") ? "-" : "") : value);

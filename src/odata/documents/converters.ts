@@ -23,9 +23,10 @@ export function forUsualYears(fast: Converter, plain: Converter): Converter {
     (from[start + 4] === minus && from[end - 1] !== capitalC ? fast : plain)(from, start, end, to, at);
 }
 
-/** Leaves to `plain` NaN and the infinities, which alone do not end with a digit. */
-export function forFiniteNumbers(fast: Converter, plain: Converter): Converter {
-  return (from, start, end, to, at) => (from[end - 1]! <= zero + 9 ? fast : plain)(from, start, end, to, at);
+/** Leaves to `plain` the longer ones, and NaN and the infinities, which alone do not end with a digit. */
+export function forFiniteNumbers(fast: Converter, plain: Converter, longest: number): Converter {
+  return (from, start, end, to, at) =>
+    (from[end - 1]! <= zero + 9 && end - start <= longest ? fast : plain)(from, start, end, to, at);
 }
 
 export function enclosed(opening: string, closing: string): Converter {

@@ -1,4 +1,4 @@
-import { escapeXml, spellAttributes } from "../../formats/xml/xml.ts";
+import { escapeXml, formatAttributes } from "../../formats/xml/xml.ts";
 import type { Cell, RowLayout } from "../../lines/row-layout.ts";
 import type { Image } from "../../model/images.ts";
 import type { EntityType, Property } from "../entity-type.ts";
@@ -12,9 +12,9 @@ export interface EntrySpec {
   namespace: string;
   type: EntityType;
   properties: Property[];
-  /** Spells a value as a percent-encoded literal. */
+  /** Writes a value as a percent-encoded literal. */
   literal(property: Property): Piece[];
-  /** Spells a value in the wire's format. In Atom it starts by closing the element's start tag. */
+  /** Writes a value in the wire's format. In Atom it starts by closing the element's start tag. */
   value(property: Property): Piece[];
   /** Whole feeds that stand in place of the links to them, by navigation. */
   expanded?: Record<string, string> | undefined;
@@ -39,7 +39,7 @@ function jsonEntry(
 ): Piece[] {
   const uri = [JSON.stringify(root).slice(0, -1), ...path];
   return [
-    ...['{"__metadata":{"id":', ...uri, '","uri":', ...uri, `","type":"${namespace}.${type.name}"}`],
+    ...['{"__metadata":{"id":', ...uri, '","uri":', ...uri, `","type":"${namespace}.${type.typeName}"}`],
     ...properties.flatMap((property) => [`,"${property.name}":`, ...value(property)]),
     ...type.navigations.flatMap(({ name }) => {
       const feed = expanded?.[name];
@@ -52,9 +52,9 @@ function jsonEntry(
 function atomEntry(wire: Wire, spec: EntrySpec, path: Piece[]): Piece[] {
   const { namespace, type, properties, value, expanded, standsAlone } = spec;
   return [
-    `<entry${standsAlone ? spellAttributes(atomAttributes(wire)) : ""}>`,
+    `<entry${standsAlone ? formatAttributes(atomAttributes(wire)) : ""}>`,
     ...[`<id>${escapeXml(wire.root)}`, ...path, '</id><title type="text">', ...path, "</title>"],
-    `<updated>${atomTime(wire)}</updated><category term="${namespace}.${type.name}" scheme="${namespaces.scheme}"/>`,
+    `<updated>${atomTime(wire)}</updated><category term="${namespace}.${type.typeName}" scheme="${namespaces.scheme}"/>`,
     ...['<link href="', ...path, `" rel="self" title="${type.name}"/>`],
     ...type.navigations.flatMap(({ name }) => [
       ...['<link href="', ...path, `/${name}" rel="${namespaces.related}${name}"`],
@@ -75,15 +75,15 @@ export function entrySeparator({ format }: Wire): string {
 export function layoutOf(wire: Wire, pieces: Piece[]): RowLayout {
   const cells: Cell[] = [];
   let texts: Exclude<Piece, Omit<Cell, "prefix">>[] = [];
-  const spell = (some: typeof texts) => (image: Image) =>
+  const joined = (some: typeof texts) => (image: Image) =>
     some.map((text) => (typeof text === "string" ? text : text(image))).join("");
   for (const piece of pieces) {
     if (typeof piece !== "object") {
       texts.push(piece);
       continue;
     }
-    cells.push({ ...piece, prefix: texts.every((text) => typeof text === "string") ? texts.join("") : spell(texts) });
+    cells.push({ ...piece, prefix: texts.every((text) => typeof text === "string") ? texts.join("") : joined(texts) });
     texts = [];
   }
-  return { cells, suffix: spell(texts), separator: entrySeparator(wire) };
+  return { cells, suffix: joined(texts), separator: entrySeparator(wire) };
 }

@@ -1,4 +1,4 @@
-import { element, spellAttributes, textElement, xmlDeclaration } from "../../formats/xml/xml.ts";
+import { element, formatAttributes, textElement, xmlDeclaration } from "../../formats/xml/xml.ts";
 import { atomAttributes, atomTime, type Wire } from "./format.ts";
 
 /** Relative to the service's root. */
@@ -43,7 +43,7 @@ function jsonFeed({ root }: Wire, { count, inline }: FeedHead): Envelope {
 function atomFeed(wire: Wire, { set, count, inline }: FeedHead): Envelope {
   const link = (rel: string, href: string | undefined): string => (href ? element("link", { rel, href }) : "");
   const opening = [
-    inline ? "<feed>" : `${xmlDeclaration}<feed${spellAttributes(atomAttributes(wire))}>`,
+    inline ? "<feed>" : `${xmlDeclaration}<feed${formatAttributes(atomAttributes(wire))}>`,
     textElement("id", wire.root + set),
     textElement("title", set, { type: "text" }),
     textElement("updated", atomTime(wire)),

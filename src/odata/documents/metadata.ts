@@ -19,16 +19,16 @@ const readOnly = { "sap:creatable": false, "sap:updatable": false, "sap:deletabl
 const contentVersion = { "sap:content-version": 1 };
 
 export function metadataDocument({ root }: Wire, { namespace, types, functions }: Schema): WireDocument {
-  const links = types.flatMap((type) => type.navigations.map((navigation) => ({ from: type.name, ...navigation })));
+  const links = types.flatMap((type) => type.navigations.map((navigation) => ({ from: type, ...navigation })));
   const complexTypes = new Map(functions.map(({ returns, flag }) => [returns, flag]));
   const container = element(
     "EntityContainer",
     { Name: `${namespace}_Entities`, "m:IsDefaultEntityContainer": true, "sap:supported-formats": "atom json" },
     [
-      ...types.map(({ name, label, capabilities }) =>
+      ...types.map(({ name, typeName, label, capabilities }) =>
         element("EntitySet", {
           Name: name,
-          EntityType: `${namespace}.${name}`,
+          EntityType: `${namespace}.${typeName}`,
           "sap:label": label,
           ...readOnly,
           ...capabilities,
@@ -66,15 +66,17 @@ export function metadataDocument({ root }: Wire, { namespace, types, functions }
   return { type: "application/xml", body: xmlDeclaration + body };
 }
 
-function entityType(namespace: string, { name, label, key, properties, navigations }: EntityType): string {
+function entityType(namespace: string, { typeName, label, key, properties, navigations }: EntityType): string {
   const declare = (property: Property): string =>
     element("Property", {
       Name: property.name,
       Type: `Edm.${property.type}`,
       Nullable: key.includes(property) ? false : undefined,
       ...property.facets,
+      "sap:creatable": false,
+      "sap:updatable": false,
     });
-  return element("EntityType", { Name: name, "sap:label": label, ...contentVersion }, [
+  return element("EntityType", { Name: typeName, "sap:label": label, ...contentVersion }, [
     element(
       "Key",
       {},
@@ -92,20 +94,20 @@ function entityType(namespace: string, { name, label, key, properties, navigatio
   ]);
 }
 
-type Link = Navigation & { from: string };
+type Link = Navigation & { from: EntityType };
 
 function association(namespace: string, { association, from, target }: Link): string {
   return element("Association", { Name: association, ...contentVersion }, [
-    element("End", { Type: `${namespace}.${from}`, Multiplicity: "1", Role: `FromRole_${association}` }),
-    element("End", { Type: `${namespace}.${target}`, Multiplicity: "*", Role: `ToRole_${association}` }),
+    element("End", { Type: `${namespace}.${from.typeName}`, Multiplicity: "1", Role: `FromRole_${association}` }),
+    element("End", { Type: `${namespace}.${target.typeName}`, Multiplicity: "*", Role: `ToRole_${association}` }),
   ]);
 }
 
 function associationSet(namespace: string, { association, from, target }: Link): string {
   const names = { Name: `${association}_AssocSet`, Association: `${namespace}.${association}` };
   return element("AssociationSet", { ...names, ...readOnly, ...contentVersion }, [
-    element("End", { EntitySet: from, Role: `FromRole_${association}` }),
-    element("End", { EntitySet: target, Role: `ToRole_${association}` }),
+    element("End", { EntitySet: from.name, Role: `FromRole_${association}` }),
+    element("End", { EntitySet: target.name, Role: `ToRole_${association}` }),
   ]);
 }
 

@@ -81,9 +81,9 @@ export function valueCell(column: Column, place: Place): Omit<Cell, "prefix"> {
   const plain = plainValueCell(column, place);
   const { opening, closing, format } = wireForms[mapping.type][place];
   if (mapping.text && !mapping.shape) return plain;
-  if (mapping.shape === "finite") {
+  if (mapping.shape === "finite" || mapping.shape === "float") {
     const finite = place === "uri" ? plain.convert! : enclosed(opening, closing);
-    return { ...plain, convert: forFiniteNumbers(finite, plain.convert!) };
+    return { ...plain, convert: forFiniteNumbers(finite, plain.convert!, mapping.shape === "float" ? 17 : Infinity) };
   }
   const unenclosed = viaText((value) => format(mapping.text!(value)!));
   const conversion = mapping.shape ? { convert: shapeConverter(mapping, place, unenclosed) } : escaping(column, place);

@@ -8,30 +8,48 @@ import { isServed, schemaOf } from "./odp-service.ts";
 import { describeService } from "./service-root.ts";
 
 const namespace = "CATALOGSERVICE";
-const technicalName = { TechnicalServiceName: "String", TechnicalServiceVersion: "Int32" } as const;
 
-const sets = listedType("EntitySetCollection", ["ID", "SrvIdentifier"], {
+const sets = listedType({ name: "EntitySetCollection", typeName: "EntitySet" }, ["ID", "SrvIdentifier"], {
   ID: "String",
   SrvIdentifier: "String",
   Description: "String",
-  ...technicalName,
+  TechnicalServiceName: "String",
+  TechnicalServiceVersion: "String",
+});
+
+/** There are no annotation files, but clients ask each service for them. */
+const annotations = listedType({ name: "Annotations", typeName: "Annotation" }, ["TechnicalName", "Version"], {
+  TechnicalName: "String",
+  Version: "String",
+  Description: "String",
 });
 
 const services = listedType(
-  "ServiceCollection",
+  { name: "ServiceCollection", typeName: "Service" },
   ["ID"],
   {
     ID: "String",
     Description: "String",
     Title: "String",
     Author: "String",
-    ...technicalName,
+    TechnicalServiceVersion: "Int16",
     MetadataUrl: "String",
+    TechnicalServiceName: "String",
+    ImageUrl: "String",
     ServiceUrl: "String",
     UpdatedDate: "DateTime",
+    ReleaseStatus: "String",
+    Category: "String",
+    IsSapService: "Boolean",
   },
-  [{ name: "EntitySets", association: "Service_EntitySets", target: sets.name, expands: true }],
+  [
+    { name: "EntitySets", association: "Service_EntitySets", target: sets, expands: true },
+    { name: "Annotations", association: "Service_Annotations", target: annotations, expands: true },
+  ],
 );
+services.capabilities["sap:searchable"] = true;
+
+const noAnnotations = { namespace, type: annotations, rows: [] };
 
 export function isCatalog(address: Address): boolean {
   return address.namespace === "IWFND" && address.service === namespace;
@@ -39,12 +57,25 @@ export function isCatalog(address: Address): boolean {
 
 export async function serveCatalog(call: Call): Promise<void> {
   const { resource } = call.address;
+  if (resource === annotations.name) return serveListed(call, noAnnotations);
   if (resource !== services.name && resource !== sets.name) {
-    return describeService(call, { namespace, types: [services, sets], functions: [] });
+    return describeService(call, { namespace, types: [services, sets, annotations], functions: [] });
   }
-  const rows = await listServices(call);
-  if (resource === services.name) return serveListed(call, { namespace, type: services, rows });
-  return serveListed(call, { namespace, type: sets, rows: rows.flatMap(({ related }) => related!.EntitySets!.rows) });
+  const all = await listServices(call);
+  if (resource === sets.name) {
+    const rows = all.flatMap(({ related }) => related!.EntitySets!.rows);
+    return serveListed(call, { namespace, type: sets, rows, sorts: true });
+  }
+  return serveListed(call, { namespace, type: services, rows: found(all, call.options.get("search")), sorts: true });
+}
+
+/** Each word of the search must be in a service's name or description, in any case. Stars and quotes add nothing. */
+function found(rows: ListedRow[], search = ""): ListedRow[] {
+  const words = search.toLowerCase().split(/[\s*"]+/);
+  return rows.filter(({ values }) => {
+    const text = `${values.ID} ${values.Description}`.toLowerCase();
+    return words.every((word) => text.includes(word));
+  });
 }
 
 async function listServices(call: Call): Promise<ListedRow[]> {
@@ -59,12 +90,18 @@ async function listServices(call: Call): Promise<ListedRow[]> {
 
 function serviceRow({ reply }: Call, defined: Defined[]): ListedRow {
   const sources = defined.map(({ source }) => source);
-  const { namespace: name, types } = schemaOf(sources);
+  const [name, { types }] = [odataAddress(sources[0]!).service, schemaOf(sources)];
   const [ID, ServiceUrl] = [`${name}_0001`, `${reply.request.baseUrl}${basePath}sap/${name}`];
   const technical = { TechnicalServiceName: name, TechnicalServiceVersion: 1 };
   const Description = sources.map((source) => source.definition.description || source.name).join(", ");
   const rows = types.map((type) => ({
-    values: { ID: type.name.toUpperCase(), SrvIdentifier: ID, Description: type.name, ...technical },
+    values: {
+      ID: type.name.toUpperCase(),
+      SrvIdentifier: ID,
+      Description: type.name,
+      ...technical,
+      TechnicalServiceVersion: "1",
+    },
   }));
   return {
     values: {
@@ -75,8 +112,12 @@ function serviceRow({ reply }: Call, defined: Defined[]): ListedRow {
       ...technical,
       MetadataUrl: `${ServiceUrl}/$metadata`,
       ServiceUrl,
+      ImageUrl: "",
+      ReleaseStatus: "",
+      Category: "",
+      IsSapService: false,
       UpdatedDate: new Date(Math.max(...defined.map(({ definedAt }) => definedAt.getTime()))),
     },
-    related: { EntitySets: { namespace, type: sets, rows } },
+    related: { EntitySets: { namespace, type: sets, rows, sorts: true }, Annotations: noAnnotations },
   };
 }

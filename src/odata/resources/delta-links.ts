@@ -1,6 +1,7 @@
 import { companions } from "../../model/odata-names.ts";
 import { listTokens } from "../../provider/requests/token-reads.ts";
 import type { SetCall } from "../call.ts";
+import type { EntityType } from "../entity-type.ts";
 import { formatToken } from "../tokens.ts";
 import { serveChangesAfter } from "./entity-set.ts";
 import { type ListedType, listedType, serveListed } from "./listed-set.ts";
@@ -8,14 +9,15 @@ import { subscriberName } from "./tracked-read.ts";
 
 const changesAfter = "ChangesAfter";
 
-export function deltaLinksType(set: string): ListedType {
+export function deltaLinksType(target: EntityType): ListedType {
+  const set = target.name;
   const association = set[0]!.toLowerCase() + set.slice(1);
   return listedType(
-    companions.deltaLinks + set,
+    { name: companions.deltaLinks + set },
     ["DeltaToken"],
     { DeltaToken: "String", CreatedAt: "DateTime", IsInitialLoad: "Boolean" },
     // Types and associations share one namespace.
-    [{ name: changesAfter, association: association === set ? `${set}_Changes` : association, target: set }],
+    [{ name: changesAfter, association: association === set ? `${set}_Changes` : association, target }],
   );
 }
 
@@ -29,5 +31,5 @@ export async function serveDeltaLinks(call: SetCall): Promise<void> {
   const rows = points.map(({ tsn, createdAt, isInit }) => ({
     values: { DeltaToken: formatToken(tsn), CreatedAt: createdAt, IsInitialLoad: isInit },
   }));
-  return serveListed(call, { namespace, type: deltaLinksType(type.name), rows });
+  return serveListed(call, { namespace, type: deltaLinksType(type), rows });
 }

@@ -10,6 +10,7 @@ import { openDelta, openInitialLoad } from "./tracked-read.ts";
 import { serveCount, serveEntity, serveFullRead } from "./untracked-read.ts";
 
 const feedOptions = ["$filter", "$select", "$inlinecount"];
+const windowOptions = ["$top", "$skip", "$orderby"];
 
 /** Some clients ask for tracking on every call, so only a plain call without a token starts a subscription. */
 export async function serveEntitySet(call: SetCall): Promise<void> {
@@ -20,8 +21,10 @@ export async function serveEntitySet(call: SetCall): Promise<void> {
 
   const token = options.get("!deltatoken");
   if (token !== undefined || options.get("$skiptoken") !== undefined) return serveChangesAfter(call, token ?? "");
-  if (!readPreferences(call.reply.request.headers.prefer).trackChanges || !hasDelta(source)) {
-    options.allow("on a full read", ...feedOptions, "$top", "$skip");
+  // A part of the rows is nothing to continue from, so Gateway does not track it.
+  const readsPart = options.get("$top") !== undefined || options.get("$skip") !== undefined;
+  if (!readPreferences(call.reply.request.headers.prefer).trackChanges || !hasDelta(source) || readsPart) {
+    options.allow("on a full read", ...feedOptions, ...windowOptions);
     await meetFaults(call, "full", 1);
     return serveFullRead(call, pageSizeOf(call));
   }
@@ -52,7 +55,7 @@ async function serveNextPage(call: SetCall, skiptoken: string): Promise<void> {
   const page = parseSkiptoken(skiptoken);
   const request = page && (await findOwnedRequest(provider, source, principal.name, page.tsn));
   if (!page || !request) throw deadToken(skiptoken);
-  const window = request.mode === "full" ? ["$top", "$skip"] : [];
+  const window = request.mode === "full" ? windowOptions : [];
   options.allow("on a further page", ...feedOptions, ...window, "$skiptoken", "!deltatoken");
   requireSameQuery(call, request);
   await meetFaults(call, request.mode, page.start.number, skiptoken);

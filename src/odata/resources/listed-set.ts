@@ -5,6 +5,7 @@ import { DataSource } from "../../model/datasource.ts";
 import type { FieldInput } from "../../model/definition.ts";
 import { normalizeDefinition } from "../../model/normalize-definition.ts";
 import { compilePredicate, type Predicate } from "../../model/predicate.ts";
+import { compareBy } from "../../model/sort-order.ts";
 import { type Call, sendCount, sendEntries } from "../call.ts";
 import { encodeLiteral } from "../documents/converters.ts";
 import { entryPieces, entrySeparator } from "../documents/entry.ts";
@@ -15,6 +16,7 @@ import {
   type Navigation,
   type Property,
   selectProperties,
+  sortOrder,
 } from "../entity-type.ts";
 import { parseFilter } from "../filter/parse-filter.ts";
 import { parseKey } from "../filter/parse-key.ts";
@@ -37,6 +39,8 @@ interface Listed {
   namespace: string;
   type: ListedType;
   rows: ListedRow[];
+  /** Whether it takes $orderby. */
+  sorts?: boolean;
 }
 
 const entriesPerBatch = 200;
@@ -45,11 +49,11 @@ const fieldTypes = {
   String: { type: "STRING" },
   Boolean: { type: "CHAR", length: 1 },
   DateTime: { type: "TIMESTAMP" },
-  Int32: { type: "INT4" },
+  Int16: { type: "INT2" },
 } as const satisfies Record<string, Omit<FieldInput, "name">>;
 
 export function listedType(
-  name: string,
+  { name, typeName = name }: { name: string; typeName?: string },
   key: string[],
   declared: Record<string, keyof typeof fieldTypes>,
   navigations: Navigation[] = [],
@@ -60,11 +64,12 @@ export function listedType(
     normalizeDefinition({ fields: entries.map(([name, type]) => ({ name, ...fieldTypes[type] })) }),
   );
   const properties = entries.map(([name, type]): FieldProperty => {
-    const facets = { Precision: type === "DateTime" ? 0 : undefined, "sap:label": name, "sap:sortable": false };
+    const facets = { Nullable: false, Precision: type === "DateTime" ? 0 : undefined, "sap:label": name };
     return { name, type, facets, column: fields.column(name) };
   });
   return {
     name,
+    typeName,
     fields,
     properties,
     key: properties.filter(({ name }) => key.includes(name)),
@@ -89,7 +94,7 @@ export function serveListed(
       return serveListed(call, row.related[suffix]!, { key: undefined, suffix: undefined });
     }
     options.allow("on a read by key", "$select", "$expand");
-    const entry = spellEntry(call, listed, row, { ...shapeOf(call, type), standsAlone: true });
+    const entry = formatEntry(call, listed, row, { ...shapeOf(call, type), standsAlone: true });
     return sendEntries(call, entryEnvelope(call), Readable.from([Buffer.from(entry)]));
   }
   if (suffix !== undefined && suffix !== "$count") throw noSuchResource(suffix);
@@ -99,15 +104,18 @@ export function serveListed(
     "$top",
     "$skip",
     ...(suffix ? [] : ["$select", "$expand", "$inlinecount"]),
+    ...(listed.sorts ? ["$orderby"] : []),
   );
   const all = matching(listed, parseFilter(type, options.get("$filter"))?.predicate);
-  const rows = all.slice(options.wholeNumber("$skip")).slice(0, options.wholeNumber("$top"));
+  const rows = sorted(type, all, options.get("$orderby"))
+    .slice(options.wholeNumber("$skip"))
+    .slice(0, options.wholeNumber("$top"));
   if (suffix) return sendCount(call, rows.length);
   const shape = shapeOf(call, type);
   const envelope = feedEnvelope(call, { set: type.name, count: options.countsInline ? all.length : undefined });
   async function* batches(): AsyncGenerator<Buffer> {
     for (let first = 0; first < rows.length; first += entriesPerBatch) {
-      const entries = spellEntries(call, { ...listed, rows: rows.slice(first, first + entriesPerBatch) }, shape);
+      const entries = formatEntries(call, { ...listed, rows: rows.slice(first, first + entriesPerBatch) }, shape);
       yield Buffer.from(first > 0 ? entrySeparator(call) + entries : entries);
       await setImmediate();
     }
@@ -119,6 +127,14 @@ function matching({ type, rows }: Listed, predicate: Predicate | undefined): Lis
   if (!predicate) return rows;
   const test = compilePredicate(type.fields, predicate);
   return rows.filter(({ values }) => test(({ slot }) => canonical(values[type.properties[slot]!.name]!)));
+}
+
+function sorted(type: ListedType, rows: ListedRow[], orderby: string | undefined): ListedRow[] {
+  const order = sortOrder(type, orderby);
+  const compare = compareBy(order);
+  const sortValues = ({ values }: ListedRow): string[] =>
+    order.map(({ column }) => canonical(values[type.properties[column.slot]!.name]!));
+  return rows.toSorted((left, right) => compare(sortValues(left), sortValues(right)));
 }
 
 function canonical(value: Value): string {
@@ -140,16 +156,16 @@ function shapeOf({ options }: Call, type: ListedType): Shape {
   return { properties: selectProperties(type, options.get("$select")), expand };
 }
 
-function spellEntries(call: Call, listed: Listed, shape: Shape): string {
-  return listed.rows.map((row) => spellEntry(call, listed, row, shape)).join(entrySeparator(call));
+function formatEntries(call: Call, listed: Listed, shape: Shape): string {
+  return listed.rows.map((row) => formatEntry(call, listed, row, shape)).join(entrySeparator(call));
 }
 
-function spellInline(call: Call, listed: Listed): string {
+function formatInline(call: Call, listed: Listed): string {
   const { opening, closing } = feedEnvelope(call, { set: listed.type.name, inline: true });
-  return opening + spellEntries(call, listed, listed.type) + closing({});
+  return opening + formatEntries(call, listed, listed.type) + closing({});
 }
 
-function spellEntry(
+function formatEntry(
   call: Call,
   { namespace, type }: Listed,
   { values, related }: ListedRow,
@@ -162,7 +178,7 @@ function spellEntry(
     type,
     literal: ({ name }) => [`'${encodeLiteral(String(values[name]))}'`],
     value: ({ name }) => [(call.format === "json" ? jsonValue : atomValue)(values[name]!)],
-    expanded: inner && { [expand!]: spellInline(call, inner) },
+    expanded: inner && { [expand!]: formatInline(call, inner) },
   }).join("");
 }
 

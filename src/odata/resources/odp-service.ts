@@ -1,6 +1,6 @@
 import { mayUse, type Principal } from "../../access/principal.ts";
 import type { DataSource } from "../../model/datasource.ts";
-import { companions, odataAddress } from "../../model/odata-names.ts";
+import { companions, odataAddress, withoutSetPrefix } from "../../model/odata-names.ts";
 import { dataSourcesOfService, hasDelta } from "../../provider/find-datasources.ts";
 import { endSubscription } from "../../provider/manage-subscriptions.ts";
 import { listTokens } from "../../provider/requests/token-reads.ts";
@@ -18,16 +18,16 @@ export async function serveService(call: Call): Promise<void> {
   const defined = address.namespace === "SAP" ? await dataSourcesOfService(provider, address.service) : [];
   const sources = defined.filter((source) => isServed(principal, source));
   if (!sources[0]) throw noSuchService(address.service);
-  const namespace = odataAddress(sources[0]).service;
+  const namespace = namespaceOf(sources[0]);
 
   for (const source of sources) {
     const type = entityTypeOf(source);
     const setCall = { ...call, namespace, source, type };
-    if (address.resource.endsWith(type.name)) call.reply.request.lab?.note({ datasource: source.name });
+    const called = functionsOf(source).find(({ name }) => name === address.resource);
+    if (called || address.resource.endsWith(type.name)) call.reply.request.lab?.note({ datasource: source.name });
     if (address.resource === type.name) return serveEntitySet(setCall);
     if (!hasDelta(source)) continue;
     if (address.resource === companions.deltaLinks + type.name) return serveDeltaLinks(setCall);
-    const called = functionsOf(source).find(({ name }) => name === address.resource);
     if (called) return serveFunction(setCall, called);
   }
   return describeService(call, schemaOf(sources));
@@ -41,17 +41,26 @@ export function isServed(principal: Principal, source: DataSource): boolean {
 export function schemaOf(sources: DataSource[]): Schema {
   const tracked = sources.filter(hasDelta);
   return {
-    namespace: odataAddress(sources[0]!).service,
-    types: [...sources.map(entityTypeOf), ...tracked.map((source) => deltaLinksType(odataAddress(source).entitySet))],
+    namespace: namespaceOf(sources[0]!),
+    types: [...sources.map(entityTypeOf), ...tracked.map((source) => deltaLinksType(entityTypeOf(source)))],
     functions: tracked.flatMap(functionsOf),
   };
 }
 
+function namespaceOf(source: DataSource): string {
+  return source.definition.odata?.namespace ?? odataAddress(source).service;
+}
+
+const longestUnabbreviatedName = 14;
+
 function functionsOf(source: DataSource): FunctionImport[] {
   const { entitySet } = odataAddress(source);
+  const name = withoutSetPrefix(entitySet);
+  const terminate = { returns: "SubscriptionTerminationDetails", flag: "ResultFlag" };
   return [
     { name: companions.subscribed + entitySet, returns: "ChangeTrackingDetails", flag: "SubscribedFlag" },
-    { name: companions.terminate + entitySet, returns: "SubscriptionTerminationDetails", flag: "ResultFlag" },
+    { name: companions.terminate + entitySet, ...terminate },
+    ...(name.length > longestUnabbreviatedName ? [{ name: companions.shortTerminate + name, ...terminate }] : []),
   ];
 }
 
@@ -59,7 +68,7 @@ function functionsOf(source: DataSource): FunctionImport[] {
 async function serveFunction(call: SetCall, called: FunctionImport): Promise<void> {
   requireBare(call);
   const subscription = await findOwnSubscription(call);
-  if (subscription && called.name.startsWith(companions.terminate)) {
+  if (subscription && !called.name.startsWith(companions.subscribed)) {
     await call.reply.request.lab?.beforeTerminate(() => listTokens(call.provider, call.source, subscriberName(call)));
     await endSubscription(call.provider, subscription);
   }

@@ -16,7 +16,7 @@ import { rowLayout } from "../documents/row-layout.ts";
 import { entityTypeOf, fieldsFor, type Property, selectProperties } from "../entity-type.ts";
 import { parseFilter } from "../filter/parse-filter.ts";
 import { badRequest, cannotFetch, cannotOpen } from "../gateway-error.ts";
-import { pageSizeOption, spellPreferences } from "../preferences.ts";
+import { formatPreferences, pageSizeOption } from "../preferences.ts";
 import { formatSkiptoken, formatToken, type PageStart } from "../tokens.ts";
 
 interface FeedPage {
@@ -80,7 +80,7 @@ export async function applyPreferences(
   trackChanges: boolean,
   pageSize: number | undefined,
 ): Promise<void> {
-  const applied = spellPreferences({ trackChanges, pageSize });
+  const applied = formatPreferences({ trackChanges, pageSize });
   if (applied === "" || (await reply.request.lab?.take("omit-preference-applied"))) return;
   reply.header("preference-applied", applied);
 }
@@ -141,6 +141,7 @@ export function requireSameQuery(
       return selected !== null && !sameJson(fieldNames(selected), fieldNames(fields));
     },
     $top: () => options.wholeNumber("$top") !== details?.top,
+    $orderby: (text) => text !== details?.orderby,
     $skip: () => options.wholeNumber("$skip") !== (details?.skip ?? 0),
   };
   for (const [name, isDifferent] of Object.entries(differs)) {

@@ -69,6 +69,7 @@ export async function openDelta(
   for (;;) {
     const subscription = await findOwnSubscription(call);
     if (!after || after.subscription_id !== subscription?.id || wasNeverReady(after)) throw deadToken(token);
+    if (after.rewound_to === 0) throw deadToken(token, "was given up when its subscription was rewound to the init");
     requireSameQuery(call, subscription);
     const request = await continueAfter(provider, subscription, after, options).catch((error) => {
       throw asTokenError(error, token);

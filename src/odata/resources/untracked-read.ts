@@ -3,14 +3,14 @@ import { renderChanges } from "../../lines/render-changes.ts";
 import type { RowLayout } from "../../lines/row-layout.ts";
 import type { Window } from "../../lines/select-rows.ts";
 import { wasNeverReady } from "../../model/request-state.ts";
-import { readWindow, type WindowRows } from "../../provider/read-window.ts";
+import { readSortedWindow, readWindow, type WindowRows } from "../../provider/read-window.ts";
 import type { Request } from "../../provider/requests/find-requests.ts";
 import type { FullRequestOptions } from "../../provider/requests/full-request.ts";
 import { openFullRequest, storeAsFullRequest } from "../../provider/requests/full-request.ts";
 import { type SetCall, sendCount, sendEntries } from "../call.ts";
 import { type Envelope, entryEnvelope, feedEnvelope } from "../documents/envelope.ts";
 import { rowLayout } from "../documents/row-layout.ts";
-import { entityTypeOf, fieldsFor, selectProperties } from "../entity-type.ts";
+import { entityTypeOf, fieldsFor, selectProperties, sortOrder } from "../entity-type.ts";
 import { parseFilter } from "../filter/parse-filter.ts";
 import { parseKey } from "../filter/parse-key.ts";
 import { cannotOpen, noSuchResource } from "../gateway-error.ts";
@@ -38,10 +38,14 @@ export async function serveFullRead(call: SetCall, pageSize: number | undefined)
       count: counts ? (count ?? request.rows) : undefined,
     });
   };
-  if (top === undefined && skip === 0) return sendFirstPage(await openFullRequest(provider, source.name, wanted()));
+  const orderby = options.get("$orderby");
+  const order = sortOrder(type, orderby);
+  if (top === undefined && skip === 0 && orderby === undefined)
+    return sendFirstPage(await openFullRequest(provider, source.name, wanted()));
 
   const predicate = parseFilter(type, options.get("$filter"))?.predicate;
-  return readPart(call, { predicate, skip, limit: top, counts }, async (found) => {
+  const window = { predicate, skip, limit: top, counts, signal: callerSignal(call.reply) };
+  const send = async (found: WindowRows): Promise<void> => {
     const count = counts ? found.matched : undefined;
     if (found.kept <= (pageSize ?? Infinity)) {
       await applyPreferences(call, false, pageSize);
@@ -52,14 +56,17 @@ export async function serveFullRead(call: SetCall, pageSize: number | undefined)
         rowLayout(call, { ...call, properties }),
       );
     }
-    const window = { rows: found.changes, details: { top, skip, count } };
-    return sendFirstPage(await storeAsFullRequest(provider, source.name, window, wanted()), count);
-  });
+    const stored = { rows: found.changes, details: { top, skip, count, orderby } };
+    return sendFirstPage(await storeAsFullRequest(provider, source.name, stored, wanted()), count);
+  };
+  return order.length > 0
+    ? readSortedWindow(provider, source, order, window, send)
+    : readWindow(provider, source, window, send);
 }
 
 export async function serveCount(call: SetCall): Promise<void> {
   const { type, options } = call;
-  options.allow("on $count", "$filter", "$top", "$skip");
+  options.allow("on $count", "$filter", "$top", "$skip", "$orderby");
   const [top = Infinity, skip = 0] = [options.wholeNumber("$top"), options.wholeNumber("$skip")];
   const window = { predicate: parseFilter(type, options.get("$filter"))?.predicate, limit: 0, counts: true };
   return readPart(call, window, ({ matched }) => sendCount(call, Math.min(Math.max(matched - skip, 0), top)));

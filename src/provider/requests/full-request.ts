@@ -3,8 +3,9 @@ import type { ChangeStream } from "../../lines/render-changes.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { Filter } from "../../model/selection.ts";
 import { insertRequest, type NewRequest } from "../../queue/requests/insert-request.ts";
-import type { Request } from "../../queue/requests/request-table.ts";
+import type { Request, RequestRow } from "../../queue/requests/request-table.ts";
 import { snapshotRows } from "../../queue/snapshots.ts";
+import { limitFullRequests } from "../../queue/upkeep/limit-full-requests.ts";
 import type { Provider } from "../provider.ts";
 import type { BuildTimeout } from "./await-build.ts";
 import { buildAndAwait, type Fill, fillWithoutExtraction } from "./build-request.ts";
@@ -23,7 +24,7 @@ export function openFullRequest(provider: Provider, name: string, options: FullR
       await admitRequest(queue, wanted);
       return insertRequest(queue, wanted);
     });
-    return buildAndAwait(provider, source, row, fillWithoutExtraction, options);
+    return buildWithinLimits(provider, source, row, fillWithoutExtraction, options);
   });
 }
 
@@ -42,8 +43,20 @@ export function storeAsFullRequest(
     requireReleased(source);
     const wanted = { ...fullRequestOf(source, options), hasSnapshot: true, details };
     const row = await provider.locks.run(source, (queue) => insertRequest(queue, wanted));
-    return buildAndAwait(provider, source, row, fill, options);
+    return buildWithinLimits(provider, source, row, fill, options);
   });
+}
+
+async function buildWithinLimits(
+  provider: Provider,
+  source: DataSource,
+  row: RequestRow,
+  fill: Fill,
+  options: FullRequestOptions,
+): Promise<Request> {
+  const request = await buildAndAwait(provider, source, row, fill, options);
+  await limitFullRequests(provider, source, options.owner);
+  return request;
 }
 
 function fullRequestOf(source: DataSource, { owner, fields, packageSize, filterFor }: FullRequestOptions): NewRequest {

@@ -78,6 +78,12 @@ export async function rewindPointer(queue: LockedQueue, id: number, requestId: n
     .where("status", "in", ["running", "ready", "confirmed"])
     .returning("id")
     .execute();
+  await queue.trx
+    .updateTable("requests")
+    .set({ rewound_to: sql`least(rewound_to, ${(!isInit && request.previous_id) || 0})` })
+    .where("subscription_id", "=", id)
+    .where("id", ">=", requestId)
+    .execute();
   const rewound = JSON.stringify(isInit ? pointer : request.from_pointer);
   await queue.trx
     .updateTable("subscriptions")
@@ -91,11 +97,18 @@ export async function rewindPointer(queue: LockedQueue, id: number, requestId: n
 /**
  * Makes the next delta start where a request ended, which is how a consumer without a confirm call acknowledges:
  * it names the last request that it has. The pointer may go back for that, and an open request is superseded.
+ * A request that was rewound counts for nothing, and the one before the rewind stands in for it.
  */
 export async function resumeAfter(queue: LockedQueue, subscription: Subscription, requestId: number): Promise<void> {
   if (subscription.last_request_id === requestId) return;
   const request = await getRequest(queue.trx, requestId);
-  if (request.subscription_id !== subscription.id || request.status === "running" || request.status === "failed") {
+  if (request.rewound_to) return resumeAfter(queue, subscription, request.rewound_to);
+  if (
+    request.subscription_id !== subscription.id ||
+    request.status === "running" ||
+    request.status === "failed" ||
+    request.rewound_to === 0
+  ) {
     throw wrongStatus(request, "continued from");
   }
   requireFetched(request);

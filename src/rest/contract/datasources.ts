@@ -22,6 +22,11 @@ export const field = z
     transfer: z.boolean().describe("Whether subscribers get it. True by default."),
     conversion: z.literal("ALPHA").optional().describe("Pads a value of digits with leading zeros."),
     unitField: z.string().optional().describe("The field that holds its currency or unit."),
+    semantics: z
+      .string()
+      .regex(/^[\w;=, -]{1,100}$/)
+      .optional()
+      .describe("Its sap:semantics in OData, such as yearmonth. Generated values follow it."),
     column: z.string().min(1).max(255).optional().describe("The table column that it reads, by its exact name."),
     columnType: z.string().max(255).optional().describe("Its type in a Postgres target, where not the usual one."),
     edmType: z.string().max(255).optional().describe("Its type in OData, where not the usual one: Edm.DateTimeOffset."),
@@ -38,6 +43,12 @@ const odataNames = z
   .strictObject({
     service: odataName.describe("Z_<NAME>_SRV by default. Several DataSources may share one."),
     entitySet: odataName.describe("EntityOf<NAME> by default."),
+    entityType: odataName.describe("The name of the set's type. That of the set by default."),
+    namespace: z
+      .string()
+      .regex(/^[A-Za-z_][\w.]{0,254}$/)
+      .describe("Of the schema. The service's name by default."),
+    notNull: z.array(z.string()).describe("The fields besides the key that $metadata shows as never null."),
     key: z.array(z.string()).min(1).describe("The key that $metadata shows. It holds at least the key fields."),
     properties: z.record(z.string(), odataName).describe("Property names by field, where they differ."),
   })

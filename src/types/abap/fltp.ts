@@ -1,8 +1,16 @@
 import { ValueError } from "../codec.ts";
 import type { TypeDescriptor } from "../descriptor.ts";
 import { plainDecimal } from "../digits.ts";
+import type { EdmMapping } from "../edm.ts";
 import { edmNumber, fixedScale, floatComparison, numberReading, numberTraits } from "../number-traits.ts";
 import { either } from "../samples.ts";
+
+/** Apache Olingo refuses more than 17 digits unless they have an exponent, and counts the zeros too. */
+function edmFloat(type: "Double" | "Single", example: string): EdmMapping {
+  const text = (value: string): string =>
+    value.replace(/e.*|\D/g, "").length > 17 ? Number(value).toExponential() : value.replace("Infinity", "INF");
+  return { ...edmNumber(type, example), shape: "float", text };
+}
 
 /** A finite float of 64 bits. */
 export const FLTP: TypeDescriptor = {
@@ -22,7 +30,7 @@ export const FLTP: TypeDescriptor = {
   holds: (field, was) => field.type === was.type,
   scale: () => null,
   json: "number",
-  edm: () => [edmNumber("Double", "1.5d"), edmNumber("Single", "1.5f")],
+  edm: () => [edmFloat("Double", "1.5d"), edmFloat("Single", "1.5f")],
   postgres: {
     propose: null,
     reading: (_, column) => numberReading(column),

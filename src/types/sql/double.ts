@@ -14,8 +14,6 @@ const withOwnExponent = (text: string): string => (text.includes("e") ? String(N
 function withInfinities(mapping: EdmMapping): EdmMapping {
   return {
     ...mapping,
-    shape: "finite",
-    text: (value) => value.replace("Infinity", "INF"),
     bound(literal, read) {
       const special = literal.kind === "number" ? readNotFinite(literal.value) : undefined;
       return special ? { value: special } : mapping.bound(literal, read);
