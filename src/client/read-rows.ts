@@ -18,10 +18,11 @@ export async function* rowBatches<Shape = Row>(response: Response): AsyncGenerat
   let rest = "";
   try {
     for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
-      const text = rest + decoder.decode(piece.value, { stream: true });
+      const text = decoder.decode(piece.value, { stream: true });
       const end = text.lastIndexOf("\n");
-      rest = text.slice(end + 1);
-      if (end > 0) yield JSON.parse(`[${text.slice(0, end).replaceAll("\n", ",")}]`);
+      const lines = end < 0 ? "" : rest + text.slice(0, end);
+      rest = end < 0 ? rest + text : text.slice(end + 1);
+      if (lines !== "") yield JSON.parse(`[${lines.replaceAll("\n", ",")}]`);
     }
   } catch (error) {
     throw asConnectionError(error, "The rows were cut");

@@ -4,9 +4,10 @@ import type { ChangeStream } from "../lines/render-changes.ts";
 import { marks, skipChanges } from "../model/change.ts";
 import { images } from "../model/images.ts";
 import type { Page } from "../model/page.ts";
+import type { JsonValue } from "../types/json-value.ts";
 import { rowDocument } from "./row-formats.ts";
 
-type Row = Record<string, string | number | null>;
+type Row = Record<string, JsonValue>;
 
 /** One stored change, with the rows that a reader gets for it. */
 export interface InspectedChange {

@@ -10,8 +10,8 @@ export interface Codec {
   /** For a JSON number with more digits than a float holds. A type without it refuses those. */
   fromLongNumber?(text: string): string;
   fromBoolean?(value: boolean): string;
-  /** For the text of a JSON object or list. */
-  fromStructure?(text: string): string;
+  /** For an object or a list. A post gives those to `fromText` as they were written. */
+  fromStructure?(value: object): string;
 }
 
 /** A value does not fit its field. The message leaves out the value, which the caller lists beside it. */

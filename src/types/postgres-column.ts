@@ -28,10 +28,16 @@ const families = {
   1083: "time",
   1114: "timestamp",
   1184: "timestamptz",
+  1185: "timestamptz list",
   1266: "timetz",
   1700: "numeric",
   2950: "uuid",
   3802: "json",
+  // Ranges and multiranges of timestamptz, and arrays of them.
+  3910: "timestamptz list",
+  3911: "timestamptz list",
+  4534: "timestamptz list",
+  6153: "timestamptz list",
 } as const;
 
 /** What matters about a column's type for reading and comparing it. Domains count as their base type. */

@@ -25,7 +25,7 @@ export function valueReader(field: TypedField): ValueReader {
     if (value instanceof NotJson) {
       throw new ValueError("is not JSON. Send null, or put it in quotes for a DOUBLE or NUMERIC field");
     }
-    if (typeof value === "object" && fromStructure) return fromStructure(JSON.stringify(value));
+    if (typeof value === "object" && fromStructure) return fromStructure(value);
     const kind = Array.isArray(value) ? "a list" : typeof value === "object" ? "an object" : `a ${typeof value}`;
     throw new ValueError(`is ${kind}, which a ${field.type} field cannot hold; send a string`);
   };

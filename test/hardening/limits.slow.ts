@@ -39,9 +39,9 @@ describe.skipIf(!hasConcurrency)("with a heap of 256 MiB", { timeout: 300_000 },
     const cases: [limit: number, farBeyond: number, named: RegExp, call: (size: number) => Promise<Answer>][] = [
       [
         limits.rowBytes - 4,
-        30 * MiB,
-        /1 MiB/,
-        (size) => api.call("POST", changes, [{ ID: "A", TEXT: "x".repeat(size) }]),
+        100 * MiB,
+        /40 MiB/,
+        (size) => api.call("POST", changes, JSON.stringify({ ID: "A", TEXT: "x".repeat(size) }), ndjson),
       ],
       [limits.keyBytes, 30 * MiB, /1024 bytes/, (size) => api.call("POST", changes, [{ ID: "k".repeat(size) }])],
       [limits.fields, 30_000, /1000 fields/, define],
@@ -94,7 +94,7 @@ describe.skipIf(!hasConcurrency)("with a heap of 256 MiB", { timeout: 300_000 },
   });
 
   it("refuses 32 MiB of tiny values, of nesting, of escapes and of digits", async () => {
-    const api = await start();
+    const api = await start({ fields: [...fields, { name: "DOC", type: "JSON" }] });
     const xml = { "content-type": "application/xml" };
     const csv = { "content-type": "text/csv" };
     const cases: [path: string, body: () => string, named: RegExp, headers?: Record<string, string>][] = [
@@ -105,11 +105,12 @@ describe.skipIf(!hasConcurrency)("with a heap of 256 MiB", { timeout: 300_000 },
       [changes, () => `[${flood("[],")}[]]`, /must be an object/],
       [changes, () => `[{"ID":[${flood("{},")}{}]}]`, /100000 values/],
       [changes, () => `[{${flood('"ID":1,')}"ID":1}]`, /100000 values/],
-      [changes, () => `[{"ID":"A","TEXT":"${flood("\\n")}"}]`, /1 MiB/],
+      [changes, () => `{"ID":"A","TEXT":"${flood("\\n").repeat(2)}"}`, /40 MiB/, ndjson],
+      [changes, () => `[{"ID":"A","DOC":"[${flood("{},")}"}]`, /is not JSON/],
       [changes, () => `[{"ID":"A","N":${flood("1")}}]`, /field N/],
-      [changes, () => `{"ID":"${flood("x")}"}`, /1 MiB/, ndjson],
-      [changes, () => `ID,TEXT\nA,"${flood("x\n")}`, /1 MiB/, csv],
-      [changes, () => `ID,TEXT\nA${flood(",")}`, /1 MiB/, csv],
+      [changes, () => `{"ID":"${flood("x")}"}`, /1024 bytes/, ndjson],
+      [changes, () => `ID,TEXT\nA,"${flood("x\n").repeat(2)}`, /40 MiB/, csv],
+      [changes, () => `ID,TEXT\nA${flood(",")}`, /columns/, csv],
       ["/v1/datasources/import", () => flood("<a>"), /nested deeper/, xml],
       ["/v1/datasources/import", () => `<EntityType>${flood("<Property/>")}`, /300000 elements/, xml],
     ];

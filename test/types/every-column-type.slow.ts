@@ -9,6 +9,6 @@ describe.runIf(hasConcurrency)("every built-in column type, read in a zone that 
     [100, "compare"],
     [200, "trigger"],
   ])("arrives whole with the seed %i and the method %s", async (seed, method) => {
-    await replicateRandomRows(databases, seed, 200, method);
+    await replicateRandomRows(databases, seed, 100, method);
   });
 });

@@ -174,7 +174,7 @@ async function compareParquet({ api, url }: ReturnType<typeof useTwoDatabases>, 
     "BLOB",
   ]);
 
-  // Padding means nothing in character(n), and money and zones in arrays are not written as Postgres writes them.
+  // Padding means nothing in character(n), and money is delivered without its currency.
   const inPostgres = (column: string, type: string) =>
     ({ "char(4)": `${column}::text`, "money[]": `${column}::numeric[]` })[type] ?? column;
   const isFloat = (place: number) => ["FLOAT", "DOUBLE"].includes(types[place]![1]!);
@@ -187,10 +187,9 @@ async function compareParquet({ api, url }: ReturnType<typeof useTwoDatabases>, 
       `case when num_nulls(${name}) = 0 then (${expression})${duckType === "FLOAT" ? "::float8" : isFloat(place) ? "" : "::text"} end`,
     ];
   });
-  const { timeZone } = api.options;
   const inSource = await inUsualSession(
     url(),
-    `select ${pairs.map(([, expression], place) => `${expression} as c${place}`)} from ${name}, set_config('timezone', '${timeZone}', true) order by id`,
+    `select ${pairs.map(([, expression], place) => `${expression} as c${place}`)} from ${name} order by id`,
   );
   const named = (values: unknown[]) => Object.fromEntries(values.map((value, place) => [columns[place]!.name, value]));
   const inFile = await query(`select ${pairs.map(([expression]) => expression)} from '${file}' order by "ID"`);

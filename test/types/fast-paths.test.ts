@@ -16,6 +16,7 @@ import { SeededRandom } from "../../src/random/seeded-random.ts";
 import { subtract } from "../../src/types/decimal.ts";
 import { escapeValue, unescapeValue } from "../../src/types/line.ts";
 import { fieldTypes, typeOf } from "../../src/types/registry.ts";
+import { isJson } from "../../src/types/sql/json-syntax.ts";
 
 const sourceOf = (fields) => DataSource.draft("TEST", normalizeDefinition({ fields }));
 
@@ -154,4 +155,23 @@ test("negating a line's bytes subtracts its numbers from zero", () => {
     const negated = rewrite(Buffer.from(`${line}\n`), 0, Buffer.byteLength(line)).toString();
     expect(negated.slice(0, -1).split("\t").map(unescapeValue)).toEqual(expected);
   }
+});
+
+test("JSON is what JSON.parse takes", () => {
+  const parses = (text) => {
+    try {
+      JSON.parse(text);
+      return true;
+    } catch {
+      return false;
+    }
+  };
+  const edits = fc.array(fc.tuple(fc.nat(), fc.nat(1), fc.constantFrom("", ...'[]{},:"\\ \n-.0eu')), { maxLength: 2 });
+  const property = (json, changes) => {
+    const text = changes
+      .reduce((parts, [at, gone, added]) => parts.toSpliced(at % (parts.length + 1), gone, added), [...json])
+      .join("");
+    expect(isJson(text), text).toBe(parses(text));
+  };
+  fc.assert(fc.property(fc.json({ maxDepth: 2 }), edits, property), { seed: 6, numRuns: 1500 });
 });

@@ -74,7 +74,7 @@ describe("values", () => {
     ["JSON", '{"n":\t1.10, "list": [12345678901234567890, "}"]}'],
   ])("%s keeps %s without quotes as it was written", async (type, text) => {
     const { post, stored } = await holding({ type });
-    await post(`[{"V": ${text}, "ID": 1}]`);
+    await post(`[{"V": ${text} , "ID": 1}]`);
     expect(await stored()).toEqual([text]);
   });
 

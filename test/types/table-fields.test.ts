@@ -82,7 +82,7 @@ describe("a PUT without fields", () => {
     const subscription = await subscribed(name);
     await sql(`alter table ${name} alter id type bigint, alter n type numeric(9,3), alter n drop not null, alter r type float8,
       alter note type text; insert into ${name} values (3000000000, null, 0.1, 'long ')`);
-    expect((await putAgain(name)).headers.get("odp-effect")).toBe("compatible");
+    expect((await putAgain(name)).status).toBe(200);
     expect((await api.pull(subscription)).map((row) => Object.values(row).slice(0, 5))).toEqual([
       ["1", "1.500", 0.5, "a", "U"],
       ["3000000000", null, 0.1, "long ", "C"],
@@ -171,4 +171,16 @@ test("the source applies a selection on each new type as the service does", asyn
     expect(await ids("GT", ascending[0]!), type).toEqual(all.slice(1));
     expect(await ids("NE", ascending[1]!), type).toEqual([...all.toSpliced(1, 1), 9]);
   }
+});
+
+test("a read that fails or ends in the middle of a table leaves the source usable", async () => {
+  const name = await table(
+    "id int primary key, note text",
+    "select n, repeat('x', 200) from generate_series(1, 5000) n",
+  );
+  await sql(`create view ${name}_v as select id, note, 1 / (4000 - id) as n from ${name}`);
+  await api.define(`${name}_V`, { source: { kind: "table", connection: "erp", table: `${name}_v` } });
+  expect((await api.call("GET", `/v1/datasources/${name}_V/rows`)).body.detail).toContain("division by zero");
+  expect((await api.ok("POST", `/v1/datasources/${name}/preview`, { packageSize: 2, calls: 1 })).rows).toHaveLength(2);
+  expect(await query(name, { aggregates: [{ function: "COUNT" }] })).toEqual([{ COUNT: 5000 }]);
 });

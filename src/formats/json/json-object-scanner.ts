@@ -146,7 +146,7 @@ function readValues(bytes: Buffer, text: string, order: Int32Array): unknown[] |
     let cell: unknown = token;
     const value = order[index]!;
     const kind = kinds[value];
-    if (kind === structure) cell = bytes.toString("utf8", starts[value], structureEnds[value]);
+    if (kind === structure) cell = bytes.toString("utf8", starts[value], structureEnds[value]).trimEnd();
     else if (kind !== quoted) cell = token === "" ? null : readBareValue(token, kind === asWritten);
     else if (hasEscapes) cell = readString(token);
     if (cell === undefined) return undefined;

@@ -129,7 +129,11 @@ export class SourceSession {
     await this.#send({ text: "set local statement_timeout = 0" });
     const stream = this.#client.query(copyTo(`copy (${this.textOf(query)}) to stdout`));
     this.#running++;
-    finished(stream, () => this.#running--);
+    finished(stream, () => {
+      this.#running--;
+      // After an error it would go on reading from the connection, which is the driver's again.
+      stream.destroy();
+    });
     const pieces = stream.iterator({ destroyOnReturn: false });
     try {
       for (let piece = await this.#answer(pieces.next()); !piece.done; piece = await this.#answer(pieces.next())) {

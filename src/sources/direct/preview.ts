@@ -33,6 +33,11 @@ export interface Preview {
   report: PreviewReport;
 }
 
+/** A preview is held in memory, so it ends early once its rows are this long. */
+const mostCharacters = 32 * 1024 * 1024;
+
+const lengthOf = (postings: Posting[]): number => postings.reduce((sum, { line }) => sum + line.length, 0);
+
 /** The extractor checker. It takes no lease and stores nothing. Bad rows are listed, and any other failure is thrown with the log. */
 export async function preview(
   { db, clock }: Pick<Queues, "db" | "clock">,
@@ -44,20 +49,22 @@ export async function preview(
   const context = { ...quietContext(signal), log };
   const report: PreviewReport = { calls: [], complete: true, milliseconds: 0, log: entries, errors: [] };
   const started = performance.now();
-  let shown: Posting[] = [];
+  let [shown, characters]: [Posting[], number] = [[], 0];
+  const isFull = (): boolean => report.calls.length === mostCalls || characters >= mostCharacters;
 
   async function* called(): AsyncGenerator<Posting[]> {
     const batches = after(skip, selectedRows({ source, extractor, context }, query));
     let since = started;
     for await (const postings of extractor.hasOwnPackages ? batches : inPackages(batches, query.packageSize)) {
-      if (report.calls.length === mostCalls) report.complete = false;
+      if (isFull()) report.complete = false;
       else {
         report.calls.push({ rows: postings.length, milliseconds: elapsed(since) });
         shown = shown.concat(postings);
+        characters += lengthOf(postings);
       }
       yield postings;
       since = performance.now();
-      if (report.calls.length < mostCalls || extractor.checksAtEnd) continue;
+      if (!isFull() || extractor.checksAtEnd) continue;
       report.complete = false;
       return;
     }
@@ -92,6 +99,7 @@ async function* inPackages(batches: AsyncIterable<Posting[]>, size: number): Asy
     for await (const postings of batches) {
       pending = pending.concat(postings);
       while (pending.length >= size) yield pending.splice(0, size);
+      if (lengthOf(pending) >= mostCharacters) yield pending.splice(0);
     }
   } catch (error) {
     // The rows that are right are shown beside the errors.

@@ -3,13 +3,18 @@ import type { TypeDescriptor } from "../descriptor.ts";
 import { edmString } from "../edm.ts";
 import { either } from "../samples.ts";
 import { stringTraits } from "../text-traits.ts";
+import { isJson } from "./json-syntax.ts";
 
 function readJson(text: string): string {
+  if (isJson(text)) return text;
+  throw new ValueError("is not JSON; a string must hold JSON text, with quotes of its own around any text");
+}
+
+function writeJson(value: object): string {
   try {
-    JSON.parse(text);
-    return text;
-  } catch {
-    throw new ValueError("is not JSON; a string must hold JSON text, with quotes of its own around any text");
+    return JSON.stringify(value);
+  } catch (error) {
+    throw new ValueError(`cannot be written as JSON: ${(error as Error).message}`);
   }
 }
 
@@ -25,7 +30,7 @@ export const JSON_TEXT: TypeDescriptor = {
     fromNumber: (value) => readJson(String(value)),
     fromLongNumber: String,
     fromBoolean: String,
-    fromStructure: readJson,
+    fromStructure: writeJson,
   }),
   characters: "any",
   edm: () => [edmString({})],

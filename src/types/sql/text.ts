@@ -2,8 +2,9 @@ import { abapTextTypes } from "../abap/text.ts";
 import { wholeDigits } from "../codec.ts";
 import type { TypeDescriptor } from "../descriptor.ts";
 import { edmString } from "../edm.ts";
-import type { TextComparison } from "../postgres.ts";
-import { type ColumnFamily, plainText } from "../postgres-column.ts";
+import { formatMoment, parseMoment } from "../moment.ts";
+import type { ColumnReading, TextComparison } from "../postgres.ts";
+import { type ColumnFamily, type PostgresColumn, plainText } from "../postgres-column.ts";
 import {
   dayAsDigits,
   isAsLong,
@@ -15,10 +16,21 @@ import {
   textSamples,
 } from "../text-traits.ts";
 
-const withoutOwnType: ColumnFamily[] = ["text", "char", "inet", "money[]", "enum", "other"];
+const withoutOwnType: ColumnFamily[] = ["text", "char", "inet", "money[]", "timestamptz list", "enum", "other"];
 const heldAsTheyStand = [...abapTextTypes, "TEXT", "UUID", "JSON"];
 
 const asItIs: TextComparison = { by: "text", keepsBlanks: true, canonical: String, variants: (value) => [value] };
+
+const notInUtc = /\d+-\d\d-\d\d [\d:.]+(?!\+00(?!:))[+-][\d:]+(?: BC)?/g;
+
+function converterFor(column: PostgresColumn): ColumnReading["convert"] {
+  // Without a length, a character column is not padded, so its blanks are those that were stored.
+  if (column.family === "char" && !column.length) return undefined;
+  if (column.family !== "timestamptz list") return plainText(column);
+  // Otherwise the same value would have another text in each session's zone.
+  const inUtc = (stamp: string): string => formatMoment(parseMoment(stamp)!, "Z").replace("T", " ").replace("Z", "+00");
+  return (text) => text.replace(notInUtc, inUtc);
+}
 
 /** Text that keeps its blanks. It also carries any column type that has no field type of its own. */
 export const TEXT: TypeDescriptor = {
@@ -38,8 +50,7 @@ export const TEXT: TypeDescriptor = {
   postgres: {
     propose: ({ family, length }) => (withoutOwnType.includes(family) ? { length } : undefined),
     reading: (field, column) => ({
-      // Without a length, a character column is not padded, so its blanks are those that were stored.
-      convert: column.family === "char" && !column.length ? undefined : plainText(column),
+      convert: converterFor(column),
       exact: withoutOwnType.includes(column.family) && isAsLong(field, column),
     }),
     // For other types, a cast to text may differ from their output.
