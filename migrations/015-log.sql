@@ -50,7 +50,7 @@ create table replicated_tables (
   name text not null,
   datasource text not null unique,
   -- Its columns, in the order of the index.
-  primary_key text[] not null default '{}',
+  primary_key text[] not null,
   dropped boolean not null default false,
   -- Why the DataSource could not be defined.
   error text,

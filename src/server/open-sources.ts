@@ -52,8 +52,10 @@ export async function openSources(
   // No database is made on somebody else's server. The sample tables are generated, so a throwaway one serves as well.
   let throwaway: Promise<Engine> | undefined;
   const openSamples = async (): Promise<DatabaseAccess> => {
-    if (!engine.openSibling) throwaway ??= openEngine({ ephemeral: true, engine: "pglite" });
-    const access = await (throwaway ?? engine.openSibling!(sampleConnection));
+    if (!engine.openSibling) throwaway ??= openEngine({ ephemeral: true });
+    const host = (await throwaway) ?? engine;
+    // A sibling would be a second PGlite. On Postgres it keeps queries from running as a superuser.
+    const access = throwaway && host.kind === "pglite" ? host : await host.openSibling!(sampleConnection);
     await fillSampleDatabase(access, todayIn(clock.now(), timeZone));
     return access;
   };

@@ -26,6 +26,8 @@ const [source, service] = [await soakDatabase(undefined), await soakDatabase(und
 const target = service.url.replace("/postgres?", "/target?");
 const pgbench = join((await findInstallation())!.binFolder, "pgbench");
 const complaints: string[] = [];
+/** The faults, the schema changes and what odp said, to be shown after a violation. */
+const events: string[] = [];
 const done = { snapshots: 0, transactions: 0, writing: false };
 
 /** A program that is started again whenever it ends. */
@@ -38,6 +40,7 @@ function keepRunning(program: string, args: string[], env: object = {}, mayEnd =
       let last = "";
       createInterface(child.stderr!).on("line", (line) => {
         if (line.includes('"level":"error"')) complaints.push(line);
+        if (!mayEnd) events.push(line);
         last = line;
       });
       await once(child, "close");
@@ -80,9 +83,13 @@ async function watchBalances() {
 async function harm(harms: Record<string, () => unknown>) {
   const counts = new Map<string, number>();
   for (let faults = Number(values.faults); faults > 0 || schemaChanges.length > 0; faults--) {
-    if (faults % 2 === 0 && schemaChanges.length > 0) await queryOnceUp(source.url, schemaChanges.shift()!);
+    if (faults % 2 === 0 && schemaChanges.length > 0) {
+      events.push(schemaChanges[0]!);
+      await queryOnceUp(source.url, schemaChanges.shift()!);
+    }
     const [name, cause] = Object.entries(harms)[roll(Object.keys(harms).length)]!;
     await setTimeout(roll(2000));
+    events.push(name);
     await cause();
     counts.set(name, (counts.get(name) ?? 0) + 1);
     // Most faults wait until the target moves again. The others strike during the recovery.
@@ -156,7 +163,7 @@ async function soak() {
 }
 
 const failure = await soak().catch((error) => error);
-if (failure) console.error(failure, done, [...new Set(complaints)].slice(0, 10));
+if (failure) console.error(failure, done, events.slice(-20), [...new Set(complaints)].slice(0, 10));
 await Promise.all(programs.map(({ stop }) => stop()));
 await Promise.all([source.stop(), service.stop()]);
 process.exit(failure ? 1 : 0);

@@ -39,7 +39,7 @@ export interface LogTables {
     schema: string;
     name: string;
     datasource: string;
-    primary_key: Generated<string[]>;
+    primary_key: string[];
     dropped: Generated<boolean>;
     error: string | null;
   };

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { sql } from "kysely";
 import type { Sql } from "../../db/database.ts";
 import type { DataSource } from "../../model/datasource.ts";
@@ -19,8 +20,8 @@ export async function reserveName(
   const { schema, name } = table;
   for (const datasource of datasourceNames(settings.prefix, table)) {
     const { rows } = await sql<MemberRow>`
-      insert into odp.replicated_tables (replication, schema, name, datasource)
-      select name, ${schema}, ${name}, ${datasource} from odp.replications
+      insert into odp.replicated_tables (replication, schema, name, datasource, primary_key)
+      select name, ${schema}, ${name}, ${datasource}, ${table.primaryKey} from odp.replications
       where name = ${replication} and not deleting and not exists (select from odp.datasources where name = ${datasource})
       for share on conflict do nothing returning *`.execute(db);
     if (rows[0]) return rows[0];
@@ -45,10 +46,10 @@ export async function defineMember(
   const db = provider.db.sql;
   const { source: was, ...kept } = existing?.definition ?? {};
   const hadRowIds = was?.kind === "table" && was.rowIds === true;
-  const isKeyless = table.primaryKey.length === 0;
-  // Another key would end the subscriptions. Row ids stay right when a table gains a key, and so does a key that is still unique.
-  const changesKey = existing && hadRowIds !== isKeyless && (await withSubscriptions(db, [member])).length === 0;
-  const rowIds = existing && !changesKey ? hadRowIds : isKeyless;
+  const hasNewKey = existing && !isDeepStrictEqual(member.primary_key, table.primaryKey);
+  // Subscribers keep the key that they know. Row ids stay right when a table gains a key, and so does a key that is still unique.
+  const changesKey = hasNewKey && (await withSubscriptions(db, [member])).length === 0;
+  const rowIds = existing && !changesKey ? hadRowIds : table.primaryKey.length === 0;
   const source = sourceFor(settings, table, rowIds);
   if (!changesKey && was?.kind === "table" && was.delta?.method === source.delta!.method) return;
   const definition =

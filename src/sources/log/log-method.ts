@@ -3,7 +3,6 @@ import type { DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import { readQueueEnds } from "../../queue/queue-locks.ts";
 import { inSession } from "../connections/source-session.ts";
-import type { ReadContext } from "../extractor.ts";
 import { readFailures } from "../failures.ts";
 import type { Sources } from "../sources.ts";
 import type { DeltaMethod } from "../table/delta-method.ts";
@@ -19,6 +18,8 @@ const offerMilliseconds = 1000;
 const retryMilliseconds = 200;
 /** How long a call waits for the source to be set up or cleaned up. The capture goes on with it afterwards. */
 const settleMilliseconds = 5000;
+const waitingNotice =
+  "Waiting for the capture from the log. It may be reading tables, or waiting for a lock or an open transaction in the source.";
 
 /** Captures changes from the write-ahead log. The connection's capture makes and removes what that needs in the source. */
 export const logMethod: DeltaMethod = {
@@ -34,7 +35,12 @@ export const logMethod: DeltaMethod = {
     await inSession(connection, "read", sources.background.signal, (session) => describeTable(session, source));
   },
 
-  delta: (sources, source) => ({ refresh: (context) => catchUp(sources, source, context) }),
+  delta: (sources, source) => ({
+    async refresh({ signal, log }) {
+      const notice = globalThis.setTimeout(() => log("info", waitingNotice), settleMilliseconds);
+      await catchUp(sources, source, signal).finally(() => clearTimeout(notice));
+    },
+  }),
 
   async tearDown(sources, { name, everything }) {
     const { db, catalog, connections } = sources;
@@ -85,7 +91,7 @@ export function startLogCaptures(sources: Sources): void {
 }
 
 /** Ends once the queue has all that the source had committed at the call. */
-async function catchUp(sources: Sources, source: DataSource, { signal }: ReadContext): Promise<void> {
+async function catchUp(sources: Sources, source: DataSource, signal: AbortSignal): Promise<void> {
   const db = sources.db.sql;
   const capture = await ConnectionCapture.of(sources, loggedConnection(source)!);
   for (;;) {

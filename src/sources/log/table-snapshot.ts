@@ -29,6 +29,8 @@ interface SnapshotOptions {
 
 /** Below Postgres's deadlock_timeout, so that it is never a migration that has to give way. */
 const lockMilliseconds = 500;
+/** A lock, a deadlock, or a table that was dropped or closed to us just now, which the next inspection shows. */
+const passingStates: unknown[] = ["55P03", "40P01", "42P01", "3F000", "42501"];
 const inMemoryBytes = 8 * 1024 * 1024;
 
 /** Gives nothing if this is a bad moment: a table is locked or has just changed, or a commit is not visible yet. */
@@ -53,12 +55,13 @@ export async function takeSnapshot(
       rows.set(table, await readTable(context, session, table, inMemoryBytes / tables.length));
       if (performance.now() > deadline) break;
     }
+    await session.close();
+    // This is only for the flush, without which the stream might not reach the position.
     await currentPosition(connection, signal);
     return { rows, shows, position: parseLsn(end!.position) };
   } catch (error) {
     await closeSnapshot({ rows });
-    // A table that was dropped or closed to us just now shows in the next inspection.
-    if (sqlStateOf(error)) return undefined;
+    if (passingStates.includes(sqlStateOf(error))) return undefined;
     throw error;
   } finally {
     await session.close();
