@@ -45,27 +45,19 @@ export class RequestRows {
     return { id, mode, from, to, upperTsn, createdAt, rows: rows - skipped, skipped, stacked, loadedAt };
   }
 
-  /** The next batch is fetched while the caller works on one. It throws if fewer rows arrive than the request has. */
-  async *batches(format: TextFormat): AsyncGenerator<PlacedBatch> {
-    for await (const batch of Readable.from(this.#fetchAll(format), { highWaterMark: 1 })) {
-      this.#options.onProgress?.(this.request, batch.offset);
-      yield withoutRowsBefore(this.#overlap.skipped, batch);
-    }
-    this.#options.onProgress?.(this.request, this.request.rows);
+  /** It throws if fewer rows arrive than the request has. */
+  batches(format: TextFormat): AsyncGenerator<RowBatch> {
+    return this.#read(format, (batch) => batch);
+  }
+
+  changes(): AsyncGenerator<DeliveredChange[]> {
+    const pair = pairImages();
+    return this.#read("csv", (batch) => pair(this.values(batch), batch.offset));
   }
 
   /** Each row has its fields' values, and then the two change columns. */
   values(batch: RowBatch): Values[] {
-    const rows = csvValues(batch);
-    for (const [index, field] of this.fields.entries()) {
-      if (!isNullable(field)) for (const row of rows) row[index] ??= "";
-    }
-    return rows;
-  }
-
-  async *changes(): AsyncGenerator<DeliveredChange[]> {
-    const pair = pairImages();
-    for await (const batch of this.batches("csv")) yield pair(this.values(batch), batch.offset);
+    return csvValues(batch, [...this.fields.map((field) => (isNullable(field) ? null : "")), ""]);
   }
 
   /** From the last change to the first. It works on a request that a rewind has cancelled, too. */
@@ -83,12 +75,24 @@ export class RequestRows {
     this.#requireAll(this.request.rows - offset);
   }
 
-  async *#fetchAll(format: TextFormat): AsyncGenerator<PlacedBatch> {
+  /** The next batch is fetched and converted while the caller waits for the target to take one. */
+  async *#read<Rows>(format: TextFormat, convert: (batch: PlacedBatch) => Rows): AsyncGenerator<Rows> {
+    for await (const { offset, rows } of Readable.from(this.#fetchAll(format, convert), { highWaterMark: 1 })) {
+      this.#options.onProgress?.(this.request, offset);
+      yield rows;
+    }
+    this.#options.onProgress?.(this.request, this.request.rows);
+  }
+
+  async *#fetchAll<Rows>(
+    format: TextFormat,
+    convert: (batch: PlacedBatch) => Rows,
+  ): AsyncGenerator<{ offset: number; rows: Rows }> {
     let offset = 0;
     // A request without rows has no package, but its CSV still has a header.
     for (let number = Math.min(this.request.packages, 1); number <= this.request.packages; number++) {
       for await (const batch of this.#fetchPackage(number, format, false)) {
-        yield { ...batch, offset };
+        yield { offset, rows: convert(withoutRowsBefore(this.#overlap.skipped, { ...batch, offset })) };
         offset += batch.bounds.length - 1;
       }
     }

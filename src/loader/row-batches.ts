@@ -45,8 +45,8 @@ function rowBounds(bytes: Buffer, format: TextFormat): number[] {
   return bounds;
 }
 
-/** The values of a batch of CSV. An empty one without quotes is null. */
-export function csvValues({ bytes, bounds }: RowBatch): (string | null)[][] {
+/** The values of a batch of CSV. `forEmpty` gives, by column, the value of an empty one without quotes. */
+export function csvValues({ bytes, bounds }: RowBatch, forEmpty: ("" | null)[]): (string | null)[][] {
   const rows: (string | null)[][] = [];
   for (let row = 1; row < bounds.length; row++) {
     const line = bytes.toString("utf8", bounds[row - 1], bounds[row]! - 1);
@@ -58,7 +58,7 @@ export function csvValues({ bytes, bounds }: RowBatch): (string | null)[][] {
       } else {
         end = line.indexOf(",", start);
         if (end < 0) end = line.length;
-        values.push(end > start ? line.slice(start, end) : null);
+        values.push(end > start ? line.slice(start, end) : forEmpty[values.length]!);
       }
     }
     rows.push(values);

@@ -19,7 +19,7 @@ export function pairImages(): (rows: Values[], offset: number) => DeliveredChang
     const changes: DeliveredChange[] = [];
     for (const [index, row] of rows.entries()) {
       const counter = Number(row.pop());
-      const change = { at: offset + index, mode: row.pop() ?? "", counter, row, before: before?.row };
+      const change = { at: offset + index, mode: row.pop()!, counter, row, before: before?.row };
       before = change.mode === "U" && counter === -1 ? change : undefined;
       if (!before) changes.push(change);
     }

@@ -23,7 +23,7 @@ async function* parquetPieces(rows: RequestRows): AsyncGenerator<Buffer> {
   const encoder = new ParquetEncoder(rows.fields, true);
   for await (const batch of rows.batches("csv")) {
     for (const row of rows.values(batch)) {
-      encoder.add((index) => row[index]!, { mode: row.at(-2) ?? "", counter: Number(row.at(-1)) });
+      encoder.add((index) => row[index]!, { mode: row.at(-2)!, counter: Number(row.at(-1)) });
     }
     yield encoder.rowGroup();
   }

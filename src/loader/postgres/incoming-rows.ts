@@ -2,8 +2,6 @@ import { type RawBuilder, sql } from "kysely";
 import type { Booking } from "../booking/booking-rules.ts";
 import type { TableColumn } from "./table-columns.ts";
 
-const needsEscape = /["\\]/;
-
 /**
  * Bookings as a relation named `incoming`, with a text column for each of `columns`.
  * Its column `flagged` tells which bookings have the action `flag`, and `place` numbers them.
@@ -23,11 +21,15 @@ export function incomingName({ index }: TableColumn): RawBuilder<unknown> {
   return sql.id(`v${index}`);
 }
 
-/** The driver can do this too, but takes three times as long. */
+/**
+ * The driver takes several times as long for this. A JSON array differs from one of Postgres only in its brackets
+ * and in that it escapes control characters too.
+ */
 function arrayLiteral(bookings: Booking[], index: number): string {
-  const elements = bookings.map(({ row }) => {
-    const value = row[index]!;
-    return value === null ? "NULL" : `"${needsEscape.test(value) ? value.replace(/["\\]/g, "\\$&") : value}"`;
-  });
-  return `{${elements.join()}}`;
+  const elements = JSON.stringify(bookings.map(({ row }) => row[index])).slice(1, -1);
+  return `{${elements.includes("\\") ? elements.replace(/\\(?:u....|.)/g, withoutControlEscape) : elements}}`;
+}
+
+function withoutControlEscape(sequence: string): string {
+  return sequence[1] === '"' || sequence[1] === "\\" ? sequence : JSON.parse(`"${sequence}"`);
 }
