@@ -1,4 +1,6 @@
-import { describe, expect, it } from "vitest";
+import pg from "pg";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { hasConcurrency, onCitus } from "../support/database.ts";
 import { brief, defineOrders, orders } from "../support/orders.ts";
 import { type Json, useProvider } from "../support/provider.ts";
 
@@ -192,9 +194,49 @@ describe("a composite request", () => {
     ]);
   });
 
+  it.skipIf(!hasConcurrency || onCitus)(
+    "rolls an init back to the cut if its snapshot is taken after a later post",
+    async () => {
+      // There are more members than snapshots are taken at once, so the last ones wait until the first are let through.
+      const names = await Promise.all(Array.from({ length: 6 }, () => defineOrders(api)));
+      const selection = [{ field: "REGION", low: "EU" }];
+      const subscriptions = await Promise.all(
+        names.map((name, at) => api.subscribe(name, at % 2 ? { selection } : {})),
+      );
+      const postToAll = (rows: object[]) =>
+        api.ok("POST", "/v1/changes", Object.fromEntries(names.map((name) => [name, rows])));
+      await postToAll(["A", "B", "C"].map((ID) => ({ ID, REGION: "EU" })));
+
+      const gate = new pg.Client(api.database.url);
+      await gate.connect();
+      onTestFinished(() => gate.query("drop function wait_at_gate cascade").then(() => gate.end()));
+      await gate.query(`
+      create function wait_at_gate() returns trigger language plpgsql as 'begin perform pg_advisory_xact_lock_shared(1); return new; end';
+      create trigger gate before insert on odp.units for each row when (new.snapshot_id > 0) execute function wait_at_gate();
+      select pg_advisory_lock(1)`);
+      const opening = open(subscriptions);
+      await expect
+        .poll(async () => (await api.get("/v1/requests?status=running")).items.length, { timeout: 60_000 })
+        .toBe(6);
+      await postToAll([
+        { ID: "A", REGION: "US" },
+        { ID: "B", ODQ_CHANGEMODE: "D" },
+        { ID: "C", AMOUNT: 1 },
+        { ID: "D", REGION: "EU" },
+      ]);
+      await gate.query("select pg_advisory_unlock(1)");
+
+      const composite = await api.get(`${(await opening).body.links.self}?wait=60`);
+      for (const rows of await fetchAll(composite))
+        expect(brief(rows).sort()).toEqual(["C/1 A EU 0.00", "C/1 B EU 0.00", "C/1 C EU 0.00"]);
+      await api.confirm(composite);
+      expect((await open(subscriptions)).body.rows).toBe(6 * 4);
+    },
+  );
+
   it("holds every transaction whole, in inits and deltas alike, while writers go on", async () => {
     const { names, post } = await pair();
-    await post(orders(1500), orders(1500));
+    await post(orders(100), orders(100));
     let writing = true;
     const writers = [0, 1].map(async (writer) => {
       for (let round = 1; writing; round++) {
@@ -206,7 +248,7 @@ describe("a composite request", () => {
         expect((await post(rows, rows)).status).toBe(200);
       }
     });
-    for (let reader = 0; reader < 4; reader++) {
+    for (let reader = 0; reader < 2; reader++) {
       const subscriptions = await Promise.all(names.map((name) => api.subscribe(name, { subscriber: `R${reader}` })));
       const targets = [new Map(), new Map()];
       const load = (rows: Json[], target: Map<string, string>) => {

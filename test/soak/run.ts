@@ -105,7 +105,7 @@ async function producePair(producer: number) {
   done.pairProducers++;
 }
 
-/** They start one after the other, so their inits have to be rolled back to the cut. */
+/** They start one after the other, so that their inits meet posts in flight. */
 async function subscribeToPair(index: number) {
   await until(() => done.posted >= (index * changes) / 5);
   await followPair(caller, pair, new PairChecker(`pair${index}`, pair), () => done.pairProducers === 2);
