@@ -25,10 +25,14 @@ export class OdpQueue {
     return new OdpQueue(http, this.name);
   }
 
-  static async create(http: Http, options: { keyed?: boolean; width?: number } = {}): Promise<OdpQueue> {
+  static create(http: Http, options: { keyed?: boolean; width?: number } = {}): Promise<OdpQueue> {
+    return OdpQueue.define(http, { deltaProcess: options.keyed ? "ABR" : "NEWD", fields: orderFields(options) });
+  }
+
+  /** With other fields than those of order items. */
+  static async define(http: Http, definition: object): Promise<OdpQueue> {
     const queue = new OdpQueue(http);
-    const deltaProcess = options.keyed ? "ABR" : "NEWD";
-    await http.json("PUT", `/v1/datasources/${queue.name}`, { deltaProcess, fields: orderFields(options) });
+    await http.json("PUT", `/v1/datasources/${queue.name}`, definition);
     return queue;
   }
 

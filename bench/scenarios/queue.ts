@@ -6,7 +6,7 @@ import { OutboxQueue } from "../harness/outbox-queue.ts";
 
 const unit = "thousand rows a second";
 
-/** Writes and reads beside the outbox: one client, posts of 1,000 rows, pages of 5,000. */
+/** Rows without a key, appended and read beside the outbox: one client, posts of 1,000 rows, pages of 5,000. */
 export default async function queue(bench: Bench): Promise<void> {
   const rows = bench.size(100_000);
   const [service, outbox] = [await bench.service(), await bench.peer("outbox")];
@@ -15,7 +15,6 @@ export default async function queue(bench: Bench): Promise<void> {
     ndjson: orderBodies(rows, { format: "ndjson" }),
     csv: orderBodies(rows, { format: "csv" }),
   };
-  const revised = orderBodies(rows, { revision: 1 });
   const timed = (work: () => Promise<number>): Promise<number> =>
     rate(rows, async () => assert.equal(await work(), rows));
 
@@ -41,29 +40,17 @@ export default async function queue(bench: Bench): Promise<void> {
   bench.note("queue disk, bytes a row", ourDisk);
   bench.target("queue disk / outbox", ourDisk / theirDisk, { atMost: 1 / 3 });
 
-  const subscribed = async (keyed: boolean): Promise<OdpQueue> => {
-    const queue = await OdpQueue.create(service.http, { keyed });
+  const write = (format: BodyFormat) => async () => {
+    const queue = await OdpQueue.create(service.http);
     await queue.subscribe();
-    return queue;
-  };
-  const write = (keyed: boolean, format: BodyFormat) => async () => {
-    const queue = await subscribed(keyed);
     return timed(() => queue.post(bodies[format], format));
   };
-  const written = await bench.compare("Write", unit, {
+  const written = await bench.compare("Append", unit, {
     outbox: () => timed(() => new OutboxQueue(outbox).post(bodies.json)),
-    "keyless JSON": write(false, "json"),
-    "keyless NDJSON": write(false, "ndjson"),
-    "keyless CSV": write(false, "csv"),
-    "keyed insert": write(true, "json"),
-    "keyed update": async () => {
-      const queue = await subscribed(true);
-      await queue.post(bodies.csv, "csv");
-      return timed(() => queue.post(revised));
-    },
+    JSON: write("json"),
+    NDJSON: write("ndjson"),
+    CSV: write("csv"),
   });
-  bench.target("keyless CSV / outbox", written["keyless CSV"] / written.outbox, { atLeast: 2 });
-  bench.target("keyless JSON / outbox", written["keyless JSON"] / written.outbox, { atLeast: 1.5 });
-  bench.target("keyed insert / outbox", written["keyed insert"] / written.outbox, { atLeast: 1 });
-  bench.target("keyed update / outbox", written["keyed update"] / written.outbox, { atLeast: 0.6 });
+  bench.target("CSV / outbox", written.CSV / written.outbox, { atLeast: 2 });
+  bench.target("JSON / outbox", written.JSON / written.outbox, { atLeast: 2 });
 }
