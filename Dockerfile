@@ -19,6 +19,6 @@ VOLUME /data
 ENV NODE_ENV=production ODP_HOST=0.0.0.0 ODP_DATA_DIR=/data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
-  CMD ["node", "-e", "fetch(`http://127.0.0.1:${process.env.ODP_PORT ?? 8000}/health/ready`).then((r) => process.exit(r.ok ? 0 : 1))"]
+  CMD ["node", "dist/cli/health-check.js"]
 ENTRYPOINT ["node", "dist/cli/odp.js"]
 CMD ["serve"]

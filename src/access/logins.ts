@@ -4,7 +4,7 @@ import type { Clock } from "../model/clock.ts";
 import { OdpError } from "../model/errors.ts";
 import { LoginThrottle } from "./login-throttle.ts";
 import { matchesHash, unmatchableHash } from "./password-hash.ts";
-import type { Principal } from "./principal.ts";
+import { type Principal, principalOf } from "./principal.ts";
 import { longestUserName, type UserDirectory } from "./users.ts";
 
 const failuresPerName = 10;
@@ -50,7 +50,7 @@ export class Logins {
       this.#checks.set(key, check);
     }
     if (!(await check) || !user) throw new OdpError("unauthorized", "The name or the password is wrong.");
-    return { name, roles: user.roles, datasources: user.datasources };
+    return principalOf(user);
   }
 
   /** An address gets one scrypt at a time, so it cannot take every thread, and many users behind it do not look like guesses. */

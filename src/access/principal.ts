@@ -10,13 +10,27 @@ export interface Principal {
   roles: Role[];
   /** Name patterns that limit every role. Null is no limit. */
   datasources: string[] | null;
+  /** Patterns of the source connections and extractor modules that a limited admin may name in a definition. */
+  connections: string[];
+  modules: string[];
 }
 
 /** While no user is defined, every caller is this one. */
-export const anonymous: Principal = { name: "anonymous", roles: ["admin"], datasources: null };
+export const anonymous: Principal = {
+  name: "anonymous",
+  roles: ["admin"],
+  datasources: null,
+  connections: [],
+  modules: [],
+};
 
 /** What a route asks of its caller. `operator` is an admin without name patterns, for calls that span all DataSources. */
 export type Requirement = Role | "operator" | "login" | "public";
+
+/** Leaves out whatever else is known of a user, such as the hash of the password. */
+export function principalOf({ name, roles, datasources, connections, modules }: Principal): Principal {
+  return { name, roles, datasources, connections, modules };
+}
 
 export function hasRole(principal: Principal, role: Role): boolean {
   return principal.roles.includes(role) || principal.roles.includes("admin");

@@ -1,5 +1,5 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
-import { anonymous, type Principal } from "./principal.ts";
+import { anonymous, type Principal, principalOf } from "./principal.ts";
 import type { UserDirectory } from "./users.ts";
 
 /** Each call starts it anew, so only a session that is left alone runs out. */
@@ -20,7 +20,7 @@ export async function resumeSession(users: UserDirectory | undefined, session: s
   const user = users ? await users.find(name) : { ...anonymous, passwordHash: "" };
   if (!user || !timingSafeEqual(Buffer.from(given!), Buffer.from(signature(claim, user.passwordHash))))
     return undefined;
-  return { name, roles: user.roles, datasources: user.datasources };
+  return principalOf({ ...user, name });
 }
 
 function signature(claim: string, passwordHash: string): string {

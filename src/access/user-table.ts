@@ -17,7 +17,8 @@ export type UsersByName = Map<string, StoredUser>;
 export async function readUsers(db: Sql, after = ""): Promise<UsersByName> {
   const rows = await db
     .selectFrom("users")
-    .select(["name", "roles", "datasources", "password_hash as passwordHash", "changed_at as changedAt"])
+    .select(["name", "roles", "datasources", "connections", "modules"])
+    .select(["password_hash as passwordHash", "changed_at as changedAt"])
     .$narrowType<{ roles: Role[] }>()
     .where("name", ">", after)
     .orderBy("name")
@@ -25,11 +26,8 @@ export async function readUsers(db: Sql, after = ""): Promise<UsersByName> {
   return new Map(rows.map((user) => [user.name, user]));
 }
 
-export async function writeUser(
-  trx: Sql,
-  { name, roles, datasources, passwordHash, changedAt }: StoredUser,
-): Promise<void> {
-  const values = { roles, datasources, password_hash: passwordHash, changed_at: changedAt };
+export async function writeUser(trx: Sql, { name, passwordHash, changedAt, ...rights }: StoredUser): Promise<void> {
+  const values = { ...rights, password_hash: passwordHash, changed_at: changedAt };
   await trx
     .insertInto("users")
     .values({ name, ...values })

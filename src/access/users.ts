@@ -24,6 +24,8 @@ export interface UserSettings {
   password?: string | undefined;
   roles: Role[];
   datasources?: string[] | null | undefined;
+  connections?: string[] | undefined;
+  modules?: string[] | undefined;
 }
 
 /** What a login is checked against. */
@@ -67,7 +69,8 @@ export class Users implements UserDirectory {
     return [...(await readUsers(this.#db.sql, after)).values()].map(withoutHash);
   }
 
-  async put(name: string, { password, roles, datasources }: UserSettings): Promise<{ user: User; created: boolean }> {
+  async put(name: string, settings: UserSettings): Promise<{ user: User; created: boolean }> {
+    const { password, roles, datasources, connections = [], modules = [] } = settings;
     const newHash = password === undefined ? undefined : await hashPassword(password);
     const result = await changeUsers(this.#db.sql, async (trx, before) => {
       const passwordHash = newHash ?? before.get(name)?.passwordHash;
@@ -76,6 +79,8 @@ export class Users implements UserDirectory {
         name,
         roles: [...new Set(roles)],
         datasources: datasources?.map((pattern) => pattern.toUpperCase()) ?? null,
+        connections,
+        modules,
         changedAt: this.#clock.now(),
       };
       await writeUser(trx, { ...user, passwordHash });

@@ -5,6 +5,8 @@ import { copyRows } from "../lines/postgres-rows.ts";
 import { wholeLines } from "../lines/whole-lines.ts";
 import { matchColumns, storedFields } from "../loader/postgres/table-columns.ts";
 import { LostNulls } from "../model/lost-nulls.ts";
+import { PostgresClient } from "../postgres/client.ts";
+import { parseConnectionUrl } from "../postgres/connection-url.ts";
 import type { Field } from "../types/field.ts";
 import { unescapeValue } from "../types/line.ts";
 import { type PostgresColumn, postgresColumn, textSettings } from "../types/postgres-column.ts";
@@ -30,7 +32,7 @@ export async function openTable(
   if (table === undefined || !/^postgres(ql)?:\/\//.test(url)) {
     throw new CommandError("A table is named by a postgres:// address together with --table.", exitCodes.usage);
   }
-  const database = new pg.Client({ connectionString: url, connectionTimeoutMillis: 10_000 });
+  const database = new PostgresClient({ ...parseConnectionUrl(url, "the address"), connectionTimeoutMillis: 10_000 });
   // The statement that is running reports a lost connection too.
   database.on("error", () => {});
   await database.connect().catch((error) => {

@@ -53,11 +53,6 @@ export function serveCommand(): Command {
 }
 
 async function serve({ json, ...options }: ServeOptions): Promise<void> {
-  const { setFlagsFromString } = await import("node:v8");
-  // With memory to spare, V8 lets garbage grow to several times what is live. This keeps large transfers near 200 MB.
-  setFlagsFromString("--heap-growing-percent=100");
-  // All rows of a batch outlive a collection that falls within it, which V8 would take as a sign that rows live long.
-  setFlagsFromString("--no-allocation-site-pretenuring");
   const { startServer } = await import("../server/start-server.ts");
   const server = await startServer({
     databaseUrl: process.env.DATABASE_URL,

@@ -1,4 +1,5 @@
 import type pg from "pg";
+import type { Logger } from "../log/logger.ts";
 import { isUnreachable } from "./database-errors.ts";
 import { repeat } from "./repeat.ts";
 
@@ -8,14 +9,19 @@ import { repeat } from "./repeat.ts";
  * this checks that the server still accepts a new one, and breaks the busy ones if it does not.
  * Returns the way to stop it.
  */
-export function watchConnections(pool: pg.Pool, newClient: () => pg.Client, intervalMs: number): () => void {
+export function watchConnections(
+  pool: pg.Pool,
+  newClient: () => pg.Client,
+  intervalMs: number,
+  log: Logger,
+): () => void {
   const busySince = new Map<pg.PoolClient, number>();
   pool.on("acquire", (client) => busySince.set(client, performance.now()));
   pool.on("release", (_error, client) => busySince.delete(client));
   const overdue = (): pg.PoolClient[] =>
     [...busySince].filter(([, since]) => performance.now() - since >= intervalMs).map(([client]) => client);
 
-  return repeat(intervalMs, async () => {
+  return repeat(intervalMs, log, "watching the database connections", async () => {
     if (overdue().length === 0 || (await answers(newClient()))) return;
     for (const client of overdue()) client.connection.stream.destroy();
   });

@@ -1,8 +1,9 @@
 import pg from "pg";
 import { OdpError } from "../model/errors.ts";
+import { readOnlyState } from "../postgres/pool.ts";
 
-/** Connection failures, refused logins, a missing database, no free connection, shutdown, and a standby after a failover. */
-const unavailableStates = /^(08(?!P01)|28|3D000|53300|57P0|25P03|25006)/;
+/** Connection failures, refused logins, a missing database, no free connection, and shutdown. */
+const unavailableStates = /^(08(?!P01)|28|3D000|53300|57P0|25P03)/;
 /**
  * A conflict or deadlock, a lack of memory, the server's own lock_timeout and statement_timeout or a cancel by its
  * operator, and an I/O error, which is also how Citus reports a worker that it lost during a write.
@@ -32,6 +33,9 @@ export function translateDatabaseError(error: unknown): OdpError | undefined {
       "The service's temporary folder is full. Free some space there or point TMPDIR elsewhere, then try again.",
     );
   }
+  if (code === readOnlyState) {
+    return new OdpError("database-unavailable", "The database is read-only, as during a failover. Try again shortly.");
+  }
   if (abandonedStates.has(code)) {
     return new OdpError(
       "database-unavailable",
@@ -52,6 +56,10 @@ export function isUnreachable(error: Error): boolean {
   // An HTTP client that hangs up causes ECONNRESET too, but without a system call.
   if (lostSocketCodes.has(code)) return syscall !== undefined;
   return driverMessages.test(error.message);
+}
+
+export function isLockTimeout(error: unknown): boolean {
+  return error instanceof pg.DatabaseError && error.code === "55P03";
 }
 
 function isRefusal(error: Error): boolean {

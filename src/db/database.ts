@@ -2,6 +2,8 @@ import { Kysely, PostgresDialect } from "kysely";
 import pLimit, { type LimitFunction } from "p-limit";
 import pg from "pg";
 import type { Logger } from "../log/logger.ts";
+import { type ConnectionConfig, PostgresClient } from "../postgres/client.ts";
+import { createPool } from "../postgres/pool.ts";
 import { watchConnections } from "./connection-watchdog.ts";
 import { GuardedDialect } from "./guarded-dialect.ts";
 import type { Tables } from "./tables.ts";
@@ -13,9 +15,11 @@ export const schema = "odp";
 export type Sql = Kysely<Tables>;
 
 interface DatabaseOptions {
-  connection: pg.ClientConfig;
+  connection: ConnectionConfig;
   poolSize: number;
   log: Logger;
+  /** For a source, which may well be a standby. */
+  mayBeReadOnly?: boolean;
   /** How long the server may take to accept a connection before it counts as down. */
   connectTimeoutMs?: number;
 }
@@ -38,7 +42,7 @@ export class Database {
   readonly longWrites: LimitFunction;
   /** Likewise the batches of a crowd of readers, behind which a heartbeat would come too late. */
   readonly batchReads: LimitFunction;
-  readonly #clientConfig: pg.ClientConfig;
+  readonly #clientConfig: ConnectionConfig;
   readonly #stopWatching: (() => void) | undefined;
 
   constructor(options: DatabaseOptions) {
@@ -60,29 +64,23 @@ export class Database {
       connectionTimeoutMillis: isRemote ? connectTimeoutMs : poolWaitMs,
     };
     this.#clientConfig = clientConfig;
-    this.pool = new pg.Pool({
+    const poolOptions = {
       max: poolSize,
       // The pool would apply one limit both to connecting and to waiting for a free connection.
       connectionTimeoutMillis: poolWaitMs,
       // A new backend starts with cold caches, which a caller who comes every few seconds would pay for each time.
       idleTimeoutMillis: 300_000,
-      Client: class extends pg.Client {
-        constructor() {
-          super(clientConfig);
-        }
-      },
-    });
-    // pg reports a lost connection as an event, idle or not, and an unheard one ends the process.
+    };
+    this.pool = createPool(clientConfig, poolOptions, !options.mayBeReadOnly);
     this.pool.on("error", (error) => log.warn({ cause: error.message }, "an idle database connection was lost"));
-    this.pool.on("connect", (client) => client.on("error", () => {}));
-    if (isRemote) this.#stopWatching = watchConnections(this.pool, () => this.newClient(), connectTimeoutMs / 2);
+    if (isRemote) this.#stopWatching = watchConnections(this.pool, () => this.newClient(), connectTimeoutMs / 2, log);
     const Dialect = isRemote ? GuardedDialect : PostgresDialect;
     this.sql = new Kysely<Tables>({ dialect: new Dialect({ pool: this.pool }) }).withSchema(schema);
   }
 
   /** A client outside the pool, with the pool's settings. It is not connected yet. */
   newClient(config?: pg.ClientConfig): pg.Client {
-    return new pg.Client({ ...this.#clientConfig, ...config });
+    return new PostgresClient({ ...this.#clientConfig, ...config });
   }
 
   async close(): Promise<void> {

@@ -5,12 +5,8 @@ const intervalMs = 60_000;
 
 /** PGlite has no background processes, so dead rows and its write-ahead log would pile up. Returns the way to stop. */
 export function startPgliteUpkeep({ pool, options: { log } }: Database): () => void {
-  return repeat(intervalMs, async () => {
-    try {
-      await pool.query("vacuum");
-      await pool.query("checkpoint");
-    } catch (err) {
-      log.warn({ err }, "the upkeep of PGlite failed");
-    }
+  return repeat(intervalMs, log, "the upkeep of PGlite", async () => {
+    await pool.query("vacuum");
+    await pool.query("checkpoint");
   });
 }

@@ -1,5 +1,6 @@
 import { type Delivery, deliverChanges } from "../lines/deliver-changes.ts";
 import { LineRenderer } from "../lines/line-renderer.ts";
+import { pacedBy } from "../lines/pacing.ts";
 import type { ChangeStream } from "../lines/render-changes.ts";
 import { marks, skipChanges } from "../model/change.ts";
 import { images } from "../model/images.ts";
@@ -25,6 +26,7 @@ export async function inspectChanges(
   delivery: Delivery,
   span: { from: number; to: number },
   limit: number,
+  signal?: AbortSignal,
 ): Promise<Page<InspectedChange>> {
   const rendererOf = (changeColumns: boolean): LineRenderer =>
     new LineRenderer(rowDocument("ndjson", { columns: delivery.columns, changeColumns }).layout);
@@ -37,7 +39,7 @@ export async function inspectChanges(
 
   const items: InspectedChange[] = [];
   let [position, bytes] = [span.from, 0];
-  for await (const run of changes) {
+  for await (const run of pacedBy(delivery.predicate, changes, signal)) {
     for (let at = 0; at < run.length; position++) {
       if (items.length === limit || bytes >= pageBytes) return { items, next: String(position) };
       const change = run.subarray(at, skipChanges(run, at, 1));

@@ -1,12 +1,10 @@
-import { marks } from "../model/change.ts";
 import { type Delivery, deliverChanges } from "./deliver-changes.ts";
 import { LineRenderer } from "./line-renderer.ts";
+import { pacedBy, slices } from "./pacing.ts";
 import type { RowLayout } from "./row-layout.ts";
 
 /** Runs of stored changes, each ending with a whole change. */
 export type ChangeStream = AsyncIterable<Buffer> | Iterable<Buffer>;
-
-const newline = 10;
 
 /** A piece is overwritten when the next one is asked for. */
 export async function* renderChanges(
@@ -17,6 +15,7 @@ export async function* renderChanges(
   const renderer = new LineRenderer(layout);
   const deliver = deliverChanges(delivery, renderer.row);
   for await (const run of changes) {
+    // Output is several times its input, and waits in memory while a reader stalls. So little is rendered at a time.
     for (const slice of slices(run, 96 * 1024)) {
       deliver(slice);
       yield* renderer.take();
@@ -25,20 +24,16 @@ export async function* renderChanges(
   }
 }
 
-/** Output is several times its input, and waits in memory while a reader stalls. So little is rendered at a time. */
-export function* slices(run: Buffer, bytes: number): Generator<Buffer> {
-  for (let start = 0, end = 0; start < run.length; start = end) {
-    end = run.indexOf(newline, start + bytes) + 1 || run.length;
-    if (run[end] === marks.after) end = run.indexOf(newline, end) + 1;
-    yield run.subarray(start, end);
-  }
-}
-
 /** Counts the rows that rendering would give, stopping early once there are `enough`. */
-export async function countRows(changes: ChangeStream, delivery: Delivery, enough = Infinity): Promise<number> {
+export async function countRows(
+  changes: ChangeStream,
+  delivery: Delivery,
+  enough = Infinity,
+  signal?: AbortSignal,
+): Promise<number> {
   let rows = 0;
   const deliver = deliverChanges(delivery, () => rows++);
-  for await (const run of changes) {
+  for await (const run of pacedBy(delivery.predicate, changes, signal)) {
     deliver(run);
     if (rows >= enough) break;
   }

@@ -1,6 +1,7 @@
 import { type Delivery, deliverChanges } from "./deliver-changes.ts";
 import { LineRenderer } from "./line-renderer.ts";
-import { type ChangeStream, slices } from "./render-changes.ts";
+import { pacedBy, slices } from "./pacing.ts";
+import type { ChangeStream } from "./render-changes.ts";
 import type { RowLayout } from "./row-layout.ts";
 
 interface RenderedPage {
@@ -18,7 +19,13 @@ const sliceBytes = 64 * 1024;
  * Renders changes until the page holds `size` rows, however many of them a selection hides.
  * An update's two images stay together, so they are the only rows that can overfill a page of one.
  */
-export function renderPage(changes: ChangeStream, delivery: Delivery, layout: RowLayout, size: number): RenderedPage {
+export function renderPage(
+  changes: ChangeStream,
+  delivery: Delivery,
+  layout: RowLayout,
+  size: number,
+  signal?: AbortSignal,
+): RenderedPage {
   const renderer = new LineRenderer(layout);
   const deliver = deliverChanges(delivery, renderer.row);
   let [taken, counted] = [0, 0];
@@ -42,7 +49,10 @@ export function renderPage(changes: ChangeStream, delivery: Delivery, layout: Ro
     return true;
   };
 
-  return { rows: renderUntilFull(changes, renderer, fill), changesTaken: () => taken };
+  return {
+    rows: renderUntilFull(pacedBy(delivery.predicate, changes, signal), renderer, fill),
+    changesTaken: () => taken,
+  };
 }
 
 async function* renderUntilFull(

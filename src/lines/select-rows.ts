@@ -1,6 +1,7 @@
 import type { DataSource } from "../model/datasource.ts";
 import type { Predicate } from "../model/predicate.ts";
 import { deliverChanges } from "./deliver-changes.ts";
+import { pacedBy } from "./pacing.ts";
 import type { ChangeStream } from "./render-changes.ts";
 
 /** Some of the rows that match, by their places in the source's order. */
@@ -8,6 +9,8 @@ export interface Window {
   predicate?: Predicate | undefined;
   skip?: number | undefined;
   limit?: number | undefined;
+  /** The window ends with the row that reaches this size. */
+  bytes?: number | undefined;
   /** Whether to go on past the limit, and count all rows that match. */
   counts?: boolean | undefined;
   signal: AbortSignal;
@@ -28,19 +31,22 @@ export async function* selectRows(
   tally: Tally = { matched: 0, kept: 0 },
 ): AsyncGenerator<Buffer> {
   const { predicate, skip = 0, limit = Infinity, counts, signal } = window;
+  let room = window.bytes ?? Infinity;
+  const isFull = (): boolean => tally.kept >= limit || room <= 0;
   const selected: Buffer[] = [];
   const collect = deliverChanges(
     { source, mode: "full", columns: source.transferred, predicate },
     (bytes, start, end) => {
-      if (++tally.matched <= skip || tally.kept >= limit) return;
+      if (++tally.matched <= skip || isFull()) return;
       tally.kept++;
+      room -= end + 1 - start + markBytes;
       selected.push(bytes.subarray(start - markBytes, end + 1));
     },
   );
-  for await (const run of creates) {
+  for await (const run of pacedBy(predicate, creates, signal)) {
     signal.throwIfAborted();
     collect(run);
     if (selected.length > 0) yield Buffer.concat(selected.splice(0));
-    if (tally.kept >= limit && !counts) return;
+    if (isFull() && !counts) return;
   }
 }

@@ -13,23 +13,26 @@ const [tab, newline, minus, zero, nine] = [9, 10, 0x2d, 0x30, 0x39];
 export function lineTest(source: DataSource, predicate: Predicate): LineFunction<boolean> {
   const test = compilePredicate(source, predicate);
   let [line, lineStart, lineEnd]: [Buffer, number, number] = [Buffer.alloc(0), 0, 0];
-  let [knownSlot, known]: [number, Value] = [-1, null];
+  let row = 0;
+  // By slot, the value that was last decoded and the row that it belongs to.
+  const known: Value[] = source.slots.map(() => null);
+  const knownFor = source.slots.map(() => 0);
 
   const value: ValueSource = ({ slot, fill }) => {
-    if (slot === knownSlot) return known;
+    if (knownFor[slot] === row) return known[slot] as Value;
     let start = lineStart;
     for (let left = slot; left > 0 && start <= lineEnd; ) if (line[start++] === tab) left--;
     let end = start;
     while (end < lineEnd && line[end]! > newline) end++;
-    knownSlot = slot;
-    known = unescapeValue(start > lineEnd ? fill : line.toString("utf8", start, end));
-    return known;
+    knownFor[slot] = row;
+    known[slot] = unescapeValue(start > lineEnd ? fill : line.toString("utf8", start, end));
+    return known[slot];
   };
   return (bytes, start, end) => {
     line = bytes;
     lineStart = start;
     lineEnd = end;
-    knownSlot = -1;
+    row++;
     return test(value);
   };
 }

@@ -3,16 +3,27 @@ import { storesNull } from "../types/value-reader.ts";
 import { sameJson } from "./compare-definitions.ts";
 import type { Column, DataSource } from "./datasource.ts";
 import { matchesPattern } from "./pattern.ts";
-import { comparator, fieldsOf, type Predicate } from "./predicate.ts";
+import { comparator, fieldsOf, leavesOf, type Predicate } from "./predicate.ts";
+
+/** Each part of one condition may have to be compared with each part of the other. */
+const mostComparisons = 2_000_000;
 
 /** Whether every row that meets `narrow` meets `wide`. A yes is certain; a no may mean only that it cannot be shown. */
 export function implies(source: DataSource, narrow: Predicate, wide: Predicate): boolean {
+  const leaves = [narrow, wide].flatMap(leavesOf);
+  const values = leaves.reduce((sum, leaf) => sum + (leaf.op === "in" ? leaf.values.length : 1), 0);
+  const patterns = leaves.filter(({ op }) => op === "like").length;
+  const comparisons = leavesOf(narrow).length * leavesOf(wide).length + patterns * values;
+  return comparisons > mostComparisons ? sameJson(narrow, wide) : follows(source, narrow, wide);
+}
+
+function follows(source: DataSource, narrow: Predicate, wide: Predicate): boolean {
   const [field, ...others] = new Set(fieldsOf(wide));
   if (field && others.length === 0 && impliesOn(source.column(field), narrow, wide)) return true;
-  if (wide.op === "and") return wide.of.every((part) => implies(source, narrow, part));
-  if (narrow.op === "or") return narrow.of.every((part) => implies(source, part, wide));
-  if (wide.op === "or" && wide.of.some((part) => implies(source, narrow, part))) return true;
-  if (narrow.op === "and") return narrow.of.some((part) => implies(source, part, wide));
+  if (wide.op === "and") return wide.of.every((part) => follows(source, narrow, part));
+  if (narrow.op === "or") return narrow.of.every((part) => follows(source, part, wide));
+  if (wide.op === "or" && wide.of.some((part) => follows(source, narrow, part))) return true;
+  if (narrow.op === "and") return narrow.of.some((part) => follows(source, part, wide));
   return sameJson(narrow, wide);
 }
 

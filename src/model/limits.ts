@@ -13,11 +13,23 @@ export const limits = {
   keyBytes: 1024,
   selectionRanges: 10_000,
   patternCharacters: 255,
+  /** The length of a value, times the steps that a selection's patterns take for each of its characters. */
+  patternSteps: 500_000_000,
   filterDepth: 32,
   packageSize: 1_000_000,
   /** The subscriptions of a composite request, and the DataSources of one post. */
   queuesAtOnce: 2000,
   groups: 100_000,
+  /** In the answer to a query with groups: groups times columns, and their text. */
+  groupedValues: 2_000_000,
+  groupedBytes: 48 * MiB,
+  /** A preview ends with the row that reaches this. */
+  previewBytes: 32 * MiB,
+  /** The init and full requests whose rows one user keeps for one DataSource, once they take more than `snapshotBytes`. */
+  snapshots: 32,
+  snapshotBytes: 64 * MiB,
+  /** The uploads that no DataSource reads, among those that one user may reach. */
+  unreadUploadBytes: 4096 * MiB,
   waitSeconds: 300,
   /** How long a client may neither send nor read in the middle of a body. */
   stalledSeconds: 120,

@@ -38,6 +38,56 @@ export function matchesPattern(pattern: Pattern, text: string): boolean {
   return next === pattern.length;
 }
 
+/** The stretches of a pattern between its runs. */
+function partsOf(pattern: Pattern): Pattern[] {
+  const parts: Pattern[] = [[]];
+  for (const entry of pattern) entry === anyRun ? parts.push([]) : parts.at(-1)!.push(entry);
+  return parts;
+}
+
+/** Gives where a stretch ends that is found from `from` on, or -1. */
+type Finder = (text: string, from: number) => number;
+
+/** Says what `matchesPattern` says, with the engine's own searches. Each stretch has a fixed length, so none backtracks. */
+export function compilePattern(pattern: Pattern): (text: string) => boolean {
+  const parts = partsOf(pattern);
+  const last = parts.length - 1;
+  const finders = parts.flatMap((part, place) =>
+    part.length === 0 && last > 0 ? [] : [finderOf(part, place === 0, place === last)],
+  );
+  return (text) => {
+    let at = 0;
+    for (let next = 0; next < finders.length && at >= 0; next++) at = finders[next]!(text, at);
+    return at >= 0;
+  };
+}
+
+function finderOf(part: Pattern, atStart: boolean, atEnd: boolean): Finder {
+  const literal = part.join("");
+  if (part.includes(anyOne) || part.some((entry) => !String(entry).isWellFormed())) {
+    const body = part.map((entry) => (typeof entry === "string" ? `\\u{${entry.codePointAt(0)!.toString(16)}}` : "."));
+    const search = new RegExp(`${body.join("")}${atEnd ? "$" : ""}`, atStart ? "suy" : "sug");
+    return (text, from) => {
+      // A character takes at most two code units.
+      search.lastIndex = atEnd && !atStart ? Math.max(from, text.length - 2 * part.length) : from;
+      return search.test(text) ? search.lastIndex : -1;
+    };
+  }
+  const { length } = literal;
+  if (atStart) return (text) => ((atEnd ? text === literal : text.startsWith(literal)) ? length : -1);
+  if (atEnd) return (text, from) => (text.length - length >= from && text.endsWith(literal) ? text.length : -1);
+  return (text, from) => {
+    const found = text.indexOf(literal, from);
+    return found < 0 ? -1 : found + length;
+  };
+}
+
+/** The most steps that a compiled pattern takes for each character of a text. Its two ends take none. */
+export function stepsPerCharacter(pattern: Pattern): number {
+  const inner = partsOf(pattern).slice(1, -1);
+  return Math.max(0, ...inner.map((part) => (part.includes(anyOne) ? part.length : Math.min(part.length, 1))));
+}
+
 /** Whether a DataSource name fits a pattern such as `2LIS*`, in any letter case. */
 export function matchesName(pattern: string, name: string): boolean {
   return matchesPattern(parsePattern(pattern.toUpperCase()), name.toUpperCase());

@@ -1,7 +1,9 @@
 import type { Value } from "../types/line.ts";
 import { typeOf } from "../types/registry.ts";
 import type { Column, DataSource } from "./datasource.ts";
-import { matchesPattern, type Pattern } from "./pattern.ts";
+import { OdpError } from "./errors.ts";
+import { limits } from "./limits.ts";
+import { compilePattern, type Pattern, stepsPerCharacter } from "./pattern.ts";
 
 export type Comparison = "lt" | "le" | "gt" | "ge";
 
@@ -28,15 +30,24 @@ const holds: Record<Comparison, (order: number) => boolean> = {
 };
 
 export function compilePredicate(source: DataSource, predicate: Predicate): RowTest {
+  const steps = new Map<string, number>();
+  for (const leaf of leavesOf(predicate)) {
+    if (leaf.op === "like") steps.set(leaf.field, (steps.get(leaf.field) ?? 0) + stepsPerCharacter(leaf.pattern));
+  }
+  return compile(source, predicate, steps);
+}
+
+/** `steps` holds what all patterns on a field take for each character of its value. */
+function compile(source: DataSource, predicate: Predicate, steps: Map<string, number>): RowTest {
   switch (predicate.op) {
     case "and":
     case "or": {
-      const tests = predicate.of.map((part) => compilePredicate(source, part));
+      const tests = predicate.of.map((part) => compile(source, part, steps));
       if (predicate.op === "and") return (value) => tests.every((test) => test(value));
       return (value) => tests.some((test) => test(value));
     }
     case "not": {
-      const test = compilePredicate(source, predicate.of);
+      const test = compile(source, predicate.of, steps);
       return (value) => !test(value);
     }
     case "in": {
@@ -45,8 +56,15 @@ export function compilePredicate(source: DataSource, predicate: Predicate): RowT
       const values = new Set(predicate.values.map(normal));
       return (value) => values.has(normal(value(column)));
     }
-    case "like":
-      return unlessNull(source.column(predicate.field), (text) => matchesPattern(predicate.pattern, text));
+    case "like": {
+      const { field, pattern } = predicate;
+      const [matches, longest] = [compilePattern(pattern), limits.patternSteps / steps.get(field)!];
+      return unlessNull(source.column(field), (text) => {
+        // Other calls get a turn between rows, but not within one.
+        if (text.length > longest) throw tooManyPatterns(field, text.length);
+        return matches(text);
+      });
+    }
     default: {
       const column = source.column(predicate.field);
       const [{ compare }, accepts] = [typeOf(column), holds[predicate.op]];
@@ -62,8 +80,25 @@ function unlessNull(column: Column, test: (text: string) => boolean): RowTest {
   };
 }
 
+function tooManyPatterns(field: string, characters: number): OdpError {
+  return new OdpError(
+    "limit-exceeded",
+    `The selection has too many patterns to search a value of ${characters} characters in ${field}. Use fewer with * at both ends.`,
+  );
+}
+
+export function leavesOf(predicate: Predicate): Extract<Predicate, { field: string }>[] {
+  return "field" in predicate ? [predicate] : [predicate.of].flat().flatMap(leavesOf);
+}
+
 export function fieldsOf(predicate: Predicate): string[] {
-  return "field" in predicate ? [predicate.field] : [predicate.of].flat().flatMap(fieldsOf);
+  return leavesOf(predicate).map(({ field }) => field);
+}
+
+/** Roughly the most steps that testing a row takes for each of its bytes. */
+export function costOf(predicate: Predicate | undefined): number {
+  const leaves = predicate ? leavesOf(predicate) : [];
+  return leaves.reduce((sum, leaf) => sum + 1 + (leaf.op === "like" ? stepsPerCharacter(leaf.pattern) : 0), 0);
 }
 
 /** Sorts null first. */

@@ -7,6 +7,7 @@ import { dynamicFilter } from "./dynamic-filter.ts";
 import { previewRows } from "./preview.ts";
 import type { Provider } from "./provider.ts";
 import { readRows } from "./read-rows.ts";
+import { type Grantee, mayUseConnection } from "./source-access.ts";
 
 type Wanted = Parameters<typeof dynamicFilter>[2] & { fields?: string[] | null | undefined; signal: AbortSignal };
 
@@ -32,7 +33,7 @@ export async function previewSource(
     predicate,
     signal,
   });
-  return { changes: [rows], delivery: { source, mode: "full", columns }, report };
+  return { changes: rows, delivery: { source, mode: "full", columns }, report };
 }
 
 export function queryRows(provider: Provider, source: DataSource, wanted: Wanted): FoundRows {
@@ -42,7 +43,7 @@ export function queryRows(provider: Provider, source: DataSource, wanted: Wanted
   return { changes, delivery: { source, mode: "full", columns } };
 }
 
-/** One row for each group. Sums are exact. */
+/** One row for each group, as JSON objects between commas. Sums are exact. The caller closes the spool. */
 export function queryTotals(
   provider: Provider,
   source: DataSource,
@@ -50,12 +51,14 @@ export function queryTotals(
 ): ReturnType<Aggregation["over"]> {
   const aggregation = new Aggregation(source, wanted.groupBy, wanted.aggregates);
   const predicate = dynamicFilter(provider, source, wanted)?.predicate;
-  return aggregation.over(
-    readRows(provider, source, { predicate, columns: aggregation.columns, signal: wanted.signal }),
-  );
+  const { signal } = wanted;
+  return aggregation.over(readRows(provider, source, { predicate, columns: aggregation.columns, signal }), signal);
 }
 
-/** The source connections, and whether each answers. */
-export function probeConnections({ sources }: Pick<Provider, "sources">): ReturnType<typeof sources.connections.probe> {
-  return sources.connections.probe();
+/** The source connections that the user may name, and whether each answers. */
+export function probeConnections(
+  { sources }: Pick<Provider, "sources">,
+  user: Grantee,
+): ReturnType<typeof sources.connections.probe> {
+  return sources.connections.probe((name) => mayUseConnection(user, name));
 }

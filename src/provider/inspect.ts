@@ -31,7 +31,7 @@ export async function peekAtQueue(
 export async function peekAtRequest(
   { db, catalog }: Pick<Provider, "db" | "catalog">,
   request: Request,
-  query: Bounds & PageQuery,
+  query: Bounds & PageQuery & { signal: AbortSignal },
 ): Promise<Page<InspectedChange>> {
   requirePeekable(request);
   const delivery = deliveryOf(await catalog.resolve(request.datasource), request);

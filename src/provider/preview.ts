@@ -1,6 +1,7 @@
-import { buffer } from "node:stream/consumers";
+import { Readable } from "node:stream";
 import { skipChanges } from "../model/change.ts";
 import type { DataSource } from "../model/datasource.ts";
+import { limits } from "../model/limits.ts";
 import { elapsed, type Preview, type PreviewOptions, preview } from "../sources/direct/preview.ts";
 import { extractorFor } from "../sources/kinds.ts";
 import type { Provider } from "./provider.ts";
@@ -16,12 +17,19 @@ export function previewRows(provider: Provider, source: DataSource, options: Pre
 function previewPosted(provider: Provider, source: DataSource, options: PreviewOptions): Promise<Preview> {
   const { predicate, skip, packageSize, calls, signal } = options;
   const [limit, started] = [packageSize * calls, performance.now()];
-  return readWindow(provider, source, { predicate, skip, limit: limit + 1, signal }, async ({ changes, kept }) => {
-    const [read, rows] = [await buffer(changes as AsyncIterable<Buffer>), Math.min(kept, limit)];
-    const milliseconds = elapsed(started);
-    return {
-      rows: read.subarray(0, skipChanges(read, 0, rows)),
-      report: { calls: [{ rows, milliseconds }], complete: kept <= limit, milliseconds, log: [], errors: [] },
-    };
-  });
+  const bytes = limits.previewBytes;
+  return readWindow(
+    provider,
+    source,
+    { predicate, skip, limit: limit + 1, bytes, signal },
+    async ({ changes, kept }) => {
+      const [read, rows] = [Buffer.concat(await Readable.from(changes).toArray()), Math.min(kept, limit)];
+      const complete = kept <= limit && read.length < bytes;
+      const milliseconds = elapsed(started);
+      return {
+        rows: [read.subarray(0, skipChanges(read, 0, rows))],
+        report: { calls: [{ rows, milliseconds }], complete, milliseconds, log: [], errors: [] },
+      };
+    },
+  );
 }

@@ -89,7 +89,7 @@ async function* fromState(trx: Sql, source: DataSource, window: Window, tally: T
     const found = lines && Array.from(lines.values(), (after) => Buffer.from(storedChange({ after })));
     return yield* selectRows(found ?? readStateRuns(trx, source), source, window, tally);
   }
-  yield* selectRows(readStateFrom(trx, source, skip), source, { limit, signal }, tally);
+  yield* selectRows(readStateFrom(trx, source, skip), source, { limit, bytes: window.bytes, signal }, tally);
   if (counts) tally.matched = await countState(trx, source);
 }
 

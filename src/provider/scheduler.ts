@@ -101,7 +101,7 @@ export class Scheduler {
     const beat = row.set({ heartbeat_at: databaseNow });
     const claim = beat.where(sql<boolean>`(heartbeat_at is null or heartbeat_at < ${staleBefore})`);
     if ((await claim.executeTakeFirst()).numUpdatedRows === 0n) return;
-    await withHeartbeat(() => beat.execute(), job.run);
+    await withHeartbeat(db.options.log, () => beat.execute(), job.run);
     const due_at = nextRun(job.schedule, this.#timeZone, clock.now());
     await row.set({ due_at, heartbeat_at: null }).execute();
   }

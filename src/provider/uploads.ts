@@ -1,5 +1,6 @@
 import type { Spool } from "../formats/spool.ts";
 import { OdpError } from "../model/errors.ts";
+import { describeBytes, limits } from "../model/limits.ts";
 import { type Page, type PageQuery, toPage } from "../model/page.ts";
 import { matchesName } from "../model/pattern.ts";
 import { matchesAny, type Viewer } from "../model/viewer.ts";
@@ -51,13 +52,32 @@ export async function searchUploads(
   return toPage(items, limit, ({ name }) => name);
 }
 
+/** Uploads that nothing reads would otherwise pile up unseen. */
+export async function requireRoomForUpload(
+  provider: Pick<Provider, "db" | "catalog">,
+  viewer: Pick<Viewer, "datasources">,
+  name: string,
+  bytes: number,
+): Promise<void> {
+  const readers = await readersByFile(provider);
+  if (readers.has(name)) return;
+  const unread = (await listUploads(provider.db.sql)).filter(
+    (upload) => upload.name !== name && !readers.has(upload.name) && mayUseFile(viewer, upload.name),
+  );
+  if (unread.reduce((sum, upload) => sum + upload.bytes, bytes) <= limits.unreadUploadBytes) return;
+  throw new OdpError(
+    "limit-exceeded",
+    `Uploads that no DataSource reads are limited to ${describeBytes(limits.unreadUploadBytes)} in all. Delete some, or define their DataSources.`,
+  );
+}
+
 /** It replaces one of the same name. */
 export function uploadFile(
   { db, clock }: Pick<Provider, "db" | "clock">,
   name: string,
   body: Spool & { sha256: string },
 ): Promise<{ upload: Upload; replaced: boolean }> {
-  return storeUpload(db.sql, clock, name, body);
+  return db.longWrites(() => storeUpload(db.sql, clock, name, body));
 }
 
 export async function downloadFile({ db }: Pick<Provider, "db">, name: string): Promise<AsyncIterable<Buffer>> {

@@ -1,6 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { translateDatabaseError } from "../db/database-errors.ts";
-import { repeat } from "../db/repeat.ts";
+import { logFailure, repeat } from "../db/repeat.ts";
 import type { Logger } from "../log/logger.ts";
 import { OdpError } from "../model/errors.ts";
 
@@ -29,7 +28,7 @@ export class BackgroundWork {
     const done = work(own)
       .then(
         () => {},
-        (error) => own.signal.aborted || this.#report(name, error),
+        (error) => own.signal.aborted || logFailure(this.#log, name, error),
       )
       .then(() => void this.#running.delete(name));
     this.#running.set(name, { done, own });
@@ -49,7 +48,7 @@ export class BackgroundWork {
         if (!isRepeat) throw error;
       }
     };
-    const stop = repeat(milliseconds, () => this.start(name, runRound));
+    const stop = repeat(milliseconds, this.#log, name, () => this.start(name, runRound));
     this.signal.addEventListener("abort", stop);
   }
 
@@ -62,11 +61,5 @@ export class BackgroundWork {
     this.#stopping.abort(new OdpError("shutting-down", "The service shut down before this was finished. Try again."));
     for (const { own } of this.#running.values()) own.abort(this.signal.reason);
     await Promise.all([...this.#running.values()].map(({ done }) => done));
-  }
-
-  /** An outage is expected now and then, and the work is taken up again after it. */
-  #report(work: string, error: Error): void {
-    if (translateDatabaseError(error)) this.#log.warn({ work, cause: error.message }, "background work failed");
-    else this.#log.error({ work, cause: error.stack }, "background work failed");
   }
 }

@@ -41,13 +41,14 @@ export class QueueSignals {
   readonly #db: Database;
   readonly #log: Logger;
   readonly #watchers = new Set<Watcher>();
-  readonly #stopPolling = repeat(pollMilliseconds, () => this.#poll());
+  readonly #stopPolling: () => void;
   #listener: pg.Client | undefined;
   #closed = false;
 
   constructor(db: Database, log: Logger) {
     this.#db = db;
     this.#log = log;
+    this.#stopPolling = repeat(pollMilliseconds, log, "polling for queue growth", () => this.#poll());
   }
 
   watch(subscriptions: Watched[]): QueueWatch {

@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import type { Database, Sql } from "../db/database.ts";
+import { pacedBy } from "../lines/pacing.ts";
 import type { ChangeStream } from "../lines/render-changes.ts";
 import { lineTest } from "../lines/stored-lines.ts";
 import type { DataSource } from "../model/datasource.ts";
@@ -77,7 +78,7 @@ export async function snapshotRows(db: Sql, target: SnapshotTarget, rows: Change
     [pending, changes, bytes] = [[], 0, 0];
   };
   // Creates are what a unit holds, so selected lines are taken over in stretches and never decoded.
-  for await (const run of rows) {
+  for await (const run of pacedBy(predicate, rows, signal)) {
     signal.throwIfAborted();
     let stretch = 0;
     for (let start = 0, end = 0; start < run.length; start = end) {

@@ -6,7 +6,9 @@ import {
   responseFormatNames,
   responseFormats,
 } from "../formats/response-formats.ts";
+import { callerSignal } from "../http/caller-signal.ts";
 import { sendStream } from "../http/send-stream.ts";
+import { pacedBy } from "../lines/pacing.ts";
 import { OdpError } from "../model/errors.ts";
 
 export interface RowsResponse extends RowStream {
@@ -22,7 +24,10 @@ const formatsByType = new Map(
 export function sendRows(reply: FastifyReply, response: RowsResponse): Promise<void> {
   const { format = acceptedFormat(reply), onFlushed } = response;
   reply.header("cache-control", "no-store");
-  const { closing, ...document } = responseFormats[format].render(response);
+  // A selection may hide every row, and then no failed write would show that the caller has gone.
+  const { predicate } = response.delivery;
+  const changes = predicate ? pacedBy(predicate, response.changes, callerSignal(reply)) : response.changes;
+  const { closing, ...document } = responseFormats[format].render({ ...response, changes });
   return sendStream(reply, {
     ...document,
     close: async () => {

@@ -4,24 +4,30 @@ import { z } from "zod";
 import type { Database } from "../db/database.ts";
 import { OdpError } from "../model/errors.ts";
 
-const patienceMs = 3000;
+const timeoutMs = 3000;
 const tags = ["Operations"];
 const config = { needs: "public" } as const;
 
-/** Whether the database answers in good time. */
+/** Whether the database answers in good time, and takes writes. */
 export type DatabaseProbe = () => Promise<boolean>;
 
 /** Callers share the query in flight, so that a route open to all cannot fill the pool's queue. */
-export function createDatabaseProbe({ pool }: Database): DatabaseProbe {
+export function createDatabaseProbe({ pool, options: { log } }: Database): DatabaseProbe {
   let inFlight: Promise<boolean> | undefined;
   return () => {
     inFlight ??= pool
-      .query("select 1")
-      .then(Boolean, () => false)
+      .query("select current_setting('transaction_read_only') = 'off' as writable")
+      .then(
+        ({ rows }) => rows[0].writable,
+        (error) => {
+          log.warn({ cause: error.message }, "the database does not answer");
+          return false;
+        },
+      )
       .finally(() => {
         inFlight = undefined;
       });
-    return Promise.race([inFlight, sleep(patienceMs, false, { ref: false })]);
+    return Promise.race([inFlight, sleep(timeoutMs, false, { ref: false })]);
   };
 }
 
@@ -45,11 +51,14 @@ export function serveHealth(app: FastifyInstance, databaseAnswers: DatabaseProbe
       ...schema,
       operationId: "checkReady",
       summary: "Tell whether calls can be served",
-      description: "503 while the database is down.",
+      description: "503 while the database is down or read-only.",
     },
     async handler() {
       if (await databaseAnswers()) return { status: "ok" };
-      throw new OdpError("database-unavailable", "The database does not answer. The service recovers once it does.");
+      throw new OdpError(
+        "database-unavailable",
+        "The database does not answer, or is read-only. The service recovers with it.",
+      );
     },
   });
 }

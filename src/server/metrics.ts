@@ -19,7 +19,11 @@ export function serveMetrics(app: FastifyInstance, queues: Queues, databaseAnswe
     buckets: [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300],
     registers,
   });
-  const databaseUp = new Gauge({ name: "odp_database_up", help: "1 if the database answers.", registers });
+  const databaseUp = new Gauge({
+    name: "odp_database_up",
+    help: "1 if the database answers and takes writes.",
+    registers,
+  });
   const connections = new Gauge({
     name: "odp_database_connections",
     help: "Pool connections that are busy or idle, and callers waiting for one.",

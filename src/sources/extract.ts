@@ -35,7 +35,7 @@ export async function extractUnder(
   const lost = new AbortController();
   const context = { ...extraction.context, signal: AbortSignal.any([extraction.context.signal, lost.signal]) };
   const beat = async (): Promise<unknown> => (await renewLease(db, lease)) || lost.abort(leaseLost());
-  const { rows, head } = await withHeartbeat(beat, () =>
+  const { rows, head } = await withHeartbeat(sources.log, beat, () =>
     readAndApply(sources, { ...extraction, context }, lease),
   ).catch(async (error) => {
     // If the database is down, the lease goes stale by itself and the first error is the one to report.

@@ -10,7 +10,7 @@ import type { Extractor } from "./extractor.ts";
 import { fileKind } from "./file/file-kind.ts";
 import { functionKind } from "./function/function-kind.ts";
 import { pushKind } from "./push/push-kind.ts";
-import type { Capabilities, OpenDefinition, SourceKind, TearDownScope } from "./source-kind.ts";
+import type { Capabilities, OpenDefinition, Resources, SourceKind, TearDownScope } from "./source-kind.ts";
 import type { Sources } from "./sources.ts";
 import { tableKind } from "./table/table-kind.ts";
 
@@ -26,6 +26,10 @@ const kindOf = (spec: Source): SourceKind => kinds[spec.kind];
 export function capabilitiesOf({ definition: { source, fields } }: Pick<DataSource, "definition">): Capabilities {
   const keyed = fields.some(({ key }) => key);
   return kindOf(source).capabilities(source, keyed);
+}
+
+export function resourcesOf(spec: Source): Resources {
+  return kindOf(spec).resources(spec);
 }
 
 export function requireDelta(source: DataSource): void {

@@ -1,7 +1,8 @@
 import type { Sql } from "../db/database.ts";
+import { Pacer, stepsPerSlice } from "../lines/pacing.ts";
 import type { Column, DataSource } from "../model/datasource.ts";
 import { type Posting, postingsPerBatch } from "../model/posting.ts";
-import { compilePredicate, fieldsOf, type Predicate } from "../model/predicate.ts";
+import { compilePredicate, costOf, fieldsOf, type Predicate } from "../model/predicate.ts";
 import { unescapeValue } from "../types/line.ts";
 import { spoolChecked } from "./compare/compare-rows.ts";
 import type { Extraction, ReadOptions } from "./extractor.ts";
@@ -43,9 +44,28 @@ export async function* selectedRows(
     const values = source.split(line);
     return test!(({ slot }) => unescapeValue(values[slot]!));
   };
+  const [pacer, cost] = [new Pacer(context.signal), costOf(query.predicate)];
   for await (const postings of extractor.read(readOptions(source, query), context)) {
-    yield test ? postings.filter(isSelected) : postings;
+    yield test ? await filterPaced(postings, isSelected, cost, pacer) : postings;
   }
+}
+
+async function filterPaced(
+  postings: Posting[],
+  isSelected: (posting: Posting) => boolean,
+  cost: number,
+  pacer: Pacer,
+): Promise<Posting[]> {
+  const selected: Posting[] = [];
+  let steps = 0;
+  for (const posting of postings) {
+    if (isSelected(posting)) selected.push(posting);
+    steps += cost * (posting.line.length + 1);
+    if (steps < stepsPerSlice) continue;
+    steps = 0;
+    await pacer.pauseIfDue();
+  }
+  return selected;
 }
 
 export function readOptions(

@@ -33,6 +33,13 @@ export interface Capabilities {
   keylessOrigin?: string | undefined;
 }
 
+/** What a definition names outside itself, and its author must therefore be allowed to read. */
+export interface Resources {
+  connection?: string | undefined;
+  module?: string;
+  file?: string;
+}
+
 export interface TearDownScope {
   /** Only what was installed for the DataSource of this name. */
   name?: string;
@@ -43,6 +50,7 @@ export interface TearDownScope {
 /** All that differs between kinds of source. `Spec` is the `source` member of a definition. */
 export interface SourceKind<Spec extends Source = Source> {
   capabilities(spec: Spec, keyed: boolean): Capabilities;
+  resources(spec: Spec): Resources;
   /**
    * Completes a definition from its source and checks it against that, so that a mistake shows now and not at the
    * first request. It changes nothing. Without it, a definition must state its fields.

@@ -7,6 +7,7 @@ import type { ReadContext } from "./extractor.ts";
 /** What a source gave, kept outside memory so that it can be gone through more than once. */
 export interface SpooledPostings {
   count: number;
+  bytes: number;
   /** It is certain that no key repeats. */
   distinct: boolean;
   batches(): AsyncIterable<Posting[]>;
@@ -61,6 +62,7 @@ export async function spoolPostings(
   }
   return {
     count,
+    bytes: spooled.size,
     distinct: ascending || hashes.areDistinct(),
     close: spooled.close,
     batches: () => postingsIn(pieces()),

@@ -1,5 +1,5 @@
 import { addCounts, type Counts } from "../model/derive-changes.ts";
-import type { Posting } from "../model/posting.ts";
+import { type Posting, postingsPerBatch } from "../model/posting.ts";
 import type { LockedQueue } from "../queue/queue-locks.ts";
 import { writeToQueue } from "../queue/write/queue-writer.ts";
 import { applyRows, deleteMissing } from "./compare/compare-rows.ts";
@@ -17,6 +17,9 @@ export interface Storing<Committed> {
   /** Runs last in the transaction that writes the rows. */
   commit(queue: LockedQueue, counts: Counts): Promise<Committed>;
 }
+
+/** A smaller extraction need not wait behind large ones. */
+const briefBytes = 1024 * 1024;
 
 /** Writes the rows of an extraction to the queue in one transaction. The caller closes the spool. */
 export async function storeRows<Committed extends object>(
@@ -43,7 +46,8 @@ export async function storeRows<Committed extends object>(
 
   try {
     const rows = await withoutRepeats(db.sql, source, spooled, extractor);
-    const committed = await locks.run(source, async (queue) => {
+    const isBrief = rows.count <= postingsPerBatch && rows.bytes <= briefBytes;
+    const committed = await locks[isBrief ? "run" : "runLong"](source, async (queue) => {
       const counts = await (source.keyed
         ? applyRows(queue, source, rows, { ...result(), numbering })
         : writeToQueue(queue, source, (writer) => writer.apply(unseen(queue, rows.batches()), numbering)));

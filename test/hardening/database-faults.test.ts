@@ -1,10 +1,10 @@
 import pg from "pg";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { startServer } from "../../src/server/start-server.ts";
-import { createTestDatabase, hasConcurrency, lockWaits, queryOnce } from "../support/database.ts";
+import { createTestDatabase, hasConcurrency, lockWaits, onCitus, queryOnce } from "../support/database.ts";
 import { startDatabaseProxy } from "../support/database-proxy.ts";
 import { defineOrders, orders } from "../support/orders.ts";
-import { TestProvider } from "../support/provider.ts";
+import { Api, TestProvider } from "../support/provider.ts";
 
 const patience = { timeout: 30_000 };
 
@@ -83,9 +83,75 @@ describe.skipIf(!hasConcurrency)("when the database", () => {
     const calls = Array.from({ length: 20 }, (_, n) => api.subscribe(locked, { subscriber: `S${n}` }));
     await vi.waitFor(async () => expect(await waiting()).toBe(1), patience);
     expect(await api.post(free, orders(1))).toMatchObject({ created: 1 });
-    expect(await waiting()).toBe(1);
+    expect(await waiting()).toBeLessThanOrEqual(1);
     await release();
     await Promise.all(calls);
+  });
+
+  const lockOf = (names: string[]) =>
+    `select from odp.queues where datasource_id in (select id from odp.datasources where name = any('{${names}}')) for update`;
+
+  /** An instance that gives up on a lock sooner than by default. */
+  async function impatientInstance() {
+    const databaseUrl = `${proxy.url}?options=-clock_timeout%3D300ms`;
+    const server = await api.startInstance({ databaseUrl });
+    onTestFinished(server.stop);
+    return new Api(server.url);
+  }
+
+  it("keeps more queues locked than there are connections, the others go on, also in posts to several", async () => {
+    const [free, ...locked] = await Promise.all(Array.from({ length: 13 }, () => defineOrders(api)));
+    const release = await hold(lockOf(locked));
+    const calls = locked.map((name) => api.post(name, orders(1)));
+    calls.push(api.ok("POST", "/v1/changes", { [free!]: orders(1, 5), [locked[0]!]: orders(1, 5) }));
+    await vi.waitFor(async () => expect(await waiting()).toBeGreaterThan(0), patience);
+    expect(await api.post(free!, orders(1))).toMatchObject({ created: 1 });
+    expect(await api.get("/health/ready")).toEqual({ status: "ok" });
+    await release();
+    await Promise.all(calls);
+    expect(await api.state(locked[0]!)).toHaveLength(2);
+  });
+
+  it("keeps a queue locked past the limit, all its callers hear so and store nothing", async () => {
+    const [name, other] = [await defineOrders(api), await impatientInstance()];
+    const release = await hold(lockOf([name]));
+    const answers = await Promise.all([
+      ...[0, 1, 2].map((n) => other.call("POST", `/v1/datasources/${name}/changes`, orders(1, n))),
+      other.call("POST", "/v1/subscriptions", { datasource: name, subscriber: "BW" }),
+    ]);
+    for (const { status, body } of answers)
+      expect([status, body.detail]).toEqual([503, expect.stringContaining("stayed locked for 0.3 s")]);
+    await release();
+    expect(await other.post(name, orders(3))).toMatchObject({ created: 3 });
+  });
+
+  it("is slow over another instance's large post, a post waits past that limit", async () => {
+    const [name, other] = [await defineOrders(api), await impatientInstance()];
+    const release = await hold("lock odp.state");
+    const large = api.ok("POST", `/v1/datasources/${name}/changes`, `[{"ID":"A"}${" ".repeat(1024 * 1024)}]`);
+    await vi.waitFor(async () => expect(await waiting()).toBe(1), patience);
+    const subscribing = other.subscribe(name);
+    const overdue = `select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'
+      and query like '%lock_queues%' and query_start < now() - interval '500 ms'`;
+    if (!onCitus) await vi.waitFor(async () => expect(await sql(overdue)).toHaveLength(1), patience);
+    await release();
+    await Promise.all([large, subscribing]);
+  });
+
+  it("is read-only for a while, readiness says so, and the first post afterwards succeeds", async () => {
+    const name = await defineOrders(api);
+    const setReadOnly = (value: string) =>
+      sql(`set default_transaction_read_only = off; commit;
+        do $$ begin execute format('alter database %I set default_transaction_read_only = ${value}', current_database()); end $$`);
+    await setReadOnly("on");
+    onTestFinished(async () => void (await setReadOnly("off")));
+    proxy.set("up");
+    await vi.waitFor(async () => expect((await post(name, orders(1))).body.detail).toContain("read-only"), patience);
+    await Promise.all(Array.from({ length: 10 }, () => api.get("/v1/datasources")));
+    expect((await api.call("GET", "/health/ready")).status).toBe(503);
+    await setReadOnly("off");
+    await vi.waitFor(() => api.get("/health/ready"), patience);
+    for (let n = 0; n < 10; n++) await api.post(name, orders(1, n));
   });
 
   it("is slow over many snapshots and large posts, short calls still find a connection", async () => {

@@ -14,5 +14,5 @@ export async function startService(env: NodeJS.ProcessEnv = {}) {
   const service = startNode(["--max-old-space-size=256", ...serve], { env: { DATABASE_URL: database?.url, ...env } });
   const api = new Api(JSON.parse((await service.printed(/^\{.*\n/))[0]).url);
   const metric = async (name: string) => Number((await api.get("/metrics")).split(`\n${name} `)[1].split("\n")[0]);
-  return { api, output: service.output, metric };
+  return { api, output: service.output, child: service.child, printed: service.printed, metric };
 }

@@ -12,6 +12,8 @@ import { type Columns, table } from "../terminal/table.ts";
 interface SetOptions extends ConnectionOptions {
   roles?: User["roles"];
   datasources?: string[];
+  connections?: string[];
+  modules?: string[];
   newPassword?: boolean;
   newPasswordFile?: string;
 }
@@ -20,7 +22,11 @@ const columns: Columns<User | Me> = {
   name: ({ name }) => name,
   roles: ({ roles }) => roles.join(", "),
   datasources: ({ datasources }) => datasources?.join(", ") ?? "*",
+  connections: ({ connections }) => connections?.join(", ") ?? "*",
+  modules: ({ modules }) => modules?.join(", ") ?? "*",
 };
+
+const grants = (text: string, earlier?: string[]): string[] => commaList(text, earlier).filter(Boolean);
 
 export function usersCommand(): Command {
   return commandGroup("users", "Manage users and their roles", [list(), set(), remove(), me()]);
@@ -41,6 +47,8 @@ function set(): Command {
   ])
     .option("--roles <roles>", "admin, producer or subscriber, separated by commas", commaList)
     .option("--datasources <patterns>", "limit the user to these; * lifts the limit", commaList)
+    .option("--connections <names>", "the source connections that a limited admin may use; '' is none", grants)
+    .option("--modules <names>", "the extractor modules that a limited admin may use; '' is none", grants)
     .option("--new-password", "ask for a new password, as is done for a new user")
     .option("--new-password-file <file>", "holds the user's password; - is standard input")
     .action(async (name: string, options: SetOptions) => {
@@ -54,7 +62,8 @@ function set(): Command {
       const setsPassword = !old || options.newPassword || options.newPasswordFile;
       const { newPassword } = await import("../passwords.ts");
       const password = setsPassword ? await newPassword(name, options.newPasswordFile) : undefined;
-      const user = await users.put(name, { roles, datasources, password });
+      const { connections = old?.connections, modules = old?.modules } = options;
+      const user = await users.put(name, { roles, datasources, connections, modules, password });
       report(options, user, () => table([user], columns));
     });
 }

@@ -1,10 +1,10 @@
-import type pg from "pg";
+import type { ConnectionConfig } from "../../postgres/client.ts";
 
 export type EmbeddedKind = "postgres" | "pglite";
 
 /** A database that is ready for connections. */
 export interface DatabaseAccess {
-  connection: pg.ClientConfig;
+  connection: ConnectionConfig;
   poolSize: number;
   /** Embedded, and created by this start. */
   brandNew: boolean;
@@ -37,7 +37,7 @@ export interface Site {
 export const defaultPoolSize = 10;
 export const socketPort = 5432;
 
-export function socketConnection(socketFolder: string, user: string, database: string): pg.ClientConfig {
+export function socketConnection(socketFolder: string, user: string, database: string): ConnectionConfig {
   const host = encodeURIComponent(socketFolder);
   return { connectionString: `postgresql://${user}@${host}:${socketPort}/${database}?sslmode=disable` };
 }

@@ -5,7 +5,7 @@ import { type Launch, launch, type PostgresProcess } from "./postgres-process.ts
 const pollMs = 20;
 const retryMs = 250;
 const restartMs = 1000;
-const predecessorPatienceMs = 30_000;
+const predecessorWaitMs = 30_000;
 const predecessorRuns = /lock file .* already exists|shared memory block .* is still in use/;
 
 /** Starts the server, starts it again whenever it dies, and returns the way to stop it. */
@@ -28,7 +28,7 @@ export async function superviseServer(server: Launch, connection: pg.ClientConfi
 }
 
 async function start(server: Launch, connection: pg.ClientConfig): Promise<PostgresProcess> {
-  const deadline = Date.now() + predecessorPatienceMs;
+  const deadline = Date.now() + predecessorWaitMs;
   for (;;) {
     const started = launch(server);
     const log = await awaitReadiness(started, connection);

@@ -4,6 +4,8 @@ export interface UserTables {
     password_hash: string;
     roles: string[];
     datasources: string[] | null;
+    connections: string[];
+    modules: string[];
     changed_at: Date;
   };
 }

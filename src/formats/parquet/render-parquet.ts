@@ -1,5 +1,6 @@
 import { type Delivery, deliverChanges } from "../../lines/deliver-changes.ts";
-import { type ChangeStream, slices } from "../../lines/render-changes.ts";
+import { slices } from "../../lines/pacing.ts";
+import type { ChangeStream } from "../../lines/render-changes.ts";
 
 /** A row group is held in memory and encoded in one go, which keeps other calls waiting. So it stays small. */
 const rowGroupBytes = 2 * 1024 * 1024;

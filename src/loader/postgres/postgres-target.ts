@@ -1,6 +1,8 @@
 import { Kysely, PostgresDialect, sql } from "kysely";
 import pg from "pg";
 import { OdpError } from "../../model/errors.ts";
+import { parseConnectionUrl } from "../../postgres/connection-url.ts";
+import { createPool } from "../../postgres/pool.ts";
 import { textSettings } from "../../types/postgres-column.ts";
 import type { LockedTarget, Target } from "../target.ts";
 import type { Transfer } from "../transfer.ts";
@@ -35,8 +37,9 @@ export class PostgresTarget implements Target<TableDestination> {
   #connection: pg.PoolClient | undefined;
 
   constructor(url: string) {
-    const settings = { max: 1, idleTimeoutMillis: 0, keepAlive: true, connectionTimeoutMillis: 10_000 };
-    const pool = new pg.Pool({ connectionString: url, fallback_application_name: "odp load", ...settings });
+    const settings = { fallback_application_name: "odp load", keepAlive: true, connectionTimeoutMillis: 10_000 };
+    const target = { ...settings, ...parseConnectionUrl(url, "the target") };
+    const pool = createPool(target, { max: 1, idleTimeoutMillis: 0 }, true);
     // pg reports a lost connection as an event, and an unheard one ends the process.
     pool.on("error", () => {});
     pool.on("connect", (connection) => {

@@ -1,3 +1,4 @@
+import { callerSignal } from "../../http/caller-signal.ts";
 import { tappedDelivery } from "../../http/lab-tap.ts";
 import { renderPage } from "../../lines/render-page.ts";
 import { sameJson } from "../../model/compare-definitions.ts";
@@ -53,7 +54,13 @@ export async function sendPage(call: SetCall, page: FeedPage): Promise<void> {
     const current = withSource(call, delivery.source);
     const layout = rowLayout(call, { ...current, properties: deliveredProperties(current, request) });
     const tapped = await tappedDelivery(lab, delivery);
-    const { rows, changesTaken } = renderPage(staysEmpty ? [] : changes, tapped, layout, size ?? Infinity);
+    const { rows, changesTaken } = renderPage(
+      staysEmpty ? [] : changes,
+      tapped,
+      layout,
+      size ?? Infinity,
+      callerSignal(call.reply),
+    );
     await sendEntries(call, feedEnvelope(call, { set: type.name, count }), rows, async () => {
       const end = start.offset + changesTaken();
       if (end > start.offset) await markFetched(end);

@@ -70,7 +70,7 @@ class CompositeBuild {
       await this.#forEach(this.#members, membersAtOnce, (member) => this.#fill(member));
       await this.#finish();
     };
-    await withHeartbeat(() => this.#beat(), build).catch((error) => this.#fail(error));
+    await withHeartbeat(this.#provider.log, () => this.#beat(), build).catch((error) => this.#fail(error));
   }
 
   async #askSources(): Promise<void> {

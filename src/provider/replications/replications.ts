@@ -75,8 +75,13 @@ function refuseOtherConnection({ name, settings }: ReplicationRow, { connection 
 }
 
 /** The regular look at the tables would only do the same work again. */
-function keepingOthersOff({ db }: Pick<Provider, "db">, name: string, work: () => Promise<void>): Promise<void> {
+function keepingOthersOff(
+  { db, log }: Pick<Provider, "db" | "log">,
+  name: string,
+  work: () => Promise<void>,
+): Promise<void> {
   return withHeartbeat(
+    log,
     () => db.sql.updateTable("replications").set({ checked_at: databaseNow }).where("name", "=", name).execute(),
     work,
   );

@@ -5,7 +5,7 @@ import { describeFailure } from "../../queue/describe-failure.ts";
 import { readQueueEnds } from "../../queue/queue-locks.ts";
 import { cancelledMeanwhile, markFailed, markReady } from "../../queue/requests/finish-request.ts";
 import { measureRequest } from "../../queue/requests/measure-request.ts";
-import { markConfirmed } from "../../queue/requests/move-pointer.ts";
+import { markCancelled, markConfirmed } from "../../queue/requests/move-pointer.ts";
 import { createJob, type RequestJob } from "../../queue/requests/request-job.ts";
 import {
   deleteRequests,
@@ -42,6 +42,11 @@ export async function buildAndAwait(
   startBuild(provider, source, row, fill);
   const request = await awaitRequest(provider, row.id, timeout);
   if (!request) throw noSuchRequest(row.id);
+  // Whoever has left never learns the id of a full request, and no subscription would lead them back to it.
+  if (request.mode === "full" && timeout.signal?.aborted) {
+    await provider.locks.run(source.id, (queue) => markCancelled(queue, request));
+    timeout.signal.throwIfAborted();
+  }
   if (request.error?.code === "definition-changed") await deleteRequests(provider.db.sql, [request]);
   throwIfOutdated(request);
   return request;
@@ -57,7 +62,7 @@ function startBuild(provider: Provider, source: DataSource, request: RequestRow,
       if (!alive) abort.abort(cancelledMeanwhile(request));
     };
     try {
-      await withHeartbeat(beat, async () => {
+      await withHeartbeat(log, beat, async () => {
         const to = await fill(provider, job);
         const size = await measureRequest(db, job, to);
         await locks.run(source.id, async (queue) => {

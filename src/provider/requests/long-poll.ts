@@ -68,7 +68,7 @@ export class LongPoll {
         predicate: filter?.predicate,
       } as const;
       // Whatever keeps these changes from being read, opening the request will meet it and report it.
-      if ((await countRows(unseen, delivery, 1).catch(() => 1)) > 0) return true;
+      if ((await countRows(unseen, delivery, 1, this.#signal).catch(() => 1)) > 0) return true;
     }
     return false;
   }

@@ -24,7 +24,7 @@ export async function nextRequestOf(
 ): Promise<NewRequest> {
   const { owner, fields, filter } = subscription;
   const mode = subscription.initialized ? "delta" : "init";
-  await admitRequest(queue, { source, mode, filter });
+  await admitRequest(queue, { source, mode, filter, owner });
   return {
     source,
     mode,

@@ -8,6 +8,7 @@ import type { LockedQueue } from "../../queue/queue-locks.ts";
 import { requireWholeHistory } from "../../queue/read/read-state.ts";
 import type { NewRequest } from "../../queue/requests/insert-request.ts";
 import type { RequestJob } from "../../queue/requests/request-job.ts";
+import { makeRoomForSnapshot } from "../../queue/requests/snapshot-quota.ts";
 import { snapshotState } from "../../queue/snapshots.ts";
 import type { Subscription } from "../../queue/subscriptions.ts";
 import type { Extraction } from "../../sources/extractor.ts";
@@ -41,16 +42,18 @@ export function needsSnapshot(source: DataSource, mode: RequestMode): boolean {
   return mode !== "delta" && (source.keyed || (mode === "full" && isPulled(source)));
 }
 
-/** Refuses a request that the source cannot serve now. It stores nothing. */
+/** Refuses a request that the source cannot serve now, or for whose rows its owner has no room. */
 export async function admitRequest(
-  { trx, tail }: LockedQueue,
-  { source, mode, filter }: Pick<NewRequest, "source" | "mode" | "filter">,
+  queue: LockedQueue,
+  { source, mode, filter, owner }: Pick<NewRequest, "source" | "mode" | "filter" | "owner">,
 ): Promise<void> {
+  const { trx, tail } = queue;
   if (mode !== "full" && isPulled(source)) requireDelta(source);
   requireReleased(source);
   if (mode === "delta") return;
   if (usesSetupTable(source)) await coveringSetupTable(trx, source, filter?.predicate);
-  if (!needsSnapshot(source, mode)) requireWholeHistory(source, tail);
+  if (needsSnapshot(source, mode)) await makeRoomForSnapshot(queue, owner);
+  else requireWholeHistory(source, tail);
 }
 
 /** Brings the state and the queue of a pulled source up to date, for an init or a delta. */

@@ -67,7 +67,7 @@ export function replaceSubscription(
     return locks.run(source, async (queue) => {
       const previous = await findSubscription(queue.trx, source.id, wanted);
       if (previous && (await runningRequest(queue.trx, previous))?.mode === "init") return undefined;
-      await admitRequest(queue, { source, mode: "init", filter: wanted.filter });
+      await admitRequest(queue, { source, mode: "init", filter: wanted.filter, owner: wanted.owner });
       if (previous) await deleteSubscription(queue, previous.id);
       return (await subscribe(queue, source, wanted)).subscription;
     });

@@ -12,11 +12,11 @@ export function peekChanges(
   db: Database,
   delivery: Delivery,
   span: Span,
-  { cursor, limit }: PageQuery,
+  { cursor, limit, signal }: PageQuery & { signal?: AbortSignal },
 ): Promise<Page<InspectedChange>> {
   const { source, predicate, columns } = delivery;
   const mayHide = predicate !== undefined || columns.length < source.transferred.length;
   const from = Math.max(span.from, Number(cursor ?? 0));
   const to = Math.min(span.to, from + (mayHide ? searchedChanges : limit));
-  return inspectChanges(readUnits(db, source, { ...span, from, to }), delivery, { from, to: span.to }, limit);
+  return inspectChanges(readUnits(db, source, { ...span, from, to }), delivery, { from, to: span.to }, limit, signal);
 }

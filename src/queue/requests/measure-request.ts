@@ -41,7 +41,9 @@ export async function measureRequest(
       yield run;
     }
   };
-  return sizeByTotals(delivery, from, to) ?? sizeOfRange(from, to, await countRows(changes(), delivery));
+  return (
+    sizeByTotals(delivery, from, to) ?? sizeOfRange(from, to, await countRows(changes(), delivery, Infinity, signal))
+  );
 }
 
 function sizeOfRange(from: Pointer, to: Pointer, rows: number): RequestSize {

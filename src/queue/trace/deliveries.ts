@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import type { Sql } from "../../db/database.ts";
 import { deliverChanges } from "../../lines/deliver-changes.ts";
+import { Pacer } from "../../lines/pacing.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { DeliveryStatus } from "../../model/request.ts";
 import { firstUnfetched, isOverrun } from "../../model/request-state.ts";
@@ -34,16 +35,18 @@ export async function deliveriesOf(db: Sql, source: DataSource, changes: FoundCh
           await requestsConcerning(trx, source, changes),
         ] as const,
     );
-  const judges = subscriptions.map((subscription) => {
-    const judge = judgeFor(
-      source,
-      subscription,
-      requests.filter(({ subscription_id }) => subscription_id === subscription.id),
-    );
+  const deliveries = changes.map((): ChangeDelivery[] => []);
+  const pacer = new Pacer();
+  for (const subscription of subscriptions) {
     const { id, subscriber, process } = subscription;
-    return (change: FoundChange): ChangeDelivery => ({ subscription: id, subscriber, process, ...judge(change) });
-  });
-  return changes.map((change) => judges.map((judge) => judge(change)));
+    const own = requests.filter(({ subscription_id }) => subscription_id === id);
+    const judge = judgeFor(source, subscription, own);
+    for (const [place, change] of changes.entries()) {
+      await pacer.pauseIfDue();
+      deliveries[place]!.push({ subscription: id, subscriber, process, ...judge(change) });
+    }
+  }
+  return deliveries;
 }
 
 /** The inits, and the deltas that hold one of the changes. Newest first, since a later one may repeat an earlier. */

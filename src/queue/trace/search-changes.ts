@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import type { Database, Sql } from "../../db/database.ts";
 import { pageBytes } from "../../formats/inspect-changes.ts";
+import { pacedBy } from "../../lines/pacing.ts";
 import { searchTexts } from "../../lines/search-texts.ts";
 import { lineTest } from "../../lines/stored-lines.ts";
 import { marks } from "../../model/change.ts";
@@ -69,7 +70,7 @@ async function* matchesIn(
 ): AsyncGenerator<FoundChange> {
   const matches = predicate ? lineTest(source, predicate) : () => true;
   let position = span.from;
-  for await (const run of readUnits(db, source, span)) {
+  for await (const run of pacedBy(predicate, readUnits(db, source, span))) {
     for (let start = 0, end = 0; start < run.length; start = end + 1, position++) {
       end = run.indexOf(newline, start);
       let isMatch = matches(run, start + 1, end);

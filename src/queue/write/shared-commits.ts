@@ -75,6 +75,8 @@ export class SharedCommits {
       return commitUnderLock(queue, source, mode, posts);
     };
     const outcomes = this.#locks.runUnless(source, optimistically, underLock);
+    // A group can fail before its turn has come, and must then take no further posts.
+    outcomes.catch(close);
     const group = { posts, postings: 0, characters: 0, outcomes };
     this.#open.set(source, group);
     return group;

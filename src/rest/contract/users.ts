@@ -16,6 +16,16 @@ const patterns = z
   .nullable()
   .meta({ description: "Name patterns that limit every role. Null is no limit.", example: ["2LIS*"] });
 
+const grants = z.array(label(100).min(1)).max(1000);
+const connections = grants.meta({
+  description: "The source connections that an admin with a `datasources` limit may use. `*` is all.",
+  example: ["erp"],
+});
+const modules = grants.describe("The extractor modules that such an admin may use.");
+
+/** The grants are shown only beside a limit, since they mean nothing without one. */
+const rights = { datasources: patterns, connections: connections.optional(), modules: modules.optional() };
+
 export const userParams = z.object({
   name: name
     .max(longestUserName)
@@ -30,15 +40,17 @@ export const userSettings = z.strictObject({
     .meta({ description: "Required for a new user. Left out, it stays as it is." }),
   roles: roleList,
   datasources: patterns.optional(),
+  connections: connections.optional(),
+  modules: modules.optional(),
 });
 
-export const user = z.object({ name, roles: roleList, datasources: patterns, changedAt: time }).meta({ id: "User" });
+export const user = z.object({ name, roles: roleList, ...rights, changedAt: time }).meta({ id: "User" });
 
 export const me = z
   .object({
     name,
     roles: roleList,
-    datasources: patterns,
+    ...rights,
     logins: z.boolean().describe("False while no user is defined, when every caller is an admin."),
   })
   .meta({ id: "Me" });

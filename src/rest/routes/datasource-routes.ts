@@ -3,6 +3,7 @@ import { OdpError } from "../../model/errors.ts";
 import { putDataSource, removeDataSource, tryDataSource } from "../../provider/datasources.ts";
 import { searchDataSources } from "../../provider/find-datasources.ts";
 import type { Provider } from "../../provider/provider.ts";
+import { requireSourceAccess } from "../../provider/source-access.ts";
 import type { Api } from "../api.ts";
 import { datasourceOperations as operations } from "../contract/operations/datasource-operations.ts";
 import { namedDataSource } from "../named.ts";
@@ -27,6 +28,7 @@ export function datasourceRoutes(api: Api, provider: Provider): void {
       if (body.name !== undefined && body.name.toUpperCase() !== name.toUpperCase()) {
         throw new OdpError("invalid-definition", `The body names another DataSource than ${name}. Remove its "name".`);
       }
+      await requireSourceAccess(provider, principal, body.source);
       const { source, effect } = await (query.dryRun ? tryDataSource : putDataSource)(
         provider,
         name,

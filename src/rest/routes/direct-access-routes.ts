@@ -1,4 +1,5 @@
 import { callerSignal } from "../../http/caller-signal.ts";
+import { sendStream } from "../../http/send-stream.ts";
 import { previewSource, probeConnections, queryRows, queryTotals } from "../../provider/direct-access.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { Api } from "../api.ts";
@@ -21,14 +22,16 @@ export function directAccessRoutes(api: Api, provider: Provider): void {
     async handler(call, reply) {
       const source = await namedForReading(provider, call, reply);
       const wanted = { ...call.body, signal: callerSignal(reply) };
-      if (wanted.groupBy.length + wanted.aggregates.length > 0)
-        return { rows: await queryTotals(provider, source, wanted) };
-      await sendRows(reply, { format: "json", ...queryRows(provider, source, wanted), changeColumns: false });
+      if (wanted.groupBy.length + wanted.aggregates.length === 0)
+        return sendRows(reply, { format: "json", ...queryRows(provider, source, wanted), changeColumns: false });
+      const totals = await queryTotals(provider, source, wanted);
+      const document = { contentType: "application/json; charset=utf-8", opening: '{"rows":[', close: () => "]}" };
+      await sendStream(reply, { ...document, rows: totals.read() }).finally(totals.close);
     },
   });
 
   api.route({
     ...operations.listConnections,
-    handler: async () => ({ items: await probeConnections(provider), next: null }),
+    handler: async ({ principal }) => ({ items: await probeConnections(provider, principal), next: null }),
   });
 }

@@ -7,9 +7,17 @@ import { OdpError } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { proposeFromFile } from "../../provider/files.ts";
 import type { Provider } from "../../provider/provider.ts";
+import { requireFileSourceAccess } from "../../provider/source-access.ts";
 import { protectGoodUpload, tryUpload } from "../../provider/try-upload.ts";
 import type { UploadInUse } from "../../provider/uploads.ts";
-import { deleteFile, downloadFile, requireFileAccess, searchUploads, uploadFile } from "../../provider/uploads.ts";
+import {
+  deleteFile,
+  downloadFile,
+  requireFileAccess,
+  requireRoomForUpload,
+  searchUploads,
+  uploadFile,
+} from "../../provider/uploads.ts";
 import type { Api } from "../api.ts";
 import type { upload } from "../contract/files.ts";
 import { fileOperations as operations } from "../contract/operations/file-operations.ts";
@@ -47,6 +55,7 @@ export function fileRoutes(api: Api, provider: Provider): void {
       try {
         if (dryRun)
           return { name, bytes: body.size, sha256: body.sha256, ...(await tryUpload(provider, file, options)) };
+        await requireRoomForUpload(provider, call.principal, name, body.size);
         if (!force) await protectGoodUpload(provider, file);
         const stored = await uploadFile(provider, name, body);
         return reply.code(stored.replaced ? 200 : 201).send(showUpload({ ...stored.upload, datasources }));
@@ -78,7 +87,7 @@ export function fileRoutes(api: Api, provider: Provider): void {
   api.route({
     ...operations.proposeFromFile,
     async handler(call) {
-      await requireFileAccess(provider, call.principal, call.params.name);
+      await requireFileSourceAccess(provider, call.principal, call.params.name);
       return proposeFromFile(provider, call.params.name, call.body);
     },
   });

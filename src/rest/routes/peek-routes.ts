@@ -30,6 +30,7 @@ export function peekRoutes(api: Api, provider: Provider): void {
 
   api.route({
     ...operations.listRequestChanges,
-    handler: async (call) => peekAtRequest(provider, await namedRequest(provider, call), call.query),
+    handler: async (call, reply) =>
+      peekAtRequest(provider, await namedRequest(provider, call), { ...call.query, signal: callerSignal(reply) }),
   });
 }

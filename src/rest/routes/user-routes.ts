@@ -1,3 +1,4 @@
+import type { Principal } from "../../access/principal.ts";
 import type { User } from "../../access/user-table.ts";
 import { noSuchUser, type Users } from "../../access/users.ts";
 import { toPage } from "../../model/page.ts";
@@ -9,7 +10,7 @@ import type * as contract from "../contract/users.ts";
 export function userRoutes(api: Api, users: Users): void {
   api.route({
     ...operations.getMe,
-    handler: async ({ principal }) => ({ ...principal, logins: await users.loginsOn() }),
+    handler: async ({ principal }) => ({ ...showRights(principal), logins: await users.loginsOn() }),
   });
 
   api.route({
@@ -46,6 +47,10 @@ export function userRoutes(api: Api, users: Users): void {
   });
 }
 
-function showUser({ name, roles, datasources, changedAt }: User): contract.User {
-  return { name, roles, datasources, changedAt: changedAt.toISOString() };
+function showUser(user: User): contract.User {
+  return { ...showRights(user), changedAt: user.changedAt.toISOString() };
+}
+
+function showRights({ name, roles, datasources, connections, modules }: Principal): Omit<contract.User, "changedAt"> {
+  return { name, roles, datasources, ...(datasources && { connections, modules }) };
 }

@@ -1,4 +1,5 @@
 import { type RawBuilder, sql } from "kysely";
+import pLimit from "p-limit";
 import type { Sql } from "../../db/database.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { limits } from "../../model/limits.ts";
@@ -8,6 +9,9 @@ import { unescapeValue } from "../../types/line.ts";
 import type { Extractor } from "../extractor.ts";
 import { asCreates, type SpooledPostings } from "../spool-postings.ts";
 import { inBatches, keysRead } from "./keys-read.ts";
+
+/** A check holds a connection while it stores every key, so only a few run at a time. */
+const inTurn = pLimit(2);
 
 type Rules = Pick<Extractor, "numbering" | "foldsRepeats" | "locate">;
 
@@ -34,7 +38,7 @@ export async function withoutRepeats(
       count -= rows.length;
     }
   };
-  await (db.isTransaction ? check(db) : db.transaction().execute(check));
+  await (db.isTransaction ? check(db) : inTurn(() => db.transaction().execute(check)));
   if (count === read.count) return read;
   async function* batches(): AsyncGenerator<Posting[]> {
     let place = 0;

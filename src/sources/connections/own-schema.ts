@@ -8,11 +8,15 @@ export const ownSchema = sql`(
   select relnamespace from pg_class
   where relname = 'scheduled_jobs' and relnamespace = (select oid from pg_namespace where nspname = ${schema}))`;
 
-/** Every table that a statement reads stays locked, whatever views lie between, and so gives itself away. */
+/**
+ * Every table that a statement reads stays locked, whatever views lie between, and so gives itself away.
+ * The statistics count as the service's tables, since they hold samples of their values.
+ */
 export async function refuseOwnTables(session: SourceSession): Promise<void> {
   const touched = await session.row(sql`
     select from pg_locks join pg_class on pg_class.oid = relation
-    where ${ownSchema} is not null and pid = pg_backend_pid() and relnamespace = ${ownSchema} limit 1`);
+    where ${ownSchema} is not null and pid = pg_backend_pid()
+      and (relnamespace = ${ownSchema} or relation = 'pg_catalog.pg_statistic'::regclass) limit 1`);
   if (!touched) return;
   throw new OdpError("invalid-definition", `No source may read the schema ${schema}, which is the service's own.`);
 }

@@ -33,7 +33,7 @@ export class SourceConnections {
     let opening: Promise<SourceConnection> | undefined;
     const open = async (): Promise<SourceConnection> => {
       try {
-        const db = new Database({ ...(await access()), log: this.#log });
+        const db = new Database({ ...(await access()), log: this.#log, mayBeReadOnly: true });
         this.#opened.push(db);
         return { name, db, isolated, timeZone: this.timeZone };
       } catch (error) {
@@ -60,8 +60,9 @@ export class SourceConnections {
     );
   }
 
-  probe(): Promise<ConnectionStatus[]> {
-    const probes = [...this.#known.values()].map(async ({ name, open }) => {
+  probe(isWanted: (name: string) => boolean): Promise<ConnectionStatus[]> {
+    const wanted = [...this.#known.values()].filter(({ name }) => isWanted(name));
+    const probes = wanted.map(async ({ name, open }) => {
       try {
         await inSession(await open(), "read", AbortSignal.timeout(probeMilliseconds), (session) =>
           session.query(sql`select`),

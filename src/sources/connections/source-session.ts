@@ -85,6 +85,19 @@ export class SourceSession {
     await this.#begin("snapshot", `${limit} lock table ${this.textOf(table)} in access share mode;`);
   }
 
+  /** Gives up the locks that `work` took. */
+  async withoutLocks<Result>(work: () => Promise<Result>): Promise<Result> {
+    await this.#send({ text: "savepoint unlocked" });
+    const result = await work();
+    await this.#send({ text: "rollback to savepoint unlocked" });
+    return result;
+  }
+
+  /** Lets the following statements wait so long for a lock, or else as long as the server says. */
+  async limitLockWaits(milliseconds?: number): Promise<void> {
+    await this.#send({ text: `set local lock_timeout to ${milliseconds ?? "default"}` });
+  }
+
   /** The extended protocol takes one statement only, so no text can end the transaction and go on. */
   query<Row>(statement: Statement<Row>): Promise<pg.QueryResult<Row & pg.QueryResultRow>> {
     const { sql, parameters } = this.#compile(statement);

@@ -10,16 +10,19 @@ import { typeOf } from "../../types/registry.ts";
 
 export type AggregateFunction = "SUM" | "MIN" | "MAX" | "COUNT";
 
+/** One aggregate for all groups, which are numbered from 0. An object for each group would take ten times the memory. */
 export interface Accumulator {
-  add(stored: string): void;
-  result(): JsonValue;
+  addGroup(): void;
+  /** Gives by how many characters what it keeps has grown. */
+  add(group: number, stored: string): number;
+  result(group: number): JsonValue;
 }
 
-export function accumulatorFor(name: AggregateFunction, column: Column | undefined): () => Accumulator {
-  if (name === "COUNT") return column ? () => skippingNulls(column, count()) : count;
+export function accumulatorFor(name: AggregateFunction, column: Column | undefined): Accumulator {
+  if (name === "COUNT") return column ? skippingNulls(column, count()) : count();
   if (!column) throw new OdpError("invalid-request", `${name} needs a "field".`);
-  if (name !== "SUM") return () => skippingNulls(column, extreme(column, name === "MAX" ? 1 : -1));
-  if (isNumeric(column)) return () => sum(column);
+  if (name !== "SUM") return skippingNulls(column, extreme(column, name === "MAX" ? 1 : -1));
+  if (isNumeric(column)) return sum(column);
   throw new OdpError("invalid-request", `SUM needs a numeric field, and ${column.name} is ${column.type}.`);
 }
 
@@ -29,48 +32,70 @@ export function detached(text: string): string {
 }
 
 /** As in SQL, a value that is delivered as null does not count. */
-function skippingNulls(column: Column, { add, result }: Accumulator): Accumulator {
+function skippingNulls(column: Column, inner: Accumulator): Accumulator {
   const skipped = typeOf(column).initialIsNull ? "" : storedNull;
-  return { add: (stored) => stored === skipped || add(stored), result };
+  return { ...inner, add: (group, stored) => (stored === skipped ? 0 : inner.add(group, stored)) };
 }
 
 function count(): Accumulator {
-  let rows = 0;
-  return { add: () => rows++, result: () => rows };
+  const rows: number[] = [];
+  return {
+    addGroup: () => rows.push(0),
+    add(group) {
+      rows[group]!++;
+      return 0;
+    },
+    result: (group) => rows[group]!,
+  };
 }
 
 function extreme(column: Column, direction: 1 | -1): Accumulator {
   const { compare } = typeOf(column);
-  let best: string | null = null;
+  const bests: (string | null)[] = [];
   return {
-    add(stored) {
-      const value = unescapeText(stored);
-      if (best === null || compare(value, best) * direction > 0) best = detached(value);
+    addGroup: () => bests.push(null),
+    add(group, stored) {
+      const [value, best = null] = [unescapeText(stored), bests[group]];
+      if (best !== null && compare(value, best) * direction <= 0) return 0;
+      bests[group] = detached(value);
+      return value.length - (best?.length ?? 0);
     },
-    result: () => toJsonValue(column, best),
+    result: (group) => toJsonValue(column, bests[group] ?? null),
   };
 }
 
 /** Floats are added as the decimals they are delivered as, so the sum does not depend on the order of the rows. */
 function sum(column: Column): Accumulator {
   const { exact } = typeOf(column).number!;
-  let [total, decimals, notFinite, rows, nulls] = [0n, column.decimals ?? 0, 0, 0, 0];
+  /** Undefined while a group has no rows, and null while it has only nulls. */
+  const totals: (bigint | null | undefined)[] = [];
+  const scales: number[] = [];
+  const longestTerms: number[] = [];
+  const notFinite = new Map<number, number>();
   return {
-    add(stored) {
-      rows++;
-      if (stored === storedNull) nulls++;
-      else if (!isFiniteNumber(stored)) notFinite += Number(stored);
-      else {
-        const term = exact ? stored : plainDecimal(stored);
-        const more = Math.max(decimalsOf(term) - decimals, 0);
-        decimals += more;
-        total = (more > 0 ? total * 10n ** BigInt(more) : total) + toScaled(term, decimals);
-      }
+    addGroup() {
+      totals.push(undefined);
+      scales.push(column.decimals ?? 0);
+      longestTerms.push(0);
     },
-    result() {
-      if (nulls > 0 && nulls === rows) return null;
-      if (notFinite !== 0) return String(notFinite);
-      const text = fromScaled(total, decimals);
+    add(group, stored) {
+      if (stored === storedNull) totals[group] ??= null;
+      else if (!isFiniteNumber(stored)) notFinite.set(group, (notFinite.get(group) ?? 0) + Number(stored));
+      else {
+        const [term, total] = [exact ? stored : plainDecimal(stored), totals[group] ?? 0n];
+        const more = Math.max(decimalsOf(term) - scales[group]!, 0);
+        scales[group]! += more;
+        totals[group] = (more > 0 ? total * 10n ** BigInt(more) : total) + toScaled(term, scales[group]!);
+        const growth = Math.max(term.length - longestTerms[group]!, 0);
+        longestTerms[group]! += growth;
+        return growth;
+      }
+      return 0;
+    },
+    result(group) {
+      if (notFinite.has(group)) return String(notFinite.get(group));
+      if (totals[group] === null) return null;
+      const text = fromScaled(totals[group] ?? 0n, scales[group]!);
       return exact && !Number.isSafeInteger(Number(text)) ? text : toJsonValue(column, text);
     },
   };

@@ -1,5 +1,6 @@
 import type { DataSource } from "../../model/datasource.ts";
 import { hasCode, OdpError } from "../../model/errors.ts";
+import { limits } from "../../model/limits.ts";
 import type { Posting } from "../../model/posting.ts";
 import type { RequestLogEntry } from "../../model/request.ts";
 import type { RowError } from "../../model/row-errors.ts";
@@ -9,6 +10,7 @@ import { spoolChecked } from "../compare/compare-rows.ts";
 import { type Extractor, quietContext } from "../extractor.ts";
 import { type RowQuery, selectedRows } from "../read-source.ts";
 import { asCreates } from "../spool-postings.ts";
+import { detached } from "./accumulators.ts";
 
 export interface PreviewOptions extends Pick<RowQuery, "predicate" | "columns"> {
   /** Selected rows to pass over before the first call that counts. */
@@ -29,14 +31,9 @@ interface PreviewReport {
 
 export interface Preview {
   /** As creates. */
-  rows: Buffer;
+  rows: Buffer[];
   report: PreviewReport;
 }
-
-/** A preview is held in memory, so it ends early once its rows are this long. */
-const mostCharacters = 32 * 1024 * 1024;
-
-const lengthOf = (postings: Posting[]): number => postings.reduce((sum, { line }) => sum + line.length, 0);
 
 /** The extractor checker. It takes no lease and stores nothing. Bad rows are listed, and any other failure is thrown with the log. */
 export async function preview(
@@ -49,36 +46,50 @@ export async function preview(
   const context = { ...quietContext(signal), log };
   const report: PreviewReport = { calls: [], complete: true, milliseconds: 0, log: entries, errors: [] };
   const started = performance.now();
-  let [shown, characters]: [Posting[], number] = [[], 0];
-  const isFull = (): boolean => report.calls.length === mostCalls || characters >= mostCharacters;
+  // Rows are kept as bytes, outside the heap. Where a key repeats, its first row is shown.
+  const shown: Buffer[] = [];
+  const keys = new Set<string>();
+  const isNew = ({ key }: Posting): boolean => !source.keyed || keys.size < keys.add(detached(key)).size;
+  let [rowsOfCall, since, room] = [0, started, limits.previewBytes];
+  const isFull = (): boolean => report.calls.length === mostCalls || room <= 0;
+  const endCall = (): void => {
+    report.calls.push({ rows: rowsOfCall, milliseconds: elapsed(since) });
+    [rowsOfCall, since] = [0, performance.now()];
+  };
+
+  /** Gives the rows that found room. */
+  const show = (postings: Posting[]): Posting[] => {
+    if (isFull()) return [];
+    let taken = 0;
+    while (taken < postings.length && !isFull()) {
+      room -= postings[taken++]!.line.length;
+      if (++rowsOfCall === query.packageSize && !extractor.hasOwnPackages) endCall();
+    }
+    if (extractor.hasOwnPackages) endCall();
+    const fitting = postings.slice(0, taken);
+    shown.push(asCreates(fitting.filter(isNew)));
+    return fitting;
+  };
 
   async function* called(): AsyncGenerator<Posting[]> {
-    const batches = after(skip, selectedRows({ source, extractor, context }, query));
-    let since = started;
-    for await (const postings of extractor.hasOwnPackages ? batches : inPackages(batches, query.packageSize)) {
-      if (isFull()) report.complete = false;
-      else {
-        report.calls.push({ rows: postings.length, milliseconds: elapsed(since) });
-        shown = shown.concat(postings);
-        characters += lengthOf(postings);
-      }
-      yield postings;
-      since = performance.now();
-      if (!isFull() || extractor.checksAtEnd) continue;
-      report.complete = false;
-      return;
+    for await (const postings of after(skip, selectedRows({ source, extractor, context }, query))) {
+      const fitting = show(postings);
+      const stops = isFull() && !extractor.checksAtEnd;
+      if (stops || fitting.length < postings.length) report.complete = false;
+      yield stops ? fitting : postings;
+      if (stops) return;
     }
   }
 
   try {
-    await (await spoolChecked(db.sql, { source, extractor, context }, called())).close();
-    if (source.keyed) shown = [...new Map(shown.map((posting) => [posting.key, posting])).values()];
+    const reading = spoolChecked(db.sql, { source, extractor, context }, called());
+    await (await reading.finally(() => rowsOfCall > 0 && endCall())).close();
   } catch (error) {
     if (hasCode(error, "invalid-rows")) report.errors = error.extensions.errors as RowError[];
     else if (!(error instanceof OdpError)) throw error;
     else throw new OdpError(error.code, error.message, { ...error.extensions, log: entries, calls: report.calls });
   }
-  return { rows: asCreates(shown), report: { ...context.details, ...report, milliseconds: elapsed(started) } };
+  return { rows: shown, report: { ...context.details, ...report, milliseconds: elapsed(started) } };
 }
 
 export function elapsed(since: number): number {
@@ -91,20 +102,4 @@ async function* after(skip: number, batches: AsyncIterable<Posting[]>): AsyncGen
     if (left === 0 || postings.length > left) yield postings.slice(left);
     left = Math.max(0, left - postings.length);
   }
-}
-
-async function* inPackages(batches: AsyncIterable<Posting[]>, size: number): AsyncGenerator<Posting[]> {
-  let pending: Posting[] = [];
-  try {
-    for await (const postings of batches) {
-      pending = pending.concat(postings);
-      while (pending.length >= size) yield pending.splice(0, size);
-      if (lengthOf(pending) >= mostCharacters) yield pending.splice(0);
-    }
-  } catch (error) {
-    // The rows that are right are shown beside the errors.
-    if (pending.length > 0 && hasCode(error, "invalid-rows")) yield pending;
-    throw error;
-  }
-  if (pending.length > 0) yield pending;
 }

@@ -5,7 +5,7 @@ import { setTimeout } from "node:timers/promises";
 import { pieceBytes } from "../../formats/payload.ts";
 import { OdpError } from "../../model/errors.ts";
 import { describeBytes, limits } from "../../model/limits.ts";
-import { anyOne, anyRun, matchesPattern } from "../../model/pattern.ts";
+import { anyOne, anyRun, matchesPattern, type Pattern } from "../../model/pattern.ts";
 import { fileChanged } from "./uploads.ts";
 
 export interface FoundFile {
@@ -24,15 +24,17 @@ export async function requireFolder(folder: string): Promise<string> {
   throw new Error(`--files must name a folder, and "${folder}" is none.`);
 }
 
+export function filePattern(name: string): Pattern {
+  return Array.from(name, (character) => (character === "*" ? anyRun : character === "?" ? anyOne : character));
+}
+
 /** The files that a name or pattern stands for, by name. Wildcards pass over hidden files and Office's lock files. */
 export async function findInFolder(folder: string, wanted: string): Promise<FoundFile[]> {
   const root = await realpath(folder);
   const { dir, base } = posix.parse(wanted);
   let names = [base];
   if (/[*?]/.test(base)) {
-    const pattern = Array.from(base, (character) =>
-      character === "*" ? anyRun : character === "?" ? anyOne : character,
-    );
+    const pattern = filePattern(base);
     const directory = await resolveInside(root, dir);
     const listed = directory?.stats.isDirectory() ? await readdir(directory.path) : [];
     names = listed.filter((name) => !/^(?:\.|~\$)/.test(name) && matchesPattern(pattern, name)).sort();

@@ -10,6 +10,7 @@ export const fileKind: SourceKind<FileSource> = {
     file,
     keepsMissingRows: keyed && snapshot === false,
   }),
+  resources: ({ file }) => ({ file }),
   extractor: ({ db, filesFolder }, source, spec) =>
     fileExtractor(() => findFiles(db, filesFolder, spec.file), source, spec),
 };

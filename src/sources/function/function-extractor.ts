@@ -13,7 +13,11 @@ import type { Sources } from "../sources.ts";
 import { ModuleConnection } from "./module-connection.ts";
 import type { ModuleFolder } from "./module-folder.ts";
 import type { Loaded } from "./module-messages.ts";
-import { ModuleThread } from "./module-thread.ts";
+import { ModuleRun } from "./module-run.ts";
+
+/** A larger package is passed on in parts. */
+const mostPackageCharacters = 8 * 1024 * 1024;
+const postingOverhead = 100;
 
 export function functionExtractor(
   { connections, modules, clock }: Sources,
@@ -21,10 +25,10 @@ export function functionExtractor(
   spec: FunctionSource,
 ): Extractor {
   async function* read(wanted: ReadOptions, context: ReadContext): AsyncGenerator<Posting[]> {
-    const thread = new ModuleThread(await modules.find(spec.name), spec, context);
+    const run = await ModuleRun.start(await modules.find(spec.name), spec, context);
     let connection: ModuleConnection | undefined;
     try {
-      const loaded = await thread.loaded();
+      const loaded = await run.loaded();
       connection = new ModuleConnection({
         connections,
         name: spec.connection ?? loaded.connection,
@@ -33,16 +37,16 @@ export function functionExtractor(
         wanted,
         signal: context.signal,
       });
-      thread.answer = connection.answer.bind(connection);
+      run.answer = connection.answer.bind(connection);
       const { predicate, columns, packageSize } = wanted;
       const fields = columns.map(({ name }) => name);
-      thread.send({
+      run.send({
         type: "start",
         call: { datasource: source.name, selection: rangesOf(predicate), fields, packageSize },
       });
-      yield* packagesOf(thread, source, context);
+      yield* packagesOf(run, source, context);
     } finally {
-      await Promise.all([thread.stop(), connection?.close()]);
+      await Promise.all([run.stop(), connection?.close()]);
     }
   }
   return {
@@ -55,25 +59,28 @@ export function functionExtractor(
   };
 }
 
-async function* packagesOf(thread: ModuleThread, source: DataSource, { log }: ReadContext): AsyncGenerator<Posting[]> {
+async function* packagesOf(run: ModuleRun, source: DataSource, { log }: ReadContext): AsyncGenerator<Posting[]> {
   const errors = new RowErrors("row");
   const encode = objectEncoder(source, errors, true, true);
   const lost = new LostNulls();
   let postings: Posting[] = [];
-  let at = 0;
-  thread.send({ type: "next" });
-  for (let reply = await thread.reply(); reply.type === "rows"; reply = await thread.reply()) {
+  let [at, characters] = [0, 0];
+  run.send({ type: "next" });
+  for (let reply = await run.reply(); reply.type === "rows"; reply = await run.reply()) {
+    // The rest of a package can be on its way meanwhile. The next package is made only when it is wanted.
+    if (!reply.endsPackage) run.send({ type: "next" });
     for (const row of reply.rows) {
       const posting = encode(row && asPosted(source, row as Record<string, unknown>, lost), ++at);
+      characters += (posting?.line.length ?? 0) + postingOverhead;
       if (posting?.action === "put") postings.push(posting);
       else if (posting)
         errors.add(at, "asks for a delete. Leave the row out, and the delta finds that it is gone", changeModeColumn);
     }
     errors.throwIfAny();
-    if (!reply.endsPackage) continue;
+    if (!reply.endsPackage && characters < mostPackageCharacters) continue;
     yield postings;
-    postings = [];
-    thread.send({ type: "next" });
+    [postings, characters] = [[], 0];
+    if (reply.endsPackage) run.send({ type: "next" });
   }
   const warning = lost.warning("the extractor's rows");
   if (warning) log("warning", warning);
@@ -97,6 +104,6 @@ export async function describeModule(
   spec: FunctionSource,
   context: ReadContext,
 ): Promise<Loaded> {
-  const thread = new ModuleThread(await modules.find(spec.name), spec, context);
-  return thread.loaded().finally(() => thread.stop());
+  const run = await ModuleRun.start(await modules.find(spec.name), spec, context);
+  return run.loaded().finally(() => run.stop());
 }

@@ -12,6 +12,9 @@ import { describeModule, functionExtractor } from "./function-extractor.ts";
 export const functionKind: SourceKind<FunctionSource> = {
   capabilities: (spec, keyed) => deltaCapabilities(spec, keyed, spec.name),
 
+  // A connection that the module itself declares comes with the module, which the operator wrote.
+  resources: ({ name, connection }) => ({ module: name, connection }),
+
   async check({ modules, connections, background }, name, input, spec) {
     const module = await describeModule(modules, spec, quietContext(background.signal)).catch((error) => {
       throw hasCode(error, "extraction-failed") ? invalidDefinition(error.message) : error;

@@ -8,6 +8,7 @@ import { SourceSession } from "../connections/source-session.ts";
 import type { ReadOptions } from "../extractor.ts";
 import { selectionSql } from "../table/selection-sql.ts";
 import type { Question } from "./module-messages.ts";
+import { sizeOf } from "./size-of.js";
 
 interface Options {
   connections: SourceConnections;
@@ -16,6 +17,14 @@ interface Options {
   source: DataSource;
   wanted: ReadOptions;
   signal: AbortSignal;
+}
+
+const batchBytes = 4 * 1024 * 1024;
+
+/** Rows may be of any size, so batches start small and grow by what the last one showed. */
+function nextBatchSize(last: unknown[]): number {
+  const fitting = Math.floor((batchBytes * last.length) / sizeOf(last));
+  return Math.max(1, Math.min(fitting, 16 * last.length, 5 * postingsPerBatch));
 }
 
 /** The service's side of a module's `connection`. It connects at the first question. Cursors take nothing but a SELECT. */
@@ -36,10 +45,8 @@ export class ModuleConnection {
     switch (question.to) {
       case "where":
         return this.#where(session, question.expressions);
-      case "open": {
-        const size = Math.min(this.#options.wanted.packageSize, 5 * postingsPerBatch);
-        return this.#cursors.push(session.batches(question, () => size)) - 1;
-      }
+      case "open":
+        return this.#cursors.push(session.batches(question, nextBatchSize)) - 1;
       case "fetch": {
         const { value } = await this.#cursors[question.cursor]!.next();
         await refuseOwnTables(session);

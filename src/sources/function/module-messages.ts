@@ -1,7 +1,7 @@
 import type { RequestLogEntry } from "../../model/request.ts";
 import type { ExtractorCall, ExtractorModule } from "./define-extractor.ts";
 
-/** What a module asks of its connection, which lives in the service's thread. */
+/** What a module asks of its connection, which lives in the service's process. */
 export type Question =
   | { to: "open"; sql: string; parameters: unknown[] }
   | { to: "fetch"; cursor: number }

@@ -77,9 +77,9 @@ async function takeTurn(context: CaptureContext, lost: AbortController): Promise
   };
   // A source cannot shut down while its stream is open and not acknowledged, so a beat that fails ends the turn.
   const timers = [
-    repeat(beatMilliseconds, () => beat().catch((error) => lost.abort(error))),
-    repeat(beatMilliseconds * 10, async () => stream.acknowledge(stored)),
-    repeat(measureMilliseconds, measure),
+    repeat(beatMilliseconds, sources.log, "a heartbeat", () => beat().catch((error) => lost.abort(error))),
+    repeat(beatMilliseconds * 10, sources.log, "acknowledging a log", async () => stream.acknowledge(stored)),
+    repeat(measureMilliseconds, sources.log, "measuring a log", measure),
   ];
   try {
     if ((await logSourcesOf(sources.catalog, capture.connection)).length > 0) {

@@ -10,4 +10,5 @@ export const pushKind: SourceKind<PushSource> = {
     schedule,
     setupTable: initFrom === "setup",
   }),
+  resources: () => ({}),
 };

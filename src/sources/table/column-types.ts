@@ -1,10 +1,8 @@
 import { sql } from "kysely";
 import { isColumnType } from "../../types/field.ts";
 import type { SourceSession } from "../connections/source-session.ts";
+import { firstUserOid } from "../connections/system-catalogs.ts";
 import type { SourceColumn } from "./source-column.ts";
-
-/** Lower OIDs belong to Postgres's own types. */
-const firstUserOid = 16_384;
 
 /** Enums compare as their text does, which lets the source apply a selection on them. */
 export async function markEnums(session: SourceSession, columns: SourceColumn[]): Promise<SourceColumn[]> {

@@ -7,13 +7,14 @@ import { redefineDataSource } from "../../queue/definitions/define-datasource.ts
 import type { Field } from "../../types/field.ts";
 import { draftOf } from "../check-source.ts";
 import { compareWith } from "../compare-with-source.ts";
-import { inSession, type SourceSession } from "../connections/source-session.ts";
+import type { SourceSession } from "../connections/source-session.ts";
 import { deltaCapabilities } from "../delta-capabilities.ts";
 import { findFollowed, storeSeen } from "../following.ts";
 import type { Sources } from "../sources.ts";
 import { connectionOf } from "./connection-of.ts";
+import { withRelation } from "./open-relation.ts";
 import { proposeFields } from "./propose-fields.ts";
-import { describeRelation, type Relation } from "./relation.ts";
+import type { Relation } from "./relation.ts";
 import { columnsFor } from "./source-column.ts";
 
 /** By name, the table and number of each column, which a rename leaves as they are. */
@@ -40,8 +41,7 @@ export async function followColumns(sources: Sources, source: DataSource, signal
   const spec = source.definition.source as TableSource;
   const followed = await findFollowed(sources.db.sql, source.id);
   const connection = await connectionOf(sources.connections, spec);
-  const { relation, fields } = await inSession(connection, "read", signal, async (session) => {
-    const relation = await describeRelation(session, spec);
+  const { relation, fields } = await withRelation(connection, spec, signal, async (session, relation) => {
     const pinned = source.definition.fields.map((field) => pin(field, relation));
     if (!followed || fitsColumns(source, relation)) return { relation, fields: pinned };
     return { relation, fields: await proposeAgain(session, relation, pinned, followed.seen as ColumnIds | null) };

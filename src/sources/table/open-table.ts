@@ -1,13 +1,12 @@
 import { definitionChanged } from "../../catalog/catalog.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { TableSource } from "../../model/extractor-sources.ts";
-import { SourceSession } from "../connections/source-session.ts";
 import type { ReadContext } from "../extractor.ts";
 import type { Sources } from "../sources.ts";
 import { connectionOf } from "./connection-of.ts";
 import { fitsColumns, followColumns } from "./follow-table.ts";
+import { openRelation } from "./open-relation.ts";
 import type { OpenTable } from "./read-table.ts";
-import { describeRelation } from "./relation.ts";
 
 /** A capture from the log changes the definition itself, at the place in the log where the columns changed. */
 export function followsOnReading({ delta }: TableSource): boolean {
@@ -25,14 +24,8 @@ export async function openTable(
   context: Pick<ReadContext, "signal" | "log">,
 ): Promise<OpenTable> {
   const { signal, log } = context;
-  const session = await SourceSession.open(await connectionOf(sources.connections, spec), "read", signal);
-  try {
-    const relation = await describeRelation(session, spec);
-    if (!followsOnReading(spec) || fitsColumns(source, relation)) return { session, source, log, relation };
-  } catch (error) {
-    await session.close();
-    throw error;
-  }
+  const { session, relation } = await openRelation(await connectionOf(sources.connections, spec), spec, signal);
+  if (!followsOnReading(spec) || fitsColumns(source, relation)) return { session, source, log, relation };
   await session.close();
   if ((await followColumns(sources, source, signal)) !== source) throw definitionChanged(source);
   return openTable(sources, source, spec, context);

@@ -5,6 +5,7 @@ import { OdpError } from "../../model/errors.ts";
 import type { TableSource } from "../../model/extractor-sources.ts";
 import { refuseOwnTables, refusePowerfulRole } from "../connections/own-schema.ts";
 import type { SourceSession } from "../connections/source-session.ts";
+import { refuseSystemCatalogs } from "../connections/system-catalogs.ts";
 import type { Binding } from "./column-sql.ts";
 import { markEnums } from "./column-types.ts";
 import { withRowIds } from "./row-ids.ts";
@@ -32,12 +33,15 @@ export interface Relation {
 
 /** Runs before every read, since tables, views and rights change behind the service's back. */
 export async function describeRelation(session: SourceSession, spec: TableSource): Promise<Relation> {
-  const table = spec.table === undefined ? undefined : await findTable(session, spec.table);
-  if (!table) await refusePowerfulRole(session);
+  const table = await session.withoutLocks(async () => {
+    if (spec.table !== undefined) return findTable(session, spec.table);
+    await refusePowerfulRole(session);
+  });
   // The line break ends a comment on the query's last line.
   const rows = table ? sql.id(table.schema, table.name) : sql.raw(`(${spec.query!.trimEnd().replace(/;$/, "")}\n)`);
   const from = spec.rowIds ? await withRowIds(session, rows) : rows;
   const { fields } = await session.query(sql`select * from ${from} as source limit 0`);
+  if (!table || ["v", "m"].includes(table.relkind)) await refuseSystemCatalogs(session, spec.query);
   await refuseOwnTables(session);
   return {
     title: table ? `${table.schema}.${table.name}` : "The query",

@@ -1,7 +1,6 @@
 import type { TableSource } from "../../model/extractor-sources.ts";
 import type { Posting } from "../../model/posting.ts";
 import { draftOf } from "../check-source.ts";
-import { inSession } from "../connections/source-session.ts";
 import { deltaByComparing } from "../delta-by-reading.ts";
 import { deltaCapabilities } from "../delta-capabilities.ts";
 import type { ReadContext, ReadOptions } from "../extractor.ts";
@@ -11,10 +10,11 @@ import { connectionOf } from "./connection-of.ts";
 import type { DeltaMethod } from "./delta-method.ts";
 import { fieldMethod } from "./field-method.ts";
 import { followColumns } from "./follow-table.ts";
+import { withRelation } from "./open-relation.ts";
 import { followsOnReading, openTable } from "./open-table.ts";
 import { fieldsFor } from "./propose-fields.ts";
 import { readSelected } from "./read-table.ts";
-import { bind, describeRelation } from "./relation.ts";
+import { bind } from "./relation.ts";
 import { triggerMethod } from "./trigger/trigger-method.ts";
 
 const methods: Record<NonNullable<TableSource["delta"]>["method"], DeltaMethod> = {
@@ -30,11 +30,12 @@ const methodOf = ({ delta }: TableSource): DeltaMethod => methods[delta?.method 
 export const tableKind: SourceKind<TableSource> = {
   capabilities: (spec, keyed) => deltaCapabilities(spec, keyed, [spec.table, spec.query]),
 
+  resources: ({ connection }) => ({ connection }),
+
   async check(sources, name, input, spec) {
     const existing = (await sources.catalog.find(name))?.definition.fields;
     const connection = await connectionOf(sources.connections, spec);
-    const source = await inSession(connection, "read", sources.background.signal, async (session) => {
-      const relation = await describeRelation(session, spec);
+    const source = await withRelation(connection, spec, sources.background.signal, async (session, relation) => {
       const draft = draftOf(name, input, spec, await fieldsFor(session, relation, input.fields, existing));
       for (const column of draft.transferred) bind(relation, column);
       if (spec.delta?.method === "field") bind(relation, draft.column(spec.delta.field));

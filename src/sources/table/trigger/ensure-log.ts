@@ -1,9 +1,9 @@
 import type { DataSource } from "../../../model/datasource.ts";
 import type { TableSource } from "../../../model/extractor-sources.ts";
-import { inSession, type SourceSession } from "../../connections/source-session.ts";
+import type { SourceSession } from "../../connections/source-session.ts";
 import type { Sources } from "../../sources.ts";
 import { connectionOf } from "../connection-of.ts";
-import { describeRelation } from "../relation.ts";
+import { withRelation } from "../open-relation.ts";
 import { inspectLog, isWorking } from "./inspect-log.ts";
 import { type Attempts, installLog, removeLog } from "./install-log.ts";
 import { triggerLogOf } from "./trigger-log.ts";
@@ -20,8 +20,8 @@ export async function ensureLog(
   const db = sources.db.sql;
   const connection = await connectionOf(sources.connections, spec);
   const name = await logNameOf(db, source, spec);
-  const broken = await inSession(connection, "read", attempts.signal, async (session) => {
-    const log = triggerLogOf(name, source, await describeRelation(session, spec));
+  const broken = await withRelation(connection, spec, attempts.signal, async (session, relation) => {
+    const log = triggerLogOf(name, source, relation);
     const facts = await inspectLog(session, log);
     if (!facts.logOid) await beforeFirst?.(session);
     return isWorking(session, log, facts) ? undefined : log;

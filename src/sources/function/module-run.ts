@@ -1,26 +1,31 @@
-import { once } from "node:events";
 import inspector from "node:inspector";
 import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
-import { Worker } from "node:worker_threads";
+import pLimit, { type LimitFunction } from "p-limit";
 import { OdpError } from "../../model/errors.ts";
 import { extractorDefaults, type FunctionSource } from "../../model/extractor-sources.ts";
 import type { ReadContext } from "../extractor.ts";
+import { takeSlot } from "../take-slot.ts";
 import { untilAborted } from "../until-aborted.ts";
 import type { FromModule, Loaded, Question, Reply, ToModule } from "./module-messages.ts";
+import { type ModuleProcess, startModule } from "./module-process.ts";
 
 /** What a module gets for its `finally` blocks. */
 const graceMilliseconds = 500;
 const leastLoadingSeconds = 10;
+/** Each run is a process, and may hold a source connection. One module that hangs must leave room for the others. */
+const allRuns = pLimit(16);
+const runsOfOne = 4;
+const runsByModule = new Map<string, LimitFunction>();
 
 /**
- * A module in a thread of its own, loaded anew for each extraction. An endless loop, a stray exception or
- * process.exit then ends only that extraction, and an edited module counts from the next one.
+ * A module in a process of its own, loaded anew for each extraction. An endless loop, a lack of memory, a stray
+ * exception or process.exit then ends only that extraction, and an edited module counts from the next one.
  */
-export class ModuleThread {
+export class ModuleRun {
   /** Answers the module's questions. */
   answer: (question: Question) => Promise<unknown> = async () => undefined;
-  readonly #worker: Worker;
+  readonly #process: ModuleProcess;
   readonly #spec: FunctionSource;
   readonly #context: ReadContext;
   readonly #replies: Reply[] = [];
@@ -28,24 +33,43 @@ export class ModuleThread {
   readonly #exited: Promise<unknown>;
   #wake: (() => void) | undefined;
 
-  constructor(module: URL, spec: FunctionSource, context: ReadContext) {
+  /** Waits until the module may run. The caller stops it. */
+  static async start(module: URL, spec: FunctionSource, context: ReadContext): Promise<ModuleRun> {
+    const ownRuns = runsByModule.get(module.href) ?? pLimit(runsOfOne);
+    runsByModule.set(module.href, ownRuns);
+    const slots: (() => void)[] = [];
+    const leave = (): void => {
+      for (const leaveSlot of slots) leaveSlot();
+    };
+    try {
+      for (const limit of [ownRuns, allRuns]) slots.push(await takeSlot(limit, context.signal));
+      const run = new ModuleRun(module, spec, context);
+      void run.#exited.then(leave);
+      return run;
+    } catch (error) {
+      leave();
+      throw error;
+    }
+  }
+
+  private constructor(module: URL, spec: FunctionSource, context: ReadContext) {
     this.#spec = spec;
     this.#context = context;
-    this.#worker = new Worker(new URL("./module-worker.js", import.meta.url), {
-      workerData: module.href,
-      name: spec.name,
-    });
-    this.#worker.on("message", (message) => this.#receive(message, module));
-    this.#worker.on("error", (error) => this.#fail(`failed: ${error?.message ?? error}`));
-    this.#worker.on("exit", () => this.#fail("ended its thread before it had finished"));
-    this.#exited = once(this.#worker, "exit").catch(() => {});
+    this.#process = startModule(module, spec.name);
+    const { events } = this.#process;
+    events.on("message", (message) => this.#receive(message, module));
+    events.on("error", (error) => this.#fail(`failed: ${error?.message ?? error}`));
+    events.on("exit", (_code, signal) =>
+      this.#fail(signal ? killed(signal) : "ended its process before it had finished"),
+    );
+    this.#exited = new Promise((resolve) => events.on("exit", resolve).on("error", resolve));
   }
 
   send(message: ToModule): void {
-    this.#worker.postMessage(message);
+    this.#process.send(message);
   }
 
-  /** Starting a thread takes a while on a busy machine, which is no fault of a module with a short timeout. */
+  /** Starting a process takes a while on a busy machine, which is no fault of a module with a short timeout. */
   async loaded(): Promise<Loaded> {
     return (await this.reply(leastLoadingSeconds)) as Loaded;
   }
@@ -70,7 +94,7 @@ export class ModuleThread {
   async stop(): Promise<void> {
     this.#ended.abort();
     this.send({ type: "stop" });
-    await untilAborted(this.#exited, AbortSignal.timeout(graceMilliseconds)).catch(() => void this.#worker.terminate());
+    await untilAborted(this.#exited, AbortSignal.timeout(graceMilliseconds)).catch(() => this.#process.kill());
   }
 
   #receive(message: FromModule, module: URL): void {
@@ -95,6 +119,11 @@ export class ModuleThread {
     this.#ended.abort(new OdpError("extraction-failed", detail));
     this.#wake?.();
   }
+}
+
+function killed(signal: string): string {
+  if (signal === "SIGINT" || signal === "SIGTERM") return `was ended by ${signal}`;
+  return `ran out of memory or crashed (${signal}). Yield rows in packages, and keep none of them`;
 }
 
 /** The line in the module, without the folder, which is no subscriber's business. */

@@ -1,0 +1,52 @@
+import pg from "pg";
+
+export interface ConnectionConfig extends pg.ClientConfig {
+  /** What to try if the server refuses a connection with `ssl`. */
+  secondSsl?: pg.ClientConfig["ssl"];
+}
+
+type Callback = (error: Error | null, client?: pg.Client) => void;
+
+/** A client that can try a second way to connect, as sslmode `prefer` and `allow` ask. */
+export class PostgresClient extends pg.Client {
+  /** The server's latest value of each setting that it reports by itself. */
+  readonly reported = new Map<string, string>();
+  readonly #config: ConnectionConfig;
+
+  constructor(config: ConnectionConfig = {}) {
+    super(config);
+    this.#config = config;
+  }
+
+  override connect(): Promise<pg.Client>;
+  override connect(callback: (error: Error) => void): void;
+  override connect(callback?: (error: Error) => void): Promise<pg.Client> | undefined {
+    if (!callback)
+      return new Promise((resolve, reject) => this.connect((error) => (error ? reject(error) : resolve(this))));
+    const { secondSsl, keepAlive, keepAliveInitialDelayMillis } = this.#config;
+    this.#attempt((error) => {
+      if (!error || secondSsl === undefined || !refusesThisWay(error)) return (callback as Callback)(error, this);
+      this.connection
+        .removeAllListeners()
+        .on("error", () => {})
+        .stream.destroy();
+      // pg lets a client connect only once, and a pool cannot swap its client. So this one is made as new.
+      const { connection, ssl } = new pg.Client({ ssl: secondSsl, keepAlive, keepAliveInitialDelayMillis });
+      Object.assign(this, { connection, ssl, _connecting: false, _connectionError: false });
+      this.#attempt(callback as Callback);
+    });
+  }
+
+  #attempt(callback: Callback): void {
+    this.connection.on("parameterStatus", ({ parameterName, parameterValue }) =>
+      this.reported.set(parameterName, parameterValue),
+    );
+    super.connect(callback);
+  }
+}
+
+/** The server has no TLS, the handshake failed, or pg_hba.conf has no line for a connection of this kind. */
+function refusesThisWay(error: NodeJS.ErrnoException): boolean {
+  if (error instanceof pg.DatabaseError) return error.code === "28000";
+  return /SSL|TLS|certificate/i.test(error.message);
+}
