@@ -106,7 +106,7 @@ describe("actions", () => {
     expect((await api.call("GET", subscription.links.self)).status).toBe(404);
   });
 
-  it("rehearses a reorganization, and then runs it", async () => {
+  it("makes a dry run of a reorganization, and then runs it", async () => {
     await api.pull((await openDelta("FREED")).subscription);
     const page = await view("reorganization");
     await button(page, "Dry run…").click();

@@ -47,7 +47,7 @@ it("names a stalled subscriber as the holder, before a setup table", async () =>
   await api.post(name, orders(3, 1));
   clock.advanceHours(30);
   const page = await view("queues?search=asleep");
-  await expect.poll(() => cells(page)).toEqual([expect.arrayContaining([name, "ASLEEP, setup table", "stalled"])]);
+  await expect.poll(() => cells(page)).toEqual([expect.arrayContaining([name, "ASLEEPand setup table", "stalled"])]);
 });
 
 it("warns of a subscriber that reorganization would expire, and drops reorganized rows from the Rows tab", async () => {

@@ -70,6 +70,20 @@ describe("reorganization", () => {
     expect((await api.reorganize()).expiredSubscriptions).toEqual([]);
   });
 
+  it("does what its dry run said, also when it takes several batches", async () => {
+    const name = await defineOrders(api);
+    const medium = await api.subscribe(name, { initialData: false, relevance: "medium" });
+    for (let unit = 0; unit < 201; unit++) await api.post(name, orders(1, unit));
+    clock.advanceHours(24 * 24);
+    const low = await api.subscribe(name, { subscriber: "LOW", initialData: false, relevance: "low" });
+    await api.post(name, orders(5, 201));
+    clock.advanceHours(8 * 24);
+    const { queues, expiredSubscriptions } = await api.reorganize({ dryRun: true });
+    expect(expiredSubscriptions).toMatchObject([{ id: medium.id, lostRows: 201 }]);
+    expect(await api.reorganize()).toMatchObject({ queues, expiredSubscriptions });
+    expect((await statusOf(low)).status).toBe("active");
+  });
+
   it("counts the snapshots that it deletes, also that of a rewound init", async () => {
     const name = await defineOrders(api);
     await api.post(name, orders(30));

@@ -10,12 +10,12 @@ import { nameOf } from "../subscriptions/subscription-names.ts";
 type Hold = Queue["heldBy"][number];
 
 /** Who keeps its oldest rows. A hold that ends by itself must not hide a flagged subscriber, so that one comes first. */
-export function holdersOf({ heldBy, flags }: Queue): string {
+export function holdersOf({ heldBy, flags }: Queue): string[] {
   const subscriber =
     flags.some((flag) => flag === "stalled" || flag === "unconfirmed") &&
     heldBy.find(({ kind }) => kind === "subscription");
   const named = subscriber && subscriber !== heldBy[0] ? [subscriber, heldBy[0]!] : heldBy.slice(0, 1);
-  return [...new Set(named.map(holderOf))].join(", ");
+  return [...new Set(named.map(holderOf))];
 }
 
 function holderOf({ kind, name }: Hold): string {

@@ -22,7 +22,7 @@ const columns: Column<Queue>[] = [
     heading: "Description",
     optional: true,
     cell: ({ description }) => (
-      <span class="clipped faint" title={description}>
+      <span class="clipped short faint" title={description}>
         {description}
       </span>
     ),
@@ -48,7 +48,15 @@ const columns: Column<Queue>[] = [
     heading: "Held by",
     hint: "Who keeps its oldest rows",
     optional: true,
-    cell: (queue) => <span class="clipped">{holdersOf(queue) || <Faint />}</span>,
+    cell: (queue) => {
+      const [first, second] = holdersOf(queue);
+      return (
+        <>
+          <span class="clipped">{first ?? <Faint />}</span>
+          {second && <small>and {second}</small>}
+        </>
+      );
+    },
   },
   {
     heading: "Notes",

@@ -39,7 +39,7 @@ export function DryRunReport({ run, fields = [] }: { run: DryRun; fields?: Field
         </Notice>
       )}
       <RowErrors errors={errors.map((listed) => ({ ...listed, message: withLabels(listed.message) }))} />
-      {ignoredColumns.length > 0 && (
+      {ignoredColumns.length > 0 && error === undefined && (
         <Notice tone="warn" title="Some columns are left out">
           {ignoredColumns.map(({ column, heading, reason }) => (
             <p key={column}>

@@ -16,7 +16,7 @@ export async function measureDeletable(
   most?: number,
 ): Promise<Pointer> {
   const limit: RawBuilder<unknown> = most === undefined ? sql`` : sql`limit ${most}`;
-  const reach = bounds.overdueBefore > 0 ? bounds.firm : Math.min(bounds.firm, bounds.confirmed);
+  const upTo = bounds.overdueBefore > 0 ? bounds.firm : Math.min(bounds.firm, bounds.confirmed);
   const { rows } = await sql<Pointer>`
     select coalesce(sum(changes), 0) as position, coalesce(max(tsn), 0) as tsn, count(*) as units,
            coalesce(sum(updates), 0) as updates, coalesce(sum(bytes), 0) as bytes,
@@ -24,7 +24,7 @@ export async function measureDeletable(
     from (
       select * from odp.units
       where datasource_id = ${queue.source.id} and snapshot_id = ${queueItself}
-        and end_position > ${queue.tail.position} and end_position <= ${reach}
+        and end_position > ${queue.tail.position} and end_position <= ${upTo}
       order by end_position ${limit}
     ) as oldest
     where tsn < ${bounds.postedBefore} and (end_position <= ${bounds.confirmed} or tsn < ${bounds.overdueBefore})

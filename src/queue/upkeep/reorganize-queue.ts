@@ -7,7 +7,7 @@ import type { Queues } from "../queues.ts";
 import type { SnapshotSize } from "../snapshots.ts";
 import { deleteOldest, measureDeletable, unitsPerBatch } from "./delete-units.ts";
 import { countExpiring, expireRequests, forgetRequests } from "./expire-requests.ts";
-import { deletionBounds, listHolds, type QueueEnds } from "./holds.ts";
+import { type DeletionBounds, deletionBounds, listHolds, type QueueEnds } from "./holds.ts";
 import type { Retention } from "./retention.ts";
 import { deleteUnusedSnapshots, findUnusedSnapshots } from "./unused-snapshots.ts";
 
@@ -37,10 +37,15 @@ export interface QueueOutcome {
 export async function reorganizeQueue(queues: Queues, source: DataSource, retention: Retention): Promise<QueueOutcome> {
   const db = queues.db.sql;
   let [deleted, expiredRequests, tail] = [origin(), 0, 0];
+  let startTail: Pointer | undefined;
   for (let more = true; more; ) {
     queues.background.signal.throwIfAborted();
     more = await queues.locks.run(source, async (queue) => {
-      const oldest = await findDeletable(queue.trx, { ...queue, source }, retention, queue.now, unitsPerBatch);
+      // A subscription that this run overruns counts until its end. Otherwise later batches would go by the shorter
+      // wait of a less relevant subscriber, and delete more than the dry run said.
+      startTail ??= queue.tail;
+      const bounds = await findBounds(queue.trx, { source, head: queue.head, tail: startTail }, retention, queue.now);
+      const oldest = await measureDeletable(queue.trx, { ...queue, source }, bounds, unitsPerBatch);
       if (oldest.units > 0) await deleteOldest(queue, oldest);
       [deleted, tail] = [advance(deleted, oldest, oldest.tsn), queue.tail.position];
       if (oldest.units === unitsPerBatch) return true;
@@ -58,8 +63,8 @@ export async function dryRunQueue(
   source: DataSource,
   retention: Retention,
 ): Promise<QueueOutcome> {
-  const [ends, now] = [await readQueueEnds(db.sql, source), clock.now()];
-  const oldest = await findDeletable(db.sql, { ...ends, source }, retention, now);
+  const [ends, now] = [{ ...(await readQueueEnds(db.sql, source)), source }, clock.now()];
+  const oldest = await measureDeletable(db.sql, ends, await findBounds(db.sql, ends, retention, now));
   const expiry = { datasourceId: source.id, tail: ends.tail.position + oldest.position, ...retention, now };
   const snapshots = await findUnusedSnapshots(db.sql, source.id, expiry);
   return {
@@ -68,15 +73,9 @@ export async function dryRunQueue(
   };
 }
 
-async function findDeletable(
-  db: Sql,
-  queue: QueueEnds,
-  retention: Retention,
-  now: Date,
-  most?: number,
-): Promise<Pointer> {
+async function findBounds(db: Sql, queue: QueueEnds, retention: Retention, now: Date): Promise<DeletionBounds> {
   const [holds = []] = await listHolds(db, [queue], retention, now);
-  return measureDeletable(db, queue, deletionBounds(queue, holds, retention, now), most);
+  return deletionBounds(queue, holds, retention, now);
 }
 
 /** The subscriptions whose pointers lie among the deleted changes, which end at `tail`. */
