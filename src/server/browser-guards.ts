@@ -33,7 +33,7 @@ function isOriginOf(host: string, origin: string): boolean {
   return origin.replace(/^https?:\/\//, "") === host.toLowerCase();
 }
 
-/** Others may link to the monitor and the docs. The matched route is tested, since a URL has many spellings. */
+/** Others may link to the monitor and the docs. The matched route is tested, since a URL can be written in many ways. */
 function followsLinkToPage({ method, headers, routeOptions: { url } }: FastifyRequest): boolean {
   return method === "GET" && headers["sec-fetch-dest"] === "document" && url !== undefined && !apiRoute.test(url);
 }

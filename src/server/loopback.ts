@@ -4,7 +4,7 @@ const loopbackAddresses = new BlockList();
 loopbackAddresses.addSubnet("127.0.0.0", 8);
 loopbackAddresses.addAddress("::1", "ipv6");
 
-/** Whether an address, or a name as a URL spells it, can only mean this machine. No name is resolved. */
+/** Whether an address, or a name as it stands in a URL, can only mean this machine. No name is resolved. */
 export function isLoopback(host: string): boolean {
   if (host === "127.0.0.1" || host === "localhost") return true;
   const address = host.replace(/^\[(.*)\]$/, "$1");

@@ -6,7 +6,7 @@ import { startDatabaseProxy } from "../support/database-proxy.ts";
 import { defineOrders, orders } from "../support/orders.ts";
 import { Api, TestProvider } from "../support/provider.ts";
 
-const patience = { timeout: 30_000 };
+const eventually = { timeout: 30_000 };
 
 describe.skipIf(!hasConcurrency)("when the database", () => {
   const api = new TestProvider();
@@ -42,7 +42,7 @@ describe.skipIf(!hasConcurrency)("when the database", () => {
     const postAll = () => Promise.all(["A", "B", "C"].map((ID) => post(name, [{ ID }], ID)));
     const release = await hold("select from odp.queues for update");
     const posting = postAll();
-    await vi.waitFor(async () => expect(await waiting()).toBe(1), patience);
+    await vi.waitFor(async () => expect(await waiting()).toBe(1), eventually);
     proxy.cutAnswer("commit\0", 0);
     await release();
 
@@ -56,7 +56,7 @@ describe.skipIf(!hasConcurrency)("when the database", () => {
     const name = await defineOrders(api, { fields: [{ name: "ID", type: "CHAR", length: 10 }] });
     proxy.cutAnswer("commit_changes", 0);
     expect((await post(name, [{ ID: "A" }], "A")).body.code).toBe("database-unavailable");
-    await vi.waitFor(async () => expect((await post(name, [{ ID: "A" }], "A")).status).toBe(200), patience);
+    await vi.waitFor(async () => expect((await post(name, [{ ID: "A" }], "A")).status).toBe(200), eventually);
     expect(await api.state(name)).toHaveLength(1);
   });
 
@@ -72,7 +72,7 @@ describe.skipIf(!hasConcurrency)("when the database", () => {
       outcomes.add(body.code ?? body.rows.length);
     }
     expect(outcomes).toEqual(new Set(["database-unavailable", 2]));
-    await vi.waitFor(async () => expect(await api.fetch(request)).toHaveLength(2), patience);
+    await vi.waitFor(async () => expect(await api.fetch(request)).toHaveLength(2), eventually);
   });
 
   it("keeps one queue locked, its callers share one connection and other queues go on", async () => {
@@ -81,7 +81,7 @@ describe.skipIf(!hasConcurrency)("when the database", () => {
       `select from odp.queues where datasource_id = (select id from odp.datasources where name = '${locked}') for update`,
     );
     const calls = Array.from({ length: 20 }, (_, n) => api.subscribe(locked, { subscriber: `S${n}` }));
-    await vi.waitFor(async () => expect(await waiting()).toBe(1), patience);
+    await vi.waitFor(async () => expect(await waiting()).toBe(1), eventually);
     expect(await api.post(free, orders(1))).toMatchObject({ created: 1 });
     expect(await waiting()).toBeLessThanOrEqual(1);
     await release();
@@ -104,7 +104,7 @@ describe.skipIf(!hasConcurrency)("when the database", () => {
     const release = await hold(lockOf(locked));
     const calls = locked.map((name) => api.post(name, orders(1)));
     calls.push(api.ok("POST", "/v1/changes", { [free!]: orders(1, 5), [locked[0]!]: orders(1, 5) }));
-    await vi.waitFor(async () => expect(await waiting()).toBeGreaterThan(0), patience);
+    await vi.waitFor(async () => expect(await waiting()).toBeGreaterThan(0), eventually);
     expect(await api.post(free!, orders(1))).toMatchObject({ created: 1 });
     expect(await api.get("/health/ready")).toEqual({ status: "ok" });
     await release();
@@ -129,11 +129,11 @@ describe.skipIf(!hasConcurrency)("when the database", () => {
     const [name, other] = [await defineOrders(api), await impatientInstance()];
     const release = await hold("lock odp.state");
     const large = api.ok("POST", `/v1/datasources/${name}/changes`, `[{"ID":"A"}${" ".repeat(1024 * 1024)}]`);
-    await vi.waitFor(async () => expect(await waiting()).toBe(1), patience);
+    await vi.waitFor(async () => expect(await waiting()).toBe(1), eventually);
     const subscribing = other.subscribe(name);
     const overdue = `select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'
       and query like '%lock_queues%' and query_start < now() - interval '500 ms'`;
-    if (!onCitus) await vi.waitFor(async () => expect(await sql(overdue)).toHaveLength(1), patience);
+    if (!onCitus) await vi.waitFor(async () => expect(await sql(overdue)).toHaveLength(1), eventually);
     await release();
     await Promise.all([large, subscribing]);
   });
@@ -146,11 +146,11 @@ describe.skipIf(!hasConcurrency)("when the database", () => {
     await setReadOnly("on");
     onTestFinished(async () => void (await setReadOnly("off")));
     proxy.set("up");
-    await vi.waitFor(async () => expect((await post(name, orders(1))).body.detail).toContain("read-only"), patience);
+    await vi.waitFor(async () => expect((await post(name, orders(1))).body.detail).toContain("read-only"), eventually);
     await Promise.all(Array.from({ length: 10 }, () => api.get("/v1/datasources")));
     expect((await api.call("GET", "/health/ready")).status).toBe(503);
     await setReadOnly("off");
-    await vi.waitFor(() => api.get("/health/ready"), patience);
+    await vi.waitFor(() => api.get("/health/ready"), eventually);
     for (let n = 0; n < 10; n++) await api.post(name, orders(1, n));
   });
 
@@ -159,7 +159,7 @@ describe.skipIf(!hasConcurrency)("when the database", () => {
     const release = await hold("lock odp.state");
     const large = `[{"ID":"A"}${" ".repeat(1024 * 1024)}]`;
     const calls = names.flatMap((name) => [api.state(name), api.ok("POST", `/v1/datasources/${name}/changes`, large)]);
-    await vi.waitFor(async () => expect(await waiting()).toBe(6), patience);
+    await vi.waitFor(async () => expect(await waiting()).toBe(6), eventually);
     expect(await api.get("/health/ready")).toEqual({ status: "ok" });
     expect(await waiting()).toBe(6);
     await release();
@@ -193,7 +193,7 @@ describe.skipIf(!hasConcurrency)("when the database", () => {
     const poll = api.call("POST", subscription.links.requests, { wait: 300 });
     const watching = `select from pg_stat_activity
       where query like '%as position from odp.subscriptions%' and query_start > '${since}' and pid <> pg_backend_pid()`;
-    await vi.waitFor(async () => expect(await sql(watching)).not.toEqual([]), patience);
+    await vi.waitFor(async () => expect(await sql(watching)).not.toEqual([]), eventually);
     await api.ok("DELETE", what === "subscription" ? subscription.links.self : `/v1/datasources/${name}?force`);
     expect((await poll).status).toBe(404);
   });

@@ -14,7 +14,7 @@ const fields = [
   { name: "TEXT", type: "STRING" },
 ];
 const changes = "/v1/datasources/Z/changes";
-const patience = { timeout: 90_000, interval: 250 };
+const eventually = { timeout: 90_000, interval: 250 };
 /** Random, so that compression saves nothing. */
 const rows = (batch: number, count: number) =>
   Array.from({ length: count }, (_, n) => ({ ID: `${batch}-${n}`, TEXT: randomBytes(750).toString("base64") }));
@@ -88,7 +88,7 @@ describe.skipIf(!hasConcurrency)("a full disk", { timeout: 240_000 }, () => {
 
     disk.free();
     for (const [batch, body] of batches.entries()) {
-      await vi.waitFor(async () => expect((await post(batch, body)).body).toMatchObject({ created: 1500 }), patience);
+      await vi.waitFor(async () => expect((await post(batch, body)).body).toMatchObject({ created: 1500 }), eventually);
     }
     const delivered = (await api.pull(subscription)).map(({ ID }) => ID);
     expect(delivered.sort()).toEqual(batches.flatMap((body) => body.map(({ ID }) => ID)).sort());
