@@ -92,7 +92,7 @@ function normalizeField(input: FieldInput, sums: boolean, complain: Complain): F
     name,
     type,
     ...size,
-    ...(input.nullable && { nullable: true }),
+    ...(input.nullable !== undefined && { nullable: input.nullable }),
     ...(input.label !== undefined && { label: input.label }),
     key,
     keyFigure,

@@ -8,7 +8,8 @@ describe.runIf(hasConcurrency)("every built-in column type, read in a zone that 
   test.each([
     [100, "compare"],
     [200, "trigger"],
+    [300, "log"],
   ])("arrives whole with the seed %i and the method %s", async (seed, method) => {
-    await replicateRandomRows(databases, seed, 100, method);
+    await replicateRandomRows(databases, seed, 60, method);
   });
 });

@@ -60,9 +60,10 @@ describe("a PUT without fields", () => {
       { name: "FLAG", type: "CHAR", length: 1 },
       { name: "N", type: "DEC", length: 37, decimals: 14 },
       { name: "AT", type: "TIMESTAMPL" },
+      { name: "COLUMN_7", type: "INT4" },
     ];
     const name = await table(
-      "id int primary key, note text, code varchar(4), flag boolean, n numeric, at timestamptz",
+      'id int primary key, note text, code varchar(4), flag boolean, n numeric, at timestamptz, "数量" int',
       "",
       { fields },
     );

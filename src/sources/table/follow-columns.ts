@@ -25,7 +25,9 @@ export function declaredField(field: FieldInput, proposal: FieldInput, namesColu
 
 /** An existing field, changed only as far as its column demands. */
 export function followedField(field: Field, proposal: FieldInput, isNumbered: boolean): FieldInput {
-  const wasProposed = field.column !== undefined && typeOf(field).postgres.propose !== null;
+  // A proposal states both. A field of release 0.1.0 has at most its column, and keeps turning NULL into the initial value.
+  const wasProposed =
+    field.column !== undefined && field.nullable !== undefined && typeOf(field).postgres.propose !== null;
   if (!wasProposed) return { ...field, ...widened(field, proposal), ...(isNumbered && { column: proposal.column }) };
   const [was, now] = [typeAlone(field), typeAlone(proposal)];
   // A column that was narrowed leaves its field as wide as the values in the queue need it.

@@ -86,7 +86,7 @@ async function proposeEach(session: SourceSession, { table, columns }: Relation)
     return {
       name: column.fieldName.slice(0, 120),
       ...proposeType(column, types[place]!),
-      ...(!required && { nullable: true }),
+      nullable: !required,
       key,
       ...(oneLine && { label: oneLine }),
       column: column.name,
