@@ -1,4 +1,4 @@
-import { type Cell, type RowLayout, viaText } from "../lines/row-layout.ts";
+import { type RowLayout, type ValueLayout, viaText } from "../lines/row-layout.ts";
 import type { Column } from "../model/datasource.ts";
 import { changeModeColumn, entityCounterColumn } from "../types/field.ts";
 import { typeOf } from "../types/registry.ts";
@@ -48,7 +48,7 @@ const quotedUnlessFinite = viaText((value) => (Number.isFinite(Number(value)) ? 
 const isCapital = (byte: number): boolean => byte >= 0x41 && byte <= 0x5a;
 
 function jsonLayout({ columns, changeColumns }: DocumentOptions, rowEnd: string): RowLayout {
-  const cells = columns.map((column, index): Cell => {
+  const cells = columns.map((column, index): ValueLayout => {
     const { json, initialIsNull, number } = typeOf(column);
     return {
       prefix: `${index === 0 ? "{" : ","}"${column.name}":`,

@@ -1,6 +1,6 @@
 import { type Image, images } from "../model/images.ts";
 import { storesNull } from "../types/value-reader.ts";
-import type { Cell, Converter, RowLayout } from "./row-layout.ts";
+import type { Converter, RowLayout, ValueLayout } from "./row-layout.ts";
 
 /**
  * Fixed text, padded to whole words since copying eight bytes at a time is the renderer's main saving.
@@ -78,7 +78,7 @@ export function longest(texts: Literal | Map<Image, Literal> | undefined): numbe
   return texts instanceof Literal ? texts.length : Math.max(...Array.from(texts.values(), longest));
 }
 
-function exceptionsOf({ column, opening = "", closing = "", ifNull, ifEmpty }: Cell): Exceptions | undefined {
+function exceptionsOf({ column, opening = "", closing = "", ifNull, ifEmpty }: ValueLayout): Exceptions | undefined {
   const literal = (text: string | undefined): Literal | undefined => (text === undefined ? text : new Literal(text));
   const texts = { ifNull: literal(storesNull(column) ? ifNull : undefined), ifEmpty: literal(ifEmpty) };
   if (!texts.ifNull && !texts.ifEmpty) return undefined;

@@ -5,8 +5,8 @@ import { storedNull, unescapeText } from "../types/line.ts";
 /** Writes the stored value `from[start..end)` to `to` at `at`, and gives the offset after it. */
 export type Converter = (from: Buffer, start: number, end: number, to: Buffer, at: number) => number;
 
-/** One value of a row, with the fixed text that goes before it. A column may appear in several cells. */
-export interface Cell {
+/** One value of a row, with the fixed text that goes before it. A column may appear several times. */
+export interface ValueLayout {
   prefix: string | ((image: Image) => string);
   column: Column;
   /** What encloses the value, such as quotes. */
@@ -25,7 +25,7 @@ export interface Cell {
 
 /** How a format writes a row. */
 export interface RowLayout {
-  cells: Cell[];
+  cells: ValueLayout[];
   /** What follows the last value. */
   suffix(image: Image): string;
   /** What stands between two rows. */
@@ -54,7 +54,7 @@ export function renderPlainly({ cells, suffix }: RowLayout, line: string, image:
   return texts.join("") + suffix(image);
 }
 
-function renderValue({ opening = "", closing = "", ifNull, ifEmpty, convert }: Cell, stored: string): string {
+function renderValue({ opening = "", closing = "", ifNull, ifEmpty, convert }: ValueLayout, stored: string): string {
   if (stored === storedNull && ifNull !== undefined) return ifNull;
   if (stored === "" && ifEmpty !== undefined) return ifEmpty;
   if (!convert) return opening + stored + closing;

@@ -1,11 +1,11 @@
 import { escapeXml, formatAttributes } from "../../formats/xml/xml.ts";
-import type { Cell, RowLayout } from "../../lines/row-layout.ts";
+import type { RowLayout, ValueLayout } from "../../lines/row-layout.ts";
 import type { Image } from "../../model/images.ts";
 import type { EntityType, Property } from "../entity-type.ts";
 import { atomAttributes, atomTime, namespaces, type Wire } from "./format.ts";
 
 /** Part of an entry: fixed text, text that depends on the row's image, or a stored value. */
-export type Piece = string | ((image: Image) => string) | Omit<Cell, "prefix">;
+export type Piece = string | ((image: Image) => string) | Omit<ValueLayout, "prefix">;
 
 export interface EntrySpec {
   /** The schema's namespace. */
@@ -73,8 +73,8 @@ export function entrySeparator({ format }: Wire): string {
 
 /** Joins the text between stored values, so that the renderer writes it in one go. */
 export function layoutOf(wire: Wire, pieces: Piece[]): RowLayout {
-  const cells: Cell[] = [];
-  let texts: Exclude<Piece, Omit<Cell, "prefix">>[] = [];
+  const cells: ValueLayout[] = [];
+  let texts: Exclude<Piece, Omit<ValueLayout, "prefix">>[] = [];
   const joined = (some: typeof texts) => (image: Image) =>
     some.map((text) => (typeof text === "string" ? text : text(image))).join("");
   for (const piece of pieces) {

@@ -1,5 +1,5 @@
 import { escapeXml } from "../../formats/xml/xml.ts";
-import { type Cell, type Converter, viaText } from "../../lines/row-layout.ts";
+import { type Converter, type ValueLayout, viaText } from "../../lines/row-layout.ts";
 import type { Column } from "../../model/datasource.ts";
 import type { EdmMapping, EdmType } from "../../types/edm.ts";
 import { edmMapping } from "../../types/field.ts";
@@ -66,7 +66,7 @@ export const wireForms: Record<EdmType, Record<Place, WireForm>> = {
 const nulls: Record<Place, string> = { json: "null", atom: ' m:null="true">', uri: "null" };
 
 /** The plain way, which formats every value from its text. */
-export function plainValueCell(column: Column, place: Place): Omit<Cell, "prefix"> {
+export function plainValueCell(column: Column, place: Place): Omit<ValueLayout, "prefix"> {
   const { type, text = String, initial } = edmMapping(column);
   const { opening, closing, format } = wireForms[type][place];
   const written = (value: string | null | undefined): string =>
@@ -76,7 +76,7 @@ export function plainValueCell(column: Column, place: Place): Omit<Cell, "prefix
 }
 
 /** Gives the same bytes, and copies or converts those of the usual types without making text of them. */
-export function valueCell(column: Column, place: Place): Omit<Cell, "prefix"> {
+export function valueCell(column: Column, place: Place): Omit<ValueLayout, "prefix"> {
   const mapping = edmMapping(column);
   const plain = plainValueCell(column, place);
   const { opening, closing, format } = wireForms[mapping.type][place];
@@ -98,7 +98,7 @@ function shapeConverter({ shape, facets }: EdmMapping, place: Place, plain: Conv
 }
 
 /** Stored values are escaped for JSON already. Exact numbers need no escapes anywhere. */
-function escaping(column: Column, place: Place): Pick<Cell, "convert" | "convertOn"> {
+function escaping(column: Column, place: Place): Pick<ValueLayout, "convert" | "convertOn"> {
   if (place === "json" || typeOf(column).number?.exact) return {};
   return place === "atom"
     ? { convert: xmlText, convertOn: mayNeedXmlEscape }
