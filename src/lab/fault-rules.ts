@@ -70,7 +70,7 @@ export async function deleteRule(db: Sql, id: number): Promise<void> {
 }
 
 export function noSuchRule(id: number | string): OdpError {
-  return new OdpError("not-found", `There is no fault rule ${id}. GET /v1/lab/faults lists them.`);
+  return new OdpError("not-found", `There is no fault rule ${id}.`);
 }
 
 /** All, or those that name a DataSource. */

@@ -28,7 +28,7 @@ export class BackgroundWork {
     const done = work(own)
       .then(
         () => {},
-        (error) => own.signal.aborted || logFailure(this.#log, name, error),
+        (error) => this.#report(name, error, own.signal),
       )
       .then(() => void this.#running.delete(name));
     this.#running.set(name, { done, own });
@@ -61,5 +61,12 @@ export class BackgroundWork {
     this.#stopping.abort(new OdpError("shutting-down", "The service shut down before this was finished. Try again."));
     for (const { own } of this.#running.values()) own.abort(this.signal.reason);
     await Promise.all([...this.#running.values()].map(({ done }) => done));
+  }
+
+  /** Work that ends because it was told to has not failed. Any other error while it stops is worth only a warning. */
+  #report(work: string, error: Error, { aborted, reason }: AbortSignal): void {
+    if (!aborted) logFailure(this.#log, work, error);
+    else if (error !== reason && error.name !== "AbortError")
+      this.#log.warn({ work, cause: error.message }, "background work failed while it was being stopped");
   }
 }
