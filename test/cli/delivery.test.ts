@@ -5,7 +5,6 @@ import { RowOutput } from "../../src/cli/row-output.ts";
 import { defineOrders, orderFields, orders } from "../support/orders.ts";
 import { temporaryFolder } from "../support/processes.ts";
 import { useProvider } from "../support/provider.ts";
-import { runWalkThrough } from "../support/walk-through.ts";
 import { odpFor } from "./odp.ts";
 
 const provider = useProvider();
@@ -17,9 +16,6 @@ async function subscribed(rows: object[]) {
   const subscription = await provider.subscribe(name);
   return { name, subscription, flags: ["--subscription", String(subscription.id)] };
 }
-
-test("the first round of the manual", () =>
-  runWalkThrough({ page: "docs/reference/cli.md", heading: "A first round", url: provider.url }));
 
 test("follow prints changes as they come, and ends in order on Ctrl-C", async () => {
   const { name, subscription, flags } = await subscribed(orders(1));

@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { fillSampleDatabase } from "../../src/content/sample-database.ts";
 import type { Json } from "../support/provider.ts";
-import { runWalkThrough } from "../support/walk-through.ts";
 import { useSources } from "./source-database.ts";
 
 const { api, sql, query, full } = useSources(async (url) => {
@@ -55,5 +54,11 @@ test("a sample table is served over OData too", async () => {
   expect(d).toMatchObject({ VKORG: "3000" });
 });
 
-test("the walk-through runs as written", () =>
-  runWalkThrough({ page: "docs/reference/extractors.md", heading: "Try it", url: api.url }));
+test("the example module gives each customer's revenue", async () => {
+  await api.define("ZREVENUE", { source: { kind: "function", name: "revenue-by-customer" } });
+  const revenue = `select kunnr as "KUNNR", waerk as "WAERK", sum(netwr) as "NETWR" from vbak
+    where waerk = 'EUR' group by 1, 2`;
+  const rows = await query("ZREVENUE", { selection: [{ field: "WAERK", low: "EUR" }] });
+  expect(rows.length).toBeGreaterThan(5);
+  expect(new Set(rows)).toEqual(new Set(await sql(revenue)));
+});
