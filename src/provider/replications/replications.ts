@@ -1,5 +1,6 @@
 import { databaseNow, withHeartbeat } from "../../db/heartbeat.ts";
-import { OdpError } from "../../model/errors.ts";
+import { sameJson } from "../../model/compare-definitions.ts";
+import { hasCode, OdpError } from "../../model/errors.ts";
 import type { ReplicationSettings } from "../../model/replication.ts";
 import { inSession } from "../../sources/connections/source-session.ts";
 import { checkConnection, settleCapture } from "../../sources/log/log-method.ts";
@@ -31,6 +32,11 @@ export async function putReplication(
     method: given.method ?? "log",
   };
   if (previous) refuseOtherConnection(previous, settings);
+  // A follower that starts again must get through while the source is down. The replication shows that error.
+  if (previous && !previous.deleting && sameJson(previous.settings, settings)) {
+    await followTables(provider, previous).catch((error) => hasCode(error, "extraction-failed") || Promise.reject(error));
+    return false;
+  }
   // A source that is down or not set up is refused before anything is stored.
   if (settings.method === "log") await checkConnection(sources, connection.name);
   else await inSession(connection, "read", background.signal, listTables);
