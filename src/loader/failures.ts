@@ -32,9 +32,11 @@ export class TransferFailures extends Error {
   }
 }
 
-/** The provider or the target is out of reach, or busy, for now. */
+/** The provider, the target or the log of a source is out of reach, or busy, for now. */
 export function isOutage(error: unknown): boolean {
-  return isTransient(error) || isProblem(error, "lease-held") || hasCode(error, "database-unavailable");
+  // A request that failed for one of these names a member, but leaving that one out would split transactions.
+  const codes = ["database-unavailable", "source-unavailable", "shutting-down"] as const;
+  return isTransient(error) || isProblem(error, "lease-held", ...codes) || hasCode(error, "database-unavailable");
 }
 
 /** Somebody cancelled, rewound, ended or redefined something in mid-round. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { CompositeRequest, OdpClient } from "../client/client.ts";
+import { type CompositeRequest, isProblem, type OdpClient } from "../client/client.ts";
 import { deltaRound } from "./delta-round.ts";
 import { isInterference, isOutage, TransferFailures } from "./failures.ts";
 import { pollRequests } from "./open-requests.ts";
@@ -73,7 +73,8 @@ export async function* loadDeltas(
         continue;
       }
       const interfered = isInterference(error);
-      if (interfered ? ++interferences > mostInterferences : !(outlastsOutages && isOutage(error))) throw error;
+      const waitsItOut = (outlastsOutages && isOutage(error)) || (follow && isProblem(error, "source-unavailable"));
+      if (interfered ? ++interferences > mostInterferences : !waitsItOut) throw error;
       if (!interfered) onNotice?.(`${(error as Error).message} Trying again.`);
       await sleep(Math.min(50 * 2 ** failures++, longestPause), undefined, { signal });
     }

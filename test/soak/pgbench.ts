@@ -63,6 +63,7 @@ const schemaChanges = [
   "alter table pgbench_tellers rename filler to remark",
   "create table public.notes (id integer primary key, note text); insert into notes values (1, 'new table')",
   "alter table pgbench_branches drop filler",
+  "alter table pgbench_tellers alter remark type integer using 7",
   "alter table pgbench_history add source text default 'pgbench', drop filler",
   "update pgbench_history set source = 'corrected' where tid = 1",
 ];
@@ -136,7 +137,9 @@ async function soak() {
     {},
     true,
   );
-  const server = odp(["serve", "--port", values.port, "--source", `bank=${source.url}`], { DATABASE_URL: service.url });
+  const server = odp(["serve", "--log-level", "warn", "--port", values.port, "--source", `bank=${source.url}`], {
+    DATABASE_URL: service.url,
+  });
   programs.push(writer, server);
   await eventually("the service", () => fetch(`${url}/health/ready`).catch(() => false));
   const loader = odp(["replicate", "bank", "--to", target, "--follow"], { ODP_URL: url });

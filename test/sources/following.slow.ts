@@ -59,11 +59,13 @@ test("a dropped column leaves field lists and open requests, but stops a subscri
   expect((await api.open(selecting)).error.detail).toContain(`Subscription ${selecting.id} selects on C`);
 });
 
-test("a change that subscribers cannot follow fails by name", async () => {
-  const name = await table("id int primary key, a text", "values (1, '1')");
+test("a column of another kind of type gets a new field, but a key that subscribers cannot follow fails by name", async () => {
+  const name = await table("id text primary key, a text", "values ('1', '1')");
   const subscription = await api.subscribe(name, { initialData: false });
   await sql(`alter table ${name} alter a type int using a::int`);
-  expect((await api.open(subscription)).error.detail).toMatch(/columns of .* have changed.*A changes its type/);
+  expect(await api.pull(subscription)).toEqual([{ ID: "1", A_2: 1, ODQ_CHANGEMODE: "U", ODQ_ENTITYCNTR: 1 }]);
+  await sql(`alter table ${name} alter id type int using id::int`);
+  expect((await api.open(subscription)).error.detail).toMatch(/columns of .* have changed.*ID changes its type/);
 });
 
 test("declared fields do not follow, but proposed ones that are sent back unchanged do", async () => {

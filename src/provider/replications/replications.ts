@@ -34,7 +34,9 @@ export async function putReplication(
   if (previous) refuseOtherConnection(previous, settings);
   // A follower that starts again must get through while the source is down. The replication shows that error.
   if (previous && !previous.deleting && sameJson(previous.settings, settings)) {
-    await followTables(provider, previous).catch((error) => hasCode(error, "extraction-failed") || Promise.reject(error));
+    await followTables(provider, previous).catch(
+      (error) => hasCode(error, "extraction-failed") || Promise.reject(error),
+    );
     return false;
   }
   // A source that is down or not set up is refused before anything is stored.

@@ -59,9 +59,14 @@ export async function failAbandonedRequests(db: Sql, id?: number): Promise<void>
     code: "extraction-failed",
     detail: "The instance that worked on this request stopped. No pointer moved; open a new request.",
   };
+  // The subscriber of a composite request must not take this for the fault of one member, and go on without that.
+  const ofComposite: RequestError = { ...error, code: "shutting-down" };
   await db
     .updateTable("requests")
-    .set({ status: "failed", error: JSON.stringify(error) })
+    .set({
+      status: "failed",
+      error: sql`(case when composite_id is null then ${JSON.stringify(error)} else ${JSON.stringify(ofComposite)} end)::json`,
+    })
     .where(abandoned)
     .$if(id !== undefined, (update) => update.where("id", "=", id!))
     .execute();

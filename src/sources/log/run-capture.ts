@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import { repeat } from "../../db/repeat.ts";
-import { hasCode, OdpError } from "../../model/errors.ts";
+import { OdpError } from "../../model/errors.ts";
 import { describeFailure } from "../../queue/describe-failure.ts";
 import { inSession, type SourceConnection } from "../connections/source-session.ts";
 import { noteFailure } from "../failures.ts";
@@ -98,7 +98,8 @@ async function takeTurn(context: CaptureContext, lost: AbortController): Promise
 /** Flags the connection's DataSources, and answers the requests that waited when the turn began. */
 async function reportFailure({ sources, capture }: CaptureContext, cause: Error): Promise<void> {
   if (cause instanceof LeaseLost) return;
-  const failure = hasCode(cause, "invalid-definition") ? new OdpError("extraction-failed", cause.message) : cause;
+  // Its own code tells a subscriber that no single table is to blame. One that went on without a table would split transactions.
+  const failure = new OdpError("source-unavailable", describeFailure(sources.log, cause).detail);
   const error = describeFailure(sources.log, failure);
   await updateCapture(sources.db.sql, capture, {
     error: JSON.stringify(error),

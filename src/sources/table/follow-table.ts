@@ -1,4 +1,4 @@
-import { sameJson } from "../../model/compare-definitions.ts";
+import { holdsSameValues, sameJson } from "../../model/compare-definitions.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { Definition, FieldInput } from "../../model/definition.ts";
 import { hasCode, OdpError } from "../../model/errors.ts";
@@ -20,6 +20,9 @@ import { columnsFor } from "./source-column.ts";
 /** By name, the table and number of each column, which a rename leaves as they are. */
 type ColumnIds = Record<string, string>;
 
+/** No column can have this name. */
+const noColumn = "\0";
+
 /** The shape of the table against which this process last checked a version of a DataSource. */
 const checkedShapes = new WeakMap<DataSource, string>();
 
@@ -34,8 +37,8 @@ export function fitsColumns(source: DataSource, relation: Relation): boolean {
 }
 
 /**
- * Gives the DataSource as it is once its proposed fields match the table again. Added, widened, renamed and dropped
- * columns end no subscription; any other change is refused.
+ * Gives the DataSource as it is once its proposed fields match the table again. No change of a column ends a
+ * subscription; one that the key cannot follow is refused.
  */
 export async function followColumns(sources: Sources, source: DataSource, signal: AbortSignal): Promise<DataSource> {
   const spec = source.definition.source as TableSource;
@@ -80,11 +83,18 @@ async function proposeAgain(
   const moved = renamed.filter(({ column }, place) => column !== fields[place]!.column).map(({ column }) => column);
   const kept = renamed.filter(({ column }, place) => column !== fields[place]!.column || !moved.includes(column));
   // The key stays as it is: subscribers know their rows by it, and an extraction fails if it is no longer unique.
-  return (await proposeFields(session, relation, kept)).map((field) => {
-    const was = kept.find(({ name }) => name === field.name);
-    if (!was) return { ...field, key: false };
-    return was.key === field.key ? field : was;
-  });
+  const propose = async (existing: Field[]): Promise<FieldInput[]> =>
+    (await proposeFields(session, relation, existing)).map((field) => {
+      const was = existing.find(({ name }) => name === field.name);
+      if (!was) return { ...field, key: false };
+      return was.key === field.key ? field : was;
+    });
+  const proposed = await propose(kept);
+  // The stored values of a column that got another kind of type fit it no more. It counts as dropped and added.
+  const isRetyped = (was: Field): boolean =>
+    !was.key && proposed.some((field) => field.name === was.name && !holdsSameValues(was, field));
+  if (!kept.some(isRetyped)) return proposed;
+  return propose(kept.map((field) => (isRetyped(field) ? { ...field, column: noColumn } : field)));
 }
 
 async function redefine(

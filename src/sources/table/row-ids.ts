@@ -29,10 +29,13 @@ export async function withRowIds(session: SourceSession, table: Fragment): Promi
     ...columns.map(({ name }) => outputText(sql.id(name))),
   ];
   const digest = sql`left(encode(sha256(convert_to(array_to_json(array[${sql.join(texts)}])::text, 'UTF8')), 'hex'), ${sql.lit(digestLength)})`;
-  const own = sql.join(columns.map(({ name }) => sql.id(name)));
+  const own = sql.join(
+    columns.map(({ name }) => sql`${sql.id(name)},`),
+    sql` `,
+  );
   return sql`(
-    select ${own}, ${id} || '-' || row_number() over (partition by ${id}) as ${id}
-    from (select ${own}, ${digest} collate "C" as ${id} from ${table} as source) as digested)`;
+    select ${own} ${id} || '-' || row_number() over (partition by ${id}) as ${id}
+    from (select ${own} ${digest} collate "C" as ${id} from ${table} as source) as digested)`;
 }
 
 /** If the last of the proposed fields is for row ids, it becomes the only key. No field is summed, so a delete under ABR has the row as it was. */
