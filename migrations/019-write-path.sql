@@ -17,12 +17,19 @@ create function is_held(source integer, at timestamptz) returns boolean language
 end $$;
 
 -- The stored lines of the keys that have one, each behind its key's place in the array. Null if they weigh too much.
-create function look_up_lines(source integer, keys text[], most_bytes bigint, out bytes bigint, out lines text)
-language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$ begin
+-- For several keys it also tells whether the DataSource has no state at all.
+create function look_up_lines(
+  source integer, keys text[], most_bytes bigint, out bytes bigint, out lines text, out is_empty boolean
+) language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
+declare
+  last_key text;
+begin
   -- New keys often lie beyond all stored ones, as document numbers do, and then one lookup stands for all.
-  if cardinality(keys) > 1 and not exists (
-    select from odp.state where datasource_id = source and key >= (select min(wanted collate "C") from unnest(keys) as wanted)
-  ) then return; end if;
+  if cardinality(keys) > 1 then
+    select key into last_key from odp.state where datasource_id = source order by key desc limit 1;
+    is_empty := not found;
+    if is_empty or last_key collate "C" < all(keys) then return; end if;
+  end if;
   -- A subquery for each key is planned as an index lookup, whatever the statistics say about a table being loaded.
   -- "offset 0" keeps it from running twice. A long line's length is known without fetching the line.
   select max(total), string_agg(place || E'\n' || line, E'\n') filter (where total <= most_bytes) into bytes, lines

@@ -7,6 +7,7 @@ import { BatchTooHeavy, type Posting, type PostingBatches } from "../../model/po
 import type { Numbering } from "../../model/row-errors.ts";
 import { formatTsn } from "../../model/tsn.ts";
 import type { LockedQueue } from "../queue-locks.ts";
+import { SeenKeys } from "./seen-keys.ts";
 import { type Lines, StagedChanges } from "./staged-changes.ts";
 import { lookUpWith } from "./state-table.ts";
 import type { PostWriter, Stage, UpdateMode } from "./update-mode.ts";
@@ -42,7 +43,11 @@ class QueueWriter implements PostWriter {
   readonly #queue: LockedQueue;
   readonly #source: DataSource;
   readonly #startPosition: number;
-  #held = false;
+  /** Known from the first lookup on. */
+  #held: boolean | undefined;
+  /** Set if the state was empty at first, as in a first load. Then only keys that came before can be stored. */
+  #firstKeys: string[] | undefined;
+  #seen: SeenKeys | undefined;
   #shared: StagedChanges | undefined;
   /** The last statement that was started. Each waits for the one before, and fails with it. */
   #started: Promise<unknown> = Promise.resolve();
@@ -103,14 +108,7 @@ class QueueWriter implements PostWriter {
 
   /** It sees every write that was started before it. Waiting for it also keeps the reader from running far ahead. */
   #lookUp(postings: Posting[]): LookedUp {
-    const { trx, datasourceId, now } = this.#queue;
-    const stored = this.#started.then(async (): Promise<Lines> => {
-      if (!this.#source.keyed) return new Map();
-      const keys = postings.map(({ key }) => key);
-      const found = await lookUpWith(trx, datasourceId, keys, sql<boolean>`odp.is_held(${datasourceId}, ${now})`);
-      this.#held ||= found.fact;
-      return found.lines;
-    });
+    const stored = this.#started.then(() => this.#storedLines(postings));
     this.#follow(
       stored.catch((error) => {
         if (!(error instanceof BatchTooHeavy)) throw error;
@@ -119,9 +117,22 @@ class QueueWriter implements PostWriter {
     return { postings, stored };
   }
 
+  async #storedLines(postings: Posting[]): Promise<Lines> {
+    if (!this.#source.keyed) return new Map();
+    const { trx, datasourceId, now } = this.#queue;
+    if (this.#firstKeys) this.#seen ??= new SeenKeys(this.#firstKeys);
+    const seen = this.#seen;
+    const keys = postings.map(({ key }) => key).filter((key) => !seen || seen.add(key));
+    if (seen && keys.length === 0) return new Map();
+    const found = await lookUpWith(trx, datasourceId, keys, sql<boolean>`odp.is_held(${datasourceId}, ${now})`);
+    if (this.#held === undefined && found.stateIsEmpty) this.#firstKeys = keys;
+    this.#held ||= found.fact;
+    return found.lines;
+  }
+
   #write(staged: StagedChanges, isLast = false): void {
     const [queue, { id, version, keyed }] = [this.#queue, this.#source];
-    const changes = staged.parameters(!keyed || this.#held);
+    const changes = staged.parameters(!keyed || this.#held === true);
     const run = async (): Promise<void> => {
       const parameters = [id, version, queue.tsn, queue.head, isLast ? this.#startPosition : null, ...changes];
       queue.head = await callFunction<Pointer>(queue.trx, "write_changes", parameters);
