@@ -1,4 +1,5 @@
-import type { CompositeRequest, OdpClient } from "../client/client.ts";
+import pLimit from "p-limit";
+import type { CompositeRequest, OdpClient, Request } from "../client/client.ts";
 import { follows } from "./continuity.ts";
 import { TransferFailures } from "./failures.ts";
 import { cancelRequest, openRequests } from "./open-requests.ts";
@@ -14,9 +15,12 @@ interface Round {
   stale: boolean;
 }
 
+const callsAtOnce = 8;
+
 /**
  * Opens the subscribers' next requests and loads what the target lacks of them, all under the target's lock.
  * `polled` was opened before the lock was taken, so it serves only if nothing has happened to the target since.
+ * That is a follower's usual round, and it saves the calls that would tell whose fault a failure is.
  */
 export async function deltaRound(
   client: OdpClient,
@@ -34,29 +38,39 @@ export async function deltaRound(
   failures.throwIfAny();
   const leftOpen = new Set(joining.map(({ subscription }) => subscription!.openRequest));
 
-  for (let early = joining.length === 0 ? polled : undefined; ; early = undefined) {
-    const composite = early ?? (await openRequests(client, subscribers, options));
-    const bySubscription = new Map(subscribers.map((subscriber) => [subscriber.subscription!.id, subscriber]));
-    const plans: (Plan | undefined)[] = [];
-    for (const request of composite.requests) {
-      const subscriber = bySubscription.get(request.subscription!)!;
-      const plan = async (destination: Destination): Promise<Plan> =>
-        early && !follows(request, destination.last) ? "reopen" : subscriber.plan(destination, request);
-      plans.push(await attempt(subscriber, plan));
-    }
-    failures.throwIfAny();
-    if (plans.includes("reopen")) {
-      if (!early) await cancelRequest(client, composite.requests[0]!.id, options);
-      continue;
-    }
+  const subscriberOf = ({ subscription }: Request): Subscriber =>
+    subscribers.find((one) => one.subscription!.id === subscription)!;
+
+  async function load(composite: CompositeRequest, plans: (Plan | undefined)[]): Promise<Round> {
     const loads = plans.filter((plan) => typeof plan === "object");
     const entries = await target.load(loads);
-    for (const { subscription } of composite.requests) bySubscription.get(subscription!)!.awaitsInit = false;
+    for (const request of composite.requests) subscriberOf(request).awaitsInit = false;
     const stale =
       composite.requests.some(({ id }) => leftOpen.has(id)) ||
       subscribers.some(({ awaitsInit }) => awaitsInit) ||
       // A setup table may be older than the rows that it has just replaced.
       composite.requests.some(({ details }) => details.setupTable && subscribers[0]!.transfer.replace);
     return { composite, loaded: loadedInto(loads, entries), stale };
+  }
+
+  if (polled) {
+    const destinations: Destination[] = [];
+    for (const request of polled.requests) destinations.push(await target.destination(subscriberOf(request).transfer));
+    if (polled.requests.every((request, index) => follows(request, destinations[index]!.last))) {
+      const plan = (request: Request, index: number): Promise<Plan> =>
+        subscriberOf(request).loadOf(destinations[index]!, request);
+      return load(polled, await pLimit(callsAtOnce).map(polled.requests, plan));
+    }
+  }
+  for (;;) {
+    const composite = await openRequests(client, subscribers, options);
+    const plans: (Plan | undefined)[] = [];
+    for (const request of composite.requests) {
+      const subscriber = subscriberOf(request);
+      plans.push(await attempt(subscriber, (destination) => subscriber.plan(destination, request)));
+    }
+    failures.throwIfAny();
+    if (!plans.includes("reopen")) return load(composite, plans);
+    await cancelRequest(client, composite.requests[0]!.id, options);
   }
 }

@@ -34,6 +34,7 @@ export async function* loadDeltas(
   let outlastsOutages = false;
   for (let failures = 0, interferences = 0; ; ) {
     let [joining, startedAt]: [Subscriber[], number] = [[], performance.now()];
+    let polled: CompositeRequest | undefined;
     try {
       // A single run lists again before it ends, since reading a source may have changed its definition.
       if (listedAt < startedAt - listingMilliseconds || (upToDate && !follow)) {
@@ -49,7 +50,7 @@ export async function* loadDeltas(
       }
       joining = active.filter(({ subscription }) => !subscription);
       if (upToDate && joining.length === 0 && !follow) break;
-      const polled = upToDate && joining.length === 0 ? await awaitChange(client, active, seconds, options) : undefined;
+      polled = upToDate && joining.length === 0 ? await awaitChange(client, active, seconds, options) : undefined;
       startedAt = performance.now();
       const { composite, loaded, stale } = await target.locked(
         active.map(({ transfer }) => transfer),
@@ -72,7 +73,8 @@ export async function* loadDeltas(
         setAside(subscribers, error, performance.now() - startedAt, options);
         continue;
       }
-      const interfered = isInterference(error);
+      // After a polled round, an ordinary one finds out whose failure it was.
+      const interfered = isInterference(error) || (polled !== undefined && !isOutage(error));
       const waitsItOut = (outlastsOutages && isOutage(error)) || (follow && isProblem(error, "source-unavailable"));
       if (interfered ? ++interferences > mostInterferences : !waitsItOut) throw error;
       if (!interfered) onNotice?.(`${(error as Error).message} Trying again.`);

@@ -19,6 +19,7 @@ export interface Overlap {
 type PlacedBatch = RowBatch & { offset: number };
 
 const fetchesOfCutPackage = 5;
+const mostPrefetchedBytes = 512 * 1024;
 
 /** The rows of a request that a destination lacks. They can be read more than once, since a request never changes. */
 export class RequestRows {
@@ -28,6 +29,7 @@ export class RequestRows {
   readonly #client: OdpClient;
   readonly #options: RunOptions;
   readonly #overlap: Overlap;
+  #prefetched: Promise<DeliveredChange[][]> | undefined;
 
   constructor(client: OdpClient, source: DataSource, request: Request, options: RunOptions, overlap?: Overlap) {
     this.request = request;
@@ -50,9 +52,16 @@ export class RequestRows {
     return this.#read(format, (batch) => batch);
   }
 
-  changes(): AsyncGenerator<DeliveredChange[]> {
-    const pair = pairImages();
-    return this.#read("csv", (batch) => pair(this.values(batch), batch.offset));
+  async *changes(): AsyncGenerator<DeliveredChange[]> {
+    yield* this.#prefetched ? await this.#prefetched : this.#readChanges();
+  }
+
+  /** Starts to fetch the changes of a small delta, so that they are there when their table's turn comes. */
+  prefetch(): void {
+    if (this.request.mode !== "delta" || this.request.bytes > mostPrefetchedBytes) return;
+    this.#prefetched = Readable.from(this.#readChanges()).toArray();
+    // A failure is thrown when the changes are asked for.
+    this.#prefetched.catch(() => {});
   }
 
   /** Each row has its fields' values, and then the two change columns. */
@@ -73,6 +82,11 @@ export class RequestRows {
         .reverse();
     }
     this.#requireAll(this.request.rows - offset);
+  }
+
+  #readChanges(): AsyncGenerator<DeliveredChange[]> {
+    const pair = pairImages();
+    return this.#read("csv", (batch) => pair(this.values(batch), batch.offset));
   }
 
   /** The next batch is fetched and converted while the caller waits for the target to take one. */

@@ -50,7 +50,7 @@ export class Subscriber {
 
   async plan(destination: Destination, request: Request): Promise<Plan> {
     const { last, name } = destination;
-    if (this.awaitsInit && request.mode === "init") return this.#load(destination, request);
+    if (this.awaitsInit && request.mode === "init") return this.loadOf(destination, request);
     if (!last && !this.awaitsInit && this.transfer.initialData === false) return this.#firstDelta(destination, request);
     if (!last || this.awaitsInit) {
       // The table was emptied by hand, or another copy of the loader has taken the init.
@@ -63,6 +63,21 @@ export class Subscriber {
       await this.#startOver(name, error);
       return "reopen";
     }
+  }
+
+  /** For a request that is known to fit the destination. */
+  async loadOf(destination: Destination, request: Request, overlap?: Overlap): Promise<Plan> {
+    const replace = request.mode === "init";
+    if (!replace && request.rows === 0) return "confirm";
+    // The request may have fields that were added or widened since the last round.
+    const rows = new RequestRows(this.#client, await this.#describe(), request, this.#options, overlap);
+    return {
+      destination,
+      rows,
+      binding: this.#binding,
+      replace,
+      transfer: this.transfer,
+    };
   }
 
   async #resume(destination: Destination, last: LoadedRequest, source: DataSource): Promise<void> {
@@ -83,13 +98,13 @@ export class Subscriber {
 
   async #continueFrom(destination: Destination, last: LoadedRequest, request: Request): Promise<Plan> {
     const { signal, onNotice } = this.#options;
-    if (follows(request, last)) return this.#load(destination, request);
+    if (follows(request, last)) return this.loadOf(destination, request);
     await recordOf(this.#client, last, signal);
     // A provider that was restored has forgotten the fetching, and would refuse the confirm.
     if (request.id === last.id) return request.fetched ? "confirm" : "reopen";
     if (request.mode === "init") {
       // One init in the place of another loses nothing, while deltas may hold what the source has forgotten.
-      if (last.mode === "init") return this.#load(destination, request);
+      if (last.mode === "init") return this.loadOf(destination, request);
       throw new BrokenChain("the subscription was rewound to its init");
     }
     const fit = await (request.from < last.to
@@ -97,12 +112,12 @@ export class Subscriber {
       : findGap(this.#client, last, request, signal));
     if (fit && "rewindTo" in fit) return this.#rewind(fit);
     if (fit) onNotice?.(`Request ${request.id} starts before the target's position. What it repeats is skipped.`);
-    return this.#load(destination, request, fit);
+    return this.loadOf(destination, request, fit);
   }
 
   /** Until a delta has rows the ledger stays empty, and the subscription alone knows where the changes begin. */
   #firstDelta(destination: Destination, request: Request): Promise<Plan> {
-    if (request.mode === "delta" && request.previous === null) return this.#load(destination, request);
+    if (request.mode === "delta" && request.previous === null) return this.loadOf(destination, request);
     throw conflict(
       `The subscription of ${destination.name} was begun earlier, and the target lacks its requests. ` +
         `Load with --replace in the place of --no-initial-data, or end subscription ${request.subscription} to go on without them.`,
@@ -149,20 +164,6 @@ export class Subscriber {
     onNotice?.(`${why}, so the pointer goes back before it.`);
     await this.#client.subscriptions.rewind(this.subscription!.id, rewindTo, { signal });
     return "reopen";
-  }
-
-  async #load(destination: Destination, request: Request, overlap?: Overlap): Promise<Plan> {
-    const replace = request.mode === "init";
-    if (!replace && request.rows === 0) return "confirm";
-    // The request may have fields that were added or widened since the last round.
-    const rows = new RequestRows(this.#client, await this.#describe(), request, this.#options, overlap);
-    return {
-      destination,
-      rows,
-      binding: this.#binding,
-      replace,
-      transfer: this.transfer,
-    };
   }
 
   #describe(): Promise<DataSource> {

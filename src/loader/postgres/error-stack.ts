@@ -32,8 +32,11 @@ export class ErrorStack {
   readonly #errors: RawBuilder<unknown>;
   readonly #target: string;
   readonly #waiting: RawBuilder<unknown>;
+  /** False only while it is known to be empty, which spares a follower two queries for each table and round. */
+  #mayHoldChanges: boolean;
 
-  constructor({ db, schema, name }: TargetTable) {
+  constructor({ db, schema, name }: TargetTable, mayHoldChanges: boolean) {
+    this.#mayHoldChanges = mayHoldChanges;
     this.#db = db;
     this.#errors = ledgerTable(schema, "errors");
     this.#target = name;
@@ -41,6 +44,7 @@ export class ErrorStack {
   }
 
   async blockedKeys(): Promise<Set<string>> {
+    if (!this.#mayHoldChanges) return new Set();
     const { rows } = await sql<{ key: string }>`
       select distinct key from ${this.#errors} where ${this.#waiting} and key is not null`.execute(this.#db);
     // Version 0.1.0 stored the numbers in a key as numbers.
@@ -49,6 +53,7 @@ export class ErrorStack {
 
   /** Of all requests, or of one. */
   async count(request?: number): Promise<number> {
+    if (!this.#mayHoldChanges) return 0;
     const { rows } = await sql<{ count: number }>`
       select count(*)::int from ${this.#errors}
       where ${this.#waiting} and ${request === undefined ? true : sql`request = ${request}`}`.execute(this.#db);
@@ -57,6 +62,7 @@ export class ErrorStack {
 
   async push(request: number, stopped: Stopped[], rules: BookingRules): Promise<void> {
     if (stopped.length === 0) return;
+    this.#mayHoldChanges = true;
     const keys = stopped.map(({ change }) => rules.keyOf(change) ?? null);
     const changes = stopped.map(({ change }) => JSON.stringify(toStacked(rules.fields, change)));
     const reasons = stopped.map(({ reason }) => reason);

@@ -5,6 +5,7 @@ import { TargetTable } from "./target-table.ts";
 export interface TableState {
   binding?: Binding | undefined;
   last?: LoadedRequest | undefined;
+  hasErrors?: boolean;
 }
 
 const pageSize = 1000;
@@ -74,17 +75,19 @@ export class Ledger {
       binding: Binding;
       same: boolean;
       hadRows: boolean;
+      hasErrors: boolean;
       last: LoadedRequest | null;
     }>`
       select binding, ${table.oid} is not null and (table_oid = ${table.oid} or ledger_oid <> tableoid) as same,
-        has_rows as "hadRows", (
+        has_rows as "hadRows", exists (
+        select from ${ledgerTable(table.schema, "errors")} where target = ${table.name} and status = 'waiting') as "hasErrors", (
         select request from ${this.#requests} where target = ${table.name} and request->>'mode' <> 'full'
         order by sequence desc limit 1) as last
       from ${this.#targets} where target = ${table.name}`.execute(this.#db);
     if (!rows[0]) return {};
-    const { binding, same, hadRows, last } = rows[0];
+    const { binding, same, hadRows, hasErrors, last } = rows[0];
     if (same && (!hadRows || (await table.holds(sql`exists (select from ${table.id})`))))
-      return { binding, last: last ?? undefined };
+      return { binding, last: last ?? undefined, hasErrors };
     await this.forgetRequests();
     return { binding: same ? binding : { ...binding, fields: [] } };
   }
@@ -100,22 +103,27 @@ export class Ledger {
     }
   }
 
-  async add(loaded: LoadedRequest): Promise<void> {
+  async add(loaded: LoadedRequest, binding: Binding): Promise<void> {
     const { rows } = await sql<{ sequence: string }>`
+      with bound as (${this.#bound(binding)})
       insert into ${this.#requests} (target, request) values (${this.#table.name}, ${JSON.stringify(loaded)})
       returning sequence`.execute(this.#db);
     if (Number(rows[0]!.sequence) % trimInterval === 0) await this.#trim();
   }
 
-  /** Call it after every change to the table's rows. */
+  /** Call this or `add` after every change to the table's rows. */
   async bind(binding: Binding): Promise<void> {
+    await this.#bound(binding).execute(this.#db);
+  }
+
+  #bound(binding: Binding): RawBuilder<unknown> {
     const { schema, name, oid, id } = this.#table;
     const ledgerOid = new TargetTable(this.#db, schema, "odp_load_targets").oid;
-    await sql`
+    return sql`
       insert into ${this.#targets}
       values (${name}, ${oid}, ${ledgerOid}, exists (select from ${id}), ${JSON.stringify(binding)})
       on conflict (target) do update set (table_oid, ledger_oid, has_rows, binding)
-        = (excluded.table_oid, excluded.ledger_oid, excluded.has_rows, excluded.binding)`.execute(this.#db);
+        = (excluded.table_oid, excluded.ledger_oid, excluded.has_rows, excluded.binding)`;
   }
 
   /** All of them, or the last few inits and deltas. Their rows leave the error stack too. */

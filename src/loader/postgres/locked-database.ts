@@ -20,6 +20,8 @@ export interface Session {
   explained(error: Error): Error;
 }
 
+const mostPrefetched = 16;
+
 /** The one transaction in which a round changes all of its tables. */
 export class LockedDatabase implements LockedTarget<TableDestination> {
   readonly #session: Session;
@@ -52,6 +54,7 @@ export class LockedDatabase implements LockedTarget<TableDestination> {
   async load(given: Load<TableDestination>[]): Promise<LoadedRequest[]> {
     if (given.length === 0) return [];
     const loads = given.map((load) => new TableLoad(load));
+    for (const { rows } of given.slice(0, mostPrefetched)) rows.prefetch();
     const linked = await this.#linked(loads);
     const failures = new TransferFailures();
     const each = async (some: TableLoad[], work: (load: TableLoad) => Promise<unknown>): Promise<void> => {

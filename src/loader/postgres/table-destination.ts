@@ -24,13 +24,13 @@ export class TableDestination implements Destination {
   readonly errors: ErrorStack;
   binding: Binding | undefined;
 
-  constructor(name: string, table: TargetTable, { binding, last }: TableState) {
+  constructor(name: string, table: TargetTable, { binding, last, hasErrors = true }: TableState) {
     this.name = name;
     this.binding = binding;
     this.last = last;
     this.table = table;
     this.records = new Ledger(table);
-    this.errors = new ErrorStack(table);
+    this.errors = new ErrorStack(table, hasErrors);
   }
 
   async identity(): Promise<string> {
@@ -54,6 +54,7 @@ export class TableDestination implements Destination {
 
   async reshape(source: DataSource, fields: Field[]): Promise<void> {
     const binding = this.binding!;
+    await ensureReplicaIdentity(this.table);
     if (sameJson(fields, binding.fields)) return;
     this.binding = { ...binding, fields: await reshapeTable(this.table, source, fields, binding.fields) };
     await this.records.bind(this.binding);

@@ -34,10 +34,11 @@ export class TableLoad {
     const selected = replace ? ReplacedRows.of(rows.source, rows.request) : undefined;
     let { fields } = rows;
     if (replace && !selected) await records.forgetRequests();
-    this.#created = !(await table.exists());
+    this.#created = !destination.last && !(await table.exists());
     if (this.#created) await createTable(table, storedFields(fields, binding.rowIds));
     else {
-      await ensureReplicaIdentity(table);
+      // Before the deltas of a run, `reshape` has seen to it.
+      if (rows.request.mode !== "delta" || !destination.last) await ensureReplicaIdentity(table);
       if (replace && !selected && (await table.hasRows())) this.#replaced = sql`true`;
       // The old rows go first, since they may not fit the new types.
       if (!keepsRows) await this.#deleteReplaced();
@@ -85,8 +86,7 @@ export class TableLoad {
   async record(): Promise<LoadedRequest> {
     const { destination, rows } = this.load;
     const loaded = rows.ledgerEntry(await destination.errors.count(rows.request.id));
-    await destination.records.add(loaded);
-    await destination.records.bind(destination.binding!);
+    await destination.records.add(loaded, destination.binding!);
     return loaded;
   }
 
