@@ -7,11 +7,11 @@ import { countState } from "../queue/read/read-state.ts";
 import { type Digests, unseenRows } from "./compare/unseen-rows.ts";
 import { commitLease, type Lease, leaseLost, releaseLease, renewLease } from "./extraction-lease.ts";
 import type { CursorDelta, Extraction, ExtractResult } from "./extractor.ts";
-import { clearFailure, noteFailure } from "./failures.ts";
+import { noteFailure } from "./failures.ts";
 import { capabilitiesOf } from "./kinds.ts";
 import type { Sources } from "./sources.ts";
 import type { SpooledPostings } from "./spool-postings.ts";
-import { storeRows } from "./store-rows.ts";
+import { type Stored, storeRows } from "./store-rows.ts";
 
 /** Gets the rows that an extraction has read, once they are committed, and the position that they led to. */
 export type RowsHandler = (rows: SpooledPostings, head: Pointer) => Promise<void>;
@@ -44,17 +44,13 @@ export async function extractUnder(
     throw error;
   });
   try {
-    await onRows?.(rows, head);
+    if (head) await onRows?.(rows, head);
   } finally {
     await rows.close();
   }
 }
 
-async function readAndApply(
-  sources: Sources,
-  extraction: CursorExtraction,
-  lease: Lease,
-): Promise<{ rows: SpooledPostings; head: Pointer }> {
+async function readAndApply(sources: Sources, extraction: CursorExtraction, lease: Lease): Promise<Stored> {
   const { source, extractor, context } = extraction;
   // With a key, reading everything again is always right: the state tells what differs under the new definition.
   const stored = source.keyed && lease.version !== source.version ? null : (lease.cursor as StoredCursor | null);
@@ -65,10 +61,10 @@ async function readAndApply(
     result = yield* extractor.extract({ cursor: stored?.own, compare }, context);
   }
 
-  const { rows, committed } = await storeRows(sources, extraction, extracted(), {
+  const written = await storeRows(sources, extraction, extracted(), {
     result: () => result,
     unseen: ({ trx }, batches) => unseenRows(trx, lease, batches, digests, result),
-    async commit({ trx, head }, counts) {
+    async saveProgress(trx) {
       const cursor: StoredCursor = {
         own: result.cursor,
         width: digests.width,
@@ -77,16 +73,14 @@ async function readAndApply(
       const compared_at = result.complete || !stored ? lease.started_at : lease.compared_at;
       const progress = { version: source.version, cursor, compared_at, details: context.details };
       await commitLease(trx, lease, progress, result.afterCommit !== undefined);
-      await clearFailure(trx, source.id);
-      return { counts, head };
     },
   });
-  report(extraction, committed.counts);
+  report(extraction, written.counts);
   await result
     .afterCommit?.()
     .finally(() => releaseLease(sources.db.sql, lease))
     .catch((error) => context.log("warning", error.message));
-  return { rows, head: committed.head };
+  return written;
 }
 
 /** Whether this extraction must read the whole source, whatever its delta method believes. */

@@ -76,7 +76,10 @@ export function releaseLease(db: Sql, lease: Lease): Promise<boolean> {
   return updateOwn(db, lease, { heartbeat_at: null });
 }
 
-/** Belongs in the writing transaction, so that an instance that stalled and was taken over cannot apply old data last. */
+/**
+ * Belongs in the writing transaction, so that an instance that stalled and was taken over cannot apply old data last.
+ * It also ends the source's failure flag.
+ */
 export async function commitLease(
   trx: Sql,
   lease: Lease,
@@ -84,8 +87,11 @@ export async function commitLease(
   keepsLease: boolean,
 ): Promise<void> {
   const result = { version, compared_at, cursor: JSON.stringify(cursor ?? null), details: JSON.stringify(details) };
+  const clearingFailure = trx.with("cleared", (db) =>
+    db.deleteFrom("source_failures").where("datasource_id", "=", lease.datasource_id),
+  );
   if (
-    !(await updateOwn(trx, lease, {
+    !(await updateOwn(clearingFailure, lease, {
       heartbeat_at: keepsLease ? databaseNow : null,
       applied_lease: lease.lease,
       ...result,
@@ -98,7 +104,11 @@ export function leaseLost(): OdpError {
   return new OdpError("extraction-failed", "The extraction was taken over or reset, and stored nothing. Try again.");
 }
 
-async function updateOwn(db: Sql, { datasource_id, lease }: Lease, values: object): Promise<boolean> {
+async function updateOwn(
+  db: Pick<Sql, "updateTable">,
+  { datasource_id, lease }: Lease,
+  values: object,
+): Promise<boolean> {
   const { numUpdatedRows } = await db
     .updateTable("extractions")
     .set(values)

@@ -1,4 +1,6 @@
-import { addCounts, type Counts } from "../model/derive-changes.ts";
+import type { Sql } from "../db/database.ts";
+import { addCounts, type Counts, noCounts } from "../model/derive-changes.ts";
+import type { Pointer } from "../model/pointer.ts";
 import { type Posting, postingsPerBatch } from "../model/posting.ts";
 import type { LockedQueue } from "../queue/queue-locks.ts";
 import { writeToQueue } from "../queue/write/queue-writer.ts";
@@ -9,26 +11,39 @@ import type { Sources } from "./sources.ts";
 import { type SpooledPostings, spoolPostings } from "./spool-postings.ts";
 import { type Write, writeWhileReading } from "./write-while-reading.ts";
 
-export interface Storing<Committed> {
+interface Storing {
   /** Known once the rows have ended. */
   result(): ExtractResult;
   /** For a source without a key: leaves out the rows that were delivered before. */
   unseen(queue: LockedQueue, batches: AsyncIterable<Posting[]>): AsyncIterable<Posting[]>;
-  /** Runs last in the transaction that writes the rows. */
-  commit(queue: LockedQueue, counts: Counts): Promise<Committed>;
+  /** Runs last in the transaction that writes the rows, or by itself if there are none. */
+  saveProgress(trx: Sql): Promise<void>;
 }
+
+export interface Stored {
+  rows: SpooledPostings;
+  counts: Counts;
+  /** Where the rows end in the queue. An incremental read that found none does not look. */
+  head?: Pointer;
+}
+
+type Committed = Omit<Stored, "rows">;
 
 /** A smaller extraction need not wait behind large ones. */
 const briefBytes = 1024 * 1024;
 
 /** Writes the rows of an extraction to the queue in one transaction. The caller closes the spool. */
-export async function storeRows<Committed extends object>(
+export async function storeRows(
   { db, locks }: Pick<Sources, "db" | "locks">,
   { source, extractor, context }: Extraction,
   batches: AsyncIterable<Posting[]>,
-  { result, unseen, commit }: Storing<Committed>,
-): Promise<{ rows: SpooledPostings; committed: Committed }> {
+  { result, unseen, saveProgress }: Storing,
+): Promise<Stored> {
   const { numbering } = extractor;
+  const commit = async ({ trx, head }: LockedQueue, counts: Counts): Promise<Committed> => {
+    await saveProgress(trx);
+    return { counts, head };
+  };
   const asTheyCome: Write<Committed> = (arriving, spooled) =>
     locks.runLong(source, async (queue) => {
       const counts = await writeToQueue(queue, source, (writer) => writer.apply(arriving, numbering));
@@ -42,9 +57,13 @@ export async function storeRows<Committed extends object>(
   const { rows: spooled, written } = overlaps
     ? await writeWhileReading(batches, context, asTheyCome)
     : { rows: await spoolPostings(batches, context), written: undefined };
-  if (written) return { rows: spooled, committed: written };
+  if (written) return { rows: spooled, ...written };
 
   try {
+    if (spooled.count === 0 && !result().complete) {
+      await saveProgress(db.sql);
+      return { rows: spooled, counts: noCounts() };
+    }
     const rows = await withoutRepeats(db.sql, source, spooled, extractor);
     const isBrief = rows.count <= postingsPerBatch && rows.bytes <= briefBytes;
     const committed = await locks[isBrief ? "run" : "runLong"](source, async (queue) => {
@@ -53,7 +72,7 @@ export async function storeRows<Committed extends object>(
         : writeToQueue(queue, source, (writer) => writer.apply(unseen(queue, rows.batches()), numbering)));
       return commit(queue, counts);
     });
-    return { rows, committed };
+    return { rows, ...committed };
   } catch (error) {
     await spooled.close();
     throw error;

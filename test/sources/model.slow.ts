@@ -5,8 +5,8 @@ import { createTestDatabase, hasConcurrency, queryOnce, type TestDatabase } from
 import { TestProvider } from "../support/provider.ts";
 
 const methods = { compare: {}, field: { field: "STAMP" }, trigger: {}, log: {} };
-const seeds = process.env.SEEDS?.split(",").map(Number) ?? [1, 2];
-const steps = 30;
+const seeds = process.env.SEEDS?.split(",").map(Number) ?? [1];
+const steps = 40;
 const nameOf = ({ url }: TestDatabase) => /\/(odp_test_\w+)/.exec(url)![1];
 
 /** One table, captured by every method at once, and a target table for each. */
