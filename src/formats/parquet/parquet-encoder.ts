@@ -10,6 +10,8 @@ const changeFields: Column[] = [
   { name: entityCounterColumn, type: "INT4" },
 ];
 
+const longestBound = 1024;
+
 interface ParquetColumn {
   element: SchemaElement;
   convert(value: Value): unknown;
@@ -48,6 +50,7 @@ export class ParquetEncoder {
       data: data.splice(0),
     }));
     this.#file.write({ columnData, rowGroupSize: Number.POSITIVE_INFINITY });
+    this.#lightenStatistics();
     return this.#takeBytes();
   }
 
@@ -55,6 +58,18 @@ export class ParquetEncoder {
     const rows = this.rowGroup();
     this.#file.finish();
     return Buffer.concat([rows, this.#takeBytes()]);
+  }
+
+  /** The writer keeps each row group's least and greatest values for the footer, and a text keeps its whole line alive. */
+  #lightenStatistics(): void {
+    for (const { meta_data: chunk } of this.#file.row_groups.at(-1)?.columns ?? []) {
+      if (chunk?.type !== "BYTE_ARRAY" || !chunk.statistics) continue;
+      const { min_value, max_value, null_count } = chunk.statistics;
+      const areShort = [min_value, max_value].every(
+        (value) => ((value as string | undefined)?.length ?? 0) <= longestBound,
+      );
+      chunk.statistics = areShort ? structuredClone(chunk.statistics) : { null_count };
+    }
   }
 
   #takeBytes(): Buffer {
