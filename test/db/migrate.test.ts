@@ -21,7 +21,11 @@ test("instances that start together apply each migration once, and only in the s
   await Promise.all([migrate(db), migrate(db), migrate(db)]);
 
   const applied = await queryOnce(database.url, "select name from odp.migrations order by name");
-  expect(applied.map((row) => row.name)).toEqual(readdirSync("migrations").sort());
+  expect(applied.map((row) => row.name)).toEqual(
+    readdirSync("migrations")
+      .filter((name) => name.endsWith(".sql"))
+      .sort(),
+  );
   expect(await queryOnce(database.url, "select tablename from pg_tables where schemaname = 'public'")).toEqual([]);
 });
 

@@ -89,7 +89,7 @@ describe("with --lab", () => {
       for (const { tablename } of await query("select tablename from pg_tables where schemaname = 'odp'")) {
         if ((await query(`select from odp.${tablename} limit 1`)).length > 0) filled.push(tablename);
       }
-      const upkeep = ["migrations", "instances", "lab_clock", "scheduled_jobs", "settings"];
+      const upkeep = ["migrations", "instances", "lab_clock", "scheduled_jobs", "settings", "request_id_origin"];
       expect(filled.filter((table) => !upkeep.includes(table))).toEqual([]);
       expect((await api.get("/v1/settings/retention")).recoveryHours).toBe(24);
       await advance(day);

@@ -74,7 +74,7 @@ describe("literals and operators", () => {
 
   test.each([
     ["NOPE eq 1", "Property NOPE not found"],
-    ["id eq 'A'", "It is spelled ID"],
+    ["id eq 'A'", "Its name is ID"],
     ["AMOUNT gt 1M", "AMOUNT is not filterable"],
     ["ODQ_CHANGEMODE eq 'D'", "not filterable"],
     ["COUNT eq '1'", "Write one like 42"],

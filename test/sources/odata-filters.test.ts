@@ -20,7 +20,8 @@ test.each([
   ["CODE eq 'O''N %'", [1]],
   ["not substringof('%',CODE)", [2, 3]],
   ["DAY eq null or startswith(CODE,'A')", [2, 3]],
-  ["AMOUNT le 0", [2, 3]],
+  ["AMOUNT le 0", [3]],
+  ["AMOUNT eq null", [2]],
 ])("$filter=%s selects the same from a table and a function, with and without tracking", async (filter, ids) => {
   for (const name of names) {
     for (const prefer of ["", "odata.track-changes"]) {
