@@ -47,7 +47,11 @@ function exitCodeOf(error: Error): number {
 }
 
 function adviceFor(error: Error): string | undefined {
-  if (error instanceof ConnectionError) return "Is the provider running there? --url or ODP_URL says where it is.";
+  if (error instanceof ConnectionError) {
+    return /self.signed certificate/.test(error.message)
+      ? "To trust the certificate, put the path of its file in NODE_EXTRA_CA_CERTS."
+      : "Is the provider running there? --url or ODP_URL says where it is.";
+  }
   if (!(error instanceof ProblemError)) return undefined;
   if (error.status === 401) return "Set ODP_USER and ODP_PASSWORD, or pass --user to be asked for the password.";
   const call = /Over HTTP: (.*)$/.exec(error.problem.detail)?.[1] ?? "";

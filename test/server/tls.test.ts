@@ -1,7 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import type { ServerOptions } from "../../src/server/start-server.ts";
+import { odpFor } from "../cli/odp.ts";
 import { temporaryFolder } from "../support/processes.ts";
 import { useProvider } from "../support/provider.ts";
 import { rawCall } from "../support/raw-call.ts";
@@ -32,6 +33,14 @@ test("a self-signed certificate is kept until it lacks a name, and works as a gi
   const named = await serveOnce({ dataDir, tlsSelfSigned: ["sap.example"] }, "sap.example");
   expect(named).not.toBe(first);
   expect(await serveOnce({ tlsCert, tlsKey })).toBe(named);
+});
+
+test("the command says how to trust a self-signed certificate", async () => {
+  const server = await provider.startInstance({ dataDir: temporaryFolder(), tlsSelfSigned: true });
+  onTestFinished(server.stop);
+  const { run } = odpFor(server);
+  expect(await run(["list"])).toMatchObject({ code: 9, stderr: expect.stringContaining("NODE_EXTRA_CA_CERTS") });
+  expect(await run(["list"], { env: { NODE_EXTRA_CA_CERTS: server.certificate! } })).toMatchObject({ code: 0 });
 });
 
 test.each([
