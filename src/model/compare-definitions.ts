@@ -45,7 +45,7 @@ export function holdsSameValues(was: TypedField, field: TypedField): boolean {
 }
 
 /** A wider field may write the same value otherwise, as 1.50 for 1.5. In a key that would be another row. */
-function isSameForm(was: TypedField, field: TypedField): boolean {
+export function isSameForm(was: TypedField, field: TypedField): boolean {
   return !isNumeric(field) || field.length === undefined || (field.decimals ?? 0) === (was.decimals ?? 0);
 }
 

@@ -76,6 +76,23 @@ describe("field", () => {
     advance(day);
     expect((await api.open(subscription)).error.detail).toContain("whether these rows are new or changed");
   });
+
+  test.for([
+    { type: "NUMERIC", length: 12, decimals: 2 },
+    { type: "INT4", nullable: true },
+  ])("without a key, a field that would read delivered rows otherwise needs a reset: %j", async (changed) => {
+    const withAmount = (amount: object) => [
+      { name: "ID", type: "INT4" },
+      { name: "AMOUNT", ...amount },
+    ];
+    const definition = { ...byField("ID"), fields: withAmount({ type: "INT4" }) };
+    const name = await table("id int, amount int", "values (1, null)", definition);
+    await api.subscribe(name, { initialData: false });
+    const { source } = await api.get(`/v1/datasources/${name}`);
+    const put = (amount: object) => api.call("PUT", `/v1/datasources/${name}`, { source, fields: withAmount(amount) });
+    expect((await put(changed)).body.code).toBe("incompatible-change");
+    expect((await put({ type: "INT8" })).status).toBe(200);
+  });
 });
 
 describe("a full request on a source with subscribers", () => {

@@ -105,7 +105,7 @@ async function redefine(
 ): Promise<DataSource> {
   const spec = source.definition.source as TableSource;
   const { keylessOrigin } = deltaCapabilities(spec, source.keyed, null);
-  const compare = (old: Definition, next: Definition) => compareWith(old, next, { keylessOrigin, dropsFields: true });
+  const compare = (old: Definition, next: Definition) => compareWith(old, next, { keylessOrigin, followsTable: true });
   try {
     const { definition } = draftOf(source.name, { ...source.definition, fields }, spec, fields);
     if (sameJson(definition, source.definition)) return source;
