@@ -32,8 +32,8 @@ function textsOf(source: DataSource, predicate: Predicate): string[] | undefined
 }
 
 function valueTexts(column: Column, values: string[]): string[] | undefined {
-  // Equal values of some types differ in their text, and a line may leave out initial values at its end.
-  if (typeOf(column).normalize || values.includes(column.initial)) return undefined;
+  // Equal values of some types differ in their text, and a line that is older than the field lacks its value.
+  if (typeOf(column).normalize || values.includes(column.initial) || values.includes(column.fill)) return undefined;
   const leads = column.slot > 0 ? ["\t"] : ["C", "B", "A", "D"];
   const delimited = (value: string): string[] => leads.flatMap((lead) => [`${lead}${value}\t`, `${lead}${value}\n`]);
   return values.flatMap((value) => (value.length >= distinctLength ? [value] : delimited(value)));

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { defineOrders, orders } from "../support/orders.ts";
-import { type Json, useProvider } from "../support/provider.ts";
+import { freshName, type Json, useProvider } from "../support/provider.ts";
 
 const api = useProvider();
 
@@ -49,6 +49,17 @@ describe("a trace", () => {
 
     await api.ok("POST", `${done.links.self}/rewind`, { request: delivered.id });
     expect(outcomes((await trace(name, "ID", "A")).items[0])).toMatchObject({ DONE: "pending", NARROW: "pending" });
+  });
+
+  it("finds changes that are older than a field which became nullable later", async () => {
+    const name = freshName();
+    const define = (...more: object[]) =>
+      api.define(name, { fields: [{ name: "ID", type: "INT4", key: true }, ...more] });
+    await define();
+    await api.subscribe(name);
+    await api.post(name, [{ ID: 1 }]);
+    for (const nullable of [false, true]) await define({ name: "COUNT", type: "INT4", nullable });
+    expect((await trace(name, "COUNT", "0")).items).toMatchObject([{ after: { ID: 1, COUNT: 0 } }]);
   });
 
   it("finds rows that moved into or out of the selection, page by page across units", async () => {
