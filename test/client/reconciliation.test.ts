@@ -27,6 +27,7 @@ test("finds what is missing, extra, held twice and different, in any order", asy
     different: 1,
     differentFields: { TEXT: 1, DAY: 1, AMOUNT: 1 },
     uncomparedFields: [],
+    warnings: [],
     examples: {
       missing: [{ key: { ID: "000001" } }],
       extra: [
@@ -51,6 +52,21 @@ test("compares values rather than spellings, and names the fields it was not giv
   const { compare } = await sourceOf(2);
   const file = { body: "amount;id\n8,5;1\n8,50;02\n", contentType: "text/csv" };
   expect(await compare(file)).toMatchObject({ equal: true, matching: 2, uncomparedFields: ["TEXT", "DAY"] });
+});
+
+test("finds no difference in values that were stored before their field gained decimals", async () => {
+  const { client, name, compare } = await sourceOf(0);
+  const define = (decimals: number) =>
+    provider.define(`${name}?reset=true`, {
+      fields: [
+        { name: "ID", type: "INT4", key: true },
+        { name: "RATE", type: "NUMERIC", length: 5 + decimals, decimals },
+      ],
+    });
+  await define(1);
+  await client.changes.post(name, [{ ID: 1, RATE: "1.5" }]);
+  await define(2);
+  expect(await compare(await client.datasources.rows(name))).toMatchObject({ equal: true, matching: 1 });
 });
 
 test("tells apart decimals that a float would not", async () => {

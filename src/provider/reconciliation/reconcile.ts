@@ -5,6 +5,8 @@ import { OdpError } from "../../model/errors.ts";
 import { keepStored, type PostingBatches } from "../../model/posting.ts";
 import { type Numbering, RowErrors } from "../../model/row-errors.ts";
 import { changeModeColumn } from "../../types/field.ts";
+import { escapeValue, unescapeValue } from "../../types/line.ts";
+import { typeOf } from "../../types/registry.ts";
 import { type Differences, Findings } from "./findings.ts";
 import { Partitions, partitionCount } from "./partitions.ts";
 
@@ -103,10 +105,16 @@ async function readConsumer(comparison: Comparison, spread: Spread, partitions: 
 }
 
 async function readSource(comparison: Comparison, spread: Spread, partitions: Partitions): Promise<void> {
-  const { source, current, signal } = comparison;
+  const { source, current, columns, signal } = comparison;
+  // A stored number keeps its decimals when its field gains more, while the consumer's is read with all of them.
+  const rescaled = columns.filter((column) => typeOf(column).normalize && column.decimals);
   for await (const run of current) {
     signal.throwIfAborted();
-    for (const line of createdLines(run.toString())) spread(source.split(line));
+    for (const line of createdLines(run.toString())) {
+      const values = source.split(line);
+      for (const { slot, read } of rescaled) values[slot] = escapeValue(read(unescapeValue(values[slot]!)));
+      spread(values);
+    }
     await partitions.spillIfFull();
   }
 }
