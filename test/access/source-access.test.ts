@@ -47,6 +47,15 @@ describe("an admin who is limited to SALES*", () => {
       expect((await put(sales, { kind: "file", file }, "?reset=true")).status, file).toBeLessThan(300);
   });
 
+  test("sees only the replications that have a table of theirs", async () => {
+    const sales = await salesAdmin();
+    const settings = { connection: "erp", method: "compare", tables: ["plain"] };
+    for (const name of ["hr", "sales"]) await api.ok("PUT", `/v1/replications/${name}`, settings);
+    expect((await sales.get("/v1/replications?limit=1")).items).toMatchObject([{ name: "sales" }]);
+    expect((await sales.call("GET", "/v1/replications/hr")).status).toBe(404);
+    for (const name of ["hr", "sales"]) await api.ok("DELETE", `/v1/replications/${name}`);
+  });
+
   test("can name only the connections and modules that were granted, also in a dry run", async () => {
     const table = { kind: "table", connection: "erp", table: "plain" };
     const module = { kind: "function", name: "ids" };

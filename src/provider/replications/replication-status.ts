@@ -9,7 +9,13 @@ import { type CaptureStatus, listCaptures } from "../../sources/log/capture-stor
 import type { StoredTable } from "../../sources/log/captured-table.ts";
 import { readStoredTables } from "../../sources/log/table-store.ts";
 import type { Provider } from "../provider.ts";
-import { getReplication, type MemberRow, membersOf, type ReplicationRow } from "./replication-store.ts";
+import {
+  getReplication,
+  type MemberRow,
+  membersOf,
+  noSuchReplication,
+  type ReplicationRow,
+} from "./replication-store.ts";
 
 type Needed = Pick<Provider, "db" | "catalog" | "sources">;
 
@@ -38,7 +44,10 @@ const heldBackLimit = 1024 ** 3;
 const methodsByCoverage = { all: "log", inserts: "log+compare", none: "compare" } as const;
 
 export async function showReplication(provider: Needed, name: string, viewer: Viewer): Promise<ReplicationStatus> {
-  return statusOf(provider, await getReplication(provider.db.sql, name), viewer);
+  const replication = await getReplication(provider.db.sql, name);
+  const status = await statusOf(provider, replication, viewer);
+  if (!isShown(status, viewer)) throw noSuchReplication(name);
+  return status;
 }
 
 export async function listReplications(
@@ -53,10 +62,16 @@ export async function listReplications(
     .orderBy("name")
     .execute();
   const statuses: ReplicationStatus[] = [];
-  for (const row of rows.filter(({ name }) => matchesName(pattern, name)).slice(0, limit + 1)) {
-    statuses.push(await statusOf(provider, row, viewer));
+  for (const row of rows.filter(({ name }) => matchesName(pattern, name))) {
+    const status = await statusOf(provider, row, viewer);
+    if (isShown(status, viewer) && statuses.push(status) > limit) break;
   }
   return toPage(statuses, limit, ({ name }) => name);
+}
+
+/** Its settings and errors name a connection and its tables, which is not for a user who may use none of them. */
+function isShown({ tables }: ReplicationStatus, { datasources }: Viewer): boolean {
+  return datasources === null || tables.length > 0;
 }
 
 async function statusOf(provider: Needed, replication: ReplicationRow, viewer: Viewer): Promise<ReplicationStatus> {

@@ -16,8 +16,12 @@ export function findReplication(db: Sql, name: string): Promise<ReplicationRow |
 
 export async function getReplication(db: Sql, name: string): Promise<ReplicationRow> {
   const row = await findReplication(db, name);
-  if (!row) throw new OdpError("not-found", `There is no replication ${name}.`);
+  if (!row) throw noSuchReplication(name);
   return row;
+}
+
+export function noSuchReplication(name: string): OdpError {
+  return new OdpError("not-found", `There is no replication ${name}.`);
 }
 
 export function membersOf(db: Sql, replication: string): Promise<MemberRow[]> {

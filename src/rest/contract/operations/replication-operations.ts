@@ -19,7 +19,7 @@ export const replicationOperations = defineOperations("Replications", {
     url: "/v1/replications/:name",
     needs: "login",
     summary: "Show a replication, its tables and its lag",
-    description: "It shows the tables whose DataSources the caller may use.",
+    description: "It shows the tables whose DataSources the caller may use. A limited user who may use none gets 404.",
     params,
     response: { 200: replication },
   },
