@@ -1,5 +1,5 @@
 import type { Database } from "../db/database.ts";
-import { type InspectedChange, inspectChanges } from "../formats/inspect-changes.ts";
+import { type InspectedChange, inspectChanges, pageBytes } from "../formats/inspect-changes.ts";
 import type { ChangeStream } from "../lines/render-changes.ts";
 import { DataSource } from "../model/datasource.ts";
 import { OdpError } from "../model/errors.ts";
@@ -49,7 +49,7 @@ export async function traceRows(
   const { found, end } = await searchChanges(db, source, { predicate, from, to: head.position, limit });
   return {
     ...current,
-    items: await describeChanges(db, source, found),
+    items: await describeChanges(db, source, found, signal),
     next: end < head.position ? String(end) : null,
     progress: { searched: end - tail.position, total: head.position - tail.position },
     reorganized: tail.position,
@@ -71,7 +71,9 @@ async function currentRows(
   window: { predicate: Predicate | undefined; limit: number; signal: AbortSignal },
 ): Promise<CurrentRows> {
   try {
-    const rows = await readWindow(provider, source, window, ({ changes }) => imagesOf(source, changes, window.limit));
+    const rows = await readWindow(provider, source, { ...window, bytes: pageBytes }, ({ changes }) =>
+      imagesOf(source, changes, window.limit),
+    );
     return { current: rows.map(({ after }) => after!) };
   } catch (error) {
     if (!(error instanceof OdpError)) throw error;
@@ -79,7 +81,12 @@ async function currentRows(
   }
 }
 
-async function describeChanges(db: Database, source: DataSource, found: FoundChange[]): Promise<TracedChange[]> {
+async function describeChanges(
+  db: Database,
+  source: DataSource,
+  found: FoundChange[],
+  signal: AbortSignal,
+): Promise<TracedChange[]> {
   const images = await imagesOf(
     source,
     found.map(({ bytes }) => bytes),
@@ -90,7 +97,7 @@ async function describeChanges(db: Database, source: DataSource, found: FoundCha
     source,
     found.map(({ position }) => position),
   );
-  const deliveries = await deliveriesOf(db.sql, source, found);
+  const deliveries = await deliveriesOf(db.sql, source, found, signal);
   return images.flatMap(({ position: index, before, after }) => {
     const tsn = commits[index];
     if (!tsn) return [];

@@ -158,9 +158,17 @@ describe.skipIf(!hasConcurrency)("with a heap of 256 MiB", { timeout: 300_000 },
     expect(
       await api.post(
         "Z",
+        times(500, () => ({})),
+      ),
+    ).toMatchObject({ created: 500 });
+    expectRefusal(
+      await api.call(
+        "POST",
+        changes,
         times(2000, () => ({})),
       ),
-    ).toMatchObject({ created: 2000 });
+      /expands to more than 128 MiB/,
+    );
 
     await api.define("ZSPARSE", {
       fields: [key, ...times(limits.fields - 1, (n) => ({ name: `F${n}`, type: "INT4" }))],

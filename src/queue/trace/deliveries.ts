@@ -22,7 +22,12 @@ export interface ChangeDelivery extends Outcome {
 }
 
 /** For each change and each subscriber, the request that delivered it or the reason why none did. */
-export async function deliveriesOf(db: Sql, source: DataSource, changes: FoundChange[]): Promise<ChangeDelivery[][]> {
+export async function deliveriesOf(
+  db: Sql,
+  source: DataSource,
+  changes: FoundChange[],
+  signal: AbortSignal,
+): Promise<ChangeDelivery[][]> {
   if (changes.length === 0) return [];
   // One snapshot, so that a confirmation cannot fall between a pointer and its requests.
   const [subscriptions, requests] = await db
@@ -36,7 +41,7 @@ export async function deliveriesOf(db: Sql, source: DataSource, changes: FoundCh
         ] as const,
     );
   const deliveries = changes.map((): ChangeDelivery[] => []);
-  const pacer = new Pacer();
+  const pacer = new Pacer(signal);
   for (const subscription of subscriptions) {
     const { id, subscriber, process } = subscription;
     const own = requests.filter(({ subscription_id }) => subscription_id === id);
