@@ -13,6 +13,8 @@ const diskFullState = "53100";
 const diskFullCodes = new Set(["ENOSPC", "EDQUOT"]);
 const networkCodes = new Set(["ECONNREFUSED", "EHOSTUNREACH", "ENETUNREACH", "ETIMEDOUT", "ENOTFOUND", "EAI_AGAIN"]);
 const lostSocketCodes = new Set(["ECONNRESET", "EPIPE"]);
+/** Citus gives these no code of their own. */
+const lostWorker = /^(failure on connection marked as essential|failed to prepare transaction)/;
 /** pg and its pool give these no code. */
 const driverMessages =
   /^(Connection terminated|timeout expired|timeout exceeded when trying to connect|Client .* is not queryable|Cannot use a pool after)/;
@@ -63,5 +65,6 @@ export function isLockTimeout(error: unknown): boolean {
 }
 
 function isRefusal(error: Error): boolean {
-  return error instanceof pg.DatabaseError && (error.severity === "FATAL" || unavailableStates.test(error.code ?? ""));
+  if (!(error instanceof pg.DatabaseError)) return false;
+  return error.severity === "FATAL" || unavailableStates.test(error.code ?? "") || lostWorker.test(error.message);
 }
