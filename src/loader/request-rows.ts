@@ -126,6 +126,7 @@ export class RequestRows {
       try {
         let offset = 0;
         for await (const batch of rowBatches(body!, format)) {
+          if (batch.header.length > 0) this.#requireFields(batch.header);
           yield withoutRowsBefore(given, { ...batch, offset });
           offset += batch.bounds.length - 1;
           given = Math.max(given, offset);
@@ -136,6 +137,12 @@ export class RequestRows {
         if (!(error instanceof ConnectionError) || fetches === fetchesOfCutPackage) throw error;
       }
     }
+  }
+
+  /** A field that is dropped leaves open requests too, and the values after it would be taken for those of other fields. */
+  #requireFields(header: Buffer): void {
+    const delivered = new Set(header.toString().split(/[",\r\n]+/));
+    for (const { name } of this.fields) if (!delivered.has(name)) removed(name);
   }
 
   #requireAll(arrived: number): void {

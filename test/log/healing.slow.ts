@@ -1,5 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { OdpClient } from "../../src/client/client.ts";
+import { RequestRows } from "../../src/loader/request-rows.ts";
 import { startProvider } from "../../src/testing/testing.ts";
 import { hasConcurrency, queryOnce } from "../support/database.ts";
 import { Api, type Json } from "../support/provider.ts";
@@ -82,6 +84,16 @@ describe.skipIf(!hasConcurrency)("capture from the log", () => {
     const subscriber = await follow(name);
     await sql(`alter table ${name} alter status drop not null; insert into ${name} values (1, null)`);
     expect(images(await subscriber.next({ wait: 30 }), "STATUS")).toBe("C1:null");
+  });
+
+  it("keeps the loader from misreading a request whose column is dropped after it was opened", async () => {
+    const name = await table("id integer primary key, old text, status text", "values (1, 'x', 'a')", log);
+    const client = new OdpClient({ url: api.url });
+    const request = await api.open(await api.subscribe(name));
+    const rows = new RequestRows(client, await client.datasources.get(name), request, {});
+    await sql(`alter table ${name} drop old`);
+    await api.ok("POST", `/v1/datasources/${name}/requests`);
+    await expect(rows.changes().next()).rejects.toMatchObject({ code: "definition-changed" });
   });
 
   it("stores a transaction that is larger than its buffer whole, with a column change in the middle", async () => {
