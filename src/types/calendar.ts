@@ -8,9 +8,10 @@ export const timeOfDay = String.raw`(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d`;
 
 /** The year 0 is 1 BC. Years start in March here, which puts the leap day last. */
 export function daysSince1970(year: number, month: number, day: number): number {
-  const years = month < 3 ? year - 1 : year;
-  const leapDays = Math.floor(years / 4) - Math.floor(years / 100) + Math.floor(years / 400);
-  return years * 365 + leapDays + Math.floor((153 * ((month + 9) % 12) + 2) / 5) + day - 719_469;
+  // Counting from 4801 BC keeps the years positive, so that quick integer division rounds down.
+  const years = year + (month < 3 ? 4799 : 4800);
+  const leapDays = (years >> 2) - ((years / 100) | 0) + ((years / 400) | 0);
+  return years * 365 + leapDays + (((153 * ((month + 9) % 12) + 2) / 5) | 0) + day - 2_472_633;
 }
 
 /** The calendar repeats after 400 years. */

@@ -18,7 +18,8 @@ function copy(from: Buffer, start: number, end: number, to: Buffer, at: number):
 const digitsAt = (from: Buffer, at: number): number => (from[at]! - zero) * 10 + from[at + 1]! - zero;
 
 /** Leaves to `plain` the infinities, and the years before 1 and after 9999. */
-export function forUsualYears(fast: Converter, plain: Converter): Converter {
+export function forUsualYears(fast: Converter, plain: Converter | undefined): Converter {
+  if (!plain) return fast;
   return (from, start, end, to, at) =>
     (from[start + 4] === minus && from[end - 1] !== capitalC ? fast : plain)(from, start, end, to, at);
 }

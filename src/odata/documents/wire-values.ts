@@ -86,11 +86,14 @@ export function valueCell(column: Column, place: Place): Omit<ValueLayout, "pref
     return { ...plain, convert: forFiniteNumbers(finite, plain.convert!, mapping.shape === "float" ? 17 : Infinity) };
   }
   const unenclosed = viaText((value) => format(mapping.text!(value)!));
-  const conversion = mapping.shape ? { convert: shapeConverter(mapping, place, unenclosed) } : escaping(column, place);
+  const conversion = mapping.shape
+    ? { convert: shapeConverter(mapping, place, typeOf(column).initialIsNull ? undefined : unenclosed) }
+    : escaping(column, place);
   return { ...plain, opening, closing, convert: undefined, ...conversion };
 }
 
-function shapeConverter({ shape, facets }: EdmMapping, place: Place, plain: Converter): Converter {
+/** ABAP's dates have only four-digit years, and need no `plain` for others. */
+function shapeConverter({ shape, facets }: EdmMapping, place: Place, plain: Converter | undefined): Converter {
   if (shape === "time") return duration;
   if (shape === "packed") return forUsualYears(packedTimestamp(Number(facets.Scale)), plain);
   const midnight = place === "uri" ? "T00%3A00%3A00" : "T00:00:00";
