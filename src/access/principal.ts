@@ -32,7 +32,7 @@ export function principalOf({ name, roles, datasources, connections, modules }: 
   return { name, roles, datasources, connections, modules };
 }
 
-export function hasRole(principal: Principal, role: Role): boolean {
+function hasRole(principal: Principal, role: Role): boolean {
   return principal.roles.includes(role) || principal.roles.includes("admin");
 }
 

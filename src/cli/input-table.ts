@@ -4,6 +4,7 @@ import type { DataSource, FileBody } from "../client/types.ts";
 import { copyRows } from "../lines/postgres-rows.ts";
 import { wholeLines } from "../lines/whole-lines.ts";
 import { matchColumns, storedFields } from "../loader/postgres/table-columns.ts";
+import { hasRowIds } from "../loader/transfer.ts";
 import { LostNulls } from "../model/lost-nulls.ts";
 import { PostgresClient } from "../postgres/client.ts";
 import { parseConnectionUrl } from "../postgres/connection-url.ts";
@@ -46,12 +47,7 @@ export async function openTable(
     const { name, money } = found.rows[0];
     if (!name) throw new CommandError(`The database has no table ${table}.`, exitCodes.notFound);
     const described = await database.query(`select * from ${name} limit 0`);
-    const columns = columnsOf(
-      name,
-      storedFields(datasource.fields, "rowIds" in datasource.source && datasource.source.rowIds),
-      described.fields,
-      money,
-    );
+    const columns = columnsOf(name, storedFields(datasource.fields, hasRowIds(datasource)), described.fields, money);
     const list = columns.map((column) => pg.escapeIdentifier(column.name)).join(", ");
     const lost = new LostNulls();
     const copied = database.query(copyTo(`copy (select ${list} from ${name}) to stdout`));

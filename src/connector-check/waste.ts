@@ -17,7 +17,7 @@ export function wasteOf(runs: Run[], allowedLoads: number): Finding[] {
 }
 
 /** The last page of each initial load that the connector had the chance to store, and of each run that made only full reads. */
-export function wholeLoads(runs: Run[]): Call[] {
+function wholeLoads(runs: Run[]): Call[] {
   const lastPages = runs
     .filter(({ interruption, exitCode, calls }) => interruption === null && (exitCode === 0 || !calls.some(isFailure)))
     .flatMap(({ calls, exitCode }) => {

@@ -37,7 +37,11 @@ export function findStandardSource(name: string): StandardSource {
 }
 
 /** Posts rows into a DataSource that has none, so that doing it again changes nothing. */
-export function seedRows({ locks }: Provider, source: DataSource, rows: Iterable<object>): Promise<void> {
+export function seedRows(
+  { locks }: Pick<Provider, "locks">,
+  source: DataSource,
+  rows: Iterable<object>,
+): Promise<void> {
   requirePush(source);
   return locks.run(source, async (queue) => {
     if ((await hasData(queue, source)) || (await waitingTotals(queue.trx, source.id)).count > 0) return;

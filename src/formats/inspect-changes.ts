@@ -1,7 +1,7 @@
 import { type Delivery, deliverChanges } from "../lines/deliver-changes.ts";
 import { LineRenderer } from "../lines/line-renderer.ts";
 import { pacedBy } from "../lines/pacing.ts";
-import type { ChangeStream } from "../lines/render-changes.ts";
+import type { ChangeStream } from "../model/change.ts";
 import { marks, skipChanges } from "../model/change.ts";
 import { images } from "../model/images.ts";
 import type { Page } from "../model/page.ts";

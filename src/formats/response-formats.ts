@@ -1,5 +1,6 @@
 import type { Delivery } from "../lines/deliver-changes.ts";
-import { type ChangeStream, renderChanges } from "../lines/render-changes.ts";
+import { renderChanges } from "../lines/render-changes.ts";
+import type { ChangeStream } from "../model/change.ts";
 import { renderParquet } from "./parquet/render-parquet.ts";
 import { mediaTypes, type RowFormat, rowDocument } from "./row-formats.ts";
 import { renderWorkbook, workbookType } from "./xlsx/render-workbook.ts";

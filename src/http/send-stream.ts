@@ -50,7 +50,7 @@ export async function sendStream(reply: FastifyReply, given: StreamedBody): Prom
 }
 
 /** Without chunks, as in HTTP/1.0, an orderly close would pass for the end of the body. A reset does not. */
-export function breakConnection(response: ServerResponse): void {
+function breakConnection(response: ServerResponse): void {
   const { socket } = response;
   if (socket && !socket.destroyed && !response.chunkedEncoding && !("encrypted" in socket)) socket.resetAndDestroy();
   else response.destroy();

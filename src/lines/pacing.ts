@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
+import type { ChangeStream } from "../model/change.ts";
 import { marks } from "../model/change.ts";
 import { costOf, type Predicate } from "../model/predicate.ts";
-import type { ChangeStream } from "./render-changes.ts";
 
 const newline = 10;
 const turnMilliseconds = 10;

@@ -1,10 +1,8 @@
+import type { ChangeStream } from "../model/change.ts";
 import { type Delivery, deliverChanges } from "./deliver-changes.ts";
 import { LineRenderer } from "./line-renderer.ts";
 import { pacedBy, slices } from "./pacing.ts";
 import type { RowLayout } from "./row-layout.ts";
-
-/** Runs of stored changes, each ending with a whole change. */
-export type ChangeStream = AsyncIterable<Buffer> | Iterable<Buffer>;
 
 /** A piece is overwritten when the next one is asked for. */
 export async function* renderChanges(

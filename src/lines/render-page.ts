@@ -1,7 +1,7 @@
+import type { ChangeStream } from "../model/change.ts";
 import { type Delivery, deliverChanges } from "./deliver-changes.ts";
 import { LineRenderer } from "./line-renderer.ts";
 import { pacedBy, slices } from "./pacing.ts";
-import type { ChangeStream } from "./render-changes.ts";
 import type { RowLayout } from "./row-layout.ts";
 
 interface RenderedPage {

@@ -1,8 +1,8 @@
+import type { ChangeStream } from "../model/change.ts";
 import type { DataSource } from "../model/datasource.ts";
 import type { Predicate } from "../model/predicate.ts";
 import { deliverChanges } from "./deliver-changes.ts";
 import { pacedBy } from "./pacing.ts";
-import type { ChangeStream } from "./render-changes.ts";
 
 /** Some of the rows that match, by their places in the source's order. */
 export interface Window {

@@ -6,6 +6,9 @@ export interface Change {
   after?: Line | undefined;
 }
 
+/** Runs of stored changes, each ending with a whole change. */
+export type ChangeStream = AsyncIterable<Buffer> | Iterable<Buffer>;
+
 /** In a unit each line starts with its mark and ends with a newline. An update is a before line, then an after line. */
 export const marks = { create: 0x43, before: 0x42, after: 0x41, delete: 0x44 } as const;
 

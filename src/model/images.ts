@@ -23,7 +23,7 @@ export function carriesDeletes(process: DeltaProcess): boolean {
 }
 
 /** Under ABR, a field of this name is X on a before image and R on a reverse image, as in SAP's logistics. */
-export const cancellationField = "ROCANCEL";
+const cancellationField = "ROCANCEL";
 
 export function marksImage(process: DeltaProcess, { name, type, key }: Pick<Field, "name" | "type" | "key">): boolean {
   return process === "ABR" && name === cancellationField && type === "CHAR" && !key;

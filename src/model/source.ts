@@ -21,3 +21,8 @@ export interface FileSource extends FileOptions {
 
 /** Where a DataSource's rows come from. */
 export type Source = TableSource | FunctionSource | PushSource | FileSource;
+
+/** Its table has no key, so the key field is a row id that the service made up. */
+export function hasRowIds(source: Source): boolean {
+  return "rowIds" in source && source.rowIds === true;
+}

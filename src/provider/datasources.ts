@@ -66,7 +66,7 @@ async function define(
 }
 
 async function checked(
-  { sources, timeZone }: Provider,
+  { sources, timeZone }: Pick<Provider, "sources" | "timeZone">,
   name: string,
   input: OpenDefinition,
   reset: boolean,

@@ -1,5 +1,5 @@
 import type { Delivery } from "../lines/deliver-changes.ts";
-import type { ChangeStream } from "../lines/render-changes.ts";
+import type { ChangeStream } from "../model/change.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { Aggregation } from "../sources/direct/aggregate.ts";
 import type { PreviewOptions } from "../sources/direct/preview.ts";

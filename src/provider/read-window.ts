@@ -1,8 +1,8 @@
 import type { Sql } from "../db/database.ts";
 import { type Spool, spool } from "../formats/spool.ts";
-import type { ChangeStream } from "../lines/render-changes.ts";
 import { selectRows, type Tally, type Window } from "../lines/select-rows.ts";
 import { wholeLines } from "../lines/whole-lines.ts";
+import type { ChangeStream } from "../model/change.ts";
 import { storedChange } from "../model/change.ts";
 import type { DataSource } from "../model/datasource.ts";
 import type { Predicate } from "../model/predicate.ts";

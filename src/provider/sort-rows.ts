@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { type Spool, spool } from "../formats/spool.ts";
-import type { ChangeStream } from "../lines/render-changes.ts";
 import { wholeLines } from "../lines/whole-lines.ts";
+import type { ChangeStream } from "../model/change.ts";
 import { createdLines } from "../model/change.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { compareBy, type SortKey } from "../model/sort-order.ts";

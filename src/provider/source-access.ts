@@ -34,7 +34,7 @@ export async function requireSourceAccess(provider: Files, user: Grantee, spec: 
 
 /** For a name or pattern that may also stand for files in the files folder, now or later. */
 export async function requireFileSourceAccess(provider: Files, user: Grantee, file: string): Promise<void> {
-  const { name, datasources } = user;
+  const { datasources } = user;
   if (datasources === null) return;
   const readers = await readersByFile(provider);
   const isShared = [...readers].some(
@@ -44,9 +44,13 @@ export async function requireFileSourceAccess(provider: Files, user: Grantee, fi
   );
   const isNamedAlike = datasources.some((own) => patternCovers(parsePattern(own), anyCase(file)));
   if (!isShared && (readers.has(file) || isNamedAlike)) return;
-  throw new OdpError(
+  throw fileRefusal(user);
+}
+
+export function fileRefusal({ name, datasources }: Pick<Grantee, "name" | "datasources">): OdpError {
+  return new OdpError(
     "forbidden",
-    `${name} may use only files that feed no other DataSources than ${datasources.join(", ")}, or feed none and are named like them.`,
+    `${name} may use only files that feed no other DataSources than ${datasources?.join(", ")}, or feed none and are named like them.`,
   );
 }
 

@@ -1,6 +1,6 @@
 import type { Database } from "../db/database.ts";
 import { type InspectedChange, inspectChanges, pageBytes } from "../formats/inspect-changes.ts";
-import type { ChangeStream } from "../lines/render-changes.ts";
+import type { ChangeStream } from "../model/change.ts";
 import { DataSource } from "../model/datasource.ts";
 import { OdpError } from "../model/errors.ts";
 import type { Page, PageQuery } from "../model/page.ts";

@@ -15,6 +15,7 @@ import {
 } from "../sources/file/uploads.ts";
 import { readersByFile } from "./files.ts";
 import type { Provider } from "./provider.ts";
+import { fileRefusal } from "./source-access.ts";
 
 export interface UploadInUse extends Upload {
   /** The DataSources that read it. */
@@ -34,10 +35,7 @@ export async function requireFileAccess(
 ): Promise<string[]> {
   const readers = (await readersByFile(provider)).get(file);
   if (mayUseFile(user, file, readers)) return readers ?? [];
-  throw new OdpError(
-    "forbidden",
-    `${user.name} may use only files that feed no other DataSources than ${user.datasources?.join(", ")}, or feed none and are named like them.`,
-  );
+  throw fileRefusal(user);
 }
 
 export async function searchUploads(

@@ -1,8 +1,8 @@
 import { sql } from "kysely";
 import type { Database, Sql } from "../db/database.ts";
 import { pacedBy } from "../lines/pacing.ts";
-import type { ChangeStream } from "../lines/render-changes.ts";
 import { lineTest } from "../lines/stored-lines.ts";
+import type { ChangeStream } from "../model/change.ts";
 import type { DataSource } from "../model/datasource.ts";
 import type { Pointer } from "../model/pointer.ts";
 import type { Predicate } from "../model/predicate.ts";

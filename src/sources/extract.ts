@@ -84,7 +84,7 @@ async function readAndApply(sources: Sources, extraction: CursorExtraction, leas
 }
 
 /** Whether this extraction must read the whole source, whatever its delta method believes. */
-async function mustCompare({ db }: Sources, { source }: Extraction, lease: Lease): Promise<boolean> {
+async function mustCompare({ db }: Pick<Sources, "db">, { source }: Extraction, lease: Lease): Promise<boolean> {
   const { purpose, version, compared_at, started_at } = lease;
   if (purpose === "full") return true;
   // Before the first extraction there is nothing to compare with, unless another kind of source has left its rows.

@@ -1,11 +1,12 @@
 import type { DefinitionDifferences } from "../model/compare-definitions.ts";
 import { DataSource } from "../model/datasource.ts";
 import type { Definition } from "../model/definition.ts";
-import { hasCode, OdpError } from "../model/errors.ts";
+import { OdpError } from "../model/errors.ts";
 import { normalizeDefinition } from "../model/normalize-definition.ts";
 import type { Source } from "../model/source.ts";
 import { invalidDefinition } from "./check-source.ts";
 import { compareWith } from "./compare-with-source.ts";
+import { sqlStateOf } from "./connections/source-failure.ts";
 import type { Extractor } from "./extractor.ts";
 import { fileKind } from "./file/file-kind.ts";
 import { functionKind } from "./function/function-kind.ts";
@@ -60,9 +61,9 @@ export async function installSource(sources: Sources, name: string, definition: 
   await kindOf(spec).install?.(sources, DataSource.draft(name, definition), spec).catch(blameDefinition);
 }
 
-/** An error with an SQL state is the source's verdict on the definition. Without one, the source is down. */
-function blameDefinition(error: unknown): never {
-  throw hasCode(error, "extraction-failed") && error.extensions.sqlState ? invalidDefinition(error.message) : error;
+/** A statement that the source refused is the definition's fault. An outage is not. */
+function blameDefinition(error: Error): never {
+  throw sqlStateOf(error) ? invalidDefinition(error.message) : error;
 }
 
 /** Removes from the sources whatever no stored definition needs. */

@@ -30,7 +30,7 @@ export const longestText = 40 * 1024 * 1024;
 /** A character that is stored as it stands, for a RegExp. */
 export const plainCharacter = `[^${escapedCharacters}]`;
 
-export function compareCodePoints(left: string, right: string): number {
+function compareCodePoints(left: string, right: string): number {
   let at = 0;
   while (at < left.length && left.charCodeAt(at) === right.charCodeAt(at)) at++;
   return (left.codePointAt(at) ?? -1) - (right.codePointAt(at) ?? -1);

@@ -1,7 +1,6 @@
 import { LongNumber, NotJson, NumberText, tooManyDigits, ValueError } from "./codec.ts";
 import type { TypedField } from "./field.ts";
 import type { Value } from "./line.ts";
-import type { PostgresColumn } from "./postgres-column.ts";
 import { typeOf } from "./registry.ts";
 
 /** Gives a value's canonical form, or throws a ValueError. */
@@ -40,11 +39,4 @@ export function storesNull(field: TypedField): boolean {
 export function verbatimPattern(field: TypedField): string | undefined {
   const { verbatim, initial } = typeOf(field).codec(field);
   return verbatim !== undefined && initial === "" && storesNull(field) ? `(?=[^\\t])(?:${verbatim})` : verbatim;
-}
-
-/** Reads a column's output text, as COPY and logical decoding give it under `textSettings`. */
-export function postgresReader(field: TypedField, column: PostgresColumn): (text: string | null) => Value {
-  const read = valueReader(field);
-  const { convert } = typeOf(field).postgres.reading(field, column);
-  return convert ? (text) => read(text === null ? null : convert(text)) : read;
 }

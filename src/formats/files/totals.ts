@@ -24,7 +24,7 @@ export function ownColumns(
 }
 
 /** A last row with nothing but a word such as "Total" and numbers. */
-export function isLabelledTotal({ cells }: FileRow, above: FileRow | undefined): boolean {
+function isLabelledTotal({ cells }: FileRow, above: FileRow | undefined): boolean {
   const [word, ...others] = cells.filter((cell) => isFilled(cell) && !isFigure(cell));
   const isNew = above !== undefined && !above.cells.includes(word!);
   return isNew && others.length === 0 && isTotalLabel(String(word)) && cells.some(isFigure);

@@ -1,6 +1,6 @@
 import { type Delivery, deliverChanges } from "../../lines/deliver-changes.ts";
 import { slices } from "../../lines/pacing.ts";
-import type { ChangeStream } from "../../lines/render-changes.ts";
+import type { ChangeStream } from "../../model/change.ts";
 
 /** A row group is held in memory and encoded in one go, which keeps other calls waiting. So it stays small. */
 const rowGroupBytes = 2 * 1024 * 1024;

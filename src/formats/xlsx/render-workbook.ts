@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { ZipFile } from "yazl";
 import { type Delivery, deliverChanges } from "../../lines/deliver-changes.ts";
-import type { ChangeStream } from "../../lines/render-changes.ts";
+import type { ChangeStream } from "../../model/change.ts";
 import { mainNamespace, ourAppName, SheetRows, styles } from "./sheet-rows.ts";
 
 const spreadsheet = "application/vnd.openxmlformats-officedocument.spreadsheetml";

@@ -25,7 +25,12 @@ export interface NewMassRun extends Staffing {
 }
 
 /** A run that is to start now and cannot is refused, which leaves its name free. */
-export function planRun(queues: Queues, source: DataSource, wanted: NewMassRun, timeZone: string): Promise<MassRun> {
+export function planRun(
+  queues: Pick<Queues, "locks">,
+  source: DataSource,
+  wanted: NewMassRun,
+  timeZone: string,
+): Promise<MassRun> {
   const { dateId: date_id, identification, variant, jobs, instances = null } = wanted;
   return queues.locks.run(source, async (queue) => {
     const { trx, now } = queue;
@@ -54,7 +59,7 @@ export function planRun(queues: Queues, source: DataSource, wanted: NewMassRun, 
 
 /** Takes up the unfinished intervals of a failed run. */
 export function restartRun(
-  queues: Queues,
+  queues: Pick<Queues, "locks">,
   { id, datasource_id }: MassRun,
   staffing: Staffing,
   timeZone: string,
@@ -73,7 +78,7 @@ export function restartRun(
 }
 
 /** The run fails, so it can be restarted. What it has moved stays in the queue. */
-export function cancelRun(queues: Queues, { id, datasource_id }: MassRun): Promise<MassRun> {
+export function cancelRun(queues: Pick<Queues, "locks">, { id, datasource_id }: MassRun): Promise<MassRun> {
   return queues.locks.run(datasource_id, async (queue) => {
     const run = await getMassRun(queue.trx, id);
     if (!isOpenRun(run)) throw wrongStatus(run, "There is nothing to cancel.");

@@ -15,7 +15,7 @@ import { snapshotRows } from "../../queue/snapshots.ts";
 import { fillSetupTable, findSetupTable, type SetupTable } from "./setup-table.ts";
 
 /** Init and full requests copy the setup table, so a later fill cannot touch a request that is open. */
-export function copySetupTable(queues: Queues, job: RequestJob): Promise<Pointer> {
+export function copySetupTable(queues: Pick<Queues, "db" | "locks">, job: RequestJob): Promise<Pointer> {
   return job.request.mode === "init" ? readForInit(queues, job) : readForFull(queues, job);
 }
 
@@ -26,7 +26,7 @@ function readForFull({ db }: Pick<Queues, "db">, job: RequestJob): Promise<Point
 }
 
 /** It starts over if the table is replaced between taking the hold and copying the rows. */
-async function readForInit(queues: Queues, job: RequestJob): Promise<Pointer> {
+async function readForInit(queues: Pick<Queues, "db" | "locks">, job: RequestJob): Promise<Pointer> {
   const { source, predicate, signal } = job;
   for (;;) {
     signal.throwIfAborted();

@@ -4,6 +4,7 @@ import { type Column, DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import { keepStored, type PostingBatches } from "../../model/posting.ts";
 import { type Numbering, RowErrors } from "../../model/row-errors.ts";
+import { hasRowIds } from "../../model/source.ts";
 import { changeModeColumn } from "../../types/field.ts";
 import { escapeValue, unescapeValue } from "../../types/line.ts";
 import { typeOf } from "../../types/registry.ts";
@@ -38,10 +39,10 @@ const keyEnd = "\u0002";
  */
 export function asHeld(source: DataSource): DataSource {
   const { definition } = source;
-  const hasRowIds = "rowIds" in definition.source && definition.source.rowIds === true;
-  if (source.process !== "ABR" && !hasRowIds) return source;
+  const dropsKey = hasRowIds(definition.source);
+  if (source.process !== "ABR" && !dropsKey) return source;
   const fields = definition.fields.map((field) =>
-    hasRowIds && field.key ? { ...field, key: false, transfer: false } : field,
+    dropsKey && field.key ? { ...field, key: false, transfer: false } : field,
   );
   return new DataSource({ ...source, definition: { ...definition, fields, deltaProcess: "AIMD" } });
 }

@@ -44,14 +44,14 @@ export async function defineMember(
   existing: DataSource | undefined,
 ): Promise<void> {
   const db = provider.db.sql;
-  const { source: was, ...kept } = existing?.definition ?? {};
-  const hadRowIds = was?.kind === "table" && was.rowIds === true;
+  const { source: stored, ...kept } = existing?.definition ?? {};
+  const was = stored as Partial<TableSource> | undefined;
   const hasNewKey = existing && !isDeepStrictEqual(member.primary_key, table.primaryKey);
   // Subscribers keep the key that they know. Row ids stay right when a table gains a key, and so does a key that is still unique.
   const changesKey = hasNewKey && (await withSubscriptions(db, [member])).length === 0;
-  const rowIds = existing && !changesKey ? hadRowIds : table.primaryKey.length === 0;
+  const rowIds = existing && !changesKey ? was?.rowIds === true : table.primaryKey.length === 0;
   const source = sourceFor(settings, table, rowIds);
-  if (!changesKey && was?.kind === "table" && was.delta?.method === source.delta!.method) return;
+  if (!changesKey && was?.delta?.method === source.delta!.method) return;
   const definition =
     existing && !changesKey
       ? { ...kept, fields: undefined, source }

@@ -1,5 +1,5 @@
 import { requireReleased } from "../../catalog/catalog.ts";
-import type { ChangeStream } from "../../lines/render-changes.ts";
+import type { ChangeStream } from "../../model/change.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { Filter } from "../../model/selection.ts";
 import { insertRequest, type NewRequest } from "../../queue/requests/insert-request.ts";

@@ -36,7 +36,10 @@ export interface QueueQuery extends SortedQuery<keyof typeof sortKeys> {
   failing: boolean;
 }
 
-export async function listQueues(queues: Queues, query: QueueQuery): Promise<Page<QueueStatus>> {
+export async function listQueues(
+  queues: Pick<Queues, "db" | "clock" | "catalog">,
+  query: QueueQuery,
+): Promise<Page<QueueStatus>> {
   let select = queues.db.sql
     .selectFrom("datasources as d")
     .innerJoin("queues as q", "q.datasource_id", "d.id")
@@ -57,7 +60,7 @@ export async function listQueues(queues: Queues, query: QueueQuery): Promise<Pag
 }
 
 /** A queue's name and description, and the names and flags of those who may hold it. */
-async function searchedTexts(queues: Queues): Promise<RawBuilder<unknown>[]> {
+async function searchedTexts(queues: Pick<Queues, "db" | "clock" | "catalog">): Promise<RawBuilder<unknown>[]> {
   // Postgres cannot look into a stored definition that holds a NUL, so descriptions come from the catalog.
   const sources = await queues.catalog.list();
   const [ids, descriptions] = [sources.map(({ id }) => id), sources.map(({ definition }) => definition.description)];
@@ -83,7 +86,7 @@ interface QueueTotals {
   compressedBytes: number;
 }
 
-export async function sumQueues({ db }: Queues, patterns: NamePatterns): Promise<QueueTotals> {
+export async function sumQueues({ db }: Pick<Queues, "db">, patterns: NamePatterns): Promise<QueueTotals> {
   const sum = (value: RawBuilder<unknown>): RawBuilder<number> => sql`coalesce(sum(${value}), 0)::bigint`;
   const { rows } = await sql<QueueTotals>`
     select count(*) as queues, ${sum(sql`q.requests`)} as requests, ${sum(stored("position"))} as rows,

@@ -44,7 +44,10 @@ type QueueRow = Pick<QueueStatus, "subscribers" | "requests" | "waitingPostings"
 };
 
 /** Reads totals and indexes only, so it costs the same however many rows and requests there are. */
-export async function readQueueStatuses(queues: Queues, sources: DataSource[]): Promise<QueueStatus[]> {
+export async function readQueueStatuses(
+  queues: Pick<Queues, "db" | "clock">,
+  sources: DataSource[],
+): Promise<QueueStatus[]> {
   const { db, clock } = queues;
   const byId = new Map(sources.map((source) => [source.id, source]));
   const { rows } = await sql<QueueRow>`

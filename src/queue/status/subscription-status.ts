@@ -45,12 +45,18 @@ function selectStatuses({ db }: Pick<Queues, "db">, tests: FlagTests) {
   ]);
 }
 
-export async function getSubscriptionStatus(queues: Queues, id: number): Promise<SubscriptionStatus> {
+export async function getSubscriptionStatus(
+  queues: Pick<Queues, "db" | "clock">,
+  id: number,
+): Promise<SubscriptionStatus> {
   const select = selectStatuses(queues, await flagTests(queues));
   return (await select.where("s.id", "=", id).executeTakeFirst()) ?? Promise.reject(noSuchSubscription(id));
 }
 
-export async function listSubscriptions(queues: Queues, query: SubscriptionQuery): Promise<Page<SubscriptionStatus>> {
+export async function listSubscriptions(
+  queues: Pick<Queues, "db" | "clock">,
+  query: SubscriptionQuery,
+): Promise<Page<SubscriptionStatus>> {
   const { datasourceIds, patterns, owner, subscriber, search, flagged } = query;
   const tests = await flagTests(queues);
   // Sorting goes through all subscriptions, so it carries only their ids.

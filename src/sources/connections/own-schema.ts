@@ -17,8 +17,11 @@ export async function refuseOwnTables(session: SourceSession): Promise<void> {
     select from pg_locks join pg_class on pg_class.oid = relation
     where ${ownSchema} is not null and pid = pg_backend_pid()
       and (relnamespace = ${ownSchema} or relation = 'pg_catalog.pg_statistic'::regclass) limit 1`);
-  if (!touched) return;
-  throw new OdpError("invalid-definition", `No source may read the schema ${schema}, which is the service's own.`);
+  if (touched) throw ownSchemaRefusal();
+}
+
+export function ownSchemaRefusal(): OdpError {
+  return new OdpError("invalid-definition", `No source may read the schema ${schema}, which is the service's own.`);
 }
 
 /** A query can call functions that run any SQL, as any role it may take on. Only a lack of rights stops it. */

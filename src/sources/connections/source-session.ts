@@ -3,9 +3,9 @@ import type { RawBuilder } from "kysely";
 import pg from "pg";
 import { to as copyTo } from "pg-copy-streams";
 import type { Database } from "../../db/database.ts";
-import { OdpError } from "../../model/errors.ts";
 import { textSettings } from "../../types/postgres-column.ts";
 import { untilAborted } from "../until-aborted.ts";
+import { sourceFailure } from "./source-failure.ts";
 
 export interface SourceConnection {
   name: string;
@@ -234,15 +234,4 @@ export async function inSession<Result>(
   } finally {
     await session.close();
   }
-}
-
-const rowSecurityAdvice =
-  ' Rows that row-level security hides would be delivered as deleted. Give the role BYPASSRLS, or set "rowSecurity": true in "source" to read only the rows that it may see.';
-
-export function sourceFailure({ name }: SourceConnection, what: string, error: NodeJS.ErrnoException): OdpError {
-  const sqlState = error instanceof pg.DatabaseError && error.severity === "ERROR" ? error.code : undefined;
-  const advice = error instanceof pg.DatabaseError && error.routine === "check_enable_rls" ? rowSecurityAdvice : "";
-  return new OdpError("extraction-failed", `The connection ${name} ${what}: ${error.message || error.code}.${advice}`, {
-    sqlState,
-  });
 }

@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { schema } from "../../db/database.ts";
 import { OdpError } from "../../model/errors.ts";
-import { ownSchema } from "./own-schema.ts";
+import { ownSchema, ownSchemaRefusal } from "./own-schema.ts";
 import type { SourceSession } from "./source-session.ts";
 
 /** Lower OIDs belong to Postgres's own objects. */
@@ -54,7 +54,7 @@ async function refuseHiddenReads(session: SourceSession, code: string): Promise<
   const secret = secretRelations.exec(code);
   if (secret) throw refusal(secret[0]);
   if (ownRelations.test(code) && (await session.row(sql`select where ${ownSchema} is not null`)))
-    throw new OdpError("invalid-definition", `No source may read the schema ${schema}, which is the service's own.`);
+    throw ownSchemaRefusal();
 }
 
 function refusal(name: string): OdpError {

@@ -20,7 +20,7 @@ const mostPackageCharacters = 8 * 1024 * 1024;
 const postingOverhead = 100;
 
 export function functionExtractor(
-  { connections, modules, clock }: Sources,
+  { connections, modules, clock }: Pick<Sources, "connections" | "modules" | "clock">,
   source: DataSource,
   spec: FunctionSource,
 ): Extractor {

@@ -1,5 +1,6 @@
 import { translateDatabaseError } from "../../db/database-errors.ts";
 import { hasCode, OdpError } from "../../model/errors.ts";
+import { sqlStateOf } from "../connections/source-failure.ts";
 import type { SourceConnection } from "../connections/source-session.ts";
 import type { Sources } from "../sources.ts";
 import { type CaptureRow, LeaseLost } from "./capture-store.ts";
@@ -19,19 +20,11 @@ export interface CaptureContext {
 /** Tells what may be one table's fault from an outage of either database, which ends the turn. */
 export function concernsTable(error: unknown): boolean {
   if (error instanceof LeaseLost || translateDatabaseError(error)) return false;
-  if (hasCode(error, "extraction-failed")) return error.extensions.sqlState !== undefined;
+  if (hasCode(error, "extraction-failed")) return sqlStateOf(error) !== undefined;
   return !(error instanceof OdpError) || (error.status < 500 && !isRedefinition(error));
 }
 
 /** A DataSource was changed or deleted since the capture last looked. */
 export function isRedefinition(error: unknown): boolean {
   return hasCode(error, "definition-changed") || hasCode(error, "not-found");
-}
-
-export function sqlStateOf(error: unknown): unknown {
-  return error instanceof OdpError ? error.extensions.sqlState : undefined;
-}
-
-export function isLockTimeout(error: unknown): boolean {
-  return sqlStateOf(error) === "55P03";
 }

@@ -1,10 +1,11 @@
 import { sql } from "kysely";
 import type { DataSource } from "../../model/datasource.ts";
 import type { TableSource } from "../../model/extractor-sources.ts";
+import { isLockTimeout, sqlStateOf } from "../connections/source-failure.ts";
 import { inSession, type SourceSession } from "../connections/source-session.ts";
 import { followColumns } from "../table/follow-table.ts";
 import { findTable } from "../table/relation.ts";
-import { type CaptureContext, concernsTable, isLockTimeout, sqlStateOf } from "./capture-context.ts";
+import { type CaptureContext, concernsTable } from "./capture-context.ts";
 import { CapturedTable, TableProblem } from "./captured-table.ts";
 import { ChangeReader } from "./change-reader.ts";
 import { describeTable } from "./describe-table.ts";

@@ -1,5 +1,6 @@
 import type { DataSource } from "../../model/datasource.ts";
-import { type ColumnIdentity, hasRowIds, type TableDescription } from "./describe-table.ts";
+import { hasRowIds } from "../../model/source.ts";
+import type { ColumnIdentity, TableDescription } from "./describe-table.ts";
 import type { LoggedChange, LoggedRelation } from "./pgoutput.ts";
 import { filledFrom, type Tuple, unchanged } from "./tuple.ts";
 import { TupleEncoder } from "./tuple-encoder.ts";
@@ -21,7 +22,7 @@ export class ChangeReader {
     this.description = description;
     this.encoder = new TupleEncoder(source, description.relation);
     const sent = description.columns.filter(({ generation }) => !generation);
-    this.isSelfContained = sent.length === description.columns.length && !hasRowIds(source);
+    this.isSelfContained = sent.length === description.columns.length && !hasRowIds(source.definition.source);
     const hadKey = this.encoder.keyPlaces.every((place) =>
       earlier.some(({ number }) => number === sent[place]?.number),
     );

@@ -2,6 +2,7 @@ import { sql } from "kysely";
 import type { DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import type { TableSource } from "../../model/extractor-sources.ts";
+import { hasRowIds } from "../../model/source.ts";
 import type { SourceSession } from "../connections/source-session.ts";
 import { bind, describeRelation, type Relation, type Table } from "../table/relation.ts";
 import { coverageOf } from "./coverage.ts";
@@ -48,13 +49,9 @@ export async function describeTable(session: SourceSession, source: DataSource):
     from pg_attribute left join pg_attrdef on (adrelid, adnum) = (attrelid, attnum)
     where attrelid = ${table.oid} and attnum > 0 and not attisdropped order by attnum`);
   const key = source.keyColumns.map((column) => bind(relation, column).name);
-  const coverage = await coverageOf(session, table, columns, hasRowIds(source) ? undefined : key);
+  const coverage = await coverageOf(session, table, columns, hasRowIds(source.definition.source) ? undefined : key);
   if (coverage !== "none") await requireOwnership(session, table, title);
   return { relation, table, columns, coverage };
-}
-
-export function hasRowIds({ definition: { source } }: DataSource): boolean {
-  return source.kind === "table" && source.rowIds === true;
 }
 
 async function requireOwnership(session: SourceSession, { oid }: Table, title: string): Promise<void> {

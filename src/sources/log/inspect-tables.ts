@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import type { SourceSession } from "../connections/source-session.ts";
+import { firstUserOid } from "../connections/system-catalogs.ts";
 import type { Table } from "../table/relation.ts";
 import { publicationsOf } from "./publications.ts";
 
@@ -67,7 +68,7 @@ export async function inspectTables(
 }
 
 /** An enum's labels and a composite's attributes are part of the rows. Either may be the column's type, its element or its base. */
-const typeMembers = sql`case when atttypid >= 16384 then array(
+const typeMembers = sql`case when atttypid >= ${sql.lit(firstUserOid)} then array(
   select row(array(select enumlabel from pg_enum where enumtypid = inner_type.oid order by oid),
              array(select member.xmin from pg_attribute as member where member.attrelid = inner_type.typrelid order by member.attnum))
   from pg_type as own join pg_type as inner_type on inner_type.oid = any(array[own.oid, own.typelem, own.typbasetype])

@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import pg from "pg";
 import { textSettings } from "../../types/postgres-column.ts";
-import { type SourceConnection, sourceFailure } from "../connections/source-session.ts";
+import { sourceFailure } from "../connections/source-failure.ts";
+import type { SourceConnection } from "../connections/source-session.ts";
 import { untilAborted } from "../until-aborted.ts";
 import { formatLsn, type Lsn, parseLsn } from "./lsn.ts";
 import { PgoutputDecoder, statusUpdate } from "./pgoutput.ts";

@@ -1,11 +1,12 @@
 import { sql } from "kysely";
 import { withoutRepeats } from "../compare/repeated-keys.ts";
+import { isLockTimeout, sqlStateOf } from "../connections/source-failure.ts";
 import { SourceSession } from "../connections/source-session.ts";
 import { quietContext } from "../extractor.ts";
 import { readOptions } from "../read-source.ts";
 import { type SpooledPostings, spoolPostings } from "../spool-postings.ts";
 import { readSelected } from "../table/read-table.ts";
-import { type CaptureContext, concernsTable, isLockTimeout, sqlStateOf } from "./capture-context.ts";
+import { type CaptureContext, concernsTable } from "./capture-context.ts";
 import { type CapturedTable, TableProblem } from "./captured-table.ts";
 import { inspectTables } from "./inspect-tables.ts";
 import { type Lsn, parseLsn } from "./lsn.ts";

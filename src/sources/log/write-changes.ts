@@ -1,12 +1,12 @@
 import type { DataSource } from "../../model/datasource.ts";
 import { BatchTooHeavy, type Posting, postingsPerBatch } from "../../model/posting.ts";
+import { hasRowIds } from "../../model/source.ts";
 import type { LockedQueue } from "../../queue/queue-locks.ts";
 import { writeToQueue } from "../../queue/write/queue-writer.ts";
 import type { PostWriter } from "../../queue/write/update-mode.ts";
 import { missingKeys } from "../compare/missing-keys.ts";
 import { inSession, type SourceConnection } from "../connections/source-session.ts";
 import type { ChangeReader } from "./change-reader.ts";
-import { hasRowIds } from "./describe-table.ts";
 import { withGenerated } from "./generated-columns.ts";
 import { withRowIds } from "./number-rows.ts";
 import type { LoggedChange } from "./pgoutput.ts";
@@ -43,13 +43,14 @@ export function writeChanges(target: ChangeTarget, changes: LoggedChange[]): Pro
 async function writeRows(target: ChangeTarget, writer: PostWriter, changes: LoggedChange[]): Promise<void> {
   const { queue, source, reader, connection, signal } = target;
   const { columns } = reader.description;
+  const numbersRows = hasRowIds(source.definition.source);
   if (reader.isSelfContained && !changes.some(({ old, row }) => old !== undefined && row?.includes(unchanged))) {
     await writer.apply(postingBatches(reader, changes), "row");
     return;
   }
   let filled: Iterable<LoggedChange>;
   try {
-    filled = hasRowIds(source) ? changes : await withUnchangedValues(queue.trx, source.id, reader, changes);
+    filled = numbersRows ? changes : await withUnchangedValues(queue.trx, source.id, reader, changes);
   } catch (error) {
     if (!(error instanceof BatchTooHeavy)) throw error;
     await writeRows(target, writer, changes.slice(0, changes.length >> 1));
@@ -58,10 +59,10 @@ async function writeRows(target: ChangeTarget, writer: PostWriter, changes: Logg
   for (let batch of batchesOf(filled)) {
     if (columns.some(({ generation }) => generation)) {
       batch = await inSession(connection, "read", signal, (session) =>
-        withGenerated(session, columns, batch, hasRowIds(source)),
+        withGenerated(session, columns, batch, numbersRows),
       );
     }
-    if (hasRowIds(source)) batch = await withRowIds(queue.trx, source.id, columns, batch);
+    if (numbersRows) batch = await withRowIds(queue.trx, source.id, columns, batch);
     await writer.apply(postingBatches(reader, batch), "row");
   }
 }

@@ -1,12 +1,10 @@
 import { type RawBuilder, sql } from "kysely";
-
-/** Whatever has a lower id came with Postgres. */
-const firstUserOid = sql.lit(16_384);
+import { firstUserOid } from "../connections/system-catalogs.ts";
 
 /** The tables and views that this transaction has read, whatever views or queries lie between. */
 export const lockedRelations = sql`
   select oid from pg_class where relkind in ('r', 'p', 'v', 'm', 'f')
-    and oid = any(array(select relation from pg_locks where pid = pg_backend_pid() and relation >= ${firstUserOid}))`;
+    and oid = any(array(select relation from pg_locks where pid = pg_backend_pid() and relation >= ${sql.lit(firstUserOid)}))`;
 
 /**
  * An expression that changes with whatever alters the rows of some relations without being an insert, update or delete:
@@ -22,7 +20,7 @@ export function fingerprintOf(oids: RawBuilder<unknown>): RawBuilder<string> {
       array(select row(attnum, written) from columns order by attrelid, attnum),
       array(select xmin from pg_rewrite where ev_class = any(oids) order by oid),
       array(select xmin from pg_policy where polrelid = any(oids) order by oid),
-      case when exists (select from columns where atttypid >= ${firstUserOid}) then row(
+      case when exists (select from columns where atttypid >= ${sql.lit(firstUserOid)}) then row(
         array(select xmin from pg_enum order by oid),
         array(select attribute.xmin from pg_class as class join pg_attribute as attribute on attrelid = class.oid
               where relkind = 'c' order by attrelid, attnum)) end

@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
-import { hasCode, OdpError } from "../../model/errors.ts";
+import { OdpError } from "../../model/errors.ts";
 import type { TableSource } from "../../model/extractor-sources.ts";
+import { isLockTimeout } from "../connections/source-failure.ts";
 import { type SourceConnection, SourceSession } from "../connections/source-session.ts";
 import { untilAborted } from "../until-aborted.ts";
 import { describeRelation, type Relation } from "./relation.ts";
@@ -33,7 +34,7 @@ export async function openRelation(
       return { session, relation };
     } catch (error) {
       await session.close();
-      if (!hasCode(error, "extraction-failed") || error.extensions.sqlState !== "55P03") throw error;
+      if (!isLockTimeout(error)) throw error;
     }
     await untilAborted(setTimeout(Math.min(pause, longestPauseMilliseconds)), signal);
   }

@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { sql } from "kysely";
-import { hasCode, OdpError } from "../../../model/errors.ts";
+import { OdpError } from "../../../model/errors.ts";
+import { isLockTimeout } from "../../connections/source-failure.ts";
 import { inSession, type SourceConnection, type SourceSession } from "../../connections/source-session.ts";
 import { type Fragment, literal } from "../column-sql.ts";
 import { inspectLog, isWorking, type LogFacts, triggersFor } from "./inspect-log.ts";
@@ -11,7 +12,6 @@ const daySeconds = 86_400;
 const lifeSeconds = 7 * daySeconds;
 const lockMilliseconds = 100;
 const pauseMilliseconds = 400;
-const lockNotAvailable = "55P03";
 
 export interface Attempts {
   /** How long to go on trying while other transactions hold the table. */
@@ -42,7 +42,7 @@ async function withBriefLocks(
       });
       return true;
     } catch (error) {
-      if (!hasCode(error, "extraction-failed") || error.extensions.sqlState !== lockNotAvailable) throw error;
+      if (!isLockTimeout(error)) throw error;
       if (performance.now() >= deadline) return false;
     }
   }

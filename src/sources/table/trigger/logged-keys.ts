@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import pg from "pg";
-import { hasCode } from "../../../model/errors.ts";
+import { sqlStateOf } from "../../connections/source-failure.ts";
 import type { Fragment } from "../column-sql.ts";
 import type { OpenTable } from "../read-table.ts";
 import { logTable, type TriggerLog } from "./trigger-log.ts";
@@ -48,7 +48,7 @@ export async function areKeysExact(table: OpenTable, log: TriggerLog): Promise<b
       select from ${removed} as logged join ${relation.from} as source on ${key("logged")} = ${key("source")}
       where ${key("logged", asText)} <> ${key("source", asText)} limit 1`));
   } catch (error) {
-    if (!hasCode(error, "extraction-failed") || !error.extensions.sqlState) throw error;
+    if (!sqlStateOf(error)) throw error;
     await session.query(sql`rollback to exact`);
     return false;
   }
