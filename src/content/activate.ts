@@ -4,7 +4,7 @@ import { OdpError } from "../model/errors.ts";
 import { normalizeDefinition } from "../model/normalize-definition.ts";
 import { putDataSource } from "../provider/datasources.ts";
 import type { Provider } from "../provider/provider.ts";
-import type { DefinitionChange } from "../queue/definitions/define-datasource.ts";
+import type { DefinitionChange } from "../queue/definitions/redefine-datasource.ts";
 import type { StandardSource } from "./standard/standard-source.ts";
 import { seedRows } from "./standard-content.ts";
 

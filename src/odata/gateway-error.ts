@@ -18,6 +18,10 @@ export function cannotOpen(reason: string): GatewayError {
   return new GatewayError("invalid-request", "RSODP_ODATA/013", text);
 }
 
+export function deadToken(token: string, reason = "is unknown, or its subscription has ended"): OdpError {
+  return cannotOpen(`the token ${token.slice(0, 100)} ${reason}. Start a new initial load.`);
+}
+
 export function cannotFetch(reason: string): GatewayError {
   const text = `Could not fetch a package via extraction API RODPS_REPL_ODP_FETCH_XML: ${reason}`;
   return new GatewayError("invalid-request", "RSODP_ODATA/012", text);

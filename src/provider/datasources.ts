@@ -3,7 +3,8 @@ import type { DataSource } from "../model/datasource.ts";
 import type { Definition } from "../model/definition.ts";
 import { normalizeName } from "../model/normalize-definition.ts";
 import { deleteDataSource } from "../queue/definitions/clear-queue.ts";
-import { type DefinitionChange, defineDataSource } from "../queue/definitions/define-datasource.ts";
+import { defineDataSource } from "../queue/definitions/define-datasource.ts";
+import type { DefinitionChange } from "../queue/definitions/redefine-datasource.ts";
 import { noteProposed } from "../sources/following.ts";
 import { forgetExtractions } from "../sources/forget-extractions.ts";
 import {

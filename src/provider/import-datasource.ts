@@ -1,7 +1,7 @@
 import type { DefinitionInput } from "../model/definition.ts";
 import { OdpError } from "../model/errors.ts";
 import { odataAddress } from "../model/odata-names.ts";
-import type { DefinitionChange } from "../queue/definitions/define-datasource.ts";
+import type { DefinitionChange } from "../queue/definitions/redefine-datasource.ts";
 import { putDataSource } from "./datasources.ts";
 import type { Provider } from "./provider.ts";
 

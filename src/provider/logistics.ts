@@ -7,7 +7,7 @@ import { emptySetupTable, usesSetupTable } from "../logistics/setup/setup-table.
 import type { DataSource } from "../model/datasource.ts";
 import type { Definition } from "../model/definition.ts";
 import { OdpError } from "../model/errors.ts";
-import type { DefinitionChange } from "../queue/definitions/define-datasource.ts";
+import type { DefinitionChange } from "../queue/definitions/redefine-datasource.ts";
 import type { Queues } from "../queue/queues.ts";
 import { capabilitiesOf } from "../sources/kinds.ts";
 import { checkSchedule, type ScheduledJob } from "./scheduler.ts";

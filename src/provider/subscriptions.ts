@@ -1,5 +1,6 @@
 import type { DataSource } from "../model/datasource.ts";
-import { findSubscription, type NewSubscription, type Subscribed, subscribe } from "../queue/subscriptions.ts";
+import { type NewSubscription, type Subscribed, subscribe } from "../queue/subscribe.ts";
+import { findSubscription } from "../queue/subscriptions.ts";
 import { quietContext } from "../sources/extractor.ts";
 import { extractorFor, requireDelta } from "../sources/kinds.ts";
 import { refresh } from "../sources/refresh.ts";

@@ -8,7 +8,8 @@ import { confirmRequest } from "../../provider/requests/close-request.ts";
 import { openNextRequest } from "../../provider/requests/open-request.ts";
 import type { LockedQueue } from "../../queue/queue-locks.ts";
 import { markFetched } from "../../queue/requests/read-request.ts";
-import { deleteSubscription, type Subscription, selectSubscriptions, subscribe } from "../../queue/subscriptions.ts";
+import { subscribe } from "../../queue/subscribe.ts";
+import { deleteSubscription, type Subscription, selectSubscriptions } from "../../queue/subscriptions.ts";
 import { orderHeaders } from "../standard/sales-orders.ts";
 
 const subscriberType = "SAMPLE";

@@ -8,7 +8,7 @@ import { hasCode, OdpError, overHttp } from "../../model/errors.ts";
 import type { Posting } from "../../model/posting.ts";
 import { findTarget } from "../../model/row-encoder.ts";
 import { RowErrors } from "../../model/row-errors.ts";
-import type { DefinitionChange } from "../../queue/definitions/define-datasource.ts";
+import type { DefinitionChange } from "../../queue/definitions/redefine-datasource.ts";
 import { preferKeyOrder } from "../../queue/read/read-state.ts";
 import { postingErrors } from "./move-postings.ts";
 import { isQueued } from "./queued-update.ts";

@@ -3,7 +3,9 @@ import type { Defined } from "../../provider/find-datasources.ts";
 import { addressedDataSources } from "../../provider/find-datasources.ts";
 import { type Address, basePath } from "../address.ts";
 import type { Call } from "../call.ts";
-import { type ListedRow, listedType, serveListed } from "./listed-set.ts";
+import { serveListed } from "./listed-set.ts";
+import type { ListedRow } from "./listed-type.ts";
+import { listedType } from "./listed-type.ts";
 import { isServed, schemaOf } from "./odp-service.ts";
 import { describeService } from "./service-root.ts";
 

@@ -4,7 +4,9 @@ import type { SetCall } from "../call.ts";
 import type { EntityType } from "../entity-type.ts";
 import { formatToken } from "../tokens.ts";
 import { serveChangesAfter } from "./entity-set.ts";
-import { type ListedType, listedType, serveListed } from "./listed-set.ts";
+import { serveListed } from "./listed-set.ts";
+import type { ListedType } from "./listed-type.ts";
+import { listedType } from "./listed-type.ts";
 import { subscriberName } from "./tracked-read.ts";
 
 const changesAfter = "ChangesAfter";

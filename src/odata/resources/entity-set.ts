@@ -1,11 +1,12 @@
 import { hasDelta } from "../../provider/find-datasources.ts";
 import { findOwnedRequest } from "../../provider/requests/token-reads.ts";
 import type { SetCall } from "../call.ts";
-import { noSuchResource } from "../gateway-error.ts";
+import { deadToken, noSuchResource } from "../gateway-error.ts";
 import { pageSizeOption, readPageSize, readPreferences } from "../preferences.ts";
 import { parseSkiptoken } from "../tokens.ts";
 import { meetFaults } from "./lab-faults.ts";
-import { deadToken, firstPage, requireSameQuery, sendPage } from "./send-page.ts";
+import { requireSameQuery } from "./same-query.ts";
+import { firstPage, sendPage } from "./send-page.ts";
 import { openDelta, openInitialLoad } from "./tracked-read.ts";
 import { serveCount, serveEntity, serveFullRead } from "./untracked-read.ts";
 

@@ -1,8 +1,7 @@
 import type { RequestMode } from "../../model/request.ts";
 import { endSubscription } from "../../provider/manage-subscriptions.ts";
 import type { SetCall } from "../call.ts";
-import { cannotFetch, cannotOpen } from "../gateway-error.ts";
-import { deadToken } from "./send-page.ts";
+import { cannotFetch, cannotOpen, deadToken } from "../gateway-error.ts";
 import { findOwnSubscription } from "./tracked-read.ts";
 
 /** Under --lab, lets a fault rule answer before a page is opened or read. */

@@ -1,82 +1,18 @@
 import { Readable } from "node:stream";
 import { setImmediate } from "node:timers/promises";
-import { escapeXml } from "../../formats/xml/xml.ts";
-import { DataSource } from "../../model/datasource.ts";
-import type { FieldInput } from "../../model/definition.ts";
-import { normalizeDefinition } from "../../model/normalize-definition.ts";
 import { compilePredicate, type Predicate } from "../../model/predicate.ts";
 import { compareBy } from "../../model/sort-order.ts";
 import { type Call, sendCount, sendEntries } from "../call.ts";
-import { encodeLiteral } from "../documents/converters.ts";
-import { entryPieces, entrySeparator } from "../documents/entry.ts";
+import { entrySeparator } from "../documents/entry.ts";
 import { entryEnvelope, feedEnvelope } from "../documents/envelope.ts";
-import {
-  type EntityType,
-  type FieldProperty,
-  type Navigation,
-  type Property,
-  selectProperties,
-  sortOrder,
-} from "../entity-type.ts";
+import { selectProperties, sortOrder } from "../entity-type.ts";
 import { parseFilter } from "../filter/parse-filter.ts";
 import { parseKey } from "../filter/parse-key.ts";
 import { badRequest, noSuchResource } from "../gateway-error.ts";
-
-type Value = string | number | boolean | Date;
-
-export interface ListedRow {
-  values: Record<string, Value>;
-  /** What each navigation leads to, if it can be expanded. */
-  related?: Record<string, Listed>;
-}
-
-/** A type whose rows are few and come from memory. Its fields let $filter and keys work as they do on a DataSource. */
-export interface ListedType extends EntityType {
-  fields: DataSource;
-}
-
-interface Listed {
-  namespace: string;
-  type: ListedType;
-  rows: ListedRow[];
-  /** Whether it takes $orderby. */
-  sorts?: boolean;
-}
+import { formatEntries, formatEntry, type Shape } from "./listed-entries.ts";
+import type { Listed, ListedRow, ListedType, ListedValue } from "./listed-type.ts";
 
 const entriesPerBatch = 200;
-
-const fieldTypes = {
-  String: { type: "STRING" },
-  Boolean: { type: "CHAR", length: 1 },
-  DateTime: { type: "TIMESTAMP" },
-  Int16: { type: "INT2" },
-} as const satisfies Record<string, Omit<FieldInput, "name">>;
-
-export function listedType(
-  { name, typeName = name }: { name: string; typeName?: string },
-  key: string[],
-  declared: Record<string, keyof typeof fieldTypes>,
-  navigations: Navigation[] = [],
-): ListedType {
-  const entries = Object.entries(declared);
-  const fields = DataSource.draft(
-    name,
-    normalizeDefinition({ fields: entries.map(([name, type]) => ({ name, ...fieldTypes[type] })) }),
-  );
-  const properties = entries.map(([name, type]): FieldProperty => {
-    const facets = { Nullable: false, Precision: type === "DateTime" ? 0 : undefined, "sap:label": name };
-    return { name, type, facets, column: fields.column(name) };
-  });
-  return {
-    name,
-    typeName,
-    fields,
-    properties,
-    key: properties.filter(({ name }) => key.includes(name)),
-    navigations,
-    capabilities: {},
-  };
-}
 
 /** Serves a feed, which is never paged, its count, one entry, or what an entry leads to. */
 export function serveListed(
@@ -137,15 +73,9 @@ function sorted(type: ListedType, rows: ListedRow[], orderby: string | undefined
   return rows.toSorted((left, right) => compare(sortValues(left), sortValues(right)));
 }
 
-function canonical(value: Value): string {
+function canonical(value: ListedValue): string {
   if (typeof value === "boolean") return value ? "X" : "";
   return value instanceof Date ? `${value.toISOString().slice(0, 19)}Z` : String(value);
-}
-
-interface Shape {
-  properties: Property[];
-  expand?: string | undefined;
-  standsAlone?: boolean;
 }
 
 function shapeOf({ options }: Call, type: ListedType): Shape {
@@ -154,38 +84,4 @@ function shapeOf({ options }: Call, type: ListedType): Shape {
     throw badRequest(`$expand=${expand.slice(0, 200)} is not supported on ${type.name}.`);
   }
   return { properties: selectProperties(type, options.get("$select")), expand };
-}
-
-function formatEntries(call: Call, listed: Listed, shape: Shape): string {
-  return listed.rows.map((row) => formatEntry(call, listed, row, shape)).join(entrySeparator(call));
-}
-
-function formatInline(call: Call, listed: Listed): string {
-  const { opening, closing } = feedEnvelope(call, { set: listed.type.name, inline: true });
-  return opening + formatEntries(call, listed, listed.type) + closing({});
-}
-
-function formatEntry(
-  call: Call,
-  { namespace, type }: Listed,
-  { values, related }: ListedRow,
-  { expand, ...shape }: Shape,
-): string {
-  const inner = expand === undefined ? undefined : related?.[expand];
-  return entryPieces(call, {
-    ...shape,
-    namespace,
-    type,
-    literal: ({ name }) => [`'${encodeLiteral(String(values[name]))}'`],
-    value: ({ name }) => [(call.format === "json" ? jsonValue : atomValue)(values[name]!)],
-    expanded: inner && { [expand!]: formatInline(call, inner) },
-  }).join("");
-}
-
-function jsonValue(value: Value): string {
-  return JSON.stringify(value instanceof Date ? `/Date(${value.getTime()})/` : value);
-}
-
-function atomValue(value: Value): string {
-  return `>${value instanceof Date ? value.toISOString().slice(0, 19) : escapeXml(String(value))}`;
 }

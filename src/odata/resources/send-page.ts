@@ -1,12 +1,10 @@
 import { callerSignal } from "../../http/caller-signal.ts";
 import { tappedDelivery } from "../../http/lab-tap.ts";
 import { renderPage } from "../../lines/render-page.ts";
-import { sameJson } from "../../model/compare-definitions.ts";
 import type { DataSource } from "../../model/datasource.ts";
-import { hasCode, type OdpError } from "../../model/errors.ts";
+import { hasCode } from "../../model/errors.ts";
 import { defaultPackageSize, limits } from "../../model/limits.ts";
 import type { Tsn } from "../../model/tsn.ts";
-import type { Subscription } from "../../provider/manage-subscriptions.ts";
 import { confirmRequest } from "../../provider/requests/close-request.ts";
 import type { Request } from "../../provider/requests/find-requests.ts";
 import type { Part } from "../../provider/requests/read-request.ts";
@@ -14,9 +12,8 @@ import { readRequest } from "../../provider/requests/read-request.ts";
 import { type SetCall, sendEntries } from "../call.ts";
 import { type FeedLinks, feedEnvelope } from "../documents/envelope.ts";
 import { rowLayout } from "../documents/row-layout.ts";
-import { entityTypeOf, fieldsFor, type Property, selectProperties } from "../entity-type.ts";
-import { parseFilter } from "../filter/parse-filter.ts";
-import { badRequest, cannotFetch, cannotOpen } from "../gateway-error.ts";
+import { entityTypeOf, type Property, selectProperties } from "../entity-type.ts";
+import { cannotFetch } from "../gateway-error.ts";
 import { formatPreferences, pageSizeOption } from "../preferences.ts";
 import { formatSkiptoken, formatToken, type PageStart } from "../tokens.ts";
 
@@ -133,40 +130,10 @@ async function confirmFullRead({ provider }: SetCall, request: Request): Promise
   });
 }
 
-type Settings = Pick<Subscription, "filter" | "fields"> & Partial<Pick<Request, "mode" | "details">>;
-
-/** A call with a token may repeat the options that the load began with, and cannot change them. */
-export function requireSameQuery(
-  { type, source, options }: SetCall,
-  { filter, fields, mode, details }: Settings,
-): void {
-  const fieldNames = (names: string[] | null): string[] => source.project(names).map(({ name }) => name);
-  const differs: Record<string, (text: string) => boolean> = {
-    $filter: (text) => !sameJson(parseFilter(type, text)?.predicate ?? null, filter?.predicate ?? null),
-    $select(text) {
-      const selected = fieldsFor(type, text, mode);
-      return selected !== null && !sameJson(fieldNames(selected), fieldNames(fields));
-    },
-    $top: () => options.wholeNumber("$top") !== details?.top,
-    $orderby: (text) => text !== details?.orderby,
-    $skip: () => options.wholeNumber("$skip") !== (details?.skip ?? 0),
-  };
-  for (const [name, isDifferent] of Object.entries(differs)) {
-    const text = options.get(name);
-    if (text !== undefined && isDifferent(text)) {
-      throw badRequest(`${name} is not the one that this load began with. Leave it out, or start a new load with it.`);
-    }
-  }
-}
-
 async function tappedDeltaLink({ reply: { request }, options }: SetCall, link: string): Promise<string | undefined> {
   if (await request.lab?.take("omit-delta-link")) return undefined;
   if (!(await request.lab?.take("second-question-mark"))) return link;
   // Real systems put their client just before it, whether or not the call named one.
   const client = encodeURIComponent(options.get("sap-client") ?? "100");
   return link.replace(/(?<=[?&])sap-client=[^&]*&/, "").replace("!deltatoken=", `sap-client=${client}?!deltatoken=`);
-}
-
-export function deadToken(token: string, reason = "is unknown, or its subscription has ended"): OdpError {
-  return cannotOpen(`the token ${token.slice(0, 100)} ${reason}. Start a new initial load.`);
 }

@@ -19,9 +19,10 @@ import {
 import type { SetCall } from "../call.ts";
 import { fieldsFor } from "../entity-type.ts";
 import { parseFilter } from "../filter/parse-filter.ts";
-import { cannotOpen } from "../gateway-error.ts";
+import { cannotOpen, deadToken } from "../gateway-error.ts";
 import { parseToken } from "../tokens.ts";
-import { deadToken, packageSizeFor, requireSameQuery, withSource } from "./send-page.ts";
+import { requireSameQuery } from "./same-query.ts";
+import { packageSizeFor, withSource } from "./send-page.ts";
 
 /** There is one subscription per service, set and user. */
 export function subscriberName({ source, principal: { name } }: SetCall): OwnedName {

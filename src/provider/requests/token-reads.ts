@@ -3,13 +3,12 @@ import type { DataSource } from "../../model/datasource.ts";
 import type { Tsn } from "../../model/tsn.ts";
 import { findRequest, findRequestByTsn, type Request } from "../../queue/requests/request-table.ts";
 import { listResumePoints, type ResumePoint } from "../../queue/requests/resume-points.ts";
+import { type NewSubscription, subscribe } from "../../queue/subscribe.ts";
 import {
   deleteSubscription,
   findSubscription,
-  type NewSubscription,
   type SubscriberName,
   type Subscription,
-  subscribe,
 } from "../../queue/subscriptions.ts";
 import type { Provider } from "../provider.ts";
 import { awaitRequest } from "./await-build.ts";

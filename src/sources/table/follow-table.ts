@@ -3,7 +3,7 @@ import type { DataSource } from "../../model/datasource.ts";
 import type { Definition, FieldInput } from "../../model/definition.ts";
 import { hasCode, OdpError } from "../../model/errors.ts";
 import type { TableSource } from "../../model/extractor-sources.ts";
-import { redefineDataSource } from "../../queue/definitions/define-datasource.ts";
+import { redefineDataSource } from "../../queue/definitions/redefine-datasource.ts";
 import type { Field } from "../../types/field.ts";
 import { draftOf } from "../check-source.ts";
 import { compareWith } from "../compare-with-source.ts";
