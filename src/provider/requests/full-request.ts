@@ -3,9 +3,9 @@ import type { ChangeStream } from "../../model/change.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { Filter } from "../../model/selection.ts";
 import { insertRequest, type NewRequest } from "../../queue/requests/insert-request.ts";
-import type { Request, RequestRow } from "../../queue/requests/request-table.ts";
+import type { Request } from "../../queue/requests/request-table.ts";
+import { makeRoomForSnapshot } from "../../queue/requests/snapshot-quota.ts";
 import { snapshotRows } from "../../queue/snapshots.ts";
-import { limitFullRequests } from "../../queue/upkeep/limit-full-requests.ts";
 import type { Provider } from "../provider.ts";
 import type { BuildTimeout } from "./await-build.ts";
 import { buildAndAwait, type Fill, fillWithoutExtraction } from "./build-request.ts";
@@ -24,7 +24,7 @@ export function openFullRequest(provider: Provider, name: string, options: FullR
       await admitRequest(queue, wanted);
       return insertRequest(queue, wanted);
     });
-    return buildWithinLimits(provider, source, row, fillWithoutExtraction, options);
+    return buildAndAwait(provider, source, row, fillWithoutExtraction, options);
   });
 }
 
@@ -42,21 +42,12 @@ export function storeAsFullRequest(
   return provider.catalog.withCurrent(name, async (source) => {
     requireReleased(source);
     const wanted = { ...fullRequestOf(source, options), hasSnapshot: true, details };
-    const row = await provider.locks.run(source, (queue) => insertRequest(queue, wanted));
-    return buildWithinLimits(provider, source, row, fill, options);
+    const row = await provider.locks.run(source, async (queue) => {
+      await makeRoomForSnapshot(queue, options.owner);
+      return insertRequest(queue, wanted);
+    });
+    return buildAndAwait(provider, source, row, fill, options);
   });
-}
-
-async function buildWithinLimits(
-  provider: Provider,
-  source: DataSource,
-  row: RequestRow,
-  fill: Fill,
-  options: FullRequestOptions,
-): Promise<Request> {
-  const request = await buildAndAwait(provider, source, row, fill, options);
-  await limitFullRequests(provider, source, options.owner);
-  return request;
 }
 
 function fullRequestOf(source: DataSource, { owner, fields, packageSize, filterFor }: FullRequestOptions): NewRequest {
