@@ -6,7 +6,7 @@ import { OutboxQueue } from "../harness/outbox-queue.ts";
 
 const unit = "thousand rows a second";
 
-/** Narrow and wide rows, every format, gzip and selections, and values that must be spelled anew. */
+/** Narrow and wide rows, every format, gzip and selections, and values that must be converted. */
 export default async function shapes(bench: Bench): Promise<void> {
   const [service, outbox] = [await bench.service(), await bench.peer("outbox")];
   for (const [width, size] of [

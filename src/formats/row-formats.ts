@@ -48,7 +48,7 @@ const quotedUnlessFinite = viaText((value) => (Number.isFinite(Number(value)) ? 
 const isCapital = (byte: number): boolean => byte >= 0x41 && byte <= 0x5a;
 
 function jsonLayout({ columns, changeColumns }: DocumentOptions, rowEnd: string): RowLayout {
-  const cells = columns.map((column, index): ValueLayout => {
+  const values = columns.map((column, index): ValueLayout => {
     const { json, initialIsNull, number } = typeOf(column);
     return {
       prefix: `${index === 0 ? "{" : ","}"${column.name}":`,
@@ -60,7 +60,7 @@ function jsonLayout({ columns, changeColumns }: DocumentOptions, rowEnd: string)
     };
   });
   return {
-    cells,
+    values,
     suffix: ({ mode, counter }) =>
       `${changeColumns ? `,"${changeModeColumn}":"${mode}","${entityCounterColumn}":${counter}` : ""}}${rowEnd}`,
   };

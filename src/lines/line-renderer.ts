@@ -64,7 +64,7 @@ export class LineRenderer {
     for (let index = 0; index < steps.length; index++) {
       const step = steps[index]!;
       const exceptions = step.exceptions;
-      // Most cells copy the very next value as it is. That goes by words, up to the one with its tab or newline.
+      // Most steps copy the next stored value unchanged. That goes four bytes at a time, up to its tab or newline.
       if (
         step.copiesSlot === nextSlot &&
         canReadWords &&

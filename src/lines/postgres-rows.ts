@@ -17,8 +17,8 @@ import { storesNull } from "../types/value-reader.ts";
  */
 export type PostgresRowEncoder = (row: string, at: number) => Posting | undefined;
 
-/** The column that feeds each slot. A slot without one takes its text as a post would, and null is no loss there. */
-export type Feeding = readonly (PostgresColumn | undefined)[];
+/** The table column behind each slot. A slot without one reads its text as a post would, and its NULLs are not counted as lost. */
+export type SlotColumns = readonly (PostgresColumn | undefined)[];
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: COPY leaves these as they are
 const notJsonEscaped = /\\[\\v]|[\x01-\x08\x0e-\x1f]/g;
@@ -31,9 +31,13 @@ export function copyRows(bytes: Buffer): string[] {
 }
 
 /** The plain way: every value is cut out and goes through its field's codec. */
-export function plainPostgresEncoder(source: DataSource, feeding: Feeding, errors: RowErrors): PostgresRowEncoder {
+export function plainPostgresEncoder(
+  source: DataSource,
+  slotColumns: SlotColumns,
+  errors: RowErrors,
+): PostgresRowEncoder {
   const encode = rowEncoder(source, source.slots, errors, true, true);
-  const converters = source.slots.map((field) => readingOf(field, feeding).convert);
+  const converters = source.slots.map((field) => readingOf(field, slotColumns).convert);
   return (row, at) => {
     const texts = row.split("\t").map(unescapeValue);
     const cells = texts.map((text, slot) => (text === null ? null : (converters[slot]?.(text) ?? text)));
@@ -51,14 +55,14 @@ export function plainPostgresEncoder(source: DataSource, feeding: Feeding, error
 /** Gives the same postings, but touches only the values whose text is not what is stored. */
 export function postgresEncoder(
   source: DataSource,
-  feeding: Feeding,
+  slotColumns: SlotColumns,
   errors: RowErrors,
   lost: { add(field: Column): void },
 ): PostgresRowEncoder {
-  const plain = plainPostgresEncoder(source, feeding, errors);
+  const plain = plainPostgresEncoder(source, slotColumns, errors);
   const isKey = source.slots.map(({ key }) => key);
   const [withoutNulls, withNulls] = [false, true].map((hasNulls) => {
-    const steps = source.slots.map((field) => stepFor(source, field, feeding, lost, hasNulls));
+    const steps = source.slots.map((field) => stepFor(source, field, slotColumns, lost, hasNulls));
     return { steps, touched: steps.findLastIndex((step, slot) => step !== undefined || isKey[slot]) + 1 };
   });
 
@@ -88,8 +92,8 @@ export function postgresEncoder(
   };
 }
 
-function readingOf(field: Column, feeding: Feeding): ColumnReading {
-  const column = feeding[field.slot];
+function readingOf(field: Column, slotColumns: SlotColumns): ColumnReading {
+  const column = slotColumns[field.slot];
   return column ? typeOf(field).postgres.reading(field, column) : {};
 }
 
@@ -97,17 +101,17 @@ function readingOf(field: Column, feeding: Feeding): ColumnReading {
 function stepFor(
   source: DataSource,
   field: Column,
-  feeding: Feeding,
+  slotColumns: SlotColumns,
   lost: { add(field: Column): void },
   hasNulls: boolean,
 ): ((text: string) => string) | undefined {
-  const { convert, exact } = readingOf(field, feeding);
+  const { convert, exact } = readingOf(field, slotColumns);
   const isExact = exact && !marksImage(source.process, field);
   if (isExact && !convert && (storesNull(field) || !hasNulls)) return undefined;
   const read = storedForm(source, field);
   return (text) => {
     if (text === storedNull) {
-      if (feeding[field.slot]) lost.add(field);
+      if (slotColumns[field.slot]) lost.add(field);
       return field.initial;
     }
     if (isExact) return convert ? convert(text) : text;

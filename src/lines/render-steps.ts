@@ -4,7 +4,7 @@ import type { Converter, RowLayout, ValueLayout } from "./row-layout.ts";
 
 /**
  * Fixed text, padded to whole words since copying eight bytes at a time is the renderer's main saving.
- * A float carries them unchanged unless it is NaN, which would take bytes that UTF-8 never puts side by side.
+ * They are copied as floats. Only a NaN could change on the way, and no eight bytes of UTF-8 form one.
  */
 export class Literal {
   readonly words: Float64Array;
@@ -24,12 +24,12 @@ export class Literal {
   }
 }
 
-/** A cell, prepared for the renderer's loop. */
+/** A ValueLayout, prepared for the renderer's loop. */
 export interface Step {
-  /** It ends with the cell's opening. */
+  /** It ends with the value's opening. */
   prefix: Literal | Map<Image, Literal>;
   slot: number;
-  /** The slot again if the cell is a fixed prefix and a plain copy, else -1. */
+  /** Equals `slot` if the prefix is fixed and the value is copied unchanged, else -1. */
   copiesSlot: number;
   /** The value for lines older than the field, as a line of its own. */
   fill: Buffer;
@@ -38,7 +38,7 @@ export interface Step {
   stops: Uint8Array;
   alwaysConverts: boolean;
   convertOnOuterBlank: boolean;
-  /** For a cell that writes some values otherwise. Without that, its closing is part of the next prefix. */
+  /** Set if null or the empty text is written in a way of its own. Otherwise the closing is part of the next prefix. */
   exceptions: Exceptions | undefined;
 }
 
@@ -49,11 +49,11 @@ export interface Exceptions {
   ifEmpty: Literal | undefined;
 }
 
-export function stepsOf({ cells, suffix }: RowLayout): { steps: Step[]; suffixes: Map<Image, Literal> } {
+export function stepsOf({ values, suffix }: RowLayout): { steps: Step[]; suffixes: Map<Image, Literal> } {
   let unclosed = "";
-  const steps = cells.map((cell): Step => {
-    const { prefix, column, opening = "", closing = "", convert, convertOn } = cell;
-    const [before, exceptions] = [unclosed, exceptionsOf(cell)];
+  const steps = values.map((value): Step => {
+    const { prefix, column, opening = "", closing = "", convert, convertOn } = value;
+    const [before, exceptions] = [unclosed, exceptionsOf(value)];
     unclosed = exceptions ? "" : closing;
     return {
       prefix:
@@ -66,7 +66,7 @@ export function stepsOf({ cells, suffix }: RowLayout): { steps: Step[]; suffixes
       convert,
       stops: stopsFor(convertOn ?? never),
       alwaysConverts: convert !== undefined && convertOn === undefined,
-      convertOnOuterBlank: cell.convertOnOuterBlank === true,
+      convertOnOuterBlank: value.convertOnOuterBlank === true,
       exceptions,
     };
   });

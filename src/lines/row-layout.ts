@@ -25,7 +25,7 @@ export interface ValueLayout {
 
 /** How a format writes a row. */
 export interface RowLayout {
-  cells: ValueLayout[];
+  values: ValueLayout[];
   /** What follows the last value. */
   suffix(image: Image): string;
   /** What stands between two rows. */
@@ -45,11 +45,11 @@ export function viaText(format: (value: string) => string): Converter {
 }
 
 /** One row, the plain way. `LineRenderer` gives the same bytes, and takes this way for rows too long to reserve room for. */
-export function renderPlainly({ cells, suffix }: RowLayout, line: string, image: Image): string {
-  const values = line.split("\t");
-  const texts = cells.map((cell) => {
-    const prefix = typeof cell.prefix === "string" ? cell.prefix : cell.prefix(image);
-    return prefix + renderValue(cell, values[cell.column.slot] ?? cell.column.fill);
+export function renderPlainly({ values, suffix }: RowLayout, line: string, image: Image): string {
+  const stored = line.split("\t");
+  const texts = values.map((value) => {
+    const prefix = typeof value.prefix === "string" ? value.prefix : value.prefix(image);
+    return prefix + renderValue(value, stored[value.column.slot] ?? value.column.fill);
   });
   return texts.join("") + suffix(image);
 }

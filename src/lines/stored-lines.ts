@@ -43,7 +43,7 @@ export function lineRewriter(
   convert: (column: Column) => Converter | undefined,
 ): LineFunction<Buffer> {
   const renderer = new LineRenderer({
-    cells: source.slots.map((column) => ({ prefix: column.slot > 0 ? "\t" : "", column, convert: convert(column) })),
+    values: source.slots.map((column) => ({ prefix: column.slot > 0 ? "\t" : "", column, convert: convert(column) })),
     suffix: () => "\n",
   });
   return (bytes, start, end) => {

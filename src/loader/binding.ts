@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { allItems, type DataSource, type OdpClient } from "../client/client.ts";
+import { hasRowIds } from "../model/source.ts";
 import type { Binding, Destination } from "./target.ts";
-import { conflict, hasRowIds, type Transfer, type Update } from "./transfer.ts";
+import { conflict, type Transfer, type Update } from "./transfer.ts";
 
 export const subscriberType = "DTP";
 

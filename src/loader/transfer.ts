@@ -1,6 +1,7 @@
 import type { DataSource, Request, Selection } from "../client/client.ts";
 import { deltaProcesses } from "../model/definition.ts";
 import { OdpError } from "../model/errors.ts";
+import { hasRowIds } from "../model/source.ts";
 
 export const updates = ["overwrite", "sum"] as const;
 export const fileFormats = ["ndjson", "csv", "parquet"] as const;
@@ -56,11 +57,6 @@ export function deltaUpdate({ name, deltaProcess }: DataSource, wanted: Update |
     refuse("delivers only after images, so summing would count a changed row twice. Use --update overwrite");
   }
   return wanted ?? (process === "ADD" ? "sum" : "overwrite");
-}
-
-/** Whether the key is only an id that the provider gives to the rows of a table without one. */
-export function hasRowIds({ source }: DataSource): boolean {
-  return "rowIds" in source && source.rowIds === true;
 }
 
 /** Whether a row can be found again in a table by its key. */

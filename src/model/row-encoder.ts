@@ -8,7 +8,7 @@ import { describeBytes, limits } from "./limits.ts";
 import { keepStored, type Posting } from "./posting.ts";
 import type { RowErrors } from "./row-errors.ts";
 
-/** What an input column feeds: a field, one of the queue's own columns, or nothing. */
+/** Where an input column goes: a field, one of the queue's own columns, or nothing. */
 export type Target = Column | typeof changeModeColumn | typeof entityCounterColumn | undefined;
 
 /** Turns a row's cells into a posting. A row with errors gives none; they go to the error list. */
@@ -22,7 +22,7 @@ export function findTarget(source: DataSource, name: string): Target {
 
 /**
  * The one place where input becomes lines, whatever its format.
- * A field that no cell feeds keeps its stored value, unless `whole` says that each row stands alone.
+ * A field without a cell keeps its stored value, unless `whole` says that each row is complete.
  * An empty key is mostly a mistake, but a table may hold a row under the initial key, and `initialKeys` lets it pass.
  */
 export function rowEncoder(
@@ -32,12 +32,12 @@ export function rowEncoder(
   whole = false,
   initialKeys = false,
 ): RowEncoder {
-  const feeds = targets.flatMap((target, cell) =>
+  const inputs = targets.flatMap((target, cell) =>
     typeof target === "object" ? [{ cell, column: target, slot: target.slot, read: storedForm(source, target) }] : [],
   );
-  const keyFeeds = feeds.filter(({ column }) => column.key);
-  const missingKeys = source.keyColumns.filter((column) => !keyFeeds.some(({ slot }) => slot === column.slot));
-  const patches = source.keyed && !whole && feeds.length < source.slots.length;
+  const keyInputs = inputs.filter(({ column }) => column.key);
+  const missingKeys = source.keyColumns.filter((column) => !keyInputs.some(({ slot }) => slot === column.slot));
+  const patches = source.keyed && !whole && inputs.length < source.slots.length;
   const modeCell = targets.indexOf(changeModeColumn);
   const counterCell = targets.indexOf(entityCounterColumn);
   // Each row overwrites the same slots, so one array serves them all.
@@ -48,7 +48,7 @@ export function rowEncoder(
     const deletes = modeCell >= 0 && isDelete(source, cells[modeCell], errors, at);
     if (counterCell >= 0 && !deletes) refuseUnlessAfterImage(cells[modeCell], cells[counterCell], errors, at);
     for (const { name } of missingKeys) errors.add(at, "is part of the key, so every row needs it", name);
-    for (const { cell, column, slot, read } of deletes ? keyFeeds : feeds) {
+    for (const { cell, column, slot, read } of deletes ? keyInputs : inputs) {
       try {
         values[slot] = read(cells[cell] ?? null);
       } catch (error) {
@@ -59,7 +59,7 @@ export function rowEncoder(
     if (errors.listed.length > errorsBefore) return undefined;
 
     const key = source.keyed ? source.keyOf(values) : "";
-    if (source.keyed && !initialKeys && keyFeeds.every(({ cell, slot }) => isBlank(cells[cell], values[slot]))) {
+    if (source.keyed && !initialKeys && keyInputs.every(({ cell, slot }) => isBlank(cells[cell], values[slot]))) {
       errors.add(at, "is empty, and a row needs its key", source.keyColumns[0]?.name);
     }
     if (exceeds(key, limits.keyBytes)) errors.add(at, `has a key over the limit of ${describeBytes(limits.keyBytes)}`);

@@ -23,6 +23,6 @@ export interface FileSource extends FileOptions {
 export type Source = TableSource | FunctionSource | PushSource | FileSource;
 
 /** Its table has no key, so the key field is a row id that the service made up. */
-export function hasRowIds(source: Source): boolean {
+export function hasRowIds({ source }: { source: { kind: string } }): boolean {
   return "rowIds" in source && source.rowIds === true;
 }

@@ -25,7 +25,7 @@ export function putDataSource(
   input: OpenDefinition,
   reset = false,
 ): Promise<DefinitionChange> {
-  // A definition that is refused leaves a log behind just as one that is replaced does.
+  // A refused definition may have installed a trigger log already, and a replaced one may have left one unused.
   return define(provider, name, input, reset).finally(() => tearDownUnused(provider.sources, { name }));
 }
 
@@ -73,7 +73,7 @@ async function checked(
   reset: boolean,
 ): Promise<Definition> {
   const stored = input.fields === undefined && !reset ? await sources.catalog.find(name) : undefined;
-  // Putting the same definition again must not be refused for a column that its fields would follow by themselves.
+  // Proposed fields catch up with their table first. Otherwise a changed column could get the same definition refused.
   if (stored && sameJson(stored.definition.source, input.source ?? null))
     await followSource(sources, stored, sources.background.signal);
   const definition = await checkDefinition(sources, name, input);

@@ -59,7 +59,7 @@ export async function postToSeveral(
   try {
     return await (post.bytes > longPostBytes ? locks.runAllLong(sources, write) : locks.runAll(sources, write));
   } catch (error) {
-    // Only the lock's refusal is worth another try. That of a part, which names its DataSource, would come again.
+    // A definition changed before the locks were taken, so try again. An error of one part names its DataSource, and would repeat.
     if (hasCode(error, "definition-changed") && !error.extensions.datasource) return postToSeveral(provider, post);
     throw error;
   }

@@ -81,7 +81,7 @@ export class QueueLocks {
     return this.#inTurn([target], async () => (await shortcut()) ?? this.#persist([target], ([queue]) => work(queue!)));
   }
 
-  /** Whoever needs a queue that is locked from outside waits beside the line, so as not to hold up its other queues. */
+  /** Work that needs a queue which is locked from outside leaves the line while it waits, so that its other queues stay usable. */
   async #inTurn<Result>(targets: Target[], work: () => Promise<Result | Blocked>): Promise<Result> {
     const ids = targets.map(idOf);
     const unlessBlocked = async (): Promise<Result | Blocked> => {

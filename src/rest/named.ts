@@ -1,6 +1,6 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { requireUse, viewerOf } from "../access/principal.ts";
-import { callerSignal } from "../http/caller-signal.ts";
+import { disconnectSignal } from "../http/disconnect-signal.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { withCurrentFields } from "../provider/datasources.ts";
 import { lookUpDataSource } from "../provider/find-datasources.ts";
@@ -47,5 +47,5 @@ export async function namedForReading(
   call: FastifyRequest,
   reply: FastifyReply,
 ): Promise<DataSource> {
-  return withCurrentFields(provider, await namedDataSource(provider, call), callerSignal(reply));
+  return withCurrentFields(provider, await namedDataSource(provider, call), disconnectSignal(reply));
 }

@@ -1,6 +1,6 @@
 import type { FastifyReply } from "fastify";
 import type { z } from "zod";
-import { callerSignal } from "../http/caller-signal.ts";
+import { disconnectSignal } from "../http/disconnect-signal.ts";
 import type { Subscription } from "../provider/manage-subscriptions.ts";
 import type { OpenOptions } from "../provider/requests/next-request.ts";
 import type { nextRequest, Renewal, Request } from "./contract/requests.ts";
@@ -24,7 +24,7 @@ export async function openOptions(
     waitSeconds: wait,
     lease: holder === undefined ? undefined : leaseOf({ holder, leaseSeconds }),
     timeoutSeconds,
-    signal: callerSignal(reply),
+    signal: disconnectSignal(reply),
   };
 }
 

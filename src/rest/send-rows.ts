@@ -6,7 +6,7 @@ import {
   responseFormatNames,
   responseFormats,
 } from "../formats/response-formats.ts";
-import { callerSignal } from "../http/caller-signal.ts";
+import { disconnectSignal } from "../http/disconnect-signal.ts";
 import { sendStream } from "../http/send-stream.ts";
 import { pacedBy } from "../lines/pacing.ts";
 import { OdpError } from "../model/errors.ts";
@@ -26,7 +26,7 @@ export function sendRows(reply: FastifyReply, response: RowsResponse): Promise<v
   reply.header("cache-control", "no-store");
   // A selection may hide every row, and then no failed write would show that the caller has gone.
   const { predicate } = response.delivery;
-  const changes = predicate ? pacedBy(predicate, response.changes, callerSignal(reply)) : response.changes;
+  const changes = predicate ? pacedBy(predicate, response.changes, disconnectSignal(reply)) : response.changes;
   const { closing, ...document } = responseFormats[format].render({ ...response, changes });
   return sendStream(reply, {
     ...document,

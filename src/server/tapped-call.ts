@@ -1,7 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import { setTimeout } from "node:timers/promises";
 import type { FastifyReply } from "fastify";
-import { callerSignal } from "../http/caller-signal.ts";
+import { disconnectSignal } from "../http/disconnect-signal.ts";
 import type { Condition, LabTap } from "../http/lab-tap.ts";
 import type { StreamedBody } from "../http/send-stream.ts";
 import { type FaultRule, fire, rulesFor } from "../lab/fault-rules.ts";
@@ -101,7 +101,7 @@ export class TappedCall implements LabTap {
   }
 
   async #wait(seconds: number): Promise<void> {
-    const signal = AbortSignal.any([callerSignal(this.#reply), this.#queues.background.signal]);
+    const signal = AbortSignal.any([disconnectSignal(this.#reply), this.#queues.background.signal]);
     await setTimeout(seconds * 1000, undefined, { signal }).catch(() => {
       throw new OdpError("shutting-down", "The delayed call was ended early. Repeat it.");
     });

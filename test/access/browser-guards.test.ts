@@ -31,7 +31,7 @@ test.each([
   expect(await statusWith(headers)).toBe(status);
 });
 
-test("another site may link to the docs, but not to the API however it is spelled", async () => {
+test("another site may link to the docs, but not to the API however its path is written", async () => {
   const link = { "sec-fetch-site": "cross-site", "sec-fetch-dest": "document" };
 
   expect(await statusWith(link, "/docs")).toBe(200);

@@ -72,7 +72,7 @@ test("rewind gives a request's rows again", async () => {
   expect(await provider.pull(subscription)).toHaveLength(2);
 });
 
-test("control sequences are spelled out at a terminal and in tables, and exact in a pipe", async () => {
+test("control sequences are escaped at a terminal and in tables, and exact in a pipe", async () => {
   const text = "\x1b[2J\x9b1m\r\u202e!";
   const name = await defineOrders(provider, { fields: [orderFields[0], { name: "TEXT", type: "STRING" }] });
   await provider.post(name, [{ ID: "1", TEXT: text }]);

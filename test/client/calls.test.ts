@@ -37,7 +37,7 @@ test("a confirmation whose answer was lost succeeds although the request has exp
   expect(await client.requests.confirm(id)).toMatchObject({ id, status: "expired", alreadyConfirmed: true });
 });
 
-test("a number that JSON cannot spell is refused rather than posted as empty", async () => {
+test("a number that JSON cannot hold is refused rather than posted as empty", async () => {
   const name = await defineOrders(provider.client, 0);
   const posting = provider.client.changes.post(name, [{ ID: "1", AMOUNT: Number.NaN }]);
   await expect(posting).rejects.toMatchObject({ problem: { errors: [{ field: "AMOUNT", value: "NaN" }] } });

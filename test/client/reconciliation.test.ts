@@ -48,7 +48,7 @@ test("finds what is missing, extra, held twice and different, in any order", asy
   });
 });
 
-test("compares values rather than spellings, and names the fields it was not given", async () => {
+test("compares values rather than notations, and names the fields it was not given", async () => {
   const { compare } = await sourceOf(2);
   const file = { body: "amount;id\n8,5;1\n8,50;02\n", contentType: "text/csv" };
   expect(await compare(file)).toMatchObject({ equal: true, matching: 2, uncomparedFields: ["TEXT", "DAY"] });

@@ -81,7 +81,7 @@ it.each([
   "\ufeffDOCID;ERDAT;ERZET;NETWR;_loaded\r\n007;9999-12-31 00:00:00;08:05:09;999999999999999999999.99;now\r\n",
   '[{"DOCID":"007  ","ERDAT":"9999-12-30T16:00:00-08:00","ERZET":"8:05:09.000","NETWR":"9.9999999999999999999999E+20"}]',
   '[{"DOCID":"007","ERDAT":99991231,"ERZET":"P0DT8H5M9S","NETWR":"0999999999999999999999.990"}]',
-])("reads a connector's rows exactly, in any usual spelling (%#)", (text) => {
+])("reads a connector's rows exactly, in any usual notation (%#)", (text) => {
   const row = { DOCID: "007", ERDAT: "9999-12-31", ERZET: "08:05:09", NETWR: "999999999999999999999.99" };
   expect(parseRows(Buffer.from(text), orderFields)).toEqual([row]);
 });

@@ -7,12 +7,12 @@ import { escapeValue } from "../../src/types/line.ts";
 import { amount, day, id, read, sourceOf, text, weight } from "./reading.ts";
 
 const seeded = { seed: 4, numRuns: 200 };
-const spelledWith = (units, maxLength) => fc.string({ unit: fc.constantFrom(...units), maxLength });
+const textOf = (units, maxLength) => fc.string({ unit: fc.constantFrom(...units), maxLength });
 
 test("delivered CSV reads back exactly, wherever its bytes are cut", async () => {
   const fields = [id, text, weight];
   const source = sourceOf(fields);
-  const texts = spelledWith([...' ,;|"\t\r\n\\-a1é😀\u00a0', "---", "ID"], 8).map((value) => value.replace(/ +$/, ""));
+  const texts = textOf([...' ,;|"\t\r\n\\-a1é😀\u00a0', "---", "ID"], 8).map((value) => value.replace(/ +$/, ""));
   const weights = fc.integer({ min: -9999, max: 999_999 }).map((value) => (value / 1000).toFixed(3));
   const property = async (values, pieceBytes, changeColumns) => {
     const rows = values.map((row, at) => [`K${at}`, ...row]);
@@ -39,7 +39,7 @@ test("a row that is taken as it stands reads the same as one that is cut into ce
   const cell = (values) => fc.tuple(values, fc.boolean()).map(([value, quoted]) => (quoted ? `"${value}"` : value));
   const row = fc.tuple(
     cell(fc.constantFrom("K", "ü", " K")),
-    cell(spelledWith([...",;| \t\\aé😀¬-"], 4)),
+    cell(textOf([...",;| \t\\aé😀¬-"], 4)),
     cell(fc.constantFrom("1.50", "-0.00", "2", "")),
   );
   const outcome = (rows, separator) =>
@@ -75,7 +75,7 @@ test.each([
   const property = async (value) => {
     expect(await outcome(`V,ID\n${value},K\n`)).toEqual(await outcome(`ID,V\nK,${value}\n`));
   };
-  await fc.assert(fc.asyncProperty(spelledWith(units, maxLength), property), { ...seeded, numRuns: 100 });
+  await fc.assert(fc.asyncProperty(textOf(units, maxLength), property), { ...seeded, numRuns: 100 });
 });
 
 test("CSV that is read as bytes gives what the general reader gives", async () => {

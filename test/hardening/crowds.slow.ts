@@ -7,7 +7,7 @@ import { defineOrders, orderFields, orders } from "../support/orders.ts";
 import type { Api } from "../support/provider.ts";
 import { MiB, startService } from "./service-process.ts";
 
-const patience = { timeout: 120_000, interval: 500 };
+const waitOptions = { timeout: 120_000, interval: 500 };
 const memory = "process_resident_memory_bytes";
 
 async function expectServed(api: Api) {
@@ -24,7 +24,7 @@ async function untilIdle(metric: (name: string) => Promise<number>) {
     const last = seconds;
     seconds = await metric("process_cpu_seconds_total");
     expect(seconds - last).toBeLessThan(0.05);
-  }, patience);
+  }, waitOptions);
 }
 
 describe.skipIf(!hasConcurrency)("memory stays bounded and others are served", { timeout: 300_000 }, () => {
@@ -55,7 +55,10 @@ describe.skipIf(!hasConcurrency)("memory stays bounded and others are served", {
 
     const files = await metric("process_open_fds");
     for (const response of stalled) response.on("error", () => {}).socket.resetAndDestroy();
-    await vi.waitFor(async () => expect(await metric("process_open_fds")).toBeLessThanOrEqual(files - 205), patience);
+    await vi.waitFor(
+      async () => expect(await metric("process_open_fds")).toBeLessThanOrEqual(files - 205),
+      waitOptions,
+    );
     expect((await api.call("POST", request.links.confirm)).body.code).toBe("not-fetched");
     expect(await api.fetch(request)).toHaveLength(60_000);
     expect(output.stderr).toBe("");
@@ -72,7 +75,7 @@ describe.skipIf(!hasConcurrency)("memory stays bounded and others are served", {
     await Promise.all(senders.map((sender) => new Promise((sent) => sender.write(half, sent))));
     await vi.waitFor(
       async () => expect(await metric("process_open_fds")).toBeGreaterThanOrEqual(files + 400),
-      patience,
+      waitOptions,
     );
 
     const grown = ((await metric(memory)) - before) / MiB;
@@ -80,7 +83,7 @@ describe.skipIf(!hasConcurrency)("memory stays bounded and others are served", {
     expect(grown).toBeLessThan(800);
     await expectServed(api);
     for (const sender of senders) sender.resetAndDestroy();
-    await vi.waitFor(async () => expect(await metric("process_open_fds")).toBeLessThan(files + 20), patience);
+    await vi.waitFor(async () => expect(await metric("process_open_fds")).toBeLessThan(files + 20), waitOptions);
     expect(await api.state(name)).toEqual([]);
     expect(output.stderr).toBe("");
   });

@@ -13,7 +13,7 @@ import { Api } from "../support/provider.ts";
 
 const program = ["/usr/sbin/pgbouncer", "/usr/bin/pgbouncer"].find(existsSync);
 const isMissing = !hasConcurrency || (!program && process.env.CI !== "true");
-const patience = { timeout: 60_000, interval: 100 };
+const waitOptions = { timeout: 60_000, interval: 100 };
 
 /** Two instances that share three server connections, through PgBouncer in transaction mode. */
 async function startBehindPgBouncer() {
@@ -41,7 +41,7 @@ server_login_retry = 1
   await once(bouncer, "spawn");
   onTestFinished(async () => void (bouncer.kill("SIGKILL") && (await once(bouncer, "exit"))));
   const databaseUrl = `postgresql://odp@${encodeURIComponent(folder)}:6432/odp`;
-  await vi.waitFor(() => queryOnce(databaseUrl, "select"), patience);
+  await vi.waitFor(() => queryOnce(databaseUrl, "select"), waitOptions);
 
   const start = async () => {
     const server = await startServer({ databaseUrl, port: 0, logLevel: "error" });
@@ -102,7 +102,7 @@ describe.skipIf(isMissing)("behind PgBouncer in transaction mode", { timeout: 18
       const others =
         "select pg_terminate_backend(pid) from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()";
       await Promise.all([post(), queryOnce(database.url, others)]);
-      await vi.waitFor(async () => expect(await post()).toBe(200), patience);
+      await vi.waitFor(async () => expect(await post()).toBe(200), waitOptions);
     }
     expect([200, 503]).toEqual(expect.arrayContaining([...statuses]));
     expect(await one.state(name)).toHaveLength(100_000);

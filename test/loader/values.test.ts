@@ -10,7 +10,7 @@ import { useWarehouse } from "./warehouse.ts";
 
 const { provider, transfer } = useWarehouse();
 
-/** Each field, with three values as the provider spells them. */
+/** Each field, with three values as the provider delivers them. */
 const samples: [object, ...unknown[]][] = [
   [{ name: "DOC", type: "CHAR", length: 10, key: true, conversion: "ALPHA" }, "0000000001", "0000000002", "0000000003"],
   [{ name: "DAY", type: "DATS", key: true }, null, "0001-01-01", "9999-12-31"],
@@ -103,8 +103,8 @@ test.each([
   expect((await read("describe loaded")).map(({ column_type }) => column_type).join("; ")).toBe(
     "VARCHAR; DATE; VARCHAR; DECIMAL(31,2); DECIMAL(18,3); VARCHAR; TIME; TIMESTAMP WITH TIME ZONE; VARCHAR; INTEGER; BIGINT; DOUBLE; BLOB; VARCHAR; INTEGER",
   );
-  const spelled = `DAY::text as DAY, BIG::text as BIG, SMALL::text as SMALL, hex(GUID) as GUID,
+  const casts = `DAY::text as DAY, BIG::text as BIG, SMALL::text as SMALL, hex(GUID) as GUID,
     strftime(make_timestamp(epoch_us(STAMP)), '%Y-%m-%dT%H:%M:%SZ') as STAMP`;
-  expect(await read(`select * replace (${spelled}) from loaded`)).toMatchObject(rows);
+  expect(await read(`select * replace (${casts}) from loaded`)).toMatchObject(rows);
   duck.closeSync();
 });

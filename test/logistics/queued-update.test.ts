@@ -118,9 +118,9 @@ test("waiting postings follow a change of the definition", async () => {
   const note = { name: "NOTE", type: "STRING" };
   await api.define(name, { source: queued, fields: [note, ...fields] });
   await api.post(name, [{ ID: 1, NOTE: "late" }]);
-  const respelled = { source: queued, fields: [note, fields[0], { ...fields[2], decimals: 2 }] };
-  expect((await api.call("PUT", path(name), respelled)).body.code).toBe("incompatible-change");
-  await api.ok("PUT", path(name, "?reset=true"), respelled);
+  const rescaled = { source: queued, fields: [note, fields[0], { ...fields[2], decimals: 2 }] };
+  expect((await api.call("PUT", path(name), rescaled)).body.code).toBe("incompatible-change");
+  await api.ok("PUT", path(name, "?reset=true"), rescaled);
   await run(name);
   expect(await api.state(name)).toEqual([{ NOTE: "late", ID: 1, AMOUNT: "3.00" }]);
 });

@@ -11,15 +11,15 @@ interface Habit {
   firstHeaders?: Record<string, string>;
   laterHeaders?: Record<string, string>;
   /** Changes each address before it is called. */
-  respell?(address: string): string;
+  rewrite?(address: string): string;
   nextDelta?(delta: string, gateway: Gateway): string | Promise<string>;
   /** It gets all changes since the initial load each time. */
   rereads?: boolean;
 }
 
 const paged = { prefer: "odata.maxpagesize=2" };
-const byToken = (spell: (set: string, token: string) => string): Habit => ({
-  nextDelta: (delta, { set }) => spell(set, tokenOf(delta)),
+const byToken = (format: (set: string, token: string) => string): Habit => ({
+  nextDelta: (delta, { set }) => format(set, tokenOf(delta)),
   laterHeaders: paged,
 });
 const fromList = (choose: (links: Json[]) => Json): Habit => ({
@@ -44,7 +44,7 @@ const habits: Record<string, Habit> = {
   "reads Atom": { start: ({ set }) => set },
   "sends track-changes on every call": { laterHeaders: tracked(2) },
   "puts the page size first, without a space": { firstHeaders: { prefer: "odata.maxpagesize=2,odata.track-changes" } },
-  "spells the namespace SAP": {
+  "writes the namespace SAP": {
     start: ({ root, set }) => `${root.replace("odata/sap", "odata/SAP")}${set}?$format=json`,
   },
   "cuts the token from the end of the delta link": {
@@ -58,10 +58,10 @@ const habits: Record<string, Habit> = {
   "builds the address of ChangesAfter": byToken((set, token) => `DeltaLinksOf${set}('${token}')/ChangesAfter`),
   "percent-encodes its parentheses": byToken((set, token) => `DeltaLinksOf${set}%28%27${token}%27%29/ChangesAfter`),
   "starts the query with ?&": byToken((set, token) => `${set}?&!deltatoken='${token}'`),
-  "puts a slash before the query": { respell: (address) => address.replace("?", "/?") },
-  "writes !skiptoken": { respell: (address) => address.replace("$skiptoken", "!skiptoken") },
+  "puts a slash before the query": { rewrite: (address) => address.replace("?", "/?") },
+  "writes !skiptoken": { rewrite: (address) => address.replace("$skiptoken", "!skiptoken") },
   "adds sap-client, sap-language and options of its own": {
-    respell: (address) => `${address}&sap-client=100&sap-language=EN&job=7`,
+    rewrite: (address) => `${address}&sap-client=100&sap-language=EN&job=7`,
   },
   "takes the last row of DeltaLinksOf": fromList((links) => links.at(-1)),
   "takes the newest CreatedAt": fromList((links) => links.reduce((a, b) => (createdAt(b) > createdAt(a) ? b : a))),
@@ -102,11 +102,11 @@ class Connector {
     const {
       start = ({ set }) => `${set}?$format=json`,
       nextDelta = (delta) => delta,
-      respell = (address) => address,
+      rewrite = (address) => address,
     } = habit;
     const address = this.next ?? (await (this.delta ? nextDelta(this.delta, gateway) : start(gateway)));
     const headers = this.pageSizes.length === 0 ? (habit.firstHeaders ?? tracked(2)) : habit.laterHeaders;
-    const { status, body } = await gateway.call(respell(address), headers);
+    const { status, body } = await gateway.call(rewrite(address), headers);
     expect(status, address).toBe(200);
     const page = typeof body === "string" ? fromAtom(body) : body.d;
     for (const row of page.results) this.#apply(row);

@@ -241,7 +241,7 @@ describe("transport", () => {
     expect(await gateway.requests()).toEqual([]);
   });
 
-  test("links repeat the caller's scheme, host and spelling, or else the public URL", async () => {
+  test("links repeat the caller's scheme, host and path, or else the public URL", async () => {
     const gateway = await Gateway.define(provider, items(2));
     const path = `/sap/opu/odata/SAP/Z_${gateway.name}_SRV/${gateway.set}`;
     const secure = await provider.startInstance({ tlsSelfSigned: true });

@@ -8,7 +8,7 @@ const provider = useProvider();
 const entriesOf = async (gateway: Gateway) => all(parseXml((await gateway.call(gateway.set)).body), "entry");
 const untracked = { ODQ_CHANGEMODE: "", ODQ_ENTITYCNTR: "0" };
 
-test("every type is spelled as Gateway spells it, in JSON and in Atom", async () => {
+test("every type is formatted as Gateway formats it, in JSON and in Atom", async () => {
   const gateway = await Gateway.define(provider, [filledRow, { ID: "B", POSNR: 0 }], { fields: everyType });
   const uri = `${gateway.root}${gateway.set}(ID='A',POSNR='004711')`;
   const filled = {
@@ -155,7 +155,7 @@ test.each(["gzip", "identity"])("a long delta with before images arrives whole a
   const subscription = await provider.subscribe(gateway.name, { initialData: false });
   const { delta } = await gateway.init();
   await gateway.post(rows.map((row) => ({ ...row, AMOUNT: "2.00" })));
-  const spell = (row: Json) => `${row.ID} ${row.NAME} ${row.AMOUNT} ${row.ODQ_ENTITYCNTR}`;
+  const format = (row: Json) => `${row.ID} ${row.NAME} ${row.AMOUNT} ${row.ODQ_ENTITYCNTR}`;
   const delivered = await gateway.load(delta, { "accept-encoding": encoding, prefer: "odata.maxpagesize=7001" });
-  expect(delivered.rows.map(spell)).toEqual((await provider.pull(subscription)).map(spell));
+  expect(delivered.rows.map(format)).toEqual((await provider.pull(subscription)).map(format));
 });

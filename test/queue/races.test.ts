@@ -9,7 +9,7 @@ import { Api, useProvider } from "../support/provider.ts";
 
 const api = useProvider();
 const sql = (statement, values?) => queryOnce(api.database.url, statement, values);
-const patience = { timeout: 20_000, interval: 10 };
+const waitOptions = { timeout: 20_000, interval: 10 };
 
 /** Stops the service at a chosen statement, by holding a lock that the statement needs. */
 async function blocking(statement) {
@@ -27,7 +27,7 @@ const untilWaiting = (count) =>
     // A small post first tries a statement that soon gives up waiting.
     const waiting = (await lockWaits(api.database.url)).filter((query) => !query.includes("commit_changes"));
     expect(waiting).toHaveLength(count);
-  }, patience);
+  }, waitOptions);
 
 describe.skipIf(!hasConcurrency)("two instances on one database", () => {
   const other = new Api();
@@ -56,7 +56,7 @@ describe.skipIf(!hasConcurrency)("two instances on one database", () => {
     const follow = async (reader) => {
       const client = reader % 2 ? api : other;
       const selection = reader % 3 ? [] : [{ field: "REGION", low: "EU" }];
-      await vi.waitFor(() => expect(posts).toBeGreaterThanOrEqual(reader * 50), patience);
+      await vi.waitFor(() => expect(posts).toBeGreaterThanOrEqual(reader * 50), waitOptions);
       const subscription = await client.subscribe(name, { process: `P${reader}`, selection });
       const copy = new Map();
       for (let last = false; !last; ) {
@@ -175,7 +175,7 @@ describe.skipIf(!hasConcurrency)("two instances on one database", () => {
       expect((await other.get(`/v1/requests?subscription=${subscription.id}`)).items).toMatchObject([
         { progress: { rows: 1000 } },
       ]);
-    }, patience);
+    }, waitOptions);
     await release();
     await opening;
     expect(await other.pull(subscription)).toMatchObject(orders(1500));
@@ -198,7 +198,7 @@ describe.skipIf(!hasConcurrency)("two instances on one database", () => {
     const waiting = other.open(await api.subscribe(name, { initialData: false }), { wait: 50 });
     await vi.waitFor(
       async () => expect(await sql("select from pg_stat_activity where query like 'listen%'")).not.toEqual([]),
-      patience,
+      waitOptions,
     );
     await api.post(name, orders(1));
     expect(await waiting).toMatchObject({ rows: 1 });
@@ -225,7 +225,7 @@ describe.skipIf(!hasConcurrency)("two instances on one database", () => {
     let text = "";
     response.on("data", (piece) => (text += piece));
     await untilWaiting(1);
-    await vi.waitFor(() => expect(text).toContain("000001"), patience);
+    await vi.waitFor(() => expect(text).toContain("000001"), waitOptions);
     expect(text).not.toContain("]");
     await Promise.all([release(), once(response, "end")]);
     expect(await other.confirm(request)).toMatchObject({ status: "confirmed" });

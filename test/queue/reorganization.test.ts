@@ -131,7 +131,7 @@ describe("reorganization", () => {
 
 describe("the scheduled run", () => {
   const runs = async () => (await api.get("/v1/reorganizations")).items;
-  const patience = { timeout: 20_000 };
+  const waitOptions = { timeout: 20_000 };
 
   it.skipIf(!hasConcurrency)("comes at 01:23:45, once however many instances there are", async () => {
     const others = await Promise.all([api.startInstance(), api.startInstance()]);
@@ -140,7 +140,7 @@ describe("the scheduled run", () => {
     expect(await runs()).toEqual([]);
     clock.advanceHours(2 / 3600);
     await Promise.all([api.restart(), api.startInstance().then((late) => others.push(late))]);
-    await vi.waitFor(async () => expect(await runs()).not.toEqual([]), patience);
+    await vi.waitFor(async () => expect(await runs()).not.toEqual([]), waitOptions);
     await Promise.all(others.map((other) => other.stop()));
     expect(await runs()).toMatchObject([{ trigger: "schedule" }]);
   });
@@ -149,7 +149,7 @@ describe("the scheduled run", () => {
     await api.server.stop();
     clock.advanceHours(24 * 5);
     await api.start();
-    await vi.waitFor(async () => expect(await runs()).toMatchObject([{ trigger: "schedule" }]), patience);
+    await vi.waitFor(async () => expect(await runs()).toMatchObject([{ trigger: "schedule" }]), waitOptions);
     await api.restart();
     expect(await runs()).toHaveLength(1);
   });

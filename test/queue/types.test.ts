@@ -60,7 +60,7 @@ describe("values are exact", () => {
       ["2027-01-04T10:15:00.1234567Z", "2027-01-04T10:15:00.5000000Z"],
     ],
     [{ type: "RAW", length: 2 }, ["0aff", null], ["0AFF", ""]],
-  ])("%j is delivered in its canonical spelling", async (field, given, expected) => {
+  ])("%j is delivered in its canonical form", async (field, given, expected) => {
     expect((await roundTrip(field, given)).stored).toEqual(expected);
   });
 

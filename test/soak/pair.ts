@@ -1,8 +1,8 @@
 import { setTimeout } from "node:timers/promises";
 import type { Json } from "../support/provider.ts";
-import type { Caller } from "./caller.ts";
 import { Checker, type Delivered, Violation } from "./checker.ts";
 import { dice, Ledger } from "./ledger.ts";
+import type { RetryingClient } from "./retrying-client.ts";
 
 /** Two DataSources that get every post together, and the ledgers of their two producers. */
 export class Pair {
@@ -55,21 +55,26 @@ export class PairChecker {
   }
 }
 
-export async function followPair(caller: Caller, pair: Pair, checker: PairChecker, allAcknowledged: () => boolean) {
-  const post = (path: string, body?: object) => caller.call({ method: "POST", path, body });
+export async function followPair(
+  api: RetryingClient,
+  pair: Pair,
+  checker: PairChecker,
+  allAcknowledged: () => boolean,
+) {
+  const post = (path: string, body?: object) => api.call({ method: "POST", path, body });
   const subscriptions: number[] = [];
   for (const datasource of pair.names)
     subscriptions.push((await post("/v1/subscriptions", { datasource, subscriber: checker.name })).id);
   for (;;) {
     const last = allAcknowledged();
     let composite = await post("/v1/composite-requests", { subscriptions, wait: last ? 0 : 1 });
-    while (composite.status === "running") composite = await caller.call({ path: `${composite.links.self}?wait=5` });
+    while (composite.status === "running") composite = await api.call({ path: `${composite.links.self}?wait=5` });
     if (composite.status === "failed") continue;
     if (composite.rows === 0 && last) return checker.finish();
     if (composite.rows === 0) continue;
     const members = [];
     for (const { mode, links } of composite.requests)
-      members.push({ mode, rows: (await caller.call({ path: links.rows })).rows });
+      members.push({ mode, rows: (await api.call({ path: links.rows })).rows });
     checker.composite(members);
     await post(composite.links.confirm);
     await setTimeout(100);

@@ -1,6 +1,5 @@
 import { setTimeout } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { Caller } from "./caller.ts";
 import { Checker, Violation } from "./checker.ts";
 import { privateCitus } from "./citus.ts";
 import { Cluster, password } from "./cluster.ts";
@@ -8,6 +7,7 @@ import { followShop } from "./composite-subscriber.ts";
 import { queryOnceUp, soakDatabase } from "./database.ts";
 import { definition, dice, Ledger, regions } from "./ledger.ts";
 import { followPair, Pair, PairChecker } from "./pair.ts";
+import { RetryingClient } from "./retrying-client.ts";
 import { dropSlot, shopSchema, writeOrders } from "./shop.ts";
 import { ShopChecker } from "./shop-checker.ts";
 import { followByOData, followByRest } from "./subscribers.ts";
@@ -28,13 +28,13 @@ const roll = dice(seed);
 const database = await (values.citus ? privateCitus(roll) : soakDatabase(process.env.DATABASE_URL));
 const shop = await soakDatabase(undefined);
 const cluster = new Cluster();
-const caller = new Caller(cluster);
+const api = new RetryingClient(cluster);
 const ledgers = eight.map((producer) => new Ledger(producer, dice(seed * 100 + producer)));
 const pair = new Pair(["LEFT", "RIGHT"], seed);
 const harms = {
   "instances killed": () => cluster.killInstance(roll(2)),
   ...database.harms,
-  "client sockets cut": () => caller.cutSockets(),
+  "client sockets cut": () => api.cutSockets(),
   "source killed": shop.harms["Postgres killed"]!,
   "slot dropped": () => queryOnceUp(shop.url, dropSlot),
 };
@@ -54,7 +54,7 @@ async function produce(ledger: Ledger) {
     const body = ledger.nextPost(isAhead || roll(4) === 0 ? 1 + roll(5) : 1 + roll(1500));
     const marker = ledger.entries.length - 1;
     const headers = { "idempotency-key": `${ledger.producer}-${marker}` };
-    const { tsn, unchanged } = await caller.call({
+    const { tsn, unchanged } = await api.call({
       method: "POST",
       path: "/v1/datasources/SOAK/changes",
       body,
@@ -71,11 +71,11 @@ async function produce(ledger: Ledger) {
 /** They start one after the other, so their inits meet writers and faults too. */
 async function subscribe(index: number) {
   const [user, region] = [`subscriber${index}`, index < 2 ? undefined : regions[index % 3]];
-  await caller.call({ method: "PUT", path: `/v1/users/${user}`, body: { password, roles: ["subscriber"] } });
+  await api.call({ method: "PUT", path: `/v1/users/${user}`, body: { password, roles: ["subscriber"] } });
   await until(() => done.posted >= (index * changes) / 100);
   const checker = new Checker(user, ledgers, region);
   const allAcknowledged = () => done.producers === eight.length;
-  await (index % 2 === 0 ? followByRest : followByOData)({ user, region, caller, checker, allAcknowledged });
+  await (index % 2 === 0 ? followByRest : followByOData)({ user, region, api, checker, allAcknowledged });
   checker.finish();
   done.subscribers++;
   return checker.rows;
@@ -90,7 +90,7 @@ async function write(writer: number) {
 async function subscribeToShop(index: number) {
   await until(() => done.posted >= (index * changes) / 10);
   const checker = new ShopChecker(`shop${index}`);
-  await followShop(caller, checker, () => done.writers === writers.length);
+  await followShop(api, checker, () => done.writers === writers.length);
   checker.finish(await queryOnceUp(shop.url, "select writer, number from totals"), harmed.get("slot dropped") ?? 0);
   return checker.transactions;
 }
@@ -98,7 +98,7 @@ async function subscribeToShop(index: number) {
 async function producePair(producer: number) {
   while (done.producers < eight.length) {
     await pair.post(producer, 1 + roll(roll(10) === 0 ? 1500 : 20), (body, key) =>
-      caller.call({ method: "POST", path: "/v1/changes", body, headers: { "idempotency-key": key } }),
+      api.call({ method: "POST", path: "/v1/changes", body, headers: { "idempotency-key": key } }),
     );
     await setTimeout(20);
   }
@@ -108,12 +108,12 @@ async function producePair(producer: number) {
 /** They start one after the other, so that their inits meet posts in flight. */
 async function subscribeToPair(index: number) {
   await until(() => done.posted >= (index * changes) / 5);
-  await followPair(caller, pair, new PairChecker(`pair${index}`, pair), () => done.pairProducers === 2);
+  await followPair(api, pair, new PairChecker(`pair${index}`, pair), () => done.pairProducers === 2);
 }
 
 async function reorganize() {
   while (done.subscribers < eight.length) {
-    const { deletedRows } = await caller.call({
+    const { deletedRows } = await api.call({
       method: "POST",
       path: "/v1/reorganizations",
       body: { recoveryHours: 0 },
@@ -136,9 +136,9 @@ async function harm() {
 async function soak() {
   await cluster.start(database.url, `shop=${shop.url}`);
   for (const name of ["SOAK", ...pair.names])
-    await caller.call({ method: "PUT", path: `/v1/datasources/${name}`, body: definition });
+    await api.call({ method: "PUT", path: `/v1/datasources/${name}`, body: definition });
   await queryOnceUp(shop.url, shopSchema);
-  await caller.call({ method: "PUT", path: "/v1/replications/shop", body: { connection: "shop" } });
+  await api.call({ method: "PUT", path: "/v1/replications/shop", body: { connection: "shop" } });
   const [delivered, [transactions]] = await Promise.all([
     Promise.all(eight.map(subscribe)),
     Promise.all([0, 1].map(subscribeToShop)),
@@ -151,9 +151,7 @@ async function soak() {
   ]);
   if (cluster.complaints.length > 0) throw new Violation("The instances logged errors.");
   console.log(`${done.faults} faults: ${[...harmed].map(([name, times]) => `${times} times ${name}`).join(", ")}.`);
-  console.log(
-    `${done.posted} changes acknowledged, ${done.reorganized} reorganized, ${caller.retries} calls repeated.`,
-  );
+  console.log(`${done.posted} changes acknowledged, ${done.reorganized} reorganized, ${api.retries} calls repeated.`);
   console.log(`${delivered.reduce((sum, rows) => sum + rows)} rows delivered: none lost, doubled or reordered.`);
   console.log(`${transactions} transactions replicated: each whole in every composite request.`);
   const pairPosts = pair.ledgers[0]!.reduce((sum, { acknowledged }) => sum + acknowledged.size, 0);

@@ -180,7 +180,7 @@ describe("trigger", () => {
     expect(await next()).toBe("D1");
   });
 
-  test("finds a second spelling of a key, and recovers when a bad row is removed", async () => {
+  test("finds a second notation of a key, and recovers when a bad row is removed", async () => {
     const fields = [{ name: "ID", type: "CHAR", length: 3, key: true, conversion: "ALPHA" }];
     const name = await table("id text primary key", "values ('001')", { ...byTrigger, fields });
     const subscription = await api.subscribe(name, { initialData: false });

@@ -36,16 +36,16 @@ describe.runIf(hasConcurrency)("every built-in column type", () => {
     const described = await client.query(`select * from ${name} limit 0`);
     const rows = copyRows(Buffer.concat(await client.query(copyTo(`copy ${name} to stdout`)).toArray()));
     await client.end();
-    const feeding = described.fields.map((column) => postgresColumn(column.dataTypeID, column.dataTypeModifier));
+    const slotColumns = described.fields.map((column) => postgresColumn(column.dataTypeID, column.dataTypeModifier));
     for (const nullable of [true, false]) {
       const source = DataSource.draft(name, {
         ...definition,
         fields: fields.map((field) => ({ ...field, nullable: nullable && field.nullable })),
       });
       const errors = new RowErrors("row");
-      const plain = rows.map(plainPostgresEncoder(source, feeding, errors));
+      const plain = rows.map(plainPostgresEncoder(source, slotColumns, errors));
       expect(errors.listed).toEqual([]);
-      expect(rows.map(postgresEncoder(source, feeding, errors, new LostNulls()))).toEqual(plain);
+      expect(rows.map(postgresEncoder(source, slotColumns, errors, new LostNulls()))).toEqual(plain);
     }
   });
 });

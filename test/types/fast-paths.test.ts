@@ -11,7 +11,7 @@ import { normalizeDefinition } from "../../src/model/normalize-definition.ts";
 import { compilePredicate } from "../../src/model/predicate.ts";
 import { rowEncoder } from "../../src/model/row-encoder.ts";
 import { RowErrors } from "../../src/model/row-errors.ts";
-import { plainValueCell, valueCell } from "../../src/odata/documents/wire-values.ts";
+import { plainValueLayout, valueLayout } from "../../src/odata/documents/wire-values.ts";
 import { SeededRandom } from "../../src/random/seeded-random.ts";
 import { subtract } from "../../src/types/decimal.ts";
 import { escapeValue, unescapeValue } from "../../src/types/line.ts";
@@ -110,12 +110,12 @@ describe("the renderer writes what the plain one writes", () => {
         .edm(column)
         .map(({ type }) => ({ ...column, edmType: `Edm.${type}` })),
     );
-    const layout = (cellOf) => ({
-      cells: columns.map((column) => ({ ...cellOf(column, place), prefix: `\n${column.type} ${column.edmType} ` })),
+    const layout = (layoutOf) => ({
+      values: columns.map((column) => ({ ...layoutOf(column, place), prefix: `\n${column.type} ${column.edmType} ` })),
       suffix: () => "",
     });
     const some = lines.slice(0, 60);
-    expect(rendered(layout(valueCell), some)).toBe(plainly(layout(plainValueCell), some));
+    expect(rendered(layout(valueLayout), some)).toBe(plainly(layout(plainValueLayout), some));
   });
 
   test("and takes the plain way for a very long line", () => {

@@ -2,7 +2,7 @@
 const unprintable = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 const usualEscapes: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
-/** Spells out whatever a terminal would obey instead of show. The spelling is JSON's, so JSON keeps its meaning. */
+/** Escapes the characters that a terminal would obey instead of show. The escapes are JSON's, so JSON keeps its meaning. */
 export function printable(text: string): string {
   return text.replace(
     unprintable,

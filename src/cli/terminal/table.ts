@@ -1,8 +1,8 @@
 import { printable } from "./printable.ts";
 
-export type Cell = string | number | boolean | null | undefined;
+export type Printable = string | number | boolean | null | undefined;
 /** Each heading, with what its column shows. */
-export type Columns<Item> = Record<string, (item: Item) => Cell>;
+export type Columns<Item> = Record<string, (item: Item) => Printable>;
 
 const twoCellsWide = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}]/gu;
 const amount = /^-?(\d[\d,]*(\.\d+)?( ?(%|[KMGT]i)?B?))?$/;
@@ -21,19 +21,19 @@ export function table<Item>(items: Item[], columns: Columns<Item>): string {
 }
 
 /** Rows of a DataSource, under their field names. */
-export function rowTable(rows: Record<string, Cell>[]): string {
+export function rowTable(rows: Record<string, Printable>[]): string {
   const names = Object.keys(rows[0] ?? {});
-  return table(rows, Object.fromEntries(names.map((name) => [name, (row: Record<string, Cell>) => row[name]])));
+  return table(rows, Object.fromEntries(names.map((name) => [name, (row: Record<string, Printable>) => row[name]])));
 }
 
 /** A line for each fact that has a value. */
-export function facts(values: Record<string, Cell>): string {
+export function facts(values: Record<string, Printable>): string {
   const given = Object.entries(values).filter(([, value]) => textOf(value) !== "");
   const labels = align(given.map(([label]) => `${printable(label)}:`));
   return given.map(([, value], row) => `${labels[row]}  ${textOf(value)}`).join("\n");
 }
 
-function textOf(cell: Cell): string {
+function textOf(cell: Printable): string {
   if (typeof cell === "boolean") return cell ? "yes" : "no";
   return printable(String(cell ?? ""));
 }

@@ -16,14 +16,14 @@ export function csvHeader(columns: Column[], changeColumns: boolean): string {
 export function csvLayout(columns: Column[], changeColumns: boolean): RowLayout {
   const rules = quotingRules(columns, changeColumns);
   return {
-    cells: columns.map((column, at) => {
+    values: columns.map((column, at) => {
       const needsQuotes = rules[at]!;
-      const cell = { prefix: at === 0 ? "" : ",", column, ifNull: "", ...(needsQuotes("") && { ifEmpty: '""' }) };
-      if (!isText(column)) return cell;
+      const layout = { prefix: at === 0 ? "" : ",", column, ifNull: "", ...(needsQuotes("") && { ifEmpty: '""' }) };
+      if (!isText(column)) return layout;
       const convert = viaText((value) => (needsQuotes(value) ? `"${value.replaceAll('"', '""')}"` : value));
-      if (at === 0 && !changeColumns) return { ...cell, convert: copyingCodes(column, convert) };
+      if (at === 0 && !changeColumns) return { ...layout, convert: copyingCodes(column, convert) };
       const convertOn = column.conversion ? mayNeedQuotesInCode : mayNeedQuotes;
-      return { ...cell, convert, convertOn, convertOnOuterBlank: true };
+      return { ...layout, convert, convertOn, convertOnOuterBlank: true };
     }),
     suffix: ({ mode, counter }) => (changeColumns ? `,${mode},${counter}\n` : "\n"),
   };

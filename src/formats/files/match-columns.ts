@@ -42,14 +42,14 @@ export function matchColumns(layout: Layout, context: MatchContext): ColumnMatch
     if (target || !(heading || sample.some(({ cells }) => isFilled(cells[cell])))) return [];
     return [{ column: cell + 1, heading, reason: declared[cell] ? "not transferred" : "not declared" }];
   });
-  const fed = targets.findLastIndex((target) => target !== undefined) + 1;
-  const used = Math.max(fed, ignored.at(-1)?.column ?? 0);
+  const mappedWidth = targets.findLastIndex((target) => target !== undefined) + 1;
+  const used = Math.max(mappedWidth, ignored.at(-1)?.column ?? 0);
   return {
     matchBy: isByName ? "name" : "position",
     declared,
     targets,
     // A sheet does not store the empty cells at the end of a row.
-    leastCells: grid.format.format === "xlsx" ? 0 : isByName ? Math.max(fed, filledWidth(isByName)) : used,
+    leastCells: grid.format.format === "xlsx" ? 0 : isByName ? Math.max(mappedWidth, filledWidth(isByName)) : used,
     ignored,
   };
 }

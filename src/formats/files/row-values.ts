@@ -14,13 +14,13 @@ export function rowValues(
   errors: RowErrors,
   isLiteral: (row: FileRow, column: number) => boolean,
 ): (row: FileRow) => (Cell | null)[] | undefined {
-  const fed = targets.flatMap((column, at) =>
+  const mapped = targets.flatMap((column, at) =>
     typeof column === "object"
       ? [{ column, at, hasNull: storesNull(column), keepsBlanks: typeOf(column).file.keepsBlanks }]
       : [],
   );
   // Without a plus in the row, no number was shortened.
-  const watched = fed.filter(
+  const watched = mapped.filter(
     ({ column, hasNull, keepsBlanks }) => hasNull || keepsBlanks || looksDamaged(column, "1.0"),
   );
   return (row) => {
@@ -31,7 +31,7 @@ export function rowValues(
       if (values === cells) values = [...cells];
       values[at] = value;
     };
-    for (const { column, at, hasNull, keepsBlanks } of row.text?.includes("+") === false ? watched : fed) {
+    for (const { column, at, hasNull, keepsBlanks } of row.text?.includes("+") === false ? watched : mapped) {
       const cell = cells[at];
       const fault = cellFaults?.get(at);
       if (fault) errors.add(line, fault, column.name, cell);

@@ -82,15 +82,15 @@ async function* cutLines(texts: Texts, cut: Cutter): AsyncIterable<FileRow[]> {
     }
     const text = rest + piece;
     let start = 0;
-    let feed = text.indexOf("\n");
+    let lineFeed = text.indexOf("\n");
     let carriage = text.indexOf("\r");
     for (;;) {
-      if (feed >= 0 && feed < start) feed = text.indexOf("\n", start);
+      if (lineFeed >= 0 && lineFeed < start) lineFeed = text.indexOf("\n", start);
       if (carriage >= 0 && carriage < start) carriage = text.indexOf("\r", start);
-      const end = carriage >= 0 && (feed < 0 || carriage < feed) ? carriage : feed;
+      const end = carriage >= 0 && (lineFeed < 0 || carriage < lineFeed) ? carriage : lineFeed;
       // A carriage return at the end of a piece may be half of a line end.
       if (end < 0 || (end === carriage && end === text.length - 1)) break;
-      const ending = end === feed ? "\n" : feed === end + 1 ? "\r\n" : "\r";
+      const ending = end === lineFeed ? "\n" : lineFeed === end + 1 ? "\r\n" : "\r";
       take(text.slice(start, end), ending);
       start = end + ending.length;
       if (rows.length >= rowsPerBatch || (characters > charactersPerBatch && rows.length > 0)) {

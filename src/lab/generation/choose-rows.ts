@@ -19,7 +19,7 @@ export async function sampleRows(db: Sql, source: DataSource, seed: number, coun
   return rows.map(({ line }) => line);
 }
 
-/** Keys that no stored row has, as the state spells them. */
+/** Keys that no stored row has, in their stored form. */
 export async function unusedKeys(db: Sql, source: DataSource, maker: RowMaker, count: number): Promise<string[]> {
   const unused: string[] = [];
   const tried = new Set<string>();

@@ -11,7 +11,7 @@ import type { TableDestination } from "./table-destination.ts";
 import { TableNames } from "./table-names.ts";
 
 /** A deadlock, a statement that was cancelled or timed out, and a server that has become a standby. */
-const passingStates = /^(40|55P03|57014|25006)/;
+const transientStates = /^(40|55P03|57014|25006)/;
 
 const transactionSettings = [
   // These free the lock of a machine that vanished.
@@ -104,7 +104,7 @@ export class PostgresTarget implements Target<TableDestination> {
       return new OdpError("invalid-request", "--to is not a valid address. Percent-encode any odd character in it.");
     }
     const refused = error instanceof pg.DatabaseError;
-    if (!this.#connection || (refused && passingStates.test(error.code ?? ""))) {
+    if (!this.#connection || (refused && transientStates.test(error.code ?? ""))) {
       return new OdpError(
         "database-unavailable",
         `The target's database is not available: ${error.message || error.code}.`,

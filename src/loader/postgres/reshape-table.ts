@@ -1,8 +1,9 @@
 import { type RawBuilder, sql } from "kysely";
 import type { DataSource } from "../../client/client.ts";
 import { sameJson } from "../../model/compare-definitions.ts";
+import { hasRowIds } from "../../model/source.ts";
 import { type Field, isNullable } from "../../types/field.ts";
-import { conflict, hasRowIds } from "../transfer.ts";
+import { conflict } from "../transfer.ts";
 import { asNumber } from "./column-text.ts";
 import { type ColumnTypes, columnDefinition, columnTypes, hasDefault, initialValue } from "./create-table.ts";
 import { columnName, matchColumns, storedFields } from "./table-columns.ts";

@@ -50,7 +50,7 @@ async function readForInit(queues: Pick<Queues, "db" | "locks">, job: RequestJob
 /** From here on the request holds what follows the fill, whatever becomes of the setup table. */
 async function takeOverHold(queue: LockedQueue, setup: SetupTable, { request }: RequestJob): Promise<boolean> {
   const { position } = setup.pointer;
-  // A TSN is never behind the clock of an earlier writer, which may have found the hold expired and recorded nothing.
+  // An earlier writer may have found the hold expired and queued nothing. The TSN is never behind its clock, so it decides.
   if (queue.tsn >= setup.held_until.getTime() * 1000 || position < queue.tail.position) return false;
   request.holds_from = position;
   await updateRequest(queue.trx, request, { holds_from: position });

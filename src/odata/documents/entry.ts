@@ -73,7 +73,7 @@ export function entrySeparator({ format }: Wire): string {
 
 /** Joins the text between stored values, so that the renderer writes it in one go. */
 export function layoutOf(wire: Wire, pieces: Piece[]): RowLayout {
-  const cells: ValueLayout[] = [];
+  const values: ValueLayout[] = [];
   let texts: Exclude<Piece, Omit<ValueLayout, "prefix">>[] = [];
   const joined = (some: typeof texts) => (image: Image) =>
     some.map((text) => (typeof text === "string" ? text : text(image))).join("");
@@ -82,8 +82,8 @@ export function layoutOf(wire: Wire, pieces: Piece[]): RowLayout {
       texts.push(piece);
       continue;
     }
-    cells.push({ ...piece, prefix: texts.every((text) => typeof text === "string") ? texts.join("") : joined(texts) });
+    values.push({ ...piece, prefix: texts.every((text) => typeof text === "string") ? texts.join("") : joined(texts) });
     texts = [];
   }
-  return { cells, suffix: joined(texts), separator: entrySeparator(wire) };
+  return { values, suffix: joined(texts), separator: entrySeparator(wire) };
 }

@@ -66,7 +66,7 @@ export const wireForms: Record<EdmType, Record<Place, WireForm>> = {
 const nulls: Record<Place, string> = { json: "null", atom: ' m:null="true">', uri: "null" };
 
 /** The plain way, which formats every value from its text. */
-export function plainValueCell(column: Column, place: Place): Omit<ValueLayout, "prefix"> {
+export function plainValueLayout(column: Column, place: Place): Omit<ValueLayout, "prefix"> {
   const { type, text = String, initial } = edmMapping(column);
   const { opening, closing, format } = wireForms[type][place];
   const written = (value: string | null | undefined): string =>
@@ -76,9 +76,9 @@ export function plainValueCell(column: Column, place: Place): Omit<ValueLayout, 
 }
 
 /** Gives the same bytes, and copies or converts those of the usual types without making text of them. */
-export function valueCell(column: Column, place: Place): Omit<ValueLayout, "prefix"> {
+export function valueLayout(column: Column, place: Place): Omit<ValueLayout, "prefix"> {
   const mapping = edmMapping(column);
-  const plain = plainValueCell(column, place);
+  const plain = plainValueLayout(column, place);
   const { opening, closing, format } = wireForms[mapping.type][place];
   if (mapping.text && !mapping.shape) return plain;
   if (mapping.shape === "finite" || mapping.shape === "float") {

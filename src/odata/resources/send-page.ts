@@ -1,4 +1,4 @@
-import { callerSignal } from "../../http/caller-signal.ts";
+import { disconnectSignal } from "../../http/disconnect-signal.ts";
 import { tappedDelivery } from "../../http/lab-tap.ts";
 import { renderPage } from "../../lines/render-page.ts";
 import type { DataSource } from "../../model/datasource.ts";
@@ -56,7 +56,7 @@ export async function sendPage(call: SetCall, page: FeedPage): Promise<void> {
       tapped,
       layout,
       size ?? Infinity,
-      callerSignal(call.reply),
+      disconnectSignal(call.reply),
     );
     await sendEntries(call, feedEnvelope(call, { set: type.name, count }), rows, async () => {
       const end = start.offset + changesTaken();

@@ -1,4 +1,4 @@
-import { callerSignal } from "../../http/caller-signal.ts";
+import { disconnectSignal } from "../../http/disconnect-signal.ts";
 import { hasCode, OdpError } from "../../model/errors.ts";
 import { odataProcess, odataSubscriberType } from "../../model/odata-names.ts";
 import { wasNeverReady } from "../../model/request-state.ts";
@@ -92,7 +92,7 @@ function overlap(): OdpError {
 
 /** The protocol has no way to say "still running". */
 export function untilBuilt({ reply }: SetCall): BuildTimeout {
-  return { timeoutSeconds: Infinity, signal: callerSignal(reply) };
+  return { timeoutSeconds: Infinity, signal: disconnectSignal(reply) };
 }
 
 export function requireBuilt(request: Request): Request {

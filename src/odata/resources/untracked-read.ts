@@ -1,4 +1,4 @@
-import { callerSignal } from "../../http/caller-signal.ts";
+import { disconnectSignal } from "../../http/disconnect-signal.ts";
 import { renderChanges } from "../../lines/render-changes.ts";
 import type { RowLayout } from "../../lines/row-layout.ts";
 import type { Window } from "../../lines/select-rows.ts";
@@ -44,7 +44,7 @@ export async function serveFullRead(call: SetCall, pageSize: number | undefined)
     return sendFirstPage(await openFullRequest(provider, source.name, wanted()));
 
   const predicate = parseFilter(type, options.get("$filter"))?.predicate;
-  const window = { predicate, skip, limit: top, counts, signal: callerSignal(call.reply) };
+  const window = { predicate, skip, limit: top, counts, signal: disconnectSignal(call.reply) };
   const send = async (found: WindowRows): Promise<void> => {
     const count = counts ? found.matched : undefined;
     if (found.kept <= (pageSize ?? Infinity)) {
@@ -91,7 +91,7 @@ function readPart(
   window: Omit<Window, "signal">,
   send: (found: WindowRows) => Promise<void>,
 ): Promise<void> {
-  return readWindow(provider, source, { ...window, signal: callerSignal(reply) }, send);
+  return readWindow(provider, source, { ...window, signal: disconnectSignal(reply) }, send);
 }
 
 function sendFound(call: SetCall, { changes }: WindowRows, envelope: Envelope, layout: RowLayout): Promise<void> {

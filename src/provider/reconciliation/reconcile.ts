@@ -39,7 +39,7 @@ const keyEnd = "\u0002";
  */
 export function asHeld(source: DataSource): DataSource {
   const { definition } = source;
-  const dropsKey = hasRowIds(definition.source);
+  const dropsKey = hasRowIds(definition);
   if (source.process !== "ABR" && !dropsKey) return source;
   const fields = definition.fields.map((field) =>
     dropsKey && field.key ? { ...field, key: false, transfer: false } : field,

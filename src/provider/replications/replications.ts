@@ -82,7 +82,7 @@ function refuseOtherConnection({ name, settings }: ReplicationRow, { connection 
   );
 }
 
-/** The regular look at the tables would only do the same work again. */
+/** Postpones the periodic check of the tables while `work` runs, since that would do the same work again. */
 function keepingOthersOff(
   { db, log }: Pick<Provider, "db" | "log">,
   name: string,

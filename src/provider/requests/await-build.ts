@@ -55,7 +55,7 @@ export function throwIfFailed({ id, error }: Pick<Request, "id" | "error">): voi
   if (error) throw new OdpError(error.code, error.detail, { request: id, errors: error.errors });
 }
 
-/** A request that a new definition overtook is no failure to show: the caller opens another by that definition. */
+/** Throws if the definition changed while the request was built, so that the caller opens another under the new one. */
 export function throwIfOutdated(request: Pick<Request, "id" | "error">): void {
   if (request.error?.code === "definition-changed") throwIfFailed(request);
 }

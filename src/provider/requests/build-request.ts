@@ -42,7 +42,7 @@ export async function buildAndAwait(
   startBuild(provider, source, row, fill);
   const request = await awaitRequest(provider, row.id, timeout);
   if (!request) throw noSuchRequest(row.id);
-  // Whoever has left never learns the id of a full request, and no subscription would lead them back to it.
+  // A client that disconnected never learns the id of its full request, so nobody could fetch it.
   if (request.mode === "full" && timeout.signal?.aborted) {
     await provider.locks.run(source.id, (queue) => markCancelled(queue, request));
     timeout.signal.throwIfAborted();

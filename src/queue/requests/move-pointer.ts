@@ -97,7 +97,7 @@ export async function rewindPointer(queue: LockedQueue, id: number, requestId: n
 /**
  * Makes the next delta start where a request ended, which is how a consumer without a confirm call acknowledges:
  * it names the last request that it has. The pointer may go back for that, and an open request is superseded.
- * A request that was rewound counts for nothing, and the one before the rewind stands in for it.
+ * If that request was rewound, the delta starts after the last one before the rewind instead.
  */
 export async function resumeAfter(queue: LockedQueue, subscription: Subscription, requestId: number): Promise<void> {
   if (subscription.last_request_id === requestId) return;

@@ -14,7 +14,7 @@ export function requestLog(clock: Clock): RequestLog {
   return {
     entries,
     log(level, message) {
-      // The start tells what was asked and the end what went wrong, so the middle gives way.
+      // The start tells what was asked and the end what went wrong, so entries are dropped from the middle.
       if (entries.length >= keptEntries) entries.splice(keptEntries / 2, 1);
       entries.push({ at: clock.now().toISOString(), level, message: message.slice(0, keptMessageLength) });
     },

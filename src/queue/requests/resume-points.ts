@@ -15,7 +15,7 @@ export interface ResumePoint {
 
 /** Oldest first. Superseded and rewound requests are left out, and so are those that reorganization has passed. */
 export async function listResumePoints(db: Sql, subscription: Subscription): Promise<ResumePoint[]> {
-  // Times are spread before anything is left out, so that they stay the same from one call to the next.
+  // Times are made unique over all requests before any is filtered out, so they stay the same from one call to the next.
   const { rows } = await sql<ResumePoint>`
     select tsn, mode = 'init' as "isInit", to_timestamp(second) as "createdAt"
     from (

@@ -18,7 +18,7 @@ export async function candidateSpans(
   { from, to }: Omit<Span, "snapshotId">,
 ): Promise<{ spans: Span[]; end: number }> {
   const limit = Math.min(from + stepChanges, to);
-  // Appending nothing makes Postgres decompress a unit once for all texts.
+  // Appending the empty text makes Postgres decompress a unit once for all texts.
   const units = sql`lateral (select ${texts.length > 1 ? sql`data || ''` : sql`data`} as text offset 0)`;
   const query = sql<{ first: number; last: number; found: boolean }>`
     select end_position - changes as first, end_position as last,

@@ -27,7 +27,7 @@ export interface QueueEnds {
   tail: Pointer;
 }
 
-/** For each subscription, and for the full requests, the lowest position and the last time confirmed since then. */
+/** For each subscription, and for the full requests, the lowest position and the latest confirmation since a time. */
 type RecoveryQuery = (ids: number[], since: Date) => RawBuilder<unknown>;
 
 export const inRecovery = (since: Date): RawBuilder<boolean> =>

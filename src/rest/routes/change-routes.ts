@@ -1,6 +1,6 @@
 import { requireUse } from "../../access/principal.ts";
 import { findArrays, readNamedArray } from "../../formats/json/json-arrays.ts";
-import { callerSignal } from "../../http/caller-signal.ts";
+import { disconnectSignal } from "../../http/disconnect-signal.ts";
 import { mediaTypeOf, receiveBody } from "../../http/receive-body.ts";
 import { limits } from "../../model/limits.ts";
 import { type Input, postChanges, tryPost } from "../../provider/post-changes.ts";
@@ -66,7 +66,7 @@ export function changeRoutes(api: Api, provider: Provider): void {
       const source = await namedForReading(provider, call, reply);
       await sendRows(reply, {
         format: call.query.format,
-        changes: readRows(provider, source, { signal: callerSignal(reply) }),
+        changes: readRows(provider, source, { signal: disconnectSignal(reply) }),
         delivery: { source, mode: "full", columns: source.transferred },
         changeColumns: false,
       });

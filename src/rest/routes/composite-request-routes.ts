@@ -1,6 +1,6 @@
 import type { FastifyRequest } from "fastify";
 import { viewerOf } from "../../access/principal.ts";
-import { callerSignal } from "../../http/caller-signal.ts";
+import { disconnectSignal } from "../../http/disconnect-signal.ts";
 import { cancelComposite, confirmComposite, renewCompositeLease } from "../../provider/composite/close-composite.ts";
 import {
   type CompositeRequest,
@@ -35,7 +35,7 @@ export function compositeRequestRoutes(api: Api, provider: Provider): void {
   api.route({
     ...operations.getCompositeRequest,
     async handler(call, reply) {
-      const timeout = { timeoutSeconds: call.query.wait, signal: callerSignal(reply) };
+      const timeout = { timeoutSeconds: call.query.wait, signal: disconnectSignal(reply) };
       return show(provider, await waitWhileCompositeRuns(provider, await named(call), timeout));
     },
   });

@@ -1,4 +1,4 @@
-import { callerSignal } from "../../http/caller-signal.ts";
+import { disconnectSignal } from "../../http/disconnect-signal.ts";
 import { sendStream } from "../../http/send-stream.ts";
 import { previewSource, probeConnections, queryRows, queryTotals } from "../../provider/direct-access.ts";
 import type { Provider } from "../../provider/provider.ts";
@@ -12,7 +12,10 @@ export function directAccessRoutes(api: Api, provider: Provider): void {
     ...operations.previewDataSource,
     async handler(call, reply) {
       const source = await namedForReading(provider, call, reply);
-      const { report, ...rows } = await previewSource(provider, source, { ...call.body, signal: callerSignal(reply) });
+      const { report, ...rows } = await previewSource(provider, source, {
+        ...call.body,
+        signal: disconnectSignal(reply),
+      });
       await sendRows(reply, { format: "json", ...rows, changeColumns: false, members: { ...report } });
     },
   });
@@ -21,7 +24,7 @@ export function directAccessRoutes(api: Api, provider: Provider): void {
     ...operations.queryDataSource,
     async handler(call, reply) {
       const source = await namedForReading(provider, call, reply);
-      const wanted = { ...call.body, signal: callerSignal(reply) };
+      const wanted = { ...call.body, signal: disconnectSignal(reply) };
       if (wanted.groupBy.length + wanted.aggregates.length === 0)
         return sendRows(reply, { format: "json", ...queryRows(provider, source, wanted), changeColumns: false });
       const totals = await queryTotals(provider, source, wanted);

@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import { viewerOf } from "../../access/principal.ts";
-import { callerSignal } from "../../http/caller-signal.ts";
+import { disconnectSignal } from "../../http/disconnect-signal.ts";
 import { receiveBody } from "../../http/receive-body.ts";
 import { sendStream } from "../../http/send-stream.ts";
 import { OdpError } from "../../model/errors.ts";
@@ -51,7 +51,7 @@ export function fileRoutes(api: Api, provider: Provider): void {
       const datasources = await requireFileAccess(provider, call.principal, name);
       const received = await receiveBody(call, limits.streamedBodyBytes, true);
       const body = { ...received, sha256: received.sha256! };
-      const file = { name, body, datasources, signal: callerSignal(reply) };
+      const file = { name, body, datasources, signal: disconnectSignal(reply) };
       try {
         if (dryRun)
           return { name, bytes: body.size, sha256: body.sha256, ...(await tryUpload(provider, file, options)) };

@@ -1,6 +1,6 @@
 import type { FastifyRequest } from "fastify";
 import { requireUse, viewerOf } from "../../access/principal.ts";
-import { callerSignal } from "../../http/caller-signal.ts";
+import { disconnectSignal } from "../../http/disconnect-signal.ts";
 import type { MassRun } from "../../provider/mass-runs.ts";
 import {
   awaitMassRun,
@@ -42,7 +42,7 @@ export function massRunRoutes(api: Api, provider: Provider): void {
   api.route({
     ...operations.getMassRun,
     handler: async (call, reply) =>
-      showRun(await awaitMassRun(provider, await runOf(call), call.query.wait, callerSignal(reply))),
+      showRun(await awaitMassRun(provider, await runOf(call), call.query.wait, disconnectSignal(reply))),
   });
 
   api.route({

@@ -1,4 +1,4 @@
-import { callerSignal } from "../../http/caller-signal.ts";
+import { disconnectSignal } from "../../http/disconnect-signal.ts";
 import { peekAtQueue, peekAtRequest, readQueue } from "../../provider/inspect.ts";
 import type { Provider } from "../../provider/provider.ts";
 import { traceRows } from "../../provider/trace.ts";
@@ -25,12 +25,12 @@ export function peekRoutes(api: Api, provider: Provider): void {
   api.route({
     ...operations.traceRows,
     handler: async (call, reply) =>
-      traceRows(provider, await namedDataSource(provider, call), { ...call.body, signal: callerSignal(reply) }),
+      traceRows(provider, await namedDataSource(provider, call), { ...call.body, signal: disconnectSignal(reply) }),
   });
 
   api.route({
     ...operations.listRequestChanges,
     handler: async (call, reply) =>
-      peekAtRequest(provider, await namedRequest(provider, call), { ...call.query, signal: callerSignal(reply) }),
+      peekAtRequest(provider, await namedRequest(provider, call), { ...call.query, signal: disconnectSignal(reply) }),
   });
 }

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { callerSignal } from "../../http/caller-signal.ts";
+import { disconnectSignal } from "../../http/disconnect-signal.ts";
 import { receiveBody } from "../../http/receive-body.ts";
 import { OdpError } from "../../model/errors.ts";
 import { compileSelection } from "../../model/selection.ts";
@@ -33,7 +33,7 @@ export function reconciliationRoutes(api: Api, provider: Provider): void {
       const filter = subscription ? subscription.filter : compileSelection(source, selection);
       const { limit, numbering, read } = rowReaderFor(call, fileOptions);
       const body = await receiveBody(call, limit);
-      const signal = callerSignal(reply);
+      const signal = disconnectSignal(reply);
       const warnings: string[] = [];
       const log = (level: string, message: string): unknown => level === "warning" && warnings.push(message);
       const compare = (): Promise<Reconciliation> =>

@@ -1,5 +1,5 @@
 import { viewerOf } from "../../access/principal.ts";
-import { callerSignal } from "../../http/caller-signal.ts";
+import { disconnectSignal } from "../../http/disconnect-signal.ts";
 import { dynamicFilter } from "../../provider/dynamic-filter.ts";
 import type { Provider } from "../../provider/provider.ts";
 import { cancelRequest, confirmRequest, renewLease } from "../../provider/requests/close-request.ts";
@@ -41,7 +41,7 @@ export function requestRoutes(api: Api, provider: Provider): void {
         fields,
         packageSize: await cappedPackageSize(call, "full", packageSize),
         timeoutSeconds,
-        signal: callerSignal(reply),
+        signal: disconnectSignal(reply),
       });
       return sendOpened(reply, await show(opened), true);
     },
@@ -64,7 +64,7 @@ export function requestRoutes(api: Api, provider: Provider): void {
   api.route({
     ...operations.getRequest,
     async handler(call, reply) {
-      const timeout = { timeoutSeconds: call.query.wait, signal: callerSignal(reply) };
+      const timeout = { timeoutSeconds: call.query.wait, signal: disconnectSignal(reply) };
       return show(await waitWhileRunning(provider, await namedRequest(provider, call), timeout));
     },
   });

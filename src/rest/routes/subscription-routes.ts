@@ -1,5 +1,5 @@
 import { requireRole, viewerOf } from "../../access/principal.ts";
-import { callerSignal } from "../../http/caller-signal.ts";
+import { disconnectSignal } from "../../http/disconnect-signal.ts";
 import { compileSelection } from "../../model/selection.ts";
 import {
   changeSubscription,
@@ -25,7 +25,7 @@ export function subscriptionRoutes(api: Api, provider: Provider): void {
         provider,
         name,
         (source) => ({ ...wanted, fields, filter: compileSelection(source, selection), owner: call.principal.name }),
-        callerSignal(reply),
+        disconnectSignal(reply),
       );
       const shown = showSubscription(subscription);
       return reply

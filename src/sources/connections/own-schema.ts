@@ -9,7 +9,7 @@ export const ownSchema = sql`(
   where relname = 'scheduled_jobs' and relnamespace = (select oid from pg_namespace where nspname = ${schema}))`;
 
 /**
- * Every table that a statement reads stays locked, whatever views lie between, and so gives itself away.
+ * Every table that a statement reads stays locked, whatever views lie between, so the locks show what was read.
  * The statistics count as the service's tables, since they hold samples of their values.
  */
 export async function refuseOwnTables(session: SourceSession): Promise<void> {

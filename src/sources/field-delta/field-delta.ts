@@ -10,7 +10,7 @@ import { DeltaValues } from "./delta-values.ts";
 import { afterRun, type PointerHistory, pointerBefore, pointerOf } from "./pointer-history.ts";
 
 export interface FieldCursor extends PointerHistory {
-  /** Where the last extraction read from. No later one goes below it, so no forgotten row comes back as new. */
+  /** Where the last extraction read from. Later ones never read below it, or old rows could be taken for new ones. */
   floor?: string | undefined;
   /** The first extraction found each number from the one to the other, so no late row can lie between them. */
   gapless?: [string, string] | undefined;
@@ -54,7 +54,8 @@ export function fieldDelta({ source, delta, clock, timeZone }: Options): FieldEx
 
   function floorAfter(cursor: FieldCursor): bigint | undefined {
     let stood = pointerBefore(cursor, lateCommitSeconds);
-    // Before its first move a pointer of time would have stood that much earlier. Nothing tells that of a number.
+    // The history does not reach back far enough. For a time field, subtracting the delay gives the pointer of that moment.
+    // For a number field there is no such estimate.
     if (stood === undefined && scale.time && cursor.moves[0]) {
       stood = BigInt(cursor.moves[0].step) - BigInt(Math.ceil(lateCommitSeconds / scale.time.stepSeconds));
     }
@@ -104,7 +105,7 @@ export function fieldDelta({ source, delta, clock, timeZone }: Options): FieldEx
       newest = highestStep(survey) ?? 0n;
     }
     const ceiling = newest === undefined ? undefined : greatest(newest - upper, cursor && pointerOf(cursor));
-    // A comparison holds nothing back, or it could not tell a row that waits from one that is gone.
+    // A comparison ignores the upper safety interval. Otherwise a row that is held back would look deleted.
     if (upper > 0n && !compare) bounds.push(bound("lt", ceiling! + 1n));
 
     // A row dated in the future must not carry the pointer past the rows that are still to come. In a column of local
@@ -124,7 +125,7 @@ export function fieldDelta({ source, delta, clock, timeZone }: Options): FieldEx
 
     const reached = highestStep(seen);
     const stood = cursor && pointerOf(cursor);
-    // The rows that led the pointer there are gone, so new ones may well lie below it.
+    // If no row reaches the pointer any more, new rows may lie below it, so its history starts over.
     const kept = compare && stood !== undefined && (reached === undefined || reached < stood) ? undefined : cursor;
     const history = afterRun(
       kept,

@@ -60,7 +60,7 @@ export class CaptureLoop {
     const now = performance.now();
     if (!this.#stream.isReady() || this.#isBlocked) return wakeup.sleep(this.#nextInspection - now, signal);
     if (now < this.#nextCommit && !this.#stream.isFull) return setTimeout(Math.min(this.#nextCommit - now, 10));
-    // A table may have been altered, so the catalog comes first. That holds up each commit only once.
+    // A table may have been altered, so inspect the catalog before this commit. Once is enough, or the commit might never come.
     if (this.#stream.relations > this.#relationsInspected && !this.#isHeldUp) {
       [this.#nextInspection, this.#isHeldUp] = [0, true];
       return;

@@ -2,7 +2,7 @@ import type { Selectable } from "kysely";
 import type { Tables } from "../../db/tables.ts";
 import { addHours } from "../../model/clock.ts";
 import type { DataSource } from "../../model/datasource.ts";
-import type { Table } from "../table/relation.ts";
+import type { CatalogTable } from "../table/relation.ts";
 import type { ChangeReader } from "./change-reader.ts";
 import { type Inspection, preparedWriter } from "./inspect-tables.ts";
 
@@ -15,7 +15,7 @@ const pause = { factor: 10, least: 1000, most: 45_000 };
 export class CapturedTable {
   source: DataSource;
   stored: StoredTable | undefined;
-  location: Table | undefined;
+  location: CatalogTable | undefined;
   inspection: Inspection | undefined;
   reader: ChangeReader | undefined;
   /** The version and structure that the reader was made for. */

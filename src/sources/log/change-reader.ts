@@ -22,7 +22,7 @@ export class ChangeReader {
     this.description = description;
     this.encoder = new TupleEncoder(source, description.relation);
     const sent = description.columns.filter(({ generation }) => !generation);
-    this.isSelfContained = sent.length === description.columns.length && !hasRowIds(source.definition.source);
+    this.isSelfContained = sent.length === description.columns.length && !hasRowIds(source.definition);
     const hadKey = this.encoder.keyPlaces.every((place) =>
       earlier.some(({ number }) => number === sent[place]?.number),
     );

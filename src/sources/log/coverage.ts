@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import type { SourceSession } from "../connections/source-session.ts";
-import type { Table } from "../table/relation.ts";
+import type { CatalogTable } from "../table/relation.ts";
 import type { TableColumn } from "./describe-table.ts";
 import type { Coverage } from "./publications.ts";
 
@@ -18,7 +18,7 @@ interface Part {
 /** Which changes of a table can be taken from the log, without any risk to its writers. Without `key`, rows are told apart by all their values. */
 export async function coverageOf(
   session: SourceSession,
-  table: Table,
+  table: CatalogTable,
   columns: TableColumn[],
   key: string[] | undefined,
 ): Promise<Coverage> {
@@ -34,7 +34,7 @@ export async function coverageOf(
 }
 
 /** The table first, then its partitions. A partitioned table stands for those to come, whose identity will be its primary key. */
-async function describeParts(session: SourceSession, { oid }: Table): Promise<Part[]> {
+async function describeParts(session: SourceSession, { oid }: CatalogTable): Promise<Part[]> {
   const { rows } = await session.query(sql<Part>`
     with recursive parts as (select ${oid}::oid as oid union select inhrelid from parts join pg_inherits on inhparent = oid),
     keys as (

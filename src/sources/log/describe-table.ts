@@ -4,7 +4,7 @@ import { OdpError } from "../../model/errors.ts";
 import type { TableSource } from "../../model/extractor-sources.ts";
 import { hasRowIds } from "../../model/source.ts";
 import type { SourceSession } from "../connections/source-session.ts";
-import { bind, describeRelation, type Relation, type Table } from "../table/relation.ts";
+import { bind, type CatalogTable, describeRelation, type Relation } from "../table/relation.ts";
 import { coverageOf } from "./coverage.ts";
 import type { Coverage } from "./publications.ts";
 
@@ -26,7 +26,7 @@ export interface TableColumn extends ColumnIdentity {
 
 export interface TableDescription {
   relation: Relation;
-  table: Table;
+  table: CatalogTable;
   columns: TableColumn[];
   coverage: Coverage;
 }
@@ -49,12 +49,12 @@ export async function describeTable(session: SourceSession, source: DataSource):
     from pg_attribute left join pg_attrdef on (adrelid, adnum) = (attrelid, attnum)
     where attrelid = ${table.oid} and attnum > 0 and not attisdropped order by attnum`);
   const key = source.keyColumns.map((column) => bind(relation, column).name);
-  const coverage = await coverageOf(session, table, columns, hasRowIds(source.definition.source) ? undefined : key);
+  const coverage = await coverageOf(session, table, columns, hasRowIds(source.definition) ? undefined : key);
   if (coverage !== "none") await requireOwnership(session, table, title);
   return { relation, table, columns, coverage };
 }
 
-async function requireOwnership(session: SourceSession, { oid }: Table, title: string): Promise<void> {
+async function requireOwnership(session: SourceSession, { oid }: CatalogTable, title: string): Promise<void> {
   const foreign = await session.row(sql<{ owner: string; role: string; name: string }>`
     select relowner::regrole::text as owner, quote_ident(current_user) as role, oid::regclass::text as name
     from pg_class where oid = ${oid} and not pg_has_role(relowner, 'usage')`);

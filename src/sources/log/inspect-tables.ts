@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import type { SourceSession } from "../connections/source-session.ts";
 import { firstUserOid } from "../connections/system-catalogs.ts";
-import type { Table } from "../table/relation.ts";
+import type { CatalogTable } from "../table/relation.ts";
 import { publicationsOf } from "./publications.ts";
 
 /** What the source's catalog says about a table now. Reading it takes no lock on the table, and scans none. */
@@ -26,7 +26,7 @@ export const preparedWriter = "prepared";
 export async function inspectTables(
   session: SourceSession,
   slot: string,
-  tables: Pick<Table, "schema" | "name">[],
+  tables: Pick<CatalogTable, "schema" | "name">[],
 ): Promise<(Inspection | undefined)[]> {
   const { rows } = await session.query(sql<Inspection & { place: number }>`
     with recursive parts as (

@@ -59,7 +59,8 @@ async function takeTurn(context: CaptureContext, lost: AbortController): Promise
   let loop: CaptureLoop | undefined;
   let [stored, asked] = [0, capture.asked];
 
-  // Positions between transactions are stored only here. Where the service's own writes move the log on, storing each would never end.
+  // A position without changes is stored only by this heartbeat. If the source is the service's own database, each
+  // write moves the log on, so storing every position would never end.
   const beat = async (): Promise<void> => {
     const { position, writingSince } = loop?.writer ?? {};
     const since = writingSince ?? stream.oldestCommit;
@@ -99,7 +100,7 @@ async function takeTurn(context: CaptureContext, lost: AbortController): Promise
 /** Flags the connection's DataSources, and answers the requests that waited when the turn began. */
 async function reportFailure({ sources, capture }: CaptureContext, cause: Error): Promise<void> {
   if (cause instanceof LeaseLost) return;
-  // Its own code tells a subscriber that no single table is to blame. One that went on without a table would split transactions.
+  // This code tells subscribers that the whole source is down. Otherwise they might leave out a table, and split transactions.
   const failure = new OdpError("source-unavailable", describeFailure(sources.log, cause).detail);
   const error = describeFailure(sources.log, failure);
   await updateCapture(sources.db.sql, capture, {

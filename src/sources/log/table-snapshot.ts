@@ -22,7 +22,7 @@ export interface TableSnapshot {
 }
 
 interface SnapshotOptions {
-  /** Transactions that were taken from the log already. One that the snapshot lacked would be undone by it. */
+  /** Transactions that are stored already. The snapshot must show them all, or comparing with it would undo one. */
   taken: Iterable<number>;
   /** No further table is read after this long. */
   milliseconds: number;
@@ -31,7 +31,7 @@ interface SnapshotOptions {
 /** Below Postgres's deadlock_timeout, so that it is never a migration that has to give way. */
 const lockMilliseconds = 500;
 /** A lock, a deadlock, or a table that was dropped or closed to us just now, which the next inspection shows. */
-const passingStates: unknown[] = ["55P03", "40P01", "42P01", "3F000", "42501"];
+const transientStates: unknown[] = ["55P03", "40P01", "42P01", "3F000", "42501"];
 const inMemoryBytes = 8 * 1024 * 1024;
 
 /** Gives nothing if this is a bad moment: a table is locked or has just changed, or a commit is not visible yet. */
@@ -62,7 +62,7 @@ export async function takeSnapshot(
     return { rows, shows, position: parseLsn(end!.position) };
   } catch (error) {
     await closeSnapshot({ rows });
-    if (passingStates.includes(sqlStateOf(error))) return undefined;
+    if (transientStates.includes(sqlStateOf(error))) return undefined;
     throw error;
   } finally {
     await session.close();

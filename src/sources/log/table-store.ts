@@ -30,7 +30,7 @@ export async function storeComparison(trx: Sql, table: CapturedTable, now: Date)
   return stored;
 }
 
-/** Each problem makes the next attempt rely less on the log. A table that even a comparison cannot bring up to date is flagged. */
+/** After a problem the table is compared instead of read from the log. If the comparison fails too, it is flagged. */
 export async function storeProblem({ sources, capture }: CaptureContext, problem: TableProblem): Promise<void> {
   const { table, kind, cause } = problem;
   const failed = kind === "failed" || (kind === "refused" && !table.isContinuous);

@@ -42,7 +42,7 @@ function append(text: Buffer, length: number, ascii: string): number {
   return length + ascii.length;
 }
 
-/** Takes the values that `row` lacks from `earlier`. A null there stands for a value that it lacks too, since a large value is never null. */
+/** Takes the values that `row` lacks from `earlier`. A null there means that `earlier` lacks it too, since a TOAST value is never null. */
 export function filledFrom(earlier: Tuple, row: Tuple): Tuple {
   if (!row.includes(unchanged)) return row;
   const known = earlier.split("\t");

@@ -43,7 +43,7 @@ export function writeChanges(target: ChangeTarget, changes: LoggedChange[]): Pro
 async function writeRows(target: ChangeTarget, writer: PostWriter, changes: LoggedChange[]): Promise<void> {
   const { queue, source, reader, connection, signal } = target;
   const { columns } = reader.description;
-  const numbersRows = hasRowIds(source.definition.source);
+  const numbersRows = hasRowIds(source.definition);
   if (reader.isSelfContained && !changes.some(({ old, row }) => old !== undefined && row?.includes(unchanged))) {
     await writer.apply(postingBatches(reader, changes), "row");
     return;

@@ -11,7 +11,7 @@ import { markEnums } from "./column-types.ts";
 import { withRowIds } from "./row-ids.ts";
 import { columnsFor, type SourceColumn, sourceColumn } from "./source-column.ts";
 
-export interface Table {
+export interface CatalogTable {
   oid: number;
   schema: string;
   name: string;
@@ -26,7 +26,7 @@ export interface Relation {
   /** For messages. */
   title: string;
   from: RawBuilder<unknown>;
-  table: Table | undefined;
+  table: CatalogTable | undefined;
   columns: SourceColumn[];
   isUtf8: boolean;
 }
@@ -56,11 +56,11 @@ export async function describeRelation(session: SourceSession, spec: TableSource
 }
 
 /** The name is read as SQL would read it. Failing that, it is taken letter for letter. */
-export async function findTable(session: SourceSession, name: string): Promise<Table> {
+export async function findTable(session: SourceSession, name: string): Promise<CatalogTable> {
   const identifier = String.raw`(?:[\p{L}_][\p{L}\d_$]*|"(?:[^"]|"")+")`;
   const isSql = new RegExp(`^${identifier}(?:\\.${identifier})?$`, "u").test(name);
   const parts = /^([^.]+)\.(.+)$/s.exec(name)?.slice(1) ?? [name];
-  const table = await session.row(sql<Table>`
+  const table = await session.row(sql<CatalogTable>`
     select class.oid, nspname as schema, relname as name, relkind,
            array(select attnum from pg_attribute where attrelid = class.oid and attnum > 0 and attnotnull) as "notNull"
     from pg_class as class join pg_namespace as namespace on namespace.oid = relnamespace

@@ -83,7 +83,7 @@ export function installLog(
     await writeFunction(session, log, facts);
     await run(
       sql`revoke all on function ${own}() from public`,
-      // Whoever else deletes entries takes the mark with them, so that the loss shows.
+      // Deleting entries also deletes the mark. So if anybody else deletes some, the next extraction notices and compares.
       sql`create trigger ${sql.id(`${log.name}_cleared`)} after delete on ${own} execute function ${own}()`,
     );
     for (const { name, events, firing, state } of triggersFor(log, facts)) {

@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import type { DataSource } from "../../../model/datasource.ts";
 import { invalidDefinition } from "../../check-source.ts";
 import type { Fragment } from "../column-sql.ts";
-import type { Relation, Table } from "../relation.ts";
+import type { CatalogTable, Relation } from "../relation.ts";
 import { bind } from "../relation.ts";
 
 /**
@@ -11,7 +11,7 @@ import { bind } from "../relation.ts";
  */
 export interface TriggerLog {
   name: string;
-  table: Table;
+  table: CatalogTable;
   /** The key's columns, in the order in which they are logged. */
   keys: { name: string; dataTypeID: number }[];
 }

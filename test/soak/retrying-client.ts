@@ -19,7 +19,7 @@ export interface Call {
 const mostAttempts = 2000;
 
 /** Calls a random instance, and repeats the call until it has a whole answer. It shares no code with the client. */
-export class Caller {
+export class RetryingClient {
   readonly #cluster: Cluster;
   readonly #agent = new Agent({ keepAlive: true });
   retries = 0;
