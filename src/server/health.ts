@@ -4,7 +4,8 @@ import { z } from "zod";
 import type { Database } from "../db/database.ts";
 import { OdpError } from "../model/errors.ts";
 
-const timeoutMs = 3000;
+/** Three seconds, in steps, so that a moment in which this process is busy is not blamed on the database. */
+const timeout = { steps: 30, stepMs: 100 };
 const tags = ["Operations"];
 const config = { needs: "public" } as const;
 
@@ -14,7 +15,7 @@ export type DatabaseProbe = () => Promise<boolean>;
 /** Callers share the query in flight, so that a route open to all cannot fill the pool's queue. */
 export function createDatabaseProbe({ pool, options: { log } }: Database): DatabaseProbe {
   let inFlight: Promise<boolean> | undefined;
-  return () => {
+  return async () => {
     inFlight ??= pool
       .query("select current_setting('transaction_read_only') = 'off' as writable")
       .then(
@@ -27,7 +28,12 @@ export function createDatabaseProbe({ pool, options: { log } }: Database): Datab
       .finally(() => {
         inFlight = undefined;
       });
-    return Promise.race([inFlight, sleep(timeoutMs, false, { ref: false })]);
+    const answer = inFlight;
+    for (let step = 0; step < timeout.steps; step++) {
+      const isUp = await Promise.race([answer, sleep(timeout.stepMs, undefined, { ref: false })]);
+      if (isUp !== undefined) return isUp;
+    }
+    return false;
   };
 }
 
