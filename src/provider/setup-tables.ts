@@ -22,10 +22,12 @@ export async function refillSetupTable(
   provider: Provider,
   name: string,
   wanted: Parameters<typeof dynamicFilter>[2],
+  caller: AbortSignal,
 ): Promise<SetupTable> {
+  const signal = AbortSignal.any([caller, provider.background.signal]);
   const filled = await provider.catalog.withCurrent(name, (source) => {
     requireSetupTable(source);
-    return fillSetupTable(provider, source, dynamicFilter(provider, source, wanted), provider.background.signal);
+    return fillSetupTable(provider, source, dynamicFilter(provider, source, wanted), signal);
   });
   if (filled) return filled;
   throw new OdpError("wrong-status", "Another call filled or emptied the setup table meanwhile. Look at it first.");

@@ -1,3 +1,4 @@
+import { disconnectSignal } from "../../http/disconnect-signal.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { Provider } from "../../provider/provider.ts";
 import type { SetupTable } from "../../provider/setup-tables.ts";
@@ -18,9 +19,9 @@ export function setupTableRoutes(api: Api, provider: Provider): void {
 
   api.route({
     ...operations.fillSetupTable,
-    async handler(call) {
+    async handler(call, reply) {
       const source = await namedDataSource(provider, call);
-      return showSetupTable(source, await refillSetupTable(provider, source.name, call.body));
+      return showSetupTable(source, await refillSetupTable(provider, source.name, call.body, disconnectSignal(reply)));
     },
   });
 
