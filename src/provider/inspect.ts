@@ -3,7 +3,7 @@ import type { InspectedChange } from "../formats/inspect-changes.ts";
 import type { Delivery } from "../lines/deliver-changes.ts";
 import type { DataSource } from "../model/datasource.ts";
 import { type Page, type PageQuery, toPage } from "../model/page.ts";
-import { readQueueEnds } from "../queue/queue-locks.ts";
+import { readQueueEnds } from "../queue/queue-ends.ts";
 import { peekChanges } from "../queue/read/peek-changes.ts";
 import { dataReorganized, readUnits, type Span } from "../queue/read/read-units.ts";
 import { deliveryOf, spanOf } from "../queue/requests/read-request.ts";

@@ -6,7 +6,7 @@ import { OdpError } from "../model/errors.ts";
 import type { Page, PageQuery } from "../model/page.ts";
 import type { Predicate } from "../model/predicate.ts";
 import { formatTsn } from "../model/tsn.ts";
-import { readQueueEnds } from "../queue/queue-locks.ts";
+import { readQueueEnds } from "../queue/queue-ends.ts";
 import { type ChangeDelivery, deliveriesOf } from "../queue/trace/deliveries.ts";
 import { commitsOf, type FoundChange, searchChanges } from "../queue/trace/search-changes.ts";
 import type { DynamicSelection } from "./dynamic-filter.ts";

@@ -171,16 +171,3 @@ export class QueueLocks {
 function idOf(target: Target): number {
   return typeof target === "number" ? target : target.id;
 }
-
-/** Where a queue stands, without its lock. Fails if `source` is no longer the current version. */
-export async function readQueueEnds(db: Sql, source: DataSource): Promise<{ head: Pointer; tail: Pointer }> {
-  const row = await db
-    .selectFrom("queues")
-    .innerJoin("datasources", "id", "datasource_id")
-    .select([sql<Pointer>`odp.stored_head(${source.id})`.as("head"), "tail"])
-    .where("id", "=", source.id)
-    .where("version", "=", source.version)
-    .executeTakeFirst();
-  if (!row) throw definitionChanged(source);
-  return row;
-}

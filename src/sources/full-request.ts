@@ -1,5 +1,5 @@
 import type { Pointer } from "../model/pointer.ts";
-import { readQueueEnds } from "../queue/queue-locks.ts";
+import { readQueueEnds } from "../queue/queue-ends.ts";
 import { type SnapshotTarget, snapshotRows, snapshotState } from "../queue/snapshots.ts";
 import type { Extraction } from "./extractor.ts";
 import { clearFailure, noteFailure } from "./failures.ts";

@@ -2,7 +2,7 @@ import { databaseNow, withHeartbeat } from "../../db/heartbeat.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { Pointer } from "../../model/pointer.ts";
 import { describeFailure } from "../../queue/describe-failure.ts";
-import { readQueueEnds } from "../../queue/queue-locks.ts";
+import { readQueueEnds } from "../../queue/queue-ends.ts";
 import { cancelledMeanwhile, markFailed, markReady } from "../../queue/requests/finish-request.ts";
 import { measureRequest } from "../../queue/requests/measure-request.ts";
 import { markCancelled, markConfirmed } from "../../queue/requests/move-pointer.ts";

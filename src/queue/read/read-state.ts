@@ -4,7 +4,7 @@ import { spool } from "../../formats/spool.ts";
 import { wholeLines } from "../../lines/whole-lines.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import type { Pointer } from "../../model/pointer.ts";
-import { readQueueEnds } from "../queue-locks.ts";
+import { readQueueEnds } from "../queue-ends.ts";
 import type { Queues } from "../queues.ts";
 import { queueItself, unitBytes, unitChanges } from "../write/pack-units.ts";
 import { dataReorganized, readUnits } from "./read-units.ts";

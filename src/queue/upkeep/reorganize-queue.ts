@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import type { Sql } from "../../db/database.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { advance, origin, type Pointer } from "../../model/pointer.ts";
-import { readQueueEnds } from "../queue-locks.ts";
+import { readQueueEnds } from "../queue-ends.ts";
 import type { Queues } from "../queues.ts";
 import type { SnapshotSize } from "../snapshots.ts";
 import { deleteOldest, measureDeletable, unitsPerBatch } from "./delete-units.ts";
