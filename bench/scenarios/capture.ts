@@ -83,7 +83,8 @@ async function manyTables(bench: Bench): Promise<void> {
   await setTimeout(35_000);
   bench.target("table scans while idle", (await scans()) - before, { atMost: 0 });
   const { log } = await server.http.json("GET", "/v1/replications/shop");
-  bench.target("log held back after another database was busy, MB", log.heldBackBytes / 1e6, { atMost: 1 });
+  // Postgres frees its log in segments of 16 MiB. The other database has written several.
+  bench.target("log held back after another database was busy, MiB", log.heldBackBytes / 2 ** 20, { atMost: 16 });
 }
 
 /** Subscribes to all tables. `take` fetches the next delta and counts its rows. */
