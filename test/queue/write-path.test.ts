@@ -50,6 +50,16 @@ describe("the write path", () => {
     expect((await api.state(name)).map(({ ID }) => ID).sort()).toEqual(keys);
   });
 
+  it("gives a repeated post its first answer, even if it could not be applied any more", async () => {
+    const name = freshName();
+    await api.define(name, { deltaProcess: "ADD", fields: [fields[0], { name: "A", type: "INT4", keyFigure: true }] });
+    const post = () =>
+      api.ok("POST", `/v1/datasources/${name}/changes`, [{ ID: 1, A: -2e9 }], { "idempotency-key": "k" });
+    const first = await post();
+    for (const A of [0, 2e9]) await api.post(name, [{ ID: 1, A }]);
+    expect(await post()).toEqual(first);
+  });
+
   it.runIf(hasConcurrency)("gives lone posts the right before image when two instances take turns", async () => {
     const other = await api.startInstance();
     try {

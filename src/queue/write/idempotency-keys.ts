@@ -24,6 +24,8 @@ export class IdempotencyKeys<Result> {
   readonly #commit: Commit;
   readonly #used = new Map<string, Used<Result>>();
   readonly #fresh: Used<Result>[] = [];
+  /** A post failed under a key that was taken for unused. */
+  hasFailures = false;
 
   /** Takes every key for unused. `load` looks them up. */
   constructor(commit: Commit) {
@@ -59,10 +61,15 @@ export class IdempotencyKeys<Result> {
         "This Idempotency-Key was used for another body, or with other options. Give each post its own key.",
       );
     }
-    const used = { ...key, result: await apply() };
-    this.#used.set(idOf(key), used);
-    this.#fresh.push(used);
-    return used.result;
+    try {
+      const used = { ...key, result: await apply() };
+      this.#used.set(idOf(key), used);
+      this.#fresh.push(used);
+      return used.result;
+    } catch (error) {
+      this.hasFailures = true;
+      throw error;
+    }
   }
 
   /** The keys that were used for the first time, as rows of their table. */

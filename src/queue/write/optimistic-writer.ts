@@ -58,6 +58,8 @@ export class OptimisticWriter {
     const tsn = nextTsn(this.lastTsn, now);
     const keys = new IdempotencyKeys({ datasourceId: id, now, tsn });
     const result = await stagePosts((postings, numbering) => staged.add(postings, numbering), keys, tsn);
+    // The failed post may be a repeat, which must get its first answer. Only a lookup of its key can tell.
+    if (keys.hasFailures) return undefined;
     const unused = keys.freshRows();
     try {
       const position = await callFunction<number | null>(this.#db, "commit_changes", [
