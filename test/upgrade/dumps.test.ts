@@ -144,6 +144,20 @@ describe.for(versions)("a database that version %s left", (version) => {
     expect(brief(await api.pull(subscription))).toEqual(["C 30.00 C/1", "C 35.00 U/1"]);
   });
 
+  it.skipIf(version === "0.1.0")(
+    "hands out an open composite request again, with nulls and the SQL types",
+    async () => {
+      const subscriptions = [(await subscriptionOf("ZHEADS")).id, (await subscriptionOf("ZITEMS")).id];
+      await api.post("ZITEMS", [{ ID: "C" }]);
+      const composite = await api.ok("POST", "/v1/composite-requests", { subscriptions });
+      const [heads, items] = await Promise.all(composite.requests.map(api.fetch));
+
+      expect(heads).toMatchObject([{ ID: "A", A_TEXT: "\\N ", A_NUMERIC: "NaN", A_TIMESTAMPTZ: null }]);
+      expect(brief(items)).toEqual(["B 20.00 C/1"]);
+      expect((await api.confirm(composite)).status).toBe("confirmed");
+    },
+  );
+
   it("keeps its settings and the reports of past runs", async () => {
     expect(await api.get("/v1/settings/retention")).toMatchObject({ recoveryHours: 48 });
     expect(await api.get("/v1/settings/flags")).toMatchObject({ stalledAfterHours: 12 });

@@ -109,6 +109,16 @@ async function pulledSources() {
   await erp.query("insert into public.orders values ('C', 'EU', 30)");
 }
 
+async function severalQueues() {
+  const nullable = ["TEXT", "NUMERIC", "TIMESTAMPTZ"].map((type) => ({ name: `A_${type}`, type, nullable: true }));
+  await define("ZHEADS", { fields: [...fields(), ...nullable] });
+  await define("ZITEMS", { fields: fields() });
+  const subscriptions: number[] = [];
+  for (const name of ["ZHEADS", "ZITEMS"]) subscriptions.push((await subscribe(name, { initialData: false })).id);
+  await call("POST", "/v1/changes", { ZHEADS: [{ ...a, A_TEXT: "\\N ", A_NUMERIC: "NaN" }], ZITEMS: [b] });
+  await call("POST", "/v1/composite-requests", { subscriptions });
+}
+
 async function logistics() {
   await define("ZSETUP", { fields: fields(), source: { kind: "push", initFrom: "setup" } });
   await post("ZSETUP", [a, b]);
@@ -141,7 +151,7 @@ async function plainDump() {
 try {
   await call("PUT", "/v1/settings/retention", { recoveryHours: 48 });
   await call("PUT", "/v1/settings/flags", { stalledAfterHours: 12 });
-  for (const step of [pushSources, selections, pulledSources, logistics]) await step();
+  for (const step of [pushSources, selections, pulledSources, severalQueues, logistics]) await step();
   const links = await odataLinks();
   await call("POST", "/v1/reorganizations");
   await provider.stop();
