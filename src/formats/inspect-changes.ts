@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { type Delivery, deliverChanges } from "../lines/deliver-changes.ts";
 import { LineRenderer } from "../lines/line-renderer.ts";
 import { pacedBy } from "../lines/pacing.ts";
@@ -18,6 +19,7 @@ export interface InspectedChange {
   delivered: Row[];
 }
 
+const longestValue = 1024 * 1024;
 export const pageBytes = 2 * 1024 * 1024;
 
 /** A page of the changes from `span.from` to `span.to`. Those that the reader does not get are left out. */
@@ -58,6 +60,19 @@ export async function inspectChanges(
 }
 
 function takeRows(renderer: LineRenderer): Row[] {
-  const lines = Buffer.concat(renderer.take()).toString().split("\n");
-  return lines.slice(0, -1).map((line) => JSON.parse(line));
+  const [bytes, rows] = [Buffer.concat(renderer.take()), [] as Row[]];
+  for (let start = 0, end = 0; start < bytes.length; start = end + 1) {
+    end = bytes.indexOf("\n", start);
+    const text = bytes.toString("utf8", start, end);
+    rows.push(JSON.parse(text, text.length > longestValue ? (_name, value) => abridged(value) : undefined));
+  }
+  return rows;
+}
+
+/** A page shows each row up to four times, and is held in memory. The digest still tells two long values apart. */
+function abridged(value: unknown): unknown {
+  if (typeof value !== "string" || value.length <= longestValue) return value;
+  // A copy, or the start would keep the whole in memory.
+  const start = Buffer.from(value.slice(0, 1000)).toString();
+  return `${start}… (cut from ${value.length} characters, sha256 ${hash("sha256", value)})`;
 }

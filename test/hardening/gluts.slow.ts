@@ -80,6 +80,16 @@ describe.skipIf(!hasConcurrency)("with a heap of 256 MiB", { timeout: 300_000 },
     }
   });
 
+  it("shows several callers a change of the longest row, with its long value cut", async () => {
+    const { api } = await start();
+    await api.define("Z", { fields });
+    await api.subscribe("Z", { initialData: false });
+    const row = JSON.stringify({ ID: 1, NOTE: "x".repeat(limits.rowBytes - 4) });
+    await api.ok("POST", "/v1/datasources/Z/changes", row, { "content-type": "application/x-ndjson" });
+    for (const { items } of await Promise.all(times(4, () => api.get("/v1/queues/Z/changes"))))
+      expect(items[0].after.NOTE).toContain(`cut from ${limits.rowBytes - 4} characters`);
+  });
+
   it("fails only the request of a module that fills its memory", async () => {
     const { api, module, full } = await start();
     const gluts = {
