@@ -20,6 +20,6 @@ export default async function setup(project: TestProject) {
     return undefined;
   }
   const engine = await openEngine(databaseUrl ? { databaseUrl } : { ephemeral: true, engine: "postgres" });
-  project.provide("serverUrl", engine.connection.connectionString);
+  project.provide("serverUrl", databaseUrl || engine.connection.connectionString);
   return engine.stop;
 }
