@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { queryOnce } from "../support/database.ts";
+import { hasConcurrency, queryOnce } from "../support/database.ts";
 import { useProvider } from "../support/provider.ts";
 
 const api = useProvider();
@@ -11,8 +11,11 @@ test("a database of the user's own gets no sample content unasked", async () => 
 
 test("instances that start together install it once, and spare a DataSource of the same name", async () => {
   await api.define("0MATERIAL_TEXT", { fields: [{ name: "MINE", type: "INT4" }] });
-  const instances = await Promise.all([api.startInstance({ demo: true }), api.startInstance({ demo: true })]);
-  await Promise.all(instances.map((instance) => instance.stop()));
+  await api.server.stop();
+  // PGlite serves one connection at a time, so there only one starts.
+  const starting = Array.from({ length: hasConcurrency ? 2 : 1 }, () => api.startInstance({ demo: true }));
+  await Promise.all(starting.map(async (instance) => (await instance).stop()));
+  await api.start();
   expect(await api.state("2LIS_11_VAHDR")).toHaveLength(12_885);
   expect(await api.state("0MATERIAL_TEXT")).toEqual([]);
 });

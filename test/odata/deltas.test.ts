@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { get } from "node:http";
 import pg from "pg";
 import { describe, expect, test } from "vitest";
+import { hasConcurrency } from "../support/database.ts";
 import { type Json, useProvider } from "../support/provider.ts";
 import { Gateway, ids, itemFields, items, tokenOf, tracked } from "./gateway.ts";
 
@@ -81,7 +82,7 @@ describe("an initial load", () => {
     expect((await gateway.load(delta)).rows).toMatchObject([{ NAME: "new" }]);
   });
 
-  test("answers 013 while another one's snapshot is being built", async () => {
+  test.runIf(hasConcurrency)("answers 013 while another one's snapshot is being built", async () => {
     const gateway = await Gateway.define(provider, items(1));
     const blocker = new pg.Client(provider.database.url);
     await blocker.connect();

@@ -1,5 +1,6 @@
 import { createForAbap } from "@sap-ux/axios-extension";
 import { beforeAll, expect, test } from "vitest";
+import { hasConcurrency } from "../support/database.ts";
 import { Api, useProvider } from "../support/provider.ts";
 import { Gateway, items } from "./gateway.ts";
 
@@ -36,20 +37,23 @@ test("SAP's axios-extension, which sends its password once, reads catalog, $meta
   expect((await service.get(`/${gateway.set}`)).odata()).toMatchObject(items(3));
 });
 
-test("a session holds on another instance, only for OData, and not for other sites' pages", async () => {
-  const cookie = await cookieOf("bw", "bw-password");
-  expect(cookie).toMatch(/^sap-usercontext=sap-client=300; SAP_SESSIONID_ODP_300=/);
-  const path = new URL(gateway.root + gateway.set).pathname;
-  const status = async (url: string, headers = {}) =>
-    (await new Api("", { cookie, ...headers }).call("GET", url)).status;
-  const other = await provider.startInstance();
-  expect(await status(other.url + path).finally(other.stop)).toBe(200);
-  expect(await status(`${provider.url}/v1/datasources`)).toBe(401);
-  expect(await status(provider.url + path, { origin: "https://example.com" })).toBe(403);
+test.runIf(hasConcurrency)(
+  "a session holds on another instance, only for OData, and not for other sites' pages",
+  async () => {
+    const cookie = await cookieOf("bw", "bw-password");
+    expect(cookie).toMatch(/^sap-usercontext=sap-client=300; SAP_SESSIONID_ODP_300=/);
+    const path = new URL(gateway.root + gateway.set).pathname;
+    const status = async (url: string, headers = {}) =>
+      (await new Api("", { cookie, ...headers }).call("GET", url)).status;
+    const other = await provider.startInstance();
+    expect(await status(other.url + path).finally(other.stop)).toBe(200);
+    expect(await status(`${provider.url}/v1/datasources`)).toBe(401);
+    expect(await status(provider.url + path, { origin: "https://example.com" })).toBe(403);
 
-  const asAdmin = cookie.replace(/(?<=_300=)[^.]+/, Buffer.from("admin").toString("base64url"));
-  expect(await status(provider.url + path, { cookie: asAdmin })).toBe(401);
-});
+    const asAdmin = cookie.replace(/(?<=_300=)[^.]+/, Buffer.from("admin").toString("base64url"));
+    expect(await status(provider.url + path, { cookie: asAdmin })).toBe(401);
+  },
+);
 
 test("a session ends with its user's password", async () => {
   await putUser("lake", "first-password");
