@@ -93,7 +93,7 @@ describe.skipIf(!hasConcurrency)("when the database", () => {
 
   /** An instance that gives up on a lock sooner than by default. */
   async function impatientInstance() {
-    const databaseUrl = `${proxy.url}?options=-clock_timeout%3D300ms`;
+    const databaseUrl = `${proxy.url}&options=-clock_timeout%3D300ms`;
     const server = await api.startInstance({ databaseUrl });
     onTestFinished(server.stop);
     return new Api(server.url);
@@ -138,21 +138,28 @@ describe.skipIf(!hasConcurrency)("when the database", () => {
     await Promise.all([large, subscribing]);
   });
 
-  it("is read-only for a while, readiness says so, and the first post afterwards succeeds", async () => {
-    const name = await defineOrders(api);
-    const setReadOnly = (value: string) =>
-      sql(`set default_transaction_read_only = off; commit;
+  // Citus passes the setting on to its workers, where it could not be taken back.
+  it.skipIf(onCitus)(
+    "is read-only for a while, readiness says so, and the first post afterwards succeeds",
+    async () => {
+      const name = await defineOrders(api);
+      const setReadOnly = (value: string) =>
+        sql(`set default_transaction_read_only = off; commit;
         do $$ begin execute format('alter database %I set default_transaction_read_only = ${value}', current_database()); end $$`);
-    await setReadOnly("on");
-    onTestFinished(async () => void (await setReadOnly("off")));
-    proxy.set("up");
-    await vi.waitFor(async () => expect((await post(name, orders(1))).body.detail).toContain("read-only"), eventually);
-    await Promise.all(Array.from({ length: 10 }, () => api.get("/v1/datasources")));
-    expect((await api.call("GET", "/health/ready")).status).toBe(503);
-    await setReadOnly("off");
-    await vi.waitFor(() => api.get("/health/ready"), eventually);
-    for (let n = 0; n < 10; n++) await api.post(name, orders(1, n));
-  });
+      await setReadOnly("on");
+      onTestFinished(async () => void (await setReadOnly("off")));
+      proxy.set("up");
+      await vi.waitFor(
+        async () => expect((await post(name, orders(1))).body.detail).toContain("read-only"),
+        eventually,
+      );
+      await Promise.all(Array.from({ length: 10 }, () => api.get("/v1/datasources")));
+      expect((await api.call("GET", "/health/ready")).status).toBe(503);
+      await setReadOnly("off");
+      await vi.waitFor(() => api.get("/health/ready"), eventually);
+      for (let n = 0; n < 10; n++) await api.post(name, orders(1, n));
+    },
+  );
 
   it("is slow over many snapshots and large posts, short calls still find a connection", async () => {
     const names = await Promise.all(Array.from({ length: 11 }, () => defineOrders(api)));
@@ -166,7 +173,8 @@ describe.skipIf(!hasConcurrency)("when the database", () => {
     await Promise.all(calls);
   });
 
-  it.each([
+  // A distributed table takes no trigger.
+  it.skipIf(onCitus).each([
     ["disk_full", "storage-full"],
     ["query_canceled", "database-unavailable"],
     ["deadlock_detected", "database-unavailable"],

@@ -4,17 +4,22 @@ import fc from "fast-check";
 import { unzipSync, zipSync } from "fflate";
 import pg from "pg";
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { onCitus } from "../support/database.ts";
 import { type Call, entitySet, type Route, type RouteTable, send, useRouteTable } from "./route-table.ts";
 import { awkwardTexts, spoil } from "./schema-values.ts";
 
 /** Work of the instance's own changes these at any time. */
 const busyTables = "instances|scheduled_jobs|queue_samples|lab_journal|mass_";
+/** Tables that Citus manages take no trigger. Whatever writes them also writes `queues` or `requests`. */
+const unwatched = onCitus
+  ? `${busyTables}|^(state|units|heads|waiting_postings|extracted_rows|two_phase_commit)`
+  : busyTables;
 const countWrites = `
   create table public.writes (id serial primary key, place text);
   create function public.note() returns trigger language plpgsql as $$
     begin insert into public.writes (place) values (tg_table_name); return null; end $$;
   do $$ declare name text; begin
-    for name in select tablename from pg_tables where schemaname = 'odp' and tablename !~ '${busyTables}' loop
+    for name in select tablename from pg_tables where schemaname = 'odp' and tablename !~ '${unwatched}' loop
       execute format('create trigger note after insert or update or delete on odp.%I for each row execute function public.note()', name);
     end loop;
   end $$`;

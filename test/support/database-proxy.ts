@@ -45,7 +45,8 @@ export async function startDatabaseProxy(databaseUrl: string) {
     if (next !== "silent") for (const socket of sockets) socket.destroy();
   };
   return {
-    url: `postgresql://${login}@127.0.0.1:${(server.address() as AddressInfo).port}/${database}`,
+    // The proxy must be able to read the statements.
+    url: `postgresql://${login}@127.0.0.1:${(server.address() as AddressInfo).port}/${database}?sslmode=disable`,
     /** "down" breaks connections, like a server that stopped. "silent" swallows them, like a cut cable. */
     set,
     /** The server runs the next statement that holds this text, but its answer breaks off after so many bytes. */
