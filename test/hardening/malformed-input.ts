@@ -80,7 +80,7 @@ export function tryMalformedInput({ perRoute, perParser }: { perRoute: number; p
 
   it("the count of writes notices a post", async () => {
     await table.admin.post("ZOWN", [{ ID: "NOTICED" }]);
-    expect(await takeWrites()).toEqual(expect.arrayContaining(["state", "units"]));
+    expect(await takeWrites()).toEqual(expect.arrayContaining(onCitus ? ["queues"] : ["state", "units"]));
   });
 
   it("every parser refuses damaged input, or takes it", { timeout: 900_000 }, async () => {

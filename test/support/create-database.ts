@@ -21,14 +21,26 @@ export async function createDatabase(serverUrl: string, name: string, plain = fa
   if (nodes.length > 0) {
     await onEach([url, ...workers.map((worker) => ({ ...worker, database: name }))], "create extension citus");
   }
-  for (const { nodename, nodeport, groupid } of nodes) {
-    const add = groupid === 0 ? "citus_set_coordinator_host" : "citus_add_node";
-    await queryOnce(url, `select ${add}($1, $2)`, [nodename, nodeport]);
-  }
+  if (nodes.length > 0) await joinNodes(serverUrl, url, nodes);
   return {
     url,
     drop: async () => void (await onEach([serverUrl, ...workers], `drop database if exists ${name} with (force)`)),
   };
+}
+
+/** Adding a node rewrites the roles on it, so test files take turns. */
+async function joinNodes(serverUrl: string, url: string, nodes: CitusNode[]) {
+  const turn = new pg.Client(serverUrl);
+  await turn.connect();
+  try {
+    await turn.query("select pg_advisory_lock(1)");
+    for (const { nodename, nodeport, groupid } of nodes) {
+      const add = groupid === 0 ? "citus_set_coordinator_host" : "citus_add_node";
+      await queryOnce(url, `select ${add}($1, $2)`, [nodename, nodeport]);
+    }
+  } finally {
+    await turn.end();
+  }
 }
 
 /** The coordinator first. None on plain Postgres. */
