@@ -125,10 +125,11 @@ begin
   select * into queue from odp.lock_queue(source);
   if not found or queue.version <> source_version or queue.last_tsn >= commit_tsn
     or (queue.head->'tsn')::bigint <> head_tsn then return null; end if;
-  if absent_keys is not null then
-    perform from unnest(absent_keys) as wanted
-    where (select true from odp.state where datasource_id = source and key = wanted collate "C") limit 1;
+  if cardinality(absent_keys) = 1 then
+    perform from odp.state where datasource_id = source and key = absent_keys[1] collate "C";
     if found then return null; end if;
+  elsif absent_keys is not null then
+    if (odp.look_up_lines(source, absent_keys, 0)).bytes is not null then return null; end if;
   end if;
   if unused_keys is not null then
     perform from json_to_recordset(unused_keys) as given (owner text, key text)

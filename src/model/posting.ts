@@ -19,11 +19,6 @@ export type PostingBatches = Iterable<Posting[]> | AsyncIterable<Posting[]>;
 
 export const postingsPerBatch = 2000;
 
-/** An input's first batches are smaller, so that Postgres has work while the rest of a usual post is still being read. */
-export function batchSizeAfter(rows: number): number {
-  return Math.min(Math.max(250, rows >> 2), postingsPerBatch);
-}
-
 /**
  * A patch or delete of a few bytes may concern a stored row of a megabyte, so only the write path can tell what a batch
  * weighs. It throws this before it has taken any of it, and never for a single posting on its own.

@@ -19,12 +19,13 @@ import type { OpenDefinition } from "../sources/source-kind.ts";
 import { checkLogistics, redefineLogistics } from "./logistics.ts";
 import type { Provider } from "./provider.ts";
 
-export function putDataSource(
+export async function putDataSource(
   provider: Provider,
-  name: string,
+  givenName: string,
   input: OpenDefinition,
   reset = false,
 ): Promise<DefinitionChange> {
+  const name = normalizeName(givenName);
   // A refused definition may have installed a trigger log already, and a replaced one may have left one unused.
   return define(provider, name, input, reset).finally(() => tearDownUnused(provider.sources, { name }));
 }
@@ -48,12 +49,11 @@ export async function tryDataSource(
 
 async function define(
   provider: Provider,
-  givenName: string,
+  name: string,
   input: OpenDefinition,
   reset: boolean,
 ): Promise<DefinitionChange> {
   const { sources, scheduler } = provider;
-  const name = normalizeName(givenName);
   const { signal } = sources.background;
   const proposes = input.fields === undefined;
   const definition = await checked(provider, name, input, reset);

@@ -44,7 +44,7 @@ const brief = (rows) => rows.map(({ ODQ_CHANGEMODE, ID, A, B }) => `${ODQ_CHANGE
 describe("the write path", () => {
   it("keeps the order of a key's changes across the batches of one post", async () => {
     const { name, subscription } = await subscribed();
-    const { rows, delta, keys } = history(1, 4000, 400);
+    const { rows, delta, keys } = history(1, 16_000, 1600);
     await api.post(name, rows);
     expect(brief(await api.pull(subscription))).toEqual(delta);
     expect((await api.state(name)).map(({ ID }) => ID).sort()).toEqual(keys);

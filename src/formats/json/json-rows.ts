@@ -4,7 +4,7 @@ import { wholeLines } from "../../lines/whole-lines.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { OdpError } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
-import { batchSizeAfter, type Posting } from "../../model/posting.ts";
+import { type Posting, postingsPerBatch } from "../../model/posting.ts";
 import { rowTooLarge } from "../../model/row-encoder.ts";
 import { RowErrors } from "../../model/row-errors.ts";
 import { type Payload, readWhole } from "../payload.ts";
@@ -81,7 +81,6 @@ class JsonRows {
   readonly #scanner: JsonObjectScanner;
   readonly #encodeOther: ObjectEncoder;
   #batch: Posting[] = [];
-  #row = 0;
   #characters = 0;
   #bytes: Buffer = noBytes;
   #view: DataView = new DataView(noBytes.buffer);
@@ -104,7 +103,7 @@ class JsonRows {
   }
 
   get full(): boolean {
-    return this.#batch.length >= batchSizeAfter(this.#row) || this.#characters >= charactersPerBatch;
+    return this.#batch.length >= postingsPerBatch || this.#characters >= charactersPerBatch;
   }
 
   /** Takes the row at `start`, and gives the place of whatever follows it before `limit`. */
@@ -118,7 +117,6 @@ class JsonRows {
       posting = this.#encodeOther(parseText(bytes.subarray(start, end), `Row ${row}`), row);
     }
     if (posting) this.#batch.push(posting);
-    this.#row = row;
     this.#characters += Math.max(end - start, posting?.line.length ?? 0);
     return skipSpace(bytes, end, limit);
   }

@@ -2,10 +2,8 @@ import type { Sql } from "../../db/database.ts";
 import type { DataSource } from "../../model/datasource.ts";
 import { addCounts, type Counts } from "../../model/derive-changes.ts";
 import { BatchTooHeavy, type Posting, type PostingBatches } from "../../model/posting.ts";
-import type { LockedQueue } from "../queue-locks.ts";
 import type { Queues } from "../queues.ts";
 import { IdempotencyKeys } from "./idempotency-keys.ts";
-import { directUpdate } from "./queue-writer.ts";
 import type { PostHeader } from "./shared-commits.ts";
 import type { UpdateMode } from "./update-mode.ts";
 
@@ -18,8 +16,6 @@ export interface Post extends PostHeader {
 }
 
 const sharedPostBytes = 1024 * 1024;
-/** A larger post with keys is quicker in a commit of its own, where Postgres writes one part while the next is read. */
-const sharedKeyedPostBytes = 128 * 1024;
 /** Initial values can make rows far longer than the input. */
 const sharedPostCharacters = 4 * sharedPostBytes;
 
@@ -32,8 +28,7 @@ export async function post<Answer>(
 ): Promise<Answer> {
   const unread = chained(batches);
   const read: Posting[][] = [];
-  const isSmall = bytes <= (source.keyed && mode === directUpdate ? sharedKeyedPostBytes : sharedPostBytes);
-  for (let characters = 0; !followUp && isSmall && characters <= sharedPostCharacters; ) {
+  for (let characters = 0; !followUp && bytes <= sharedPostBytes && characters <= sharedPostCharacters; ) {
     const next = await unread.next();
     if (next.done) {
       try {
@@ -47,7 +42,7 @@ export async function post<Answer>(
     read.push(next.value);
     for (const { line } of next.value) characters += line.length;
   }
-  const alone = async (queue: LockedQueue): Promise<Answer> => {
+  return queues.locks.runLong(source, async (queue) => {
     const keys = await IdempotencyKeys.load<Answer>(queue, [idempotencyKey]);
     const apply = (): Promise<Counts> =>
       mode.write(queue, source, async (writer) => {
@@ -58,9 +53,7 @@ export async function post<Answer>(
     const result = await keys.once(idempotencyKey, async () => mode.answer(queue, await apply()));
     await keys.save(queue.trx);
     return result;
-  };
-  const isLong = isSmall || followUp || bytes > sharedPostBytes;
-  return isLong ? queues.locks.runLong(source, alone) : queues.locks.run(source, alone);
+  });
 }
 
 async function* chained(...parts: PostingBatches[]): AsyncGenerator<Posting[]> {
