@@ -40,7 +40,7 @@ export default async function peers(bench: Bench): Promise<void> {
   });
   const bestWrite = Math.max(written.Redis, written["pg-boss"]);
   bench.target("CSV / best peer", written.CSV / bestWrite, { atLeast: 2 });
-  bench.target("JSON / best peer", written.JSON / bestWrite, { atLeast: 1.25 });
+  bench.target("JSON / best peer", written.JSON / bestWrite, { atLeast: 2 });
 
   const [ours, streamed] = [await OdpQueue.create(http), new RedisQueue(redis)];
   const subscriptions: number[] = [];

@@ -17,19 +17,18 @@ interface Batch {
   end: number;
 }
 
-const usualBatchBytes = 1024 * 1024;
-/** The first batch is small too, so that the caller has work while the second is read. */
-const smallBatchBytes = 128 * 1024;
+const usualBatchBytes = 2 * 1024 * 1024;
+const crowdedBatchBytes = 128 * 1024;
 /** A reader that stalls keeps what was read for it. So beyond this many, each gets small batches and none ahead. */
 const crowd = 12;
 let readers = 0;
-const batchUnits = 1500;
+const batchUnits = 5000;
 
 /** Reads a span in bounded batches, holding no connection while the caller works. A gap is an error, never skipped. */
 export async function* readUnits(db: Database, source: DataSource, span: Span): AsyncGenerator<Buffer> {
   const readFrom = (from: number): Promise<Batch> | undefined => {
     if (from >= span.to) return undefined;
-    const mostBytes = readers > crowd || from === span.from ? smallBatchBytes : usualBatchBytes;
+    const mostBytes = readers > crowd ? crowdedBatchBytes : usualBatchBytes;
     const batch = readBatch(db, source, { ...span, from }, mostBytes);
     // The caller may stop before it comes to this one.
     batch.catch(() => {});
