@@ -13,7 +13,7 @@ export interface Span {
 }
 
 interface Batch {
-  run: Buffer;
+  runs: Buffer[];
   end: number;
 }
 
@@ -22,6 +22,8 @@ const crowdedBatchBytes = 128 * 1024;
 /** A reader that stalls keeps what was read for it. So beyond this many, each gets small batches and none ahead. */
 const crowd = 12;
 let readers = 0;
+/** A unit of this size is a run by itself. Joining it would only copy it once more. */
+const runBytes = 32 * 1024;
 const batchUnits = 5000;
 
 /** Reads a span in bounded batches, holding no connection while the caller works. A gap is an error, never skipped. */
@@ -37,9 +39,9 @@ export async function* readUnits(db: Database, source: DataSource, span: Span): 
   readers++;
   try {
     for (let pending = readFrom(span.from); pending; ) {
-      const { run, end } = await pending;
+      const { runs, end } = await pending;
       const ahead = readers > crowd ? undefined : readFrom(end);
-      yield run;
+      yield* runs;
       pending = ahead ?? readFrom(end);
     }
   } finally {
@@ -47,32 +49,41 @@ export async function* readUnits(db: Database, source: DataSource, span: Span): 
   }
 }
 
-/** Postgres joins the units, since rows that were posted one by one each have a unit of their own. */
+/** Postgres joins small units into runs, since rows that were posted one by one each have a unit of their own. */
 async function readBatch(db: Database, source: DataSource, span: Span, mostBytes: number): Promise<Batch> {
   const { snapshotId, from, to } = span;
   // COPY takes no parameters. BigInt throws on anything but a whole number.
   const [id, snapshot, after, before] = [source.id, snapshotId, from, to].map(BigInt);
   const units = `odp.units where datasource_id = ${id} and snapshot_id = ${snapshot}`;
-  const [row] = await copyOut(
+  const rows = await copyOut(
     db,
-    `select min(end_position - changes), max(end_position), max(version), string_agg(data, '' order by end_position)
-     from (
-       select end_position, changes, version, data,
-              sum(bytes) over (order by end_position rows unbounded preceding) - bytes as bytes_before
-       from ${units} and end_position > ${after}
-         and end_position <= (select end_position from ${units} and end_position >= ${before} order by 1 limit 1)
-       order by end_position limit ${batchUnits}
-     ) as batch
-     where bytes_before < ${mostBytes} having sum(changes) = max(end_position) - min(end_position - changes)`,
+    `with batch as materialized (
+       select * from (
+         select end_position, changes, version, bytes, data,
+                sum(bytes) over (order by end_position rows unbounded preceding) - bytes as bytes_before,
+                count(*) filter (where bytes >= ${runBytes}) over (order by end_position rows unbounded preceding) as large_before
+         from ${units} and end_position > ${after}
+           and end_position <= (select end_position from ${units} and end_position >= ${before} order by 1 limit 1)
+         order by end_position limit ${batchUnits}
+       ) as weighed where bytes_before < ${mostBytes})
+     select end_position - changes, end_position, version, data from batch where bytes >= ${runBytes}
+     union all
+     select min(end_position - changes), max(end_position), max(version), string_agg(data, '' order by end_position)
+     from batch where bytes < ${runBytes} group by large_before
+     having sum(changes) = max(end_position) - min(end_position - changes)
+     order by 1`,
   );
-  const missing = (): OdpError => dataReorganized(`The changes of ${source.name} from position ${from} on`);
-  if (!row) throw missing();
-  const [startPosition, endPosition, version, data] = row as [Buffer, Buffer, Buffer, Buffer];
-  const [start, end] = [Number(startPosition.readBigInt64BE()), Number(endPosition.readBigInt64BE())];
-  if (start > from) throw missing();
-  if (version.readInt32BE() > source.version) throw definitionChanged(source);
-  const first = skipChanges(data, 0, from - start);
-  return { run: data.subarray(first, end > to ? skipChanges(data, first, to - from) : data.length), end };
+  const batch: Batch = { runs: [], end: from };
+  for (const [startPosition, endPosition, version, data] of rows as [Buffer, Buffer, Buffer, Buffer][]) {
+    const [start, end] = [Number(startPosition.readBigInt64BE()), Number(endPosition.readBigInt64BE())];
+    if (start > batch.end) break;
+    if (version.readInt32BE() > source.version) throw definitionChanged(source);
+    const first = skipChanges(data, 0, batch.end - start);
+    batch.runs.push(data.subarray(first, end > to ? skipChanges(data, first, to - batch.end) : data.length));
+    batch.end = end;
+  }
+  if (batch.end === from) throw dataReorganized(`The changes of ${source.name} from position ${from} on`);
+  return batch;
 }
 
 export function dataReorganized(
