@@ -5,9 +5,9 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { hasConcurrency } from "../support/database.ts";
+import { createTestDatabase, hasConcurrency, queryOnce } from "../support/database.ts";
 import { startNode } from "../support/processes.ts";
 import { Api } from "../support/provider.ts";
 import { runWalkThrough } from "../support/walk-through.ts";
@@ -73,6 +73,18 @@ describe.for(Object.keys(origins))("installed from %s", (origin) => {
       expect(links, page).not.toEqual([]);
       for (const [, link] of links) await api.get(new URL(link, url + page).pathname);
     }
+  });
+
+  it.runIf(hasConcurrency)("replicates the sample database", async () => {
+    const args = [program, "serve", "--ephemeral", "--engine", "postgres", "--port", "0", "--json"];
+    const { url } = JSON.parse((await startNode(args, { cwd: project }).printed(/^\{"url".*\n/m))[0]);
+    const target = await createTestDatabase({ plain: true });
+    onTestFinished(target.drop);
+    await run(project, program, "replicate", "samples", "--url", url, "--to", target.url);
+
+    const orders = await new Api(url).state("VBAK");
+    expect(orders).not.toEqual([]);
+    expect(await queryOnce(target.url, "select from vbak")).toHaveLength(orders.length);
   });
 
   it("has a command that runs by its name", async () => {
