@@ -23,7 +23,7 @@ export const mistakes = () => [
   // @ts-expect-error
   new OdpClient({ url }).datasources.define("ZORDERS", { deltaProcess: "NONE" }),
   // @ts-expect-error
-  defineExtractor({ fields: [{ name: "VBELN", type: "TEXT" }], extract: () => [] }),
+  defineExtractor({ fields: [{ name: "VBELN", type: "NONE" }], extract: () => [] }),
   // @ts-expect-error
   startProvider({ engine: "sqlite" }),
 ];
