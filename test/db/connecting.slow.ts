@@ -94,8 +94,8 @@ describe.skipIf(!(await findInstallation()))("a database URL", { timeout: 120_00
       expect(await outcome(address + query), query).toMatch(expected);
     }
     expect(await outcome(address, { PGSSLMODE: "verify-full" })).toMatch(/certificate/);
-    expect(await outcome(`${withoutTls.url}?sslmode=prefer`)).toBe("plain");
-    expect(await outcome(`${withoutTls.url}?sslmode=require`)).toMatch(/does not support SSL/);
+    expect(await outcome(withoutTls.url.replace("disable", "prefer"))).toBe("plain");
+    expect(await outcome(withoutTls.url.replace("disable", "require"))).toMatch(/does not support SSL/);
   });
 
   it("takes its password from the password file", async () => {
