@@ -14,7 +14,8 @@ const diskFullCodes = new Set(["ENOSPC", "EDQUOT"]);
 const networkCodes = new Set(["ECONNREFUSED", "EHOSTUNREACH", "ENETUNREACH", "ETIMEDOUT", "ENOTFOUND", "EAI_AGAIN"]);
 const lostSocketCodes = new Set(["ECONNRESET", "EPIPE"]);
 /** Citus gives these no code of their own. */
-const lostWorker = /^(failure on connection marked as essential|failed to prepare transaction)/;
+const lostCitusNode =
+  /^(failure on connection marked as essential|failed to prepare transaction|postmaster was shut down)/;
 /** pg and its pool give these no code. */
 const driverMessages =
   /^(Connection terminated|timeout expired|timeout exceeded when trying to connect|Client .* is not queryable|Cannot use a pool after)/;
@@ -66,5 +67,5 @@ export function isLockTimeout(error: unknown): boolean {
 
 function isRefusal(error: Error): boolean {
   if (!(error instanceof pg.DatabaseError)) return false;
-  return error.severity === "FATAL" || unavailableStates.test(error.code ?? "") || lostWorker.test(error.message);
+  return error.severity === "FATAL" || unavailableStates.test(error.code ?? "") || lostCitusNode.test(error.message);
 }

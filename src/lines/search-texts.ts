@@ -18,7 +18,11 @@ export function searchTexts(source: DataSource, predicate: Predicate): string[] 
 }
 
 function textsOf(source: DataSource, predicate: Predicate): string[] | undefined {
-  if (predicate.op === "in") return valueTexts(source.column(predicate.field), predicate.values.map(escapeValue));
+  if (predicate.op === "in") {
+    // Half a surrogate pair is in no stored value.
+    const values = predicate.values.filter((value) => value === null || value.isWellFormed());
+    return values.length > 0 ? valueTexts(source.column(predicate.field), values.map(escapeValue)) : undefined;
+  }
   if (predicate.op === "or") {
     const each = predicate.of.map((part) => textsOf(source, part));
     return each.every((texts) => texts !== undefined) ? each.flat() : undefined;

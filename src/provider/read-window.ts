@@ -99,7 +99,7 @@ function onlyKey(source: DataSource, predicate: Predicate): string | undefined {
   if (source.keyColumns.some((column) => typeOf(column).normalize && column.decimals === undefined)) return undefined;
   const values: string[] = [];
   for (const part of predicate.op === "and" ? predicate.of : [predicate]) {
-    if (part.op === "in" && part.values.length === 1 && part.values[0]!.isWellFormed())
+    if (part.op === "in" && part.values.length === 1 && part.values[0]?.isWellFormed() !== false)
       values[source.column(part.field).slot] = escapeValue(part.values[0]!);
   }
   return source.keyColumns.every(({ slot }) => slot in values) ? source.keyOf(values) : undefined;

@@ -161,6 +161,8 @@ async function soak() {
 
 const outOfTime = setTimeout(Number(values.minutes) * 60_000).then(() => Promise.reject(new Violation("Time is up.")));
 const failure = await Promise.race([soak(), outOfTime]).catch((error) => error);
+// The instances write their logs with a delay.
+if (failure) await setTimeout(1500);
 if (failure) console.error(failure, done, [...new Set(cluster.complaints)].slice(0, 10));
 await cluster.stop();
 await shop.stop();
