@@ -5,7 +5,7 @@ import { scenariosFor } from "../connector-check/scenarios/scenarios.ts";
 import type { Face } from "../connector-check/stage.ts";
 import { CommandError, exitCodes } from "./exit-codes.ts";
 
-interface Choice {
+export interface Choice {
   face: Face;
   scenario?: string[];
   skip?: string[];

@@ -5,23 +5,17 @@ import { Command, Option } from "commander";
 import type { Outcome } from "../../connector-check/check.ts";
 import { explain, indent, summarize } from "../../connector-check/explain.ts";
 import type { Scenario } from "../../connector-check/scenarios/scenario.ts";
-import type { Face } from "../../connector-check/stage.ts";
 import { wholeNumber } from "../argument-parsers.ts";
+import type { Choice } from "../choose-scenarios.ts";
 import { interruption } from "../client-command.ts";
 import { CommandError, exitCodes } from "../exit-codes.ts";
 import { type OutputOptions, print, remark, report } from "../terminal/output.ts";
 import { showProgress } from "../terminal/progress.ts";
 
-interface CommandOptions extends OutputOptions {
+interface CommandOptions extends OutputOptions, Choice {
   run?: string;
   rows?: string;
   rowsCommand?: string;
-  face: Face;
-  scenario?: string[];
-  skip?: string[];
-  generic?: boolean;
-  seed: number;
-  replay?: string;
   list?: boolean;
   runs: number;
   timeout: number;
