@@ -10,7 +10,9 @@ alter table log_tables
   add column answered bigint not null default 0,
   -- Since when the queue lacks changes of this table, beyond those that the whole capture has yet to store.
   add column behind_since timestamptz,
-  add column waiting_for text;
+  add column waiting_for text,
+  -- A token from when the log last updated or deleted a row during a read. An older read under one snapshot starts over.
+  add column overtaken bigint not null default 0;
 
 -- A fingerprint cannot be checked against a shape, so each table is compared once. Its changes in the log still count.
 update log_tables set
@@ -48,7 +50,8 @@ create table log_counts (
   pass bigint not null,
   key text collate "C" not null,
   copies integer not null,
-  -- A change that is newer than the snapshot has been stored for it.
-  is_newer boolean not null,
+  -- The token of the last snapshot that did not show a change of it, and the copies that such changes have added.
+  snapshot bigint,
+  newer_copies integer not null,
   primary key (datasource_id, pass, key)
 );

@@ -20,3 +20,8 @@ export async function takeSlot(limit: LimitFunction, signal: AbortSignal): Promi
     throw error;
   }
 }
+
+/** Milliseconds between looks at something that another instance may be doing. */
+export function* pollingPauses(): Generator<number, never> {
+  for (let pause = 5; ; pause = Math.min(pause * 1.3, 100)) yield pause;
+}

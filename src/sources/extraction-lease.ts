@@ -6,13 +6,13 @@ import type { Sql } from "../store/db/database.ts";
 import { isFree, Lease, LeaseLost, newLease } from "../store/db/lease.ts";
 import type { Tables } from "../store/db/tables.ts";
 import type { Queues } from "../store/queue/queues.ts";
+import { pollingPauses } from "./abortable.ts";
 
 /** Who extracts a DataSource now, and where the last extraction stopped. */
 export type ExtractionRow = Selectable<Tables["extractions"]>;
 export type Purpose = ExtractionRow["purpose"];
 
 const foreignKeyViolation = "23503";
-const pollMilliseconds = { first: 5, longest: 100 };
 
 /** Takes the lease, unless somebody holds it, or has applied an extraction whose token is `unlessApplied` or later. */
 export function takeExtraction(
@@ -45,7 +45,7 @@ export async function takeOrShareExtraction(
 ): Promise<{ row: ExtractionRow; shared: boolean }> {
   let awaited: number | undefined;
   let running: number | undefined;
-  for (let pause = pollMilliseconds.first; ; pause = Math.min(pause * 1.5, pollMilliseconds.longest)) {
+  for (const pauses = pollingPauses(); ; ) {
     signal.throwIfAborted();
     const own = await takeExtraction(queues, source, purpose, awaited);
     if (own) return { row: own, shared: false };
@@ -61,7 +61,7 @@ export async function takeOrShareExtraction(
       if (other.version === source.version) return { row: other, shared: true };
       awaited = undefined;
     }
-    await setTimeout(pause);
+    await setTimeout(pauses.next().value);
   }
 }
 

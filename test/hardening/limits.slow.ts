@@ -43,6 +43,12 @@ describe.skipIf(!hasConcurrency)("with a heap of 256 MiB", { timeout: 300_000 },
         /40 MiB/,
         (size) => api.call("POST", changes, JSON.stringify({ ID: "A", TEXT: "x".repeat(size) }), ndjson),
       ],
+      [
+        limits.rowBytes / 2 - 4,
+        30 * MiB,
+        /40 MiB/,
+        (size) => api.call("POST", changes, JSON.stringify({ ID: "B", TEXT: `€${"\n".repeat(size)}` }), ndjson),
+      ],
       [limits.keyBytes, 30 * MiB, /1024 bytes/, (size) => api.call("POST", changes, [{ ID: "k".repeat(size) }])],
       [limits.fields, 30_000, /1000 fields/, define],
       [

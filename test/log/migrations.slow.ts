@@ -66,6 +66,11 @@ describe.skipIf(!hasConcurrency)("a migration in the source", () => {
       "update $ set note = 'z' where id = 1; alter table $ drop code; update $ set note = 'w' where id = 1",
       2,
     ],
+    [
+      "a drop and a new column of another type, with writes around them",
+      "update $ set amount = 5 where id = 1; alter table $ drop note, add paid boolean; update $ set paid = true where id = 1",
+      2,
+    ],
     ["a new label", "alter type $_mood add value 'bad'\nupdate $ set mood = 'bad' where id = 1", 1],
     [
       "constraints and indexes",
@@ -86,6 +91,14 @@ describe.skipIf(!hasConcurrency)("a migration in the source", () => {
     [
       "a column that is replaced by one of its name",
       "update $ set note = 'old' where id = 1; alter table $ drop note; alter table $ add note text default 'new'",
+    ],
+    [
+      "a write to a new column while it had the name of a dropped one",
+      "alter table $ drop note; alter table $ add note text; update $ set note = 'new' where id = 1; alter table $ rename note to remark",
+    ],
+    [
+      "a write to a dropped column while it had the name of a new one",
+      "alter table $ rename note to remark; update $ set remark = 'old' where id = 1; alter table $ drop remark; alter table $ add remark text",
     ],
     [
       "a column that came and went",

@@ -12,15 +12,15 @@ export type ChangeStream = AsyncIterable<Buffer> | Iterable<Buffer>;
 /** In a unit each line starts with its mark and ends with a newline. An update is a before line, then an after line. */
 export const marks = { create: 0x43, before: 0x42, after: 0x41, delete: 0x44 } as const;
 
-export function storedChange({ before, after }: Change): string {
-  if (before === undefined) return `C${after}\n`;
-  return after === undefined ? `D${before}\n` : `B${before}\nA${after}\n`;
+/** `add` gets the text piece by piece, so that a long line need not be copied. */
+export function storeChange({ before, after }: Change, add: (mark: string, line: Line) => void): void {
+  if (before !== undefined) add(after === undefined ? "D" : "B", before);
+  if (after !== undefined) add(before === undefined ? "C" : "A", after);
 }
 
-/** The same in pieces. */
-export function storedPieces({ before, after }: Change): string[] {
-  if (before === undefined) return ["C", after!, "\n"];
-  return after === undefined ? ["D", before, "\n"] : ["B", before, "\nA", after, "\n"];
+/** The reverse of `createdLines`. */
+export function storedCreates(lines: Line[]): string {
+  return lines.length === 0 ? "" : `C${lines.join("\nC")}\n`;
 }
 
 /** The lines of a run of creates, such as a snapshot. */

@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { type Spool, spool } from "../../core/formats/payload.ts";
 import { selectRows, type Tally, type Window } from "../../core/lines/select-rows.ts";
 import { wholeLines } from "../../core/lines/whole-lines.ts";
-import { type ChangeStream, createdLines, storedChange } from "../../core/model/change.ts";
+import { type ChangeStream, createdLines, storedCreates } from "../../core/model/change.ts";
 import type { DataSource } from "../../core/model/datasource.ts";
 import type { Predicate } from "../../core/model/predicate.ts";
 import { compareBy, type SortKey } from "../../core/model/sort-order.ts";
@@ -111,7 +111,7 @@ async function* fromState(trx: Sql, source: DataSource, window: Window, tally: T
   if (predicate) {
     const key = onlyKey(source, predicate);
     const lines = key === undefined ? undefined : await lookUpLines(trx, source.id, [key]);
-    const found = lines && Array.from(lines.values(), (after) => Buffer.from(storedChange({ after })));
+    const found = lines && Array.from(lines.values(), (line) => Buffer.from(storedCreates([line])));
     return yield* selectRows(found ?? readStateRuns(trx, source), source, window, tally);
   }
   yield* selectRows(readStateFrom(trx, source, skip), source, { limit, bytes: window.bytes, signal }, tally);

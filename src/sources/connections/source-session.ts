@@ -5,6 +5,7 @@ import { to as copyTo } from "pg-copy-streams";
 import { OdpError } from "../../core/model/errors.ts";
 import { textSettings } from "../../core/types/postgres-mapping.ts";
 import type { Database } from "../../store/db/database.ts";
+import { toldPid } from "../../store/postgres/client.ts";
 import { untilAborted } from "../abortable.ts";
 
 export interface SourceConnection {
@@ -206,9 +207,8 @@ export class SourceSession {
     }
   }
 
-  /** The process id that the server gave when the connection was made. */
-  get toldPid(): number {
-    return (this.#client as unknown as { processID: number }).processID;
+  get toldPid(): number | null {
+    return toldPid(this.#client);
   }
 
   /** For SQL without parameters. */

@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { sql } from "kysely";
 import type { DataSource } from "../../core/model/datasource.ts";
+import { pollingPauses } from "../abortable.ts";
 import type { SourceConnection } from "../connections/source-session.ts";
 import type { Sources } from "../sources.ts";
 import { Wakeup } from "./capture-context.ts";
@@ -117,9 +118,4 @@ class SharedCall<Result> {
     for (const id of datasourceIds) this.#next.ids.add(id);
     return this.#next.result;
   }
-}
-
-/** Milliseconds between looks at something that another instance may be doing. */
-export function* pollingPauses(): Generator<number, never> {
-  for (let pause = 5; ; pause = Math.min(pause * 1.3, 100)) yield pause;
 }

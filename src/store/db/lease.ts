@@ -18,15 +18,15 @@ export const databaseNow: RawBuilder<Date> = sql`clock_timestamp()`;
 
 export const heartbeat = { heartbeat_at: databaseNow };
 
-const token = sql<number>`nextval('odp.extraction_leases')`;
+export const newToken = sql<number>`nextval('odp.extraction_leases')`;
 
 /** A number that is greater than every token so far. */
 export async function nextToken(db: Sql): Promise<number> {
-  return (await sql<{ token: number }>`select ${token} as token`.execute(db)).rows[0]!.token;
+  return (await sql<{ token: number }>`select ${newToken} as token`.execute(db)).rows[0]!.token;
 }
 
 /** Takes a lease when written to a row that is not held. Requests and instances need none, as their ids are their tokens. */
-export const newLease = { lease: token, ...heartbeat };
+export const newLease = { lease: newToken, ...heartbeat };
 
 /** A condition on a leased row. `table` is for an upsert, where the column's name alone is ambiguous. */
 export function isHeld(table?: LeasedTable): RawBuilder<boolean> {

@@ -189,9 +189,17 @@ interface LogTables {
     answered: number;
     behind_since: Date | null;
     waiting_for: string | null;
+    overtaken: Generated<number>;
   };
   log_rereads: { datasource_id: number; key: string; source_key: string };
-  log_counts: { datasource_id: number; pass: number; key: string; copies: number; is_newer: boolean };
+  log_counts: {
+    datasource_id: number;
+    pass: number;
+    key: string;
+    copies: number;
+    snapshot: number | null;
+    newer_copies: number;
+  };
   replications: {
     name: string;
     settings: Json<ReplicationSettings>;

@@ -81,3 +81,8 @@ export function createPool(connection: ConnectionConfig, options: pg.PoolConfig,
 function isReadOnly({ reported }: PostgresClient): boolean {
   return reported.get("default_transaction_read_only") === "on" || reported.get("in_hot_standby") === "on";
 }
+
+/** The process id that the server gave when the connection was made. A pooler such as PgBouncer makes one up. */
+export function toldPid(client: pg.ClientBase): number | null {
+  return (client as unknown as { processID: number | null }).processID;
+}

@@ -3,6 +3,7 @@ import type pg from "pg";
 import type { Logger } from "../../core/logger.ts";
 import { repeat } from "../db/background-work.ts";
 import type { Database } from "../db/database.ts";
+import { toldPid } from "../postgres/client.ts";
 
 /** The function `odp.write_changes` notifies it. */
 const growthChannel = "odp_queue_growth";
@@ -131,7 +132,7 @@ export class QueueSignals {
  * A pooler such as PgBouncer would leave LISTEN on a server connection that it lends to others, and log a warning for
  * every notification. It shows itself by a process id that is not the server's.
  */
-async function listenUnlessPooled(client: pg.Client & { processID?: number }): Promise<void> {
+async function listenUnlessPooled(client: pg.Client): Promise<void> {
   const { rows } = await client.query("select pg_backend_pid() as id");
-  if (rows[0].id === client.processID) await client.query(`listen ${growthChannel}`);
+  if (rows[0].id === toldPid(client)) await client.query(`listen ${growthChannel}`);
 }

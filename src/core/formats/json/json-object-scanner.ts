@@ -2,6 +2,7 @@ import { verbatimLines } from "../../lines/verbatim-lines.ts";
 import type { Column, DataSource } from "../../model/datasource.ts";
 import { limits } from "../../model/limits.ts";
 import type { Posting, RowEncoder } from "../../model/posting.ts";
+import { rowTooLarge } from "../../model/posting.ts";
 import type { RowErrors } from "../../model/row-errors.ts";
 import { offHeap } from "../../types/line.ts";
 import { isNumeric, typeOf } from "../../types/registry.ts";
@@ -9,6 +10,7 @@ import {
   endOfBareValue,
   endOfJsonValue,
   endOfString,
+  fewestBytes,
   readBareValue,
   readString,
   shortNumber,
@@ -39,6 +41,7 @@ const usualView = new DataView(usualRoom.buffer);
  * It also sees the digits of a number before a float drops any.
  */
 export class JsonObjectScanner {
+  readonly #errors: RowErrors;
   readonly #members: JsonMembers;
   readonly #takeLine: ReturnType<typeof verbatimLines>;
   /** Whether each value of the last object means the same as a string that holds its text. */
@@ -48,6 +51,7 @@ export class JsonObjectScanner {
   end = 0;
 
   constructor(source: DataSource, errors: RowErrors) {
+    this.#errors = errors;
     this.#members = new JsonMembers(source, errors);
     this.#takeLine = verbatimLines(source);
   }
@@ -64,7 +68,9 @@ export class JsonObjectScanner {
     this.#longest = Math.max(this.#longest, this.end - from);
     last.shape ??= this.#members.shapeOf(last);
     const { order, isLine, encode } = last.shape;
-    const text = joinValues(bytes, view, order, this.end - from);
+    // Decoding such a row takes several times its size, so it is refused from its bytes.
+    if (this.end - from > limits.rowBytes && isTooLarge(bytes, order)) return void this.#errors.add(row, rowTooLarge);
+    const text = joinedTokens(bytes, view, order, this.end - from);
     const posting = isLine && this.#readsAsText ? this.#takeLine(text, row) : undefined;
     if (posting) return posting;
     const cells = readValues(bytes, text, order);
@@ -126,8 +132,12 @@ function endOfLead(bytes: Buffer, from: number, limit: number): number {
   return bytes[closing] === quote && bytes[last] === colon ? last + 1 : limit;
 }
 
+function isTooLarge(bytes: Buffer, order: Int32Array): boolean {
+  return order.reduce((sum, value) => sum + fewestBytes(bytes, starts[value]!, ends[value]!), 0) > limits.rowBytes;
+}
+
 /** The size of the object is room enough: each value leaves out a lead of four bytes or more. */
-function joinValues(bytes: Buffer, view: DataView, order: Int32Array, mostBytes: number): string {
+function joinedTokens(bytes: Buffer, view: DataView, order: Int32Array, mostBytes: number): string {
   const room = mostBytes <= usualRoom.length ? usualRoom : Buffer.allocUnsafeSlow(mostBytes);
   const roomView = room === usualRoom ? usualView : new DataView(room.buffer);
   const lastWord = bytes.length - 4;

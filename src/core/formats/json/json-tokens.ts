@@ -3,7 +3,7 @@ import { limits } from "../../model/limits.ts";
 import { NotJson, NumberText, readJsonNumber } from "../../types/codec.ts";
 import { unescapeText } from "../../types/line.ts";
 
-const [quote, comma, backslash] = [0x22, 0x2c, 0x5c];
+const [quote, comma, slash, backslash, letterU] = [0x22, 0x2c, 0x2f, 0x5c, 0x75];
 const [openingBracket, closingBracket, openingBrace, closingBrace] = [0x5b, 0x5d, 0x7b, 0x7d];
 const tableOf = (test: (byte: number) => boolean): Uint8Array =>
   Uint8Array.from({ length: 256 }, (_, byte) => Number(test(byte)));
@@ -27,6 +27,15 @@ export function endOfString(bytes: Buffer, from: number): number {
     while (inString[bytes[at]!] === 1) at++;
     if (bytes[at] !== backslash || bytes[at + 1]! < 0x20) return at;
   }
+}
+
+/** The fewest bytes that the inside of a string can take in a line, which has no escape that it does not need. */
+export function fewestBytes(bytes: Buffer, start: number, end: number): number {
+  let saved = 0;
+  for (let at = start; at < end; at++) {
+    if (bytes[at] === backslash) saved += bytes[++at] === letterU ? 5 : bytes[at] === slash ? 1 : 0;
+  }
+  return end - start - saved;
 }
 
 export function endOfBareValue(bytes: Buffer, from: number): number {

@@ -120,9 +120,33 @@ function numbersOf(columns: ColumnIdentity[]): number[] {
   return columns.map(({ number }) => number);
 }
 
-/** The columns that changes after the position `stored` may have had, before the table's present ones. */
-export function olderColumns(earlier: TableShape, stored: Lsn): ColumnIdentity[][] {
-  const last = earlier.columns.map(({ number, name, type, modifier }) => ({ number, name, type, modifier }));
-  const still = stored < earlier.position ? earlier.older : [];
-  return [last, ...still.filter((columns) => !sameJson(columns, last))];
+/** The shape without those older columns that no change after the position `stored` can have. */
+export function shapeAfter(shape: TableShape, stored: Lsn): TableShape {
+  return stored < shape.position ? shape : { ...shape, older: [] };
+}
+
+/** The columns that changes may have had before the shape that follows this one. */
+export function olderColumns({ columns, older }: TableShape): ColumnIdentity[][] {
+  const last = columns.map(({ number, name, type, modifier }) => ({ number, name, type, modifier }));
+  return [last, ...older.filter((others) => !sameJson(others, last))];
+}
+
+/**
+ * Whether a change that seems to have the columns `seeming` could as well have had others, given the lists of columns
+ * that the table has had. A column may have had any name in between, so where one came and one went, only types tell.
+ */
+export function hasRival(seeming: ColumnIdentity[], [now, ...older]: ColumnIdentity[][], inAnyOrder: boolean): boolean {
+  const has = (columns: ColumnIdentity[], { number }: ColumnIdentity): boolean => numbersOf(columns).includes(number);
+  const all = [...new Map([now!, ...older].flat().map((column) => [column.number, column])).values()];
+  const hasCome = (column: ColumnIdentity): boolean => !has(older.at(-1) ?? now!, column);
+  const hasGone = (column: ColumnIdentity): boolean => !has(now!, column);
+  if (!all.some(hasCome) || !all.some(hasGone)) return false;
+  // For each length, in how many ways the columns so far give the types that `seeming` begins with.
+  let ways = [1, ...seeming.map(() => 0)];
+  for (const column of all.sort((one, other) => one.number - other.number)) {
+    const mayLack = hasCome(column) || hasGone(column);
+    const fits = (length: number): boolean => length > 0 && printsAlike(column.type, seeming[length - 1]!.type);
+    ways = ways.map((count, length) => (mayLack ? count : 0) + (fits(length) ? ways[length - 1]! : 0));
+  }
+  return inAnyOrder || ways.at(-1)! > 1;
 }

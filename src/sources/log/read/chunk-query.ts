@@ -34,7 +34,9 @@ interface Selection {
   columns: Column[];
   /** An expression that tells a person where a row is. */
   place: Fragment;
-  /** An aggregate over `place`. */
+  /** An expression that tells the versions of a row apart. */
+  version?: Fragment;
+  /** An aggregate over `place` and `version`. */
   summary?: Fragment;
   /** An exported snapshot to read under. */
   snapshot?: string;
@@ -50,15 +52,35 @@ const queryCanceled = "57014";
 export class ChunkQuery {
   /** How many rows the next selection may have. */
   limit = rowsPerChunk.first;
-  /** The last chunk was so small that the next may be read while it is being written. */
-  isLight = true;
   readonly #context: CaptureContext;
   readonly #table: CapturedTable;
   #timeLimit = milliseconds.statement;
+  /** The last chunk was so small that the next may be read while it is being written. */
+  #isLight = true;
 
   constructor(context: CaptureContext, table: CapturedTable) {
     this.#context = context;
     this.#table = table;
+  }
+
+  /** Gives the chunks from the place `first` on, and closes each. The source reads the next while the caller has one. */
+  async *chunks<Place, Read extends { next: Place | undefined; close?(): void }>(
+    first: Place,
+    open: (place: Place) => Promise<Read>,
+  ): AsyncGenerator<Read> {
+    let [chunk, ahead]: [Read | undefined, Promise<Read> | undefined] = [undefined, undefined];
+    try {
+      for (let place: Place | undefined = first; place !== undefined; place = chunk.next) {
+        chunk = await (ahead ?? open(place));
+        ahead = chunk.next !== undefined && this.#isLight ? open(chunk.next) : undefined;
+        ahead?.catch(() => {});
+        yield chunk;
+        chunk.close?.();
+      }
+    } finally {
+      chunk?.close?.();
+      (await ahead?.catch(() => undefined))?.close?.();
+    }
   }
 
   /** Gives nothing if the selection was too much for one chunk. `limit` is lower then. */
@@ -76,7 +98,7 @@ export class ChunkQuery {
     if (count > 1 && bytes > 4 * usualBytes) return this.#shrink(usualBytes / bytes);
     const factor = Math.min(4, usualBytes / Math.max(bytes, 1), milliseconds.usual / Math.max(took, 1));
     this.limit = Math.min(Math.ceil(this.limit * factor), rowsPerChunk.most);
-    [this.isLight, this.#timeLimit] = [bytes <= 2 * usualBytes, milliseconds.statement];
+    [this.#isLight, this.#timeLimit] = [bytes <= 2 * usualBytes, milliseconds.statement];
     const rows = count === 0 ? [] : offHeap(lines).split("\n");
     return { rows, summary, shows: parseVisibility(snapshot), position: parseLsn(lsn) };
   }
@@ -93,7 +115,7 @@ export class ChunkQuery {
    * are put aside in a setting of the session, and are sent only after the commit. The table's structure is looked up
    * last: if that is still as described, it was so during the read.
    */
-  #statements({ from, columns, place, summary, snapshot }: Selection): Fragment {
+  #statements({ from, columns, place, version, summary, snapshot }: Selection): Fragment {
     const { connection } = this.#context;
     const { source, description } = this.#table;
     const bindings = bindSlots({ source, relation: description.relation }, columns);
@@ -112,7 +134,8 @@ export class ChunkQuery {
         select count(*)::integer, string_agg(line, E'\n') as lines, coalesce(sum(octet_length(line)), 0)::float as bytes,
                min(place::text) filter (where line is null or octet_length(line) > ${sql.lit(longestTuple)}) as "tooLarge",
                (${summary ?? sql`null`})::text as summary
-        from (select case when ${fits} then ${line} end as line, ${place} as place from ${from} offset 0) as rows
+        from (select case when ${fits} then ${line} end as line, ${place} as place, ${version ?? sql`null`} as version
+              from ${from} offset 0) as rows
       ) as chunk;
       commit;
       begin; set local jit = off; select ${structureOf(description.table)} as structure, ${endOfLog} as lsn; commit;

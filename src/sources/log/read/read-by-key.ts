@@ -59,20 +59,10 @@ class KeyRead {
     this.#rowsRead = table.stored.rows_read;
   }
 
-  /** The source reads the next chunk while this one is being written. */
   async run(first: KeyStep): Promise<void> {
-    let ahead: Promise<OpenChunk> | undefined;
-    try {
-      for (let step: KeyStep | undefined = first; step; ) {
-        const open: OpenChunk = await (ahead ?? this.#open(step));
-        ahead = open.next && this.#query.isLight ? this.#open(open.next) : undefined;
-        ahead?.catch(() => {});
-        await this.#write(step, open).finally(open.close);
-        await failpoint("chunk-written", this.#table.source);
-        step = open.next;
-      }
-    } finally {
-      (await ahead?.catch(() => undefined))?.close();
+    for await (const chunk of this.#query.chunks(first, (step) => this.#open(step))) {
+      await this.#write(first, chunk);
+      await failpoint("chunk-written", this.#table.source);
     }
   }
 

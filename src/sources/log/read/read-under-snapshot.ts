@@ -12,24 +12,22 @@ import { keysAfter } from "../../../store/queue/read-state.ts";
 import { writeToQueue } from "../../../store/queue/write/queue-writer.ts";
 import { takeSlot, untilAborted } from "../../abortable.ts";
 import { inSession, type SourceConnection, sourceFailure } from "../../connections/source-session.ts";
-import { type Fragment, literal } from "../../table/column-sql.ts";
 import { readPostings } from "../../table/read-table.ts";
-import { digestSql, rowIdField, splitRowId } from "../../table/row-ids.ts";
+import { splitRowId } from "../../table/row-ids.ts";
 import type { CaptureContext } from "../capture-context.ts";
 import type { Part } from "../catalog/describe-table.ts";
 import { Outdated } from "../error-policy.ts";
 import { failpoint } from "../failpoints.ts";
 import { currentPosition, parseVisibility, type Visibility, withoutTimeLimits } from "../source-transactions.ts";
 import type { CapturedTable } from "../tables/captured-table.ts";
-import { stepsOf } from "../tables/table-state.ts";
+import { type PagesRead, type Step, stepsOf, type TableState } from "../tables/table-state.ts";
 import type { StoredTable } from "../tables/table-store.ts";
 import { storedCopies } from "../write/complete-rows.ts";
-import { ChunkQuery, encodeRows } from "./chunk-query.ts";
+import { encodeRows } from "./chunk-query.ts";
+import { PageReader, rowsOfPart } from "./page-reader.ts";
 import { advance, ChunkWriter, inBatches } from "./read-progress.ts";
 import { type RowCount, RowCounts } from "./row-counts.ts";
 
-/** A range of so many pages is read quickly even if none of them has a row. */
-const pagesPerChunk = 4096;
 const keysPerCommit = 5000;
 /** The source ends the snapshot if this process stalls, so that it does not hold back vacuum for ever. */
 const holding = { pingMilliseconds: 5000, idleSeconds: 30 };
@@ -44,27 +42,28 @@ export async function readUnderSnapshot(context: CaptureContext, table: Captured
   const holder = connection.db.newClient().on("error", () => {});
   const ping = (): Promise<boolean> => holder.query("select").then(Boolean, () => false);
   const stopPinging = repeat(holding.pingMilliseconds, sources.log, "holding a snapshot", ping);
-  let [counts, isHeld]: [RowCounts | undefined, boolean] = [undefined, false];
+  let isHeld = false;
   try {
-    const pass = await nextToken(sources.db.sql);
+    const [step] = stepsOf(table.state);
+    const done = step?.do === "snapshot" ? step.done : undefined;
+    const token = await nextToken(sources.db.sql);
     const served = { answered: table.asked, writes: table.unloggedWrites };
     await untilAborted(holder.connect(), signal).catch((error) => {
       throw sourceFailure(connection, "does not answer", error);
     });
     const exporting = exportSnapshot(connection, holder);
-    counts = new RowCounts(
-      table.source,
-      pass,
-      exporting.then(({ shows }) => shows),
-    );
+    const shows = exporting.then((snapshot) => snapshot.shows);
+    const counts = new RowCounts(table.source, done?.pass ?? token, token, shows);
     table.counts = counts;
     const { name } = await untilAborted(exporting, signal);
-    const read = new SnapshotRead(context, table, counts);
+    const read = new SnapshotRead(context, table, counts, name);
     isHeld = true;
-    await read.scan(name);
+    await read.scan(done);
     isHeld = false;
     await holder.end();
     await read.finish(served);
+    table.counts = undefined;
+    await untilAborted(counts.clear(sources.db, "<="), signal);
   } catch (error) {
     throw isHeld && !signal.aborted && !(await ping()) ? new Outdated() : error;
   } finally {
@@ -72,7 +71,6 @@ export async function readUnderSnapshot(context: CaptureContext, table: Captured
     stopPinging();
     void holder.end();
     leave();
-    if (counts && !signal.aborted) await untilAborted(counts.clear(sources.db), signal);
   }
 }
 
@@ -90,38 +88,40 @@ async function exportSnapshot(
   return { name, shows: parseVisibility(snapshot) };
 }
 
-interface PageChunk {
-  rows: string[];
-  /** The place after which the next chunk begins, if the table goes on. */
-  next: string | undefined;
-}
-
 class SnapshotRead {
   readonly #context: CaptureContext;
   readonly #table: CapturedTable;
   readonly #counts: RowCounts;
-  readonly #query: ChunkQuery;
+  readonly #pages: PageReader;
   readonly #writer: ChunkWriter;
   readonly #hasRowIds: boolean;
   #rowsRead = 0;
 
-  constructor(context: CaptureContext, table: CapturedTable, counts: RowCounts) {
+  constructor(context: CaptureContext, table: CapturedTable, counts: RowCounts, snapshot: string) {
     this.#context = context;
     this.#table = table;
     this.#counts = counts;
-    this.#query = new ChunkQuery(context, table);
+    this.#pages = new PageReader(context, table, snapshot);
     this.#writer = new ChunkWriter(table);
     this.#hasRowIds = hasRowIds(table.source.definition);
   }
 
-  async scan(snapshot: string): Promise<void> {
-    const { connection, stored, signal } = this.#context;
+  async scan(done: PagesRead | undefined): Promise<void> {
+    const { sources, connection, stored, signal } = this.#context;
+    const { source, description } = this.#table;
     // Once the log is here, every change that the snapshot shows has been stored.
     await stored.reach(await currentPosition(connection, signal), signal);
-    for (const part of this.#table.description.parts) {
-      if (part.relkind === "r") await this.#scanPages(part, snapshot);
-      if (part.relkind === "f") await this.#scanForeign(part);
+    if (done) await this.#requireUnchanged(done);
+    else await untilAborted(this.#counts.clear(sources.db, "<"), signal);
+    this.#rowsRead = done?.rows ?? 0;
+    let checksum = BigInt(done?.checksum ?? 0);
+    for await (const { rows, part, last, sum } of this.#pages.after(done)) {
+      await untilAborted(failpoint("chunk-read", source), signal);
+      checksum += sum;
+      const now = { pass: this.#counts.pass, part, last, rows: this.#rowsRead + rows.length, checksum: `${checksum}` };
+      await this.#store(encodeRows(this.#table, source.transferred, rows, this.#rowsRead), now);
     }
+    for (const part of description.parts) if (part.relkind === "f") await this.#scanForeign(part);
   }
 
   /** Deletes what the table no longer has, and goes on to the next step. */
@@ -138,74 +138,44 @@ class SnapshotRead {
         const deletes = this.#deletesAmong(queue.trx, keys);
         const counts = await writeToQueue(queue, table.source, (writer) => writer.apply(deletes, "row"));
         [after, isDone] = [keys.at(-1) ?? null, keys.length < keysPerCommit];
-        if (!isDone) return this.#doubtAfter(counts);
+        if (!isDone) return { state: this.#stateAfter(counts, stepsOf(table.state)) };
         const state = await advance(queue.trx, table, later);
         return { ...served, state, rows_read: this.#rowsRead, compared_at: queue.now };
       });
     }
   }
 
-  /** The source reads the next chunk while this one is being written. */
-  async #scanPages(part: Part, snapshot: string): Promise<void> {
-    const { source } = this.#table;
-    let ahead: Promise<PageChunk> | undefined;
-    for (let after: string | undefined = "(0,0)"; after !== undefined; ) {
-      const { rows, next }: PageChunk = await (ahead ?? this.#readAfter(part, snapshot, after));
-      ahead = next !== undefined && this.#query.isLight ? this.#readAfter(part, snapshot, next) : undefined;
-      ahead?.catch(() => {});
-      await untilAborted(failpoint("chunk-read", source), this.#context.signal);
-      await this.#store(encodeRows(this.#table, source.transferred, rows, this.#rowsRead));
-      after = next;
-    }
-  }
-
-  async #readAfter(part: Part, snapshot: string, after: string): Promise<PageChunk> {
-    const { limit } = this.#query;
-    const endPage = Number.parseInt(after.slice(1), 10) + pagesPerChunk;
-    const end = `(${endPage},0)`;
-    const from = this.#rowsOf(
-      part,
-      sql`where ctid > ${literal(after)} and ctid < ${literal(end)} limit ${sql.lit(limit)}`,
-    );
-    const pages = sql`pg_relation_size(${sql.lit(part.oid)}) / current_setting('block_size')::integer`;
-    const summary = sql`concat(${pages}, ' ', max(place))`;
-    const columns = this.#table.source.transferred;
-    const read = await this.#query.read({ from, columns, place: sql`ctid`, summary, snapshot });
-    if (!read) return this.#readAfter(part, snapshot, after);
-    const [pageCount, last] = read.summary!.split(" ");
-    if (read.rows.length === limit) return { rows: read.rows, next: last };
-    return { rows: read.rows, next: endPage < Number(pageCount) ? end : undefined };
+  /** A snapshot ends with its session. The rest may be read under another, if the rows that were read are just the same in it. */
+  async #requireUnchanged(done: PagesRead): Promise<void> {
+    const isOvertaken = await this.#counts.isOvertaken(this.#context.sources.db.sql);
+    if (!isOvertaken && `${await this.#pages.checksumUpTo(done)}` === done.checksum) return;
+    const { state } = this.#table;
+    await this.#table.save(this.#context, async () => ({ state: { ...state, steps: this.#stepsAt(undefined) } }));
+    throw new Outdated();
   }
 
   /** A foreign table has neither pages nor our snapshot, so it is read in one statement. */
   #scanForeign(part: Part): Promise<void> {
     const { source, description } = this.#table;
     return inSession(this.#context.connection, "read", this.#context.signal, async (session) => {
-      const [table, from] = [{ session, source, relation: description.relation }, this.#rowsOf(part, sql``)];
+      const [table, from] = [
+        { session, source, relation: description.relation },
+        rowsOfPart(this.#table, part, sql`*`, sql``),
+      ];
       for await (const postings of readPostings(table, source.transferred, from, postingsPerBatch))
-        await this.#store(postings);
+        await this.#store(postings, undefined);
     });
   }
 
-  /** Without a key, each row has its digest in place of its id. */
-  #rowsOf({ schema, name }: Part, range: Fragment): Fragment {
-    const rows = sql`only ${sql.id(schema, name)} as source ${range}`;
-    if (!this.#hasRowIds) return rows;
-    const digest = digestSql(this.#table.description.columns);
-    return sql`(select ctid, *, ${digest} as ${sql.id(rowIdField.name)} from ${rows}) as source`;
-  }
-
-  async #store(read: Posting[]): Promise<void> {
+  async #store(read: Posting[], done: PagesRead | undefined): Promise<void> {
     if (read.length === 0) return;
     const copies = new Map<string, number>();
     for (const { key } of read) copies.set(key, (copies.get(key) ?? 0) + 1);
     await this.#table.save(this.#context, async (queue) => {
       const totals = await this.#counts.add(queue.trx, copies, false);
       const postings = this.#hasRowIds ? numbered(read, copies, totals) : this.#unlessNewer(read, totals);
-      return {
-        ...this.#doubtAfter(await this.#writer.write(queue, postings)),
-        rows_read: this.#rowsRead + read.length,
-      };
+      const state = this.#stateAfter(await this.#writer.write(queue, postings), this.#stepsAt(done));
+      return { state, rows_read: this.#rowsRead + read.length };
     });
     this.#rowsRead += read.length;
     await failpoint("chunk-written", this.#table.source);
@@ -239,10 +209,13 @@ class SnapshotRead {
   }
 
   /** An update arrives as a create now and a delete later, so a comparison that finds a difference puts the table in doubt. */
-  #doubtAfter({ created, updated, deleted }: Counts): Partial<StoredTable> {
-    const { state } = this.#table;
-    const isInDoubt = state.name === "comparing" && created + updated + deleted > 0;
-    return isInDoubt ? { state: { name: "reading", steps: state.steps } } : {};
+  #stateAfter({ created, updated, deleted }: Counts, steps: Step[]): TableState {
+    const name = this.#table.state.name as "reading" | "comparing" | "failed";
+    return { name: name === "comparing" && created + updated + deleted > 0 ? "reading" : name, steps };
+  }
+
+  #stepsAt(done: PagesRead | undefined): Step[] {
+    return [{ do: "snapshot", ...(done && { done }) }, ...stepsOf(this.#table.state).slice(1)];
   }
 }
 

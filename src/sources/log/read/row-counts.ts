@@ -3,6 +3,8 @@ import type { DataSource } from "../../../core/model/datasource.ts";
 import { hasRowIds } from "../../../core/model/source-settings.ts";
 import { textArray } from "../../../store/db/binary-values.ts";
 import type { Database, Sql } from "../../../store/db/database.ts";
+import { newToken } from "../../../store/db/lease.ts";
+import type { Fragment } from "../../table/column-sql.ts";
 import { splitRowId } from "../../table/row-ids.ts";
 import type { Visibility } from "../source-transactions.ts";
 import type { Tuple, TupleEncoder } from "../stream/tuple.ts";
@@ -20,20 +22,23 @@ export interface RowCount {
  * less the newer deletes. At the end, the state must hold just what is counted.
  */
 export class RowCounts {
+  /** Keeps the counts of a read apart from those of one that was given up. */
+  readonly pass: number;
   readonly #source: DataSource;
-  /** Keeps the counts of an instance that has lost its lease apart from those of its successor. */
-  readonly #pass: number;
-  readonly #snapshot: Promise<Visibility | undefined>;
+  readonly #snapshot: number;
+  readonly #shows: Promise<Visibility | undefined>;
 
-  constructor(source: DataSource, pass: number, snapshot: Promise<Visibility>) {
+  /** Both numbers are tokens. They differ once the read has gone on under a later snapshot. */
+  constructor(source: DataSource, pass: number, snapshot: number, shows: Promise<Visibility>) {
+    this.pass = pass;
     this.#source = source;
-    this.#pass = pass;
-    this.#snapshot = snapshot.catch(() => undefined);
+    this.#snapshot = snapshot;
+    this.#shows = shows.catch(() => undefined);
   }
 
   /** Belongs in the transaction that stores the changes, whose rows must have their ids. */
   async noteChanges(trx: Sql, encoder: TupleEncoder, changes: TableChange[]): Promise<void> {
-    const shows = await this.#snapshot;
+    const shows = await this.#shows;
     const net = new Map<string, number>();
     const note = (tuple: Tuple | undefined, step: number): void => {
       if (tuple === undefined) return;
@@ -55,32 +60,51 @@ export class RowCounts {
 
   /** Gives the new totals. */
   async add(trx: Sql, copies: Map<string, number>, isNewer: boolean): Promise<Map<string, RowCount>> {
+    const given = sql`unnest(${`{${[...copies.values()]}}`}::integer[])`;
     const { rows } = await sql<RowCount & { key: string }>`
-      insert into odp.log_counts as known
-      select ${this.#source.id}::integer, ${this.#pass}::bigint, unnest(${textArray([...copies.keys()])}),
-             unnest(${`{${[...copies.values()]}}`}::integer[]), ${isNewer}::boolean
+      insert into odp.log_counts as known (datasource_id, pass, key, copies, snapshot, newer_copies)
+      select ${this.#source.id}::integer, ${this.pass}::bigint, unnest(${textArray([...copies.keys()])}),
+             ${isNewer ? sql`0, ${this.#snapshot}::bigint, ${given}` : sql`${given}, null, 0`}
       on conflict (datasource_id, pass, key) do update
-        set copies = known.copies + excluded.copies, is_newer = known.is_newer or excluded.is_newer
-      returning key, copies, is_newer as "isNewer"`.execute(trx);
+        set copies = known.copies + excluded.copies, snapshot = coalesce(excluded.snapshot, known.snapshot),
+            newer_copies = ${this.#newerCopies} + excluded.newer_copies
+      returning key, copies + ${this.#newerCopies} as copies, ${this.#isNewer} as "isNewer"`.execute(trx);
     return new Map(rows.map((row) => [row.key, row]));
   }
 
   /** The copies of those keys that are counted. */
   async lookUp(trx: Sql, keys: string[]): Promise<Map<string, number>> {
     const { rows } = await sql<{ key: string; copies: number }>`
-      select key, copies from odp.log_counts
-      where datasource_id = ${this.#source.id} and pass = ${this.#pass} and key = any(${textArray(keys)})`.execute(trx);
+      select key, copies + ${this.#newerCopies} as copies from odp.log_counts as known
+      where datasource_id = ${this.#source.id} and pass = ${this.pass} and key = any(${textArray(keys)})
+        and (copies > 0 or ${this.#isNewer})`.execute(trx);
     return new Map(rows.map(({ key, copies }) => [key, copies]));
   }
 
-  /** Also removes what reads that were broken off have left. */
-  async clear(db: Database): Promise<void> {
-    await db.longWrites(() =>
-      db.sql
-        .deleteFrom("log_counts")
-        .where("datasource_id", "=", this.#source.id)
-        .where("pass", "<=", this.#pass)
-        .execute(),
-    );
+  /** Whether the log may have taken a row out of the state that this pass has counted. */
+  async isOvertaken(db: Sql): Promise<boolean> {
+    const { rows } = await sql`
+      select from odp.log_tables where datasource_id = ${this.#source.id} and overtaken > ${this.pass}`.execute(db);
+    return rows.length > 0;
   }
+
+  /** Removes the counts of the passes before this one, or up to it. */
+  async clear(db: Database, passes: "<" | "<="): Promise<void> {
+    const counts = db.sql.deleteFrom("log_counts").where("datasource_id", "=", this.#source.id);
+    await db.longWrites(() => counts.where("pass", passes, this.pass).execute());
+  }
+
+  /** Changes that were noted for an earlier snapshot count no more, since this one shows them. */
+  get #isNewer(): Fragment {
+    return sql`known.snapshot is not distinct from ${this.#snapshot}::bigint`;
+  }
+
+  get #newerCopies(): Fragment {
+    return sql`case when ${this.#isNewer} then known.newer_copies else 0 end`;
+  }
+}
+
+/** Belongs in each transaction that updates or deletes rows of a table that is being read, also while no snapshot is held. */
+export async function noteOvertaken(trx: Sql, { id }: DataSource): Promise<void> {
+  await trx.updateTable("log_tables").set({ overtaken: newToken }).where("datasource_id", "=", id).execute();
 }

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import pg from "pg";
 import { textSettings } from "../../../core/types/postgres-mapping.ts";
+import { toldPid } from "../../../store/postgres/client.ts";
 import { untilAborted } from "../../abortable.ts";
 import { type SourceConnection, sourceFailure } from "../../connections/source-session.ts";
 import type { Wakeup } from "../capture-context.ts";
@@ -51,7 +52,7 @@ export class LogStream {
 
   /** The process that serves the stream. */
   get pid(): number | null {
-    return (this.#client as unknown as { processID: number | null }).processID;
+    return toldPid(this.#client);
   }
 
   /** Postgres first waits for the writing transactions that are open, in any database. A temporary slot ends with the connection. */

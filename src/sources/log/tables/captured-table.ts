@@ -17,7 +17,7 @@ import { failpoint } from "../failpoints.ts";
 import type { Chunk } from "../read/chunk.ts";
 import type { RowCounts } from "../read/row-counts.ts";
 import type { ChangeReader } from "../write/change-reader.ts";
-import { nextTask, type Step, type TableState, type Task } from "./table-state.ts";
+import { nextTask, type Step, stepsOf, type TableState, type Task } from "./table-state.ts";
 import { type StoredTable, storeTable } from "./table-store.ts";
 
 /** Work that repeats takes about a tenth of the time, and still comes round once a minute. */
@@ -53,6 +53,13 @@ export class CapturedTable {
 
   get description(): TableDescription {
     return this.reader!.description;
+  }
+
+  /** It is in a read under one snapshot, or has one ahead. */
+  get readsPages(): boolean {
+    return stepsOf(this.state).some(
+      (step) => step.do === "snapshot" || (step.do === "scan" && !this.description.readsInChunks),
+    );
   }
 
   /** Postgres's count of the writes that the log lacks. */

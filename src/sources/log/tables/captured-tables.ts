@@ -5,7 +5,7 @@ import { inSession } from "../../connections/source-session.ts";
 import type { CaptureContext } from "../capture-context.ts";
 import { inspectTables } from "../catalog/inspect-tables.ts";
 import { membershipIn, type Publications } from "../catalog/publications.ts";
-import { effectOf, olderColumns } from "../catalog/table-shape.ts";
+import { effectOf, olderColumns, shapeAfter } from "../catalog/table-shape.ts";
 import { blameFor, isRedefinition, Outdated } from "../error-policy.ts";
 import { withFill } from "../read/fill-defaults.ts";
 import { restartRead } from "../read/read-progress.ts";
@@ -113,7 +113,7 @@ export class CapturedTables {
   async #reshape(table: CapturedTable): Promise<void> {
     const context = this.#context;
     const { state, membership } = table.stored;
-    const earlier = table.stored.shape!;
+    const earlier = shapeAfter(table.stored.shape!, context.stored.position);
     const hasFollowed = table.source.version === earlier.version;
     const { description, shape } = await describeAnew(context, table);
     const { coverage, inspection, columns, parts } = description;
@@ -123,7 +123,7 @@ export class CapturedTables {
       return;
     }
 
-    shape.older = olderColumns(earlier, context.stored.position);
+    shape.older = olderColumns(earlier);
     const effect = effectOf(earlier, shape, {
       hasFollowed,
       hasPartitions: parts.length > 1,

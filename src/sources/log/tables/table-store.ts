@@ -7,7 +7,10 @@ import { comparison, soundStates, type TableState, takesChanges } from "./table-
 
 /** A row of `log_tables`, without the columns that others write. */
 export interface StoredTable
-  extends Omit<Selectable<Tables["log_tables"]>, "state" | "shape" | "asked" | "behind_since" | "waiting_for"> {
+  extends Omit<
+    Selectable<Tables["log_tables"]>,
+    "state" | "shape" | "asked" | "behind_since" | "waiting_for" | "overtaken"
+  > {
   state: TableState;
   shape: TableShape | null;
 }

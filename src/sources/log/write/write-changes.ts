@@ -6,6 +6,7 @@ import { missingKeys } from "../../compare-rows.ts";
 import { inSession } from "../../connections/source-session.ts";
 import type { CaptureContext } from "../capture-context.ts";
 import { fillOf, patchesFor } from "../read/fill-defaults.ts";
+import { noteOvertaken } from "../read/row-counts.ts";
 import { unchanged } from "../stream/tuple.ts";
 import type { CapturedTable } from "../tables/captured-table.ts";
 import type { ChangeReader, TableChange } from "./change-reader.ts";
@@ -37,6 +38,7 @@ export function writeChanges(
       await fillFirst(target, run);
       await writeRows(target, await matchWithRead(queue, table, run));
     };
+    if (table.readsPages && changes.some(({ kind }) => kind !== "insert")) await noteOvertaken(queue.trx, table.source);
     let next = 0;
     for (const [at, { kind }] of changes.entries()) {
       if (kind !== "truncate") continue;

@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { createdLines, storedChange } from "../../../core/model/change.ts";
+import { createdLines, storedCreates } from "../../../core/model/change.ts";
 import type { DataSource } from "../../../core/model/datasource.ts";
 import { hasCode } from "../../../core/model/errors.ts";
 import { between } from "../../../core/model/pointer.ts";
@@ -53,8 +53,7 @@ async function convertUnits(
   const ours = sql<boolean>`datasource_id = ${source.id} and snapshot_id = ${queueItself}`;
   const units = trx.selectFrom("units").select(["end_position", "data"]).where(ours).orderBy("end_position").limit(1);
   for (let unit = await units.executeTakeFirst(); unit; ) {
-    const changes = createdLines(unit.data).map((line) => storedChange({ after: translate(line).line }));
-    const data = Buffer.from(changes.join(""));
+    const data = Buffer.from(storedCreates(createdLines(unit.data).map((line) => translate(line).line)));
     await trx
       .updateTable("units")
       .set({ data, bytes: data.length, version: source.version })

@@ -1,4 +1,5 @@
-import { type Change, storedChange, storedPieces } from "../../../core/model/change.ts";
+import { type Change, storeChange } from "../../../core/model/change.ts";
+import type { Line } from "../../../core/types/line.ts";
 
 export const unitChanges = 1000;
 export const unitBytes = 1024 * 1024;
@@ -17,15 +18,17 @@ export interface PackedUnit {
 export function packUnits(changes: Change[]): PackedUnit[] {
   const units: PackedUnit[] = [];
   let unit: PackedUnit | undefined;
+  const add = (mark: string, line: Line): void => {
+    unit!.length += line.length + 2;
+    if (line.length < unitBytes) unit!.pieces[unit!.pieces.length - 1] += `${mark}${line}\n`;
+    else unit!.pieces.push(mark, line, "\n");
+  };
   for (const change of changes) {
     if (!unit || unit.changes === unitChanges || unit.length >= unitBytes) {
       unit = { pieces: [""], length: 0, changes: 0, updates: 0, deletes: 0 };
       units.push(unit);
     }
-    const text = storedChange(change);
-    unit.length += text.length;
-    if (text.length < unitBytes) unit.pieces[0] += text;
-    else unit.pieces.push(...storedPieces(change));
+    storeChange(change, add);
     unit.changes++;
     if (change.after === undefined) unit.deletes++;
     else if (change.before !== undefined) unit.updates++;
