@@ -22,7 +22,7 @@ update log_tables set
     else '{"name": "reading", "steps": [{"do": "scan", "after": null}, {"do": "sweep", "after": null}, {"do": "reread"}]}'
   end::json,
   shape = json_build_object(
-    'structure', '', 'storage', '', 'files', '', 'version', 0, 'position', 0, 'fields', '{}'::json, 'older', '[]'::json,
+    'structure', '', 'storage', '', 'files', '', 'definition', '', 'position', 0, 'fields', '{}'::json, 'older', '[]'::json,
     'columns', columns, 'lastNumber', coalesce((columns -> -1 ->> 'number')::integer, 0)),
   membership = split_part(coalesce(fingerprint, ''), ' ', 3),
   answered = asked,

@@ -96,4 +96,7 @@ export async function forgetExtractions(trx: Sql, datasourceId: number): Promise
   for (const table of ["extractions", "extracted_rows", "log_rereads", "log_counts", "source_failures"] as const) {
     await trx.deleteFrom(table).where("datasource_id", "=", datasourceId).execute();
   }
+  await sql`
+    update odp.log_tables set state = '{"name": "preparing"}', behind_since = coalesce(behind_since, now())
+    where datasource_id = ${datasourceId}`.execute(trx);
 }

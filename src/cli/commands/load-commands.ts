@@ -33,6 +33,12 @@ export function withLoadOptions(command: Command): Command {
     .addOption(format.choices(["ndjson", "csv", "parquet"]))
     .option("--follow", "go on with each change as it happens")
     .option("--wait <seconds>", "how often to ask a source that is not pushed (default: 15)", wholeNumber(1, 240))
+    .option(
+      "--gather-seconds <seconds>",
+      "the least time between a follower's rounds (default: 60 for a folder, else 0)",
+      wholeNumber(0, 86_400),
+    )
+    .option("--gather-rows <rows>", "waiting changes that start a round sooner (default: 100000)", wholeNumber(1, 1e9))
     .option("--subscriber <name>", "for the first run (default: odp-load)")
     .option("--process <name>", "for the first run (default: made from the target's name)")
     .option("--package-size <changes>", "(default: 10000)", wholeNumber(1, 1_000_000))

@@ -38,6 +38,13 @@ const tableColumns: Columns<ReplicatedTable> = {
   remark: (table) => table.error ?? describeActivity(table),
 };
 
+const subscriberColumns: Columns<Replication["subscribers"][number]> = {
+  subscriber: ({ subscriber }) => subscriber,
+  subscriptions: ({ subscriptions }) => subscriptions,
+  lag: ({ lagSeconds }) => seconds(lagSeconds),
+  failure: ({ failures: [first] }) => first && `${first.datasource}: ${first.detail}`,
+};
+
 const connectionColumns: Columns<Connection> = {
   name: ({ name }) => name,
   answers: ({ answers }) => answers,
@@ -59,6 +66,7 @@ export function replicateCommand(): Command {
     .option("--force", "let other patterns delete DataSources that have subscriptions")
     .option("--to <target>", "also load it into a postgres:// address, or a folder")
     .option("--schema <name>", "put all tables there (default: each in the schema that it has in the source)")
+    .option("--keep-going", "let the others go on without a table that fails or a row that the target rejects")
     .option("--replace", "let an init replace a table's rows where no delta can go on");
   return withLoadOptions(command).action(async (connection, options) =>
     (await import("../load/run-replication.ts")).replicate(connection, options),
@@ -96,6 +104,7 @@ function show(): Command {
         Error: replication.error,
       }),
       replication.tables.length > 0 ? table(replication.tables, tableColumns) : "No table matches yet.",
+      replication.subscribers.length > 0 ? table(replication.subscribers, subscriberColumns) : "",
     ]);
   });
 }

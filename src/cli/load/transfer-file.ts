@@ -20,6 +20,8 @@ const transferFile = z
     initialData: z.boolean(),
     follow: z.boolean(),
     wait: z.int().min(1).max(240),
+    gatherSeconds: z.int().min(0).max(86_400),
+    gatherRows: z.int().min(1),
     selection,
     fields: fieldList,
     subscriber: z.string(),

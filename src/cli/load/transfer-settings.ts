@@ -9,6 +9,9 @@ export interface Settings extends Omit<Transfer, "datasource">, ConnectionOption
   full?: boolean | undefined;
   follow?: boolean | undefined;
   wait?: number | undefined;
+  gatherSeconds?: number | undefined;
+  gatherRows?: number | undefined;
+  keepGoing?: boolean | undefined;
 }
 
 export type Flags = Partial<Omit<Settings, "datasources">> & SelectionOptions;

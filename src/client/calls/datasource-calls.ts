@@ -108,8 +108,9 @@ export class ReplicationCalls extends Topic {
     return this.call("GET /v1/replications", {}, { ...options, query });
   }
 
-  get(name: string, options?: CallOptions): Promise<Replication> {
-    return this.call("GET /v1/replications/:name", { name }, options);
+  /** With `refresh`, the provider first looks for tables that are new, renamed or dropped. */
+  get(name: string, { refresh, ...options }: CallOptions & { refresh?: boolean } = {}): Promise<Replication> {
+    return this.call("GET /v1/replications/:name", { name }, { ...options, query: { refresh } });
   }
 
   /** Defines a DataSource for each matching table, now and later. */

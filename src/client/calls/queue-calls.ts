@@ -20,6 +20,7 @@ import type {
   NewSubscription,
   Rewound,
   Subscription,
+  SubscriptionChanges,
   SubscriptionSort,
   SubscriptionStatus,
 } from "../../server/rest/contract/subscriptions.ts";
@@ -86,11 +87,7 @@ export class SubscriptionCalls extends Topic {
     return this.call("GET /v1/subscriptions/:id", { id }, options);
   }
 
-  update(
-    id: number,
-    changes: Partial<Pick<Subscription, "relevance" | "owner">>,
-    options?: CallOptions,
-  ): Promise<Subscription> {
+  update(id: number, changes: SubscriptionChanges, options?: CallOptions): Promise<Subscription> {
     return this.call("PATCH /v1/subscriptions/:id", { id }, { ...options, json: changes, repeatable: true });
   }
 

@@ -45,6 +45,11 @@ export function nextTsn(last: Tsn, now: Date): Tsn {
   return Math.max(now.getTime() * 1000, last + 1);
 }
 
+/** The age of a commit, or 0 where there is none. */
+export function secondsSince(tsn: Tsn | null, now: Date): number {
+  return tsn === null ? 0 : Math.max(0, now.getTime() - Math.floor(tsn / 1000)) / 1000;
+}
+
 /** Commits come many to a second, and formatting a date is slow. */
 let lastSecond = { number: Number.NaN, text: "" };
 

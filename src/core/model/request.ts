@@ -6,7 +6,7 @@ export const requestStatuses = ["running", "ready", "confirmed", "cancelled", "f
 export const relevances = ["low", "medium", "critical"] as const;
 
 /** What an operator should look at in a subscription. */
-export const flags = ["failing", "stalled", "unconfirmed", "expired"] as const;
+export const flags = ["failing", "load-failed", "stalled", "unconfirmed", "expired"] as const;
 export const historyRanges = ["hour", "day", "week", "month"] as const;
 
 export type Flag = (typeof flags)[number];
@@ -26,6 +26,14 @@ export interface RequestError {
   code: ErrorCode;
   detail: string;
   errors?: unknown;
+}
+
+/** Why a subscriber cannot load what it gets, in its own words. */
+export interface SubscriberFailure {
+  since: string;
+  at: string;
+  code: string;
+  detail: string;
 }
 
 /** What became of a change for one subscriber. */

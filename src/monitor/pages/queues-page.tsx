@@ -16,7 +16,7 @@ import { may, session } from "../state/session.ts";
 import { refreshAll, useLive } from "../state/use-live.ts";
 import { holdersOf, QueueBar } from "../views/queue-picture.tsx";
 import { explainFlag } from "../views/subscription-list.tsx";
-import { tableCounts } from "./replication-pages.tsx";
+import { failuresOf, tableCounts } from "./replication-pages.tsx";
 
 const attentionLimit = 5;
 
@@ -144,7 +144,7 @@ function Attention(): VNode | null {
           key={replication.name}
           path={["replications", replication.name]}
           flags={replication.flags}
-          why={replication.error ?? `Tables: ${tableCounts(replication)}.`}
+          why={replication.error ?? failuresOf(replication)[0]?.detail ?? `Tables: ${tableCounts(replication)}.`}
         >
           The replication <strong>{replication.name}</strong>
         </AttentionEntry>

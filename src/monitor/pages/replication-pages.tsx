@@ -4,7 +4,7 @@ import { withoutRoute } from "../../client/errors.ts";
 import { count, describeActivity, size } from "../../core/model/amounts.ts";
 import { fitsSearch } from "../../core/model/pattern.ts";
 import { Facts } from "../parts/facts.tsx";
-import { duration } from "../parts/format.ts";
+import { duration, moment } from "../parts/format.ts";
 import { List, SearchFilter } from "../parts/list.tsx";
 import { Faint, FlagsOrStatus, Status } from "../parts/marks.tsx";
 import { Empty, Loaded, Notice } from "../parts/notices.tsx";
@@ -27,6 +27,7 @@ export function ReplicationsPage(): VNode {
           { heading: "Status", cell: ReplicationStatus },
           { heading: "Tables", wraps: true, cell: tableCounts },
           { heading: "Lag", numeric: true, cell: lagOf },
+          { heading: "Subscribers' lag", numeric: true, optional: true, cell: subscriberLagOf },
           { heading: "Log held back", numeric: true, optional: true, cell: heldBackBy },
         ]}
         empty={
@@ -38,6 +39,8 @@ export function ReplicationsPage(): VNode {
     </Page>
   );
 }
+
+const mostFailuresShown = 5;
 
 const tableName = ({ schema, table }: ReplicatedTable): string => `${schema}.${table}`;
 const methodOf = ({ method, keyless }: ReplicatedTable): string => (keyless ? `${method}, no key` : method);
@@ -93,6 +96,23 @@ function ReplicationView({ replication }: { replication: Replication }): VNode {
           {error}
         </Notice>
       )}
+      {failuresOf(replication)
+        .slice(0, mostFailuresShown)
+        .map(({ subscriber, subscription, datasource, since, detail }) => (
+          <Notice
+            key={subscription}
+            tone="bad"
+            title={`${subscriber} has failed to load ${datasource} since ${moment(since)}`}
+          >
+            <p>{detail}</p>
+            <a href={href(["subscriptions", subscription])}>Its subscription</a>
+          </Notice>
+        ))}
+      {flags.includes("table-dropped") && (
+        <Notice tone="warn" title="The source no longer has a table that has subscriptions">
+          Its DataSource stays in case the table comes back. Exclude the table to delete it.
+        </Notice>
+      )}
       {log?.waitingFor && (
         <Notice tone="warn" title="All tables wait for a transaction in the source">
           They go on once {log.waitingFor} has ended.
@@ -105,7 +125,12 @@ function ReplicationView({ replication }: { replication: Replication }): VNode {
       )}
       <Facts
         as="figures"
-        facts={{ Tables: tableCounts(replication), Lag: lagOf(replication), "Log held back": heldBackBy(replication) }}
+        facts={{
+          Tables: tableCounts(replication),
+          Lag: lagOf(replication),
+          "Subscribers' lag": subscriberLagOf(replication),
+          "Log held back": heldBackBy(replication),
+        }}
       />
       <Facts
         as="details"
@@ -146,6 +171,20 @@ export function tableCounts({ tables }: Replication): string {
 /** Only the method `log` has a lag. */
 function lagOf({ log }: Replication): VNode | string {
   return log ? duration(log.lagSeconds * 1000) : <Faint />;
+}
+
+function subscriberLagOf({ subscribers }: Replication): VNode | string {
+  return subscribers.length > 0 ? (
+    duration(Math.max(...subscribers.map(({ lagSeconds }) => lagSeconds)) * 1000)
+  ) : (
+    <Faint />
+  );
+}
+
+type Subscriber = Replication["subscribers"][number];
+
+export function failuresOf({ subscribers }: Replication): (Subscriber["failures"][number] & { subscriber: string })[] {
+  return subscribers.flatMap(({ subscriber, failures }) => failures.map((failure) => ({ subscriber, ...failure })));
 }
 
 function heldBackBy({ log }: Replication): VNode | string {

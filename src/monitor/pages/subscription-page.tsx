@@ -16,6 +16,7 @@ import { explainFlag, PendingRows } from "../views/subscription-list.tsx";
 
 const advice = {
   failing: "It needs no new init, and goes on once an extraction succeeds.",
+  "load-failed": "The queue keeps its changes, and it goes on once the cause is gone.",
   stalled: "Get its consumer running again. If it is gone for good, end the subscription to free the rows.",
   unconfirmed: "Its consumer gets the same request when it comes back. Cancel the request to have a new one made.",
   expired: "End the subscription. Its consumer then subscribes again and starts with an init.",
@@ -43,10 +44,19 @@ function SubscriptionView({ subscription }: { subscription: SubscriptionStatus }
     >
       {may("admin") && subscription.flags.includes("failing") && <SourceFailureOf name={datasource} />}
       {subscription.flags.map((flag) => (
-        <Notice key={flag} tone={flag === "expired" ? "bad" : "warn"} title={explainFlag(flag, subscription)}>
+        <Notice
+          key={flag}
+          tone={flag === "expired" || flag === "load-failed" ? "bad" : "warn"}
+          title={explainFlag(flag, subscription)}
+        >
           {advice[flag]}
         </Notice>
       ))}
+      {subscription.initReason && (
+        <Notice tone="warn" title="Its next request is a new init">
+          {subscription.initReason}
+        </Notice>
+      )}
       <Facts
         as="figures"
         facts={{

@@ -18,6 +18,7 @@ const tones: Record<string, Tone> = {
   pending: "busy",
   starting: "busy",
   "log-held-back": "warn",
+  "table-dropped": "warn",
   stalled: "warn",
   unconfirmed: "warn",
   warning: "warn",

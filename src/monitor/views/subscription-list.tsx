@@ -128,6 +128,8 @@ export function explainFlag(flag: Flag, subscription: SubscriptionStatus): strin
   switch (flag) {
     case "failing":
       return "Its source cannot be extracted, so it gets no new changes.";
+    case "load-failed":
+      return `Has failed to load for ${duration(age(subscription.failure!.since))}: ${subscription.failure!.detail}`;
     case "stalled":
       if (status === "new" && readUpTo === null) return `Has not loaded its init for ${quiet}.`;
       return `Holds ${counted(pendingRows, "row")} and has confirmed nothing for ${quiet}.`;

@@ -37,6 +37,16 @@ export async function putDataSource(
   return define(provider, name, input, reset).finally(() => tearDownUnused(provider.sources, { name }));
 }
 
+/** Gives a DataSource a definition that its stored rows do not fit, and each of its subscriptions a new init. */
+export function restartDataSource(
+  provider: Provider,
+  name: string,
+  input: OpenDefinition,
+  reason: string,
+): Promise<DefinitionChange> {
+  return define(provider, name, input, true, reason).finally(() => tearDownUnused(provider.sources, { name }));
+}
+
 /** Tells what `putDataSource` would do, or throws what it would, as far as that shows without touching the source. */
 export async function tryDataSource(
   provider: Provider,
@@ -51,7 +61,7 @@ export async function tryDataSource(
     tried = change;
     throw new Error("A dry run stores nothing.");
   };
-  return store(provider, name, definition, reset, rollBack).catch((error) => tried ?? Promise.reject(error));
+  return store(provider, name, definition, { reset }, rollBack).catch((error) => tried ?? Promise.reject(error));
 }
 
 async function define(
@@ -59,13 +69,14 @@ async function define(
   name: string,
   input: OpenDefinition,
   reset: boolean,
+  restart?: string,
 ): Promise<DefinitionChange> {
   const { sources, scheduler } = provider;
   const { signal } = sources.background;
   const proposes = input.fields === undefined;
   const definition = await checked(provider, name, input, reset);
   await installSource(sources, name, definition);
-  const change = await store(provider, name, definition, reset);
+  const change = await store(provider, name, definition, { reset, restart });
   await noteProposed(sources.db.sql, change, proposes);
   // This notes the columns as they are, so that one that is renamed before the first extraction is recognized.
   if (proposes) await followSource(sources, change.source, signal);
@@ -92,11 +103,12 @@ function store(
   provider: Provider,
   name: string,
   definition: Definition,
-  reset: boolean,
+  { reset, restart }: { reset: boolean; restart?: string | undefined },
   beforeCommit?: (change: DefinitionChange) => void,
 ): Promise<DefinitionChange> {
   return defineDataSource(provider, name, definition, {
     reset,
+    restart,
     compare: compareWithSource,
     async onChange(trx, change) {
       if (change.effect === "data-dropped") await forgetExtractions(trx, change.source.id);

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import { Gauge, Registry } from "prom-client";
-import { between, type Pointer } from "../../core/model/pointer.ts";
+import { between, type Pointer, secondsSince } from "../../core/model/pointer.ts";
 import { readFailures } from "../../sources/failures.ts";
 import { listCaptures, logSourcesOf } from "../../sources/log/capture-store.ts";
 import { readTableStatuses } from "../../sources/log/tables/table-store.ts";
@@ -22,6 +22,8 @@ interface Lag {
   rows: number;
   /** Of the oldest change that waits. */
   oldestTsn: number | null;
+  /** The code of the failure that the subscriber has reported. */
+  cause: string | null;
 }
 
 /** Built anew for each scrape, so that ended subscriptions leave no series behind. Every instance reports the same. */
@@ -31,7 +33,7 @@ export async function readQueueMetrics({ db, clock }: Pick<Queues, "db" | "clock
   `.execute(db.sql);
   const { rows: lags } = await sql<Lag>`
     select d.name as datasource, s.id as subscription, subscriber, process,
-      ${unconfirmedRows} as rows, ${pendingTsn} as "oldestTsn"
+      ${unconfirmedRows} as rows, ${pendingTsn} as "oldestTsn", failure ->> 'code' as cause
     from odp.subscriptions as s join odp.queues as q using (datasource_id) join odp.datasources as d on d.id = s.datasource_id
   `.execute(db.sql);
 
@@ -63,10 +65,14 @@ export async function readQueueMetrics({ db, clock }: Pick<Queues, "db" | "clock
     "Age of the oldest change not yet confirmed.",
     subscriptionLabels,
   );
-  const now = clock.now().getTime();
-  for (const { rows, oldestTsn, ...labels } of lags) {
+  const loadFailed = gauge("odp_subscription_load_failed", "1 while the subscriber reports a failure.", [
+    ...subscriptionLabels,
+    "cause",
+  ]);
+  for (const { rows, oldestTsn, cause, ...labels } of lags) {
     lagRows.set(labels, rows);
-    lagSeconds.set(labels, oldestTsn === null ? 0 : Math.max(0, now - Math.floor(oldestTsn / 1000)) / 1000);
+    lagSeconds.set(labels, secondsSince(oldestTsn, clock.now()));
+    loadFailed.set({ ...labels, cause: cause ?? "" }, Number(cause !== null));
   }
   return registry;
 }

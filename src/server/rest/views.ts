@@ -25,6 +25,8 @@ export function showSubscription(subscription: Subscription): subscriptions.Subs
     process: subscription.process,
     owner: subscription.owner,
     status: isOverrun(subscription) ? "expired" : initialized ? "active" : "new",
+    initReason: subscription.init_reason,
+    failure: subscription.failure,
     relevance: subscription.relevance,
     selection: subscription.filter?.given ?? null,
     fields: subscription.fields,

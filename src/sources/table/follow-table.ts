@@ -1,29 +1,29 @@
 import type { DataSource } from "../../core/model/datasource.ts";
-import { type Definition, type FieldInput, holdsSameValues, sameJson } from "../../core/model/definition.ts";
+import { type Definition, type FieldInput, isSameForm, sameJson } from "../../core/model/definition.ts";
 import { hasCode, OdpError } from "../../core/model/errors.ts";
 import type { TableSource } from "../../core/model/source-settings.ts";
 import type { Field } from "../../core/types/field.ts";
+import { postgresType } from "../../core/types/registry.ts";
+import type { Sql } from "../../store/db/database.ts";
 import { redefineDataSource } from "../../store/queue/definitions/define-datasource.ts";
 import type { SourceSession } from "../connections/source-session.ts";
+import { forgetExtractions } from "../extraction-lease.ts";
 import { compareWith, draftOf, findFollowed, storeSeen } from "../source-definition.ts";
 import { deltaCapabilities } from "../source-kind.ts";
 import type { Sources } from "../sources.ts";
-import { proposeFields } from "./propose-fields.ts";
+import { isRetyped, proposeFields } from "./propose-fields.ts";
 import { connectionOf, type Relation, withRelation } from "./relation.ts";
 import { columnsFor } from "./source-column.ts";
 
 /** By name, the table and number of each column, which a rename leaves as they are. */
 type ColumnIds = Record<string, string>;
 
-/** No column can have this name. */
-const noColumn = "\0";
-
 /** The shape of the table against which this process last checked a version of a DataSource. */
 const checkedShapes = new WeakMap<DataSource, string>();
 
 function shapeOf({ table, columns }: Relation): string {
   const types = columns.map((column) => [column.name, column.columnID, column.dataTypeID, column.dataTypeModifier]);
-  return JSON.stringify([table?.oid, table?.notNull, types]);
+  return JSON.stringify([table?.oid, table?.notNull, table?.primaryKey, types]);
 }
 
 /** Whether `followColumns` would find nothing to do. */
@@ -33,7 +33,7 @@ export function fitsColumns(source: DataSource, relation: Relation): boolean {
 
 /**
  * Gives the DataSource as it is once its proposed fields match the table again. No change of a column ends a
- * subscription; one that the key cannot follow is refused.
+ * subscription. After one that the stored rows cannot follow, each gets a new init.
  */
 export async function followColumns(sources: Sources, source: DataSource, signal: AbortSignal): Promise<DataSource> {
   const spec = source.definition.source as TableSource;
@@ -54,6 +54,8 @@ export interface Following {
   followed: Followed;
   relation: Relation;
   fields: FieldInput[];
+  /** Why the stored rows cannot be kept. */
+  restart: string | undefined;
 }
 
 /** The first half of `followColumns`, which needs the session that described the table. */
@@ -65,17 +67,15 @@ export async function proposeFollowing(
 ): Promise<Following> {
   const pinned = source.definition.fields.map((field) => pin(field, relation));
   const stays = !followed || fitsColumns(source, relation);
-  const fields = stays ? pinned : await proposeAgain(session, relation, pinned, followed.seen as ColumnIds | null);
-  return { source, followed, relation, fields };
+  const fields = stays ? pinned : await proposeFields(session, relation, withRenames(pinned, relation, followed));
+  return { source, followed, relation, fields, restart: stays ? undefined : restartReason(source, relation, fields) };
 }
 
 /** The second half, for when that session has ended. */
 export async function storeFollowing(sources: Sources, following: Following): Promise<DataSource> {
   const { source, followed, relation, fields } = following;
   if (fitsColumns(source, relation)) return source;
-  const current = sameJson(fields, source.definition.fields)
-    ? source
-    : await redefine(sources, source, relation, fields);
+  const current = sameJson(fields, source.definition.fields) ? source : await redefine(sources, following);
   if (followed && !sameJson(followed.seen, idsOf(relation)))
     await storeSeen(sources.db.sql, source.id, idsOf(relation));
   checkedShapes.set(current, shapeOf(relation));
@@ -93,47 +93,51 @@ function idsOf({ table, columns }: Relation): ColumnIds {
   return Object.fromEntries(own.map(({ name, tableID, columnID }) => [name, `${tableID}.${columnID}`]));
 }
 
-async function proposeAgain(
-  session: SourceSession,
-  relation: Relation,
-  fields: Field[],
-  seen: ColumnIds | null,
-): Promise<FieldInput[]> {
-  const before = new Map(Object.entries(seen ?? {}));
+/** The fields with the names that their columns have now. */
+export function withRenames(fields: Field[], relation: Relation, followed: Followed): Field[] {
+  const before = new Map(Object.entries((followed?.seen ?? {}) as ColumnIds));
   const names = new Map(Object.entries(idsOf(relation)).map(([name, id]) => [id, name]));
   const renamed = fields.map((field) => ({ ...field, column: names.get(before.get(field.column!)!) ?? field.column }));
   // A column that has taken the name of a dropped one belongs to its own field.
   const moved = renamed.filter(({ column }, place) => column !== fields[place]!.column).map(({ column }) => column);
-  const kept = renamed.filter(({ column }, place) => column !== fields[place]!.column || !moved.includes(column));
-  // The key stays as it is: subscribers know their rows by it, and an extraction fails if it is no longer unique.
-  const propose = async (existing: Field[]): Promise<FieldInput[]> =>
-    (await proposeFields(session, relation, existing)).map((field) => {
-      const was = existing.find(({ name }) => name === field.name);
-      if (!was) return { ...field, key: false };
-      return was.key === field.key ? field : was;
-    });
-  const proposed = await propose(kept);
-  // The stored values of a column that got another kind of type fit it no more. It counts as dropped and added.
-  const isRetyped = (was: Field): boolean =>
-    !was.key && proposed.some((field) => field.name === was.name && !holdsSameValues(was, field));
-  if (!kept.some(isRetyped)) return proposed;
-  return propose(kept.map((field) => (isRetyped(field) ? { ...field, column: noColumn } : field)));
+  return renamed.filter(({ column }, place) => column !== fields[place]!.column || !moved.includes(column));
 }
 
-async function redefine(
-  sources: Sources,
-  source: DataSource,
-  relation: Relation,
-  fields: FieldInput[],
-): Promise<DataSource> {
+/** Gives nothing where a new init would be of no use, for want of a key. The new definition is refused then. */
+function restartReason(source: DataSource, { title, table }: Relation, fields: FieldInput[]): string | undefined {
+  const keyOf = (list: FieldInput[]): FieldInput[] => list.filter(({ key }) => key);
+  const namesOf = (list: FieldInput[]): string[] =>
+    keyOf(list)
+      .map(({ name }) => name)
+      .sort();
+  if (!sameJson(namesOf(source.columns), namesOf(fields))) {
+    const columns = keyOf(fields).map(({ name, column = name }) => column);
+    return table?.primaryKey ? newKeyReason(title, columns) : undefined;
+  }
+  const changes = fields.flatMap((field) => {
+    const was = source.findColumn(field.name);
+    if (!was || !(isRetyped(was, field) || (was.key && !isSameForm(was, field)))) return [];
+    return `the column ${field.column ?? field.name} has changed from ${postgresType(was)} to ${postgresType(field)}`;
+  });
+  return source.keyed && changes.length > 0 ? `In ${title}, ${changes.join(", and ")}.` : undefined;
+}
+
+export function newKeyReason(title: string, columns: string[]): string {
+  return columns.length > 0
+    ? `The primary key of ${title} is now (${columns.join(", ")}).`
+    : `The table ${title} has lost its primary key.`;
+}
+
+async function redefine(sources: Sources, { source, relation, fields, restart }: Following): Promise<DataSource> {
   const spec = source.definition.source as TableSource;
   const { keylessOrigin } = deltaCapabilities(spec, source.keyed, null);
   const compare = (old: Definition, next: Definition) => compareWith(old, next, { keylessOrigin, followsTable: true });
   try {
     const { definition } = draftOf(source.name, { ...source.definition, fields }, spec, fields);
     if (sameJson(definition, source.definition)) return source;
-    const change = await redefineDataSource(sources, source, definition, { reset: false, compare });
-    sources.log.info({ datasource: source.name }, "the fields have followed their table");
+    const onChange = async (trx: Sql): Promise<void> => (restart ? forgetExtractions(trx, source.id) : undefined);
+    const change = await redefineDataSource(sources, source, definition, { reset: false, restart, compare, onChange });
+    sources.log.info({ datasource: source.name, restart }, "the fields have followed their table");
     return change.source;
   } catch (error) {
     if (!hasCode(error, "incompatible-change") && !hasCode(error, "invalid-definition")) throw error;

@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { type FieldInput, holdsSameValues } from "../../core/model/definition.ts";
 import { changeModeColumn, entityCounterColumn, type Field, type TypedField } from "../../core/types/field.ts";
-import { postgresType, proposeType, typeOf } from "../../core/types/registry.ts";
+import { isNumeric, postgresType, proposeType, typeOf } from "../../core/types/registry.ts";
 import type { SourceSession } from "../connections/source-session.ts";
 import type { Relation } from "./relation.ts";
 import { keyedByRowIds } from "./row-ids.ts";
@@ -120,12 +120,27 @@ function followedField(field: Field, proposal: FieldInput, isNumbered: boolean):
   if (!wasProposed) return { ...field, ...widened(field, proposal), ...(isNumbered && { column: proposal.column }) };
   const [was, now] = [typeAlone(field), typeAlone(proposal)];
   // A column that was narrowed leaves its field as wide as the values in the queue need it.
-  const stays = postgresType(was) === postgresType(now) || (holdsSameValues(now, was) && !holdsSameValues(was, now));
+  const isNarrowed = kindOf(was) === kindOf(now) && holdsSameValues(now, was) && !holdsSameValues(was, now);
+  const stays = postgresType(was) === postgresType(now) || isNarrowed;
   return {
     ...field,
     ...(!stays && { ...now, edmType: now.type === was.type ? field.edmType : undefined }),
     nullable: !field.key && (field.nullable || proposal.nullable),
   };
+}
+
+/** Whether a field's column has got another kind of type, so that its stored values are worth nothing. */
+export function isRetyped(was: Field, field: FieldInput): boolean {
+  const isWidened = holdsSameValues(typeAlone(was), typeAlone(field));
+  return !isWidened || (kindOf(was) !== kindOf(field) && !isNumeric(field));
+}
+
+/** Types of one kind differ only in how much they hold. TEXT also carries types that have nothing in common. */
+function kindOf(field: TypedField): string {
+  const type = postgresType(field);
+  if (/^(?:text|character varying(?:\(\d+\))?)$/.test(type)) return "text";
+  if (/^(?:smallint|integer|bigint)$/.test(type)) return "integer";
+  return field.type === "TEXT" ? type : field.type;
 }
 
 /** A declared field keeps its kind of type, and grows with a column that states a larger size. */

@@ -20,6 +20,8 @@ export interface CatalogTable {
   relkind: string;
   /** The numbers of the columns that are NOT NULL. */
   notNull?: number[];
+  /** The numbers of the primary key's columns. */
+  primaryKey?: number[] | null;
 }
 
 /** A table, view or query, as the source describes it now. */
@@ -63,7 +65,8 @@ export async function findTable(session: SourceSession, name: string): Promise<C
   const parts = /^([^.]+)\.(.+)$/s.exec(name)?.slice(1) ?? [name];
   const table = await session.row(sql<CatalogTable>`
     select class.oid, nspname as schema, relname as name, relkind,
-           array(select attnum from pg_attribute where attrelid = class.oid and attnum > 0 and attnotnull) as "notNull"
+           array(select attnum from pg_attribute where attrelid = class.oid and attnum > 0 and attnotnull) as "notNull",
+           (select conkey from pg_constraint where conrelid = class.oid and contype = 'p') as "primaryKey"
     from pg_class as class join pg_namespace as namespace on namespace.oid = relnamespace
     where class.oid = coalesce(to_regclass(${isSql ? name : null}), to_regclass(${parts.map(pg.escapeIdentifier).join(".")}))
       and relkind in ('r', 'p', 'v', 'm', 'f')`);

@@ -4,9 +4,9 @@ import type { FieldDelta, TableSource } from "../../core/model/source-settings.t
 import type { ReadContext, ReadOptions } from "../extractor.ts";
 import { deltaByComparing, deltaByField } from "../field-delta.ts";
 import { logMethod } from "../log/log-method.ts";
-import { draftOf } from "../source-definition.ts";
+import { draftOf, findFollowed } from "../source-definition.ts";
 import { type DeltaMethod, deltaCapabilities, type SourceKind } from "../source-kind.ts";
-import { followColumns } from "./follow-table.ts";
+import { followColumns, withRenames } from "./follow-table.ts";
 import { fieldsFor } from "./propose-fields.ts";
 import { followsOnReading, openTable, readSelected } from "./read-table.ts";
 import { bind, connectionOf, withRelation } from "./relation.ts";
@@ -51,9 +51,11 @@ export const tableKind: SourceKind<TableSource> = {
   resources: ({ connection }) => ({ connection }),
 
   async check(sources, name, input, spec) {
-    const existing = (await sources.catalog.find(name))?.definition.fields;
+    const stored = await sources.catalog.find(name);
+    const followed = stored && !input.fields ? await findFollowed(sources.db.sql, stored.id) : undefined;
     const connection = await connectionOf(sources.connections, spec);
     const source = await withRelation(connection, spec, sources.background.signal, async (session, relation) => {
+      const existing = stored && withRenames(stored.definition.fields, relation, followed);
       const draft = draftOf(name, input, spec, await fieldsFor(session, relation, input.fields, existing));
       for (const column of draft.transferred) bind(relation, column);
       if (spec.delta?.method === "field") bind(relation, draft.column(spec.delta.field));

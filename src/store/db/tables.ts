@@ -3,7 +3,14 @@ import type { Definition } from "../../core/model/definition.ts";
 import type { IntervalStatus, JobStatus, MassRunStatus } from "../../core/model/mass-run.ts";
 import type { Pointer } from "../../core/model/pointer.ts";
 import type { Posting } from "../../core/model/posting.ts";
-import type { Relevance, RequestError, RequestLogEntry, RequestMode, RequestStatus } from "../../core/model/request.ts";
+import type {
+  Relevance,
+  RequestError,
+  RequestLogEntry,
+  RequestMode,
+  RequestStatus,
+  SubscriberFailure,
+} from "../../core/model/request.ts";
 import type { Filter } from "../../core/model/selection.ts";
 import type { ReplicationSettings } from "../../core/model/source-settings.ts";
 
@@ -63,6 +70,8 @@ interface QueueTables {
     initialized: boolean;
     pointer: Json<Pointer>;
     last_request_id: number | null;
+    init_reason: string | null;
+    failure: OptionalJson<SubscriberFailure | null>;
     created_at: Date;
     confirmed_at: Date | null;
   };
@@ -213,6 +222,8 @@ interface LogTables {
     name: string;
     datasource: string;
     primary_key: string[];
+    table_oid: number | null;
+    former_names: ColumnType<{ schema: string; table: string }[], never, string>;
     dropped: Generated<boolean>;
     error: string | null;
   };

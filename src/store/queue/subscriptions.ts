@@ -4,7 +4,7 @@ import { sameJson } from "../../core/model/definition.ts";
 import { OdpError } from "../../core/model/errors.ts";
 import type { Pointer } from "../../core/model/pointer.ts";
 import { fieldsOf } from "../../core/model/predicate.ts";
-import type { Relevance } from "../../core/model/request.ts";
+import type { Relevance, SubscriberFailure } from "../../core/model/request.ts";
 import type { Filter } from "../../core/model/selection.ts";
 import { type CatalogEntry, requireReleased } from "../catalog/catalog.ts";
 import type { Sql } from "../db/database.ts";
@@ -82,15 +82,20 @@ export function findSubscription(
 export interface SubscriptionChanges {
   relevance?: Relevance | undefined;
   owner?: string | undefined;
+  /** Null takes a report back. */
+  failure?: Pick<SubscriberFailure, "code" | "detail"> | null | undefined;
 }
 
 export async function updateSubscription(
-  { trx }: LockedQueue,
+  { trx, now }: LockedQueue,
   id: number,
   changes: SubscriptionChanges,
 ): Promise<Subscription> {
-  const { relevance, owner } = { ...(await getSubscription(trx, id)), ...changes };
-  await trx.updateTable("subscriptions").set({ relevance, owner }).where("id", "=", id).execute();
+  const was = await getSubscription(trx, id);
+  const { relevance, owner } = { ...was, ...changes };
+  const at = now.toISOString();
+  const failure = changes.failure && JSON.stringify({ since: was.failure?.since ?? at, at, ...changes.failure });
+  await trx.updateTable("subscriptions").set({ relevance, owner, failure }).where("id", "=", id).execute();
   if (changes.owner) await trx.updateTable("requests").set({ owner }).where("subscription_id", "=", id).execute();
   return getSubscription(trx, id);
 }

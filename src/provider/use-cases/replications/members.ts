@@ -1,12 +1,13 @@
 import { hash } from "node:crypto";
-import { isDeepStrictEqual } from "node:util";
 import { sql } from "kysely";
 import type { DataSource } from "../../../core/model/datasource.ts";
 import { hasCode, OdpError } from "../../../core/model/errors.ts";
 import type { ReplicationSettings, TableSource } from "../../../core/model/source-settings.ts";
+import { newKeyReason } from "../../../sources/table/follow-table.ts";
+import { descriptionOf } from "../../../sources/table/replicated-tables.ts";
 import type { SourceTable } from "../../../sources/table/source-catalog.ts";
 import type { Sql } from "../../../store/db/database.ts";
-import { putDataSource, removeDataSource } from "../datasources.ts";
+import { putDataSource, removeDataSource, restartDataSource } from "../datasources.ts";
 import type { Provider } from "../provider.ts";
 import type { MemberRow, ReplicationRow } from "./replication-store.ts";
 
@@ -19,8 +20,8 @@ export async function reserveName(
   const { schema, name } = table;
   for (const datasource of datasourceNames(settings.prefix, table)) {
     const { rows } = await sql<MemberRow>`
-      insert into odp.replicated_tables (replication, schema, name, datasource, primary_key)
-      select name, ${schema}, ${name}, ${datasource}, ${table.primaryKey} from odp.replications
+      insert into odp.replicated_tables (replication, schema, name, datasource, primary_key, table_oid)
+      select name, ${schema}, ${name}, ${datasource}, ${table.primaryKey}, ${table.oid} from odp.replications
       where name = ${replication} and not deleting and not exists (select from odp.datasources where name = ${datasource})
       for share on conflict do nothing returning *`.execute(db);
     if (rows[0]) return rows[0];
@@ -42,27 +43,25 @@ export async function defineMember(
   table: SourceTable,
   existing: DataSource | undefined,
 ): Promise<void> {
-  const db = provider.db.sql;
-  const { source: stored, ...kept } = existing?.definition ?? {};
+  const { source: stored, ...kept } = existing?.definition ?? { description: descriptionOf(table), source: undefined };
   const was = stored as Partial<TableSource> | undefined;
-  const hasNewKey = existing && !isDeepStrictEqual(member.primary_key, table.primaryKey);
-  // Subscribers keep the key that they know. Row ids stay right when a table gains a key, and so does a key that is still unique.
-  const changesKey = hasNewKey && (await withSubscriptions(db, [member])).length === 0;
-  const rowIds = existing && !changesKey ? was?.rowIds === true : table.primaryKey.length === 0;
+  const rowIds = table.primaryKey.length === 0;
   const source = sourceFor(settings, table, rowIds);
+  // From one primary key to another the fields follow by themselves.
+  const changesKey = was !== undefined && (was.rowIds === true) !== rowIds;
   if (!changesKey && was?.delta?.method === source.delta!.method) return;
-  const definition =
-    existing && !changesKey
-      ? { ...kept, fields: undefined, source }
-      : {
-          description: `${table.schema}.${table.name}`.replace(/\p{Cc}/gu, " "),
-          source,
-          ...(rowIds && { deltaProcess: "ABR" as const }),
-        };
-  if (changesKey) await removeDataSource(provider, member.datasource, false);
-  await putDataSource(provider, member.datasource, definition);
+  const process = (changesKey || !existing) && { deltaProcess: rowIds ? ("ABR" as const) : undefined };
+  const definition = { ...kept, ...process, fields: undefined, source };
+  if (changesKey) {
+    await restartDataSource(
+      provider,
+      member.datasource,
+      definition,
+      newKeyReason(descriptionOf(table), table.primaryKey),
+    );
+  } else await putDataSource(provider, member.datasource, definition);
   // A deletion that ran meanwhile has not seen this DataSource.
-  if (!(await isActive(db, member.replication))) await removeMember(provider, member, true);
+  if (!(await isActive(provider.db.sql, member.replication))) await removeMember(provider, member, true);
 }
 
 /** A trigger logs keys, so a table without one is compared. */

@@ -1,11 +1,15 @@
+import { sql } from "kysely";
 import type { DataSource } from "../../../core/model/datasource.ts";
 import { type Page, toPage } from "../../../core/model/page.ts";
 import { matchesName } from "../../../core/model/pattern.ts";
+import { secondsSince, type Tsn } from "../../../core/model/pointer.ts";
+import type { SubscriberFailure } from "../../../core/model/request.ts";
 import type { ReplicationSettings, TableSource } from "../../../core/model/source-settings.ts";
 import { matchesAny, type Viewer } from "../../../core/model/viewer.ts";
 import { readFailures } from "../../../sources/failures.ts";
 import { type CaptureStatus, listCaptures } from "../../../sources/log/capture-store.ts";
 import { readTableStatuses, type TableStatus } from "../../../sources/log/tables/table-store.ts";
+import { pendingTsn } from "../../../store/queue/status/flags.ts";
 import type { Provider } from "../provider.ts";
 import {
   getReplication,
@@ -15,11 +19,12 @@ import {
   type ReplicationRow,
 } from "./replication-store.ts";
 
-type Needed = Pick<Provider, "db" | "catalog" | "sources">;
+type Needed = Pick<Provider, "db" | "catalog" | "sources" | "clock">;
 
 interface MemberStatus {
   schema: string;
   table: string;
+  formerNames: MemberRow["former_names"];
   datasource: string;
   status: "starting" | "ready" | "failed" | "dropped";
   error: string | null;
@@ -32,11 +37,20 @@ interface MemberStatus {
   waitingFor: string | null;
 }
 
+/** The subscriptions of one subscriber to the replication's tables. */
+interface SubscriberStatus {
+  subscriber: string;
+  subscriptions: number;
+  lagSeconds: number;
+  failures: (SubscriberFailure & { datasource: string; subscription: number })[];
+}
+
 export interface ReplicationStatus extends Omit<ReplicationSettings, "tables"> {
   name: string;
   include: string[];
   error: string | null;
-  flags: ("failing" | "log-held-back")[];
+  flags: ("failing" | "load-failed" | "table-dropped" | "log-held-back")[];
+  subscribers: SubscriberStatus[];
   log: Pick<CaptureStatus, "slot" | "lagSeconds" | "heldBackBytes" | "waitingFor"> | null;
   tables: MemberStatus[];
 }
@@ -85,12 +99,15 @@ async function statusOf(provider: Needed, replication: ReplicationRow, viewer: V
   const captures = settings.method === "log" ? await listCaptures(provider.db.sql) : [];
   const log = captures.find((capture) => capture.connection === connection.toLowerCase()) ?? null;
   const tables = await tableStatuses(provider, members, settings, log);
+  const subscribers = await subscriberStatuses(provider, members, viewer);
   const unknown = provider.sources.connections.has(connection)
     ? null
     : `The service was started without --source ${connection}=URL.`;
   const error = unknown ?? log?.error ?? replication.error;
   const flags: ReplicationStatus["flags"] = [];
   if (error || tables.some(({ status }) => status === "failed")) flags.push("failing");
+  if (subscribers.some(({ failures }) => failures.length > 0)) flags.push("load-failed");
+  if (tables.some(({ status }) => status === "dropped")) flags.push("table-dropped");
   if ((log?.heldBackBytes ?? 0) > heldBackLimit) flags.push("log-held-back");
   return {
     name,
@@ -105,8 +122,26 @@ async function statusOf(provider: Needed, replication: ReplicationRow, viewer: V
       heldBackBytes: log.heldBackBytes,
       waitingFor: log.waitingFor,
     },
+    subscribers,
     tables,
   };
+}
+
+/** The subscriptions of a dropped table get nothing more, so they do not count. */
+async function subscriberStatuses(
+  { db, clock }: Needed,
+  members: MemberRow[],
+  { owner }: Viewer,
+): Promise<SubscriberStatus[]> {
+  const names = members.filter(({ dropped }) => !dropped).map(({ datasource }) => datasource);
+  const { rows } = await sql<Omit<SubscriberStatus, "lagSeconds"> & { oldestTsn: Tsn | null }>`
+    select subscriber, count(*)::integer as subscriptions, min(${pendingTsn}) as "oldestTsn",
+           coalesce(jsonb_agg(jsonb_build_object('datasource', d.name, 'subscription', s.id) || failure::jsonb order by d.name)
+             filter (where failure is not null), '[]') as failures
+    from odp.subscriptions as s join odp.datasources as d on d.id = s.datasource_id
+    where d.name = any(${names}) and owner = coalesce(${owner ?? null}, owner)
+    group by subscriber order by subscriber`.execute(db.sql);
+  return rows.map(({ oldestTsn, ...status }) => ({ ...status, lagSeconds: secondsSince(oldestTsn, clock.now()) }));
 }
 
 async function tableStatuses(
@@ -129,7 +164,15 @@ async function tableStatuses(
 
 /** While a log cannot be read at all, its tables stop together and agree with each other. So only the replication shows that. */
 function memberStatus(
-  { schema, name: table, datasource, primary_key: primaryKey, dropped, error: refusal }: MemberRow,
+  {
+    schema,
+    name: table,
+    datasource,
+    primary_key: primaryKey,
+    former_names: formerNames,
+    dropped,
+    error: refusal,
+  }: MemberRow,
   settings: ReplicationSettings,
   source: DataSource | undefined,
   captured: TableStatus | undefined,
@@ -143,6 +186,7 @@ function memberStatus(
   return {
     schema,
     table,
+    formerNames,
     datasource,
     status: dropped ? "dropped" : error ? "failed" : isReady ? "ready" : "starting",
     error,

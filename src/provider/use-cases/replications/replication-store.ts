@@ -1,14 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Selectable } from "kysely";
 import { OdpError } from "../../../core/model/errors.ts";
-import { matchesName } from "../../../core/model/pattern.ts";
-import type { ReplicationSettings } from "../../../core/model/source-settings.ts";
 import type { Sql } from "../../../store/db/database.ts";
 import type { Tables } from "../../../store/db/tables.ts";
 
 export type ReplicationRow = Selectable<Tables["replications"]>;
 export type MemberRow = Selectable<Tables["replicated_tables"]>;
-type TableName = Pick<MemberRow, "schema" | "name">;
 
 export function findReplication(db: Sql, name: string): Promise<ReplicationRow | undefined> {
   return db.selectFrom("replications").selectAll().where("name", "=", name.toLowerCase()).executeTakeFirst();
@@ -34,16 +31,11 @@ export function membersOf(db: Sql, replication: string): Promise<MemberRow[]> {
     .execute();
 }
 
-export async function updateMember(db: Sql, member: MemberRow, values: Partial<MemberRow>): Promise<void> {
+export async function updateMember(
+  db: Sql,
+  member: MemberRow,
+  values: Partial<Omit<MemberRow, "former_names">>,
+): Promise<void> {
   if (isDeepStrictEqual(member, { ...member, ...values })) return;
   await db.updateTable("replicated_tables").set(values).where("datasource", "=", member.datasource).execute();
-}
-
-export function matchesTable({ tables, exclude }: ReplicationSettings, { schema, name }: TableName): boolean {
-  const fits = (pattern: string): boolean => matchesName(pattern, pattern.includes(".") ? `${schema}.${name}` : name);
-  return tables.some(fits) && !exclude.some(fits);
-}
-
-export function tableId({ schema, name }: TableName): string {
-  return JSON.stringify([schema, name]);
 }

@@ -1,10 +1,12 @@
 import { sql } from "kysely";
+import type { DataSource } from "../../../core/model/datasource.ts";
 import { sameJson } from "../../../core/model/definition.ts";
 import { hasCode, OdpError } from "../../../core/model/errors.ts";
 import type { ReplicationSettings } from "../../../core/model/source-settings.ts";
 import { inSession } from "../../../sources/connections/source-session.ts";
 import { checkConnection, settleCapture } from "../../../sources/log/log-method.ts";
-import { listTables } from "../../../sources/table/source-catalog.ts";
+import { followRename, matchesTable, tableId } from "../../../sources/table/replicated-tables.ts";
+import { listTables, type SourceTable } from "../../../sources/table/source-catalog.ts";
 import { whileRepeating } from "../../../store/db/background-work.ts";
 import { describeFailure } from "../../../store/db/database-errors.ts";
 import { beatMilliseconds, databaseNow } from "../../../store/db/lease.ts";
@@ -20,10 +22,9 @@ import {
 import {
   findReplication,
   getReplication,
-  matchesTable,
+  type MemberRow,
   membersOf,
   type ReplicationRow,
-  tableId,
   updateMember,
 } from "./replication-store.ts";
 
@@ -48,11 +49,8 @@ export async function putReplication(
     method: given.method ?? "log",
   };
   if (previous) refuseOtherConnection(previous, settings);
-  // A follower that starts again must get through while the source is down. The replication shows that error.
   if (previous && !previous.deleting && sameJson(previous.settings, settings)) {
-    await followTables(provider, previous).catch(
-      (error) => hasCode(error, "extraction-failed") || Promise.reject(error),
-    );
+    await refreshReplication(provider, name);
     return false;
   }
   // A source that is down or not set up is refused before anything is stored.
@@ -75,6 +73,15 @@ export async function putReplication(
   });
   await settleCapture(sources, connection.name);
   return !previous;
+}
+
+/** Looks at the source's tables now. A follower must get through while the source is down, so only the replication shows that. */
+export async function refreshReplication(provider: Provider, name: string): Promise<void> {
+  const replication = await getReplication(provider.db.sql, name);
+  if (replication.deleting || !provider.sources.connections.has(replication.settings.connection)) return;
+  await followTables(provider, replication).catch(
+    (error) => hasCode(error, "extraction-failed") || Promise.reject(error),
+  );
 }
 
 export async function deleteReplication(provider: Provider, name: string, force: boolean): Promise<void> {
@@ -135,14 +142,12 @@ export function startReplications(provider: Provider): void {
 async function followTables(provider: Provider, replication: ReplicationRow): Promise<void> {
   const { db, catalog, sources, background, log } = provider;
   const { name, settings } = replication;
-  const listed = await inSession(
-    await sources.connections.get(settings.connection),
-    "read",
-    background.signal,
-    listTables,
-  );
+  // They are read before the tables, or one that has just followed a rename would seem to be gone.
   const members = new Map((await membersOf(db.sql, name)).map((member) => [tableId(member), member]));
   const defined = new Map((await catalog.list()).map((source) => [source.name, source]));
+  const connection = await sources.connections.get(settings.connection);
+  const listed = await inSession(connection, "read", background.signal, listTables);
+  if (await followRenames(provider, [...members.values()], defined, listed)) return followTables(provider, replication);
 
   for (const table of listed.filter((table) => matchesTable(settings, table))) {
     const member = members.get(tableId(table)) ?? (await reserveName(db.sql, replication, table));
@@ -153,7 +158,7 @@ async function followTables(provider: Provider, replication: ReplicationRow): Pr
       (cause) => describeFailure(log, cause).detail,
     );
     background.signal.throwIfAborted();
-    await updateMember(db.sql, member, { primary_key: table.primaryKey, dropped: false, error });
+    await updateMember(db.sql, member, { primary_key: table.primaryKey, table_oid: table.oid, dropped: false, error });
   }
   // A table may come back, as when a migration replaces it, and its subscribers then go on.
   const subscribed = await withSubscriptions(db.sql, [...members.values()]);
@@ -161,6 +166,25 @@ async function followTables(provider: Provider, replication: ReplicationRow): Pr
     if (subscribed.includes(member.datasource)) await updateMember(db.sql, member, { dropped: true, error: null });
     else await removeMember(provider, member, false);
   }
+}
+
+/** Tells whether any of the members has got a new name, here or from its capture. */
+async function followRenames(
+  { sources, catalog }: Provider,
+  members: MemberRow[],
+  defined: Map<string, DataSource>,
+  listed: SourceTable[],
+): Promise<boolean> {
+  const names = new Set(listed.map(tableId));
+  let isOutdated = false;
+  for (const member of members.filter((member) => !names.has(tableId(member)) && defined.has(member.datasource))) {
+    const current = await catalog.withCurrent(
+      member.datasource,
+      async (source) => (await followRename(sources, source, async () => listed)) ?? source,
+    );
+    isOutdated ||= current.version !== defined.get(member.datasource)!.version;
+  }
+  return isOutdated;
 }
 
 async function finishDeletion(provider: Provider, { name }: ReplicationRow): Promise<void> {

@@ -147,14 +147,15 @@ async function insertNext(
   const next: (NewRequest & { isEmpty: boolean })[] = [];
   for (const [index, subscription] of subscriptions.entries()) {
     const [queue, source] = [queues[index]!, sources[index]!];
-    const { id, owner, fields, filter, initialized, pointer } = subscription;
+    const { id, owner, fields, filter, initialized, pointer, init_reason: reason } = subscription;
     const mode = initialized ? "delta" : "init";
     await admitRequest(queue, { source, mode, filter, owner }).catch((error) => {
       throw composite ? concerning(error, source.name, { subscription: id }) : error;
     });
     const hasSnapshot = needsSnapshot(source, mode);
     const isEmpty = initialized && pointer.position === queue.head.position;
-    next.push({ source, mode, subscription, owner, fields, filter, packageSize, lease, hasSnapshot, isEmpty });
+    const details = reason === null ? {} : { reason };
+    next.push({ source, mode, subscription, owner, fields, filter, packageSize, lease, hasSnapshot, details, isEmpty });
   }
   const wanted = composite?.omitEmpty && !endsLater ? withoutEmpty(next) : next;
   return insertRequests(queues, wanted, { asComposite: composite !== undefined, endsLater });

@@ -68,7 +68,9 @@ export async function openDelta(
   for (;;) {
     const subscription = await findOwnSubscription(call);
     if (!after || after.subscription_id !== subscription?.id || wasNeverReady(after)) throw deadToken(token);
-    if (after.rewound_to === 0) throw deadToken(token, "was given up when its subscription was rewound to the init");
+    if (subscription.init_reason)
+      throw deadToken(token, `cannot be continued: ${subscription.init_reason.slice(0, -1)}`);
+    if (after.rewound_to === 0) throw deadToken(token, "was given up when its subscription went back to an init");
     requireSameQuery(call, subscription);
     const request = await continueAfter(provider, subscription, after, options).catch((error) => {
       throw asTokenError(error, token);

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { replicationMethods } from "../../../core/model/source-settings.ts";
-import { count, label } from "./common.ts";
+import { count, id, label } from "./common.ts";
+import { subscriberFailure } from "./subscriptions.ts";
 
 const patterns = z.array(label(255).min(1)).max(1000);
 const method = z.enum(replicationMethods);
@@ -28,6 +29,7 @@ const replicatedTable = z
   .object({
     schema: z.string().meta({ example: "public" }),
     table: z.string().meta({ example: "orders" }),
+    formerNames: z.array(z.object({ schema: z.string(), table: z.string() })).describe("The latest first."),
     datasource: z.string().meta({ example: "SHOP_ORDERS" }),
     status: z
       .enum(["starting", "ready", "failed", "dropped"])
@@ -52,6 +54,13 @@ const replicatedTable = z
   })
   .meta({ id: "ReplicatedTable" });
 
+const subscriber = z.object({
+  subscriber: z.string().meta({ example: "odp-load" }),
+  subscriptions: count,
+  lagSeconds: z.number().describe("The age of the oldest change in the queues that it has not confirmed."),
+  failures: z.array(z.object({ datasource: z.string(), subscription: id, ...subscriberFailure.shape })),
+});
+
 export const replication = z
   .object({
     name: z.string().meta({ example: "shop" }),
@@ -62,8 +71,11 @@ export const replication = z
     method,
     error: z.string().nullable().describe("Why nothing can be read from the connection."),
     flags: z
-      .array(z.enum(["failing", "log-held-back"]))
-      .describe("failing: the connection or a table fails. log-held-back: the slot keeps more than 1 GiB of log."),
+      .array(z.enum(["failing", "load-failed", "table-dropped", "log-held-back"]))
+      .describe(
+        "failing: the connection or a table fails. load-failed: a subscriber reports a failure. " +
+          "table-dropped: a table that has subscriptions is gone. log-held-back: the slot keeps more than 1 GiB of log.",
+      ),
     log: z
       .object({
         slot: z.string(),
@@ -75,6 +87,7 @@ export const replication = z
       })
       .nullable()
       .describe("The capture that all log sources of the connection share."),
+    subscribers: z.array(subscriber).describe("Those whose subscriptions the caller may see, by name."),
     tables: z.array(replicatedTable),
   })
   .meta({ id: "Replication" });

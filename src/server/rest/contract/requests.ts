@@ -82,7 +82,11 @@ export const request = z
     confirmedAt: time.nullable(),
     recoverableUntil: time.nullable().describe("Until then a confirmed request can surely be read again."),
     progress: z.object({ rows: count }).optional().describe("While it is running."),
-    details: z.record(z.string(), z.unknown()).describe("What its source says about the rows."),
+    details: z
+      .record(z.string(), z.unknown())
+      .describe(
+        "What its source says about the rows. An init that takes the place of all earlier rows has a `reason`.",
+      ),
     log: z.array(z.object({ at: time, level: z.enum(["info", "warning", "error"]), message: z.string() })),
     error: z.object({ code: z.string(), detail: z.string(), errors: z.unknown().optional() }).nullable(),
     links: z.object({

@@ -20,6 +20,30 @@ export const newSubscription = z
   })
   .meta({ id: "NewSubscription", example: { datasource: "2LIS_11_VAHDR", subscriber: "BW" } });
 
+const reportedFailure = z.strictObject({
+  code: z
+    .string()
+    .regex(/^[a-z][a-z0-9-]{0,31}$/, "may hold up to 32 small letters, digits and hyphens")
+    .meta({ description: "The kind of cause, which the metrics show.", example: "invalid-rows" }),
+  detail: label(2000).min(1),
+});
+
+export const subscriptionChanges = z
+  .strictObject({
+    relevance: relevance.optional(),
+    owner: label(255).min(1).optional().describe("For admins."),
+    failure: reportedFailure
+      .nullish()
+      .describe(
+        "Why the subscriber cannot load what it gets. It is flagged until it confirms a request or sends null.",
+      ),
+  })
+  .meta({ example: { relevance: "low" } });
+
+export const subscriberFailure = z
+  .object({ since: time, at: time, ...reportedFailure.shape })
+  .meta({ id: "SubscriberFailure" });
+
 export const subscriptionsQuery = sortedQuery(
   ["id", "datasource", "subscriber", "pendingRows", "confirmedAt"],
   "id",
@@ -42,6 +66,8 @@ export const subscription = z
     status: z
       .enum(["new", "active", "expired"])
       .describe("New until its init is confirmed; expired once reorganization overran it."),
+    initReason: z.string().nullable().describe("Why its next request is a new init, after a change of its table."),
+    failure: subscriberFailure.nullable().describe("What the subscriber has reported."),
     relevance,
     selection: shownSelection,
     fields: z.array(z.string()).nullable(),
@@ -72,6 +98,7 @@ export const subscriptionStatus = subscription
 export const rewound = subscription.extend({ cancelled: z.array(id).describe("That request and all later ones.") });
 
 export type NewSubscription = z.input<typeof newSubscription>;
+export type SubscriptionChanges = z.input<typeof subscriptionChanges>;
 export type Subscription = z.output<typeof subscription>;
 export type SubscriptionStatus = z.output<typeof subscriptionStatus>;
 export type SubscriptionSort = z.output<typeof subscriptionsQuery>["sort"];

@@ -1,8 +1,16 @@
 import { z } from "zod";
 import { viewerOf } from "../../../provider/access/principal.ts";
 import type { Provider } from "../../../provider/use-cases/provider.ts";
-import { listReplications, showReplication } from "../../../provider/use-cases/replications/replication-status.ts";
-import { deleteReplication, putReplication } from "../../../provider/use-cases/replications/replications.ts";
+import {
+  listReplications,
+  type ReplicationStatus,
+  showReplication,
+} from "../../../provider/use-cases/replications/replication-status.ts";
+import {
+  deleteReplication,
+  putReplication,
+  refreshReplication,
+} from "../../../provider/use-cases/replications/replications.ts";
 import { flag, namePageQuery, noContent, pageOf } from "../contract/common.ts";
 import { replication, replicationSettings } from "../contract/replications.ts";
 import { defineRoutes, route } from "../route.ts";
@@ -34,8 +42,17 @@ export const replicationRoutes = defineRoutes("Replications", (provider: Provide
     summary: "Show a replication, its tables and its lag",
     description: "It shows the tables whose DataSources the caller may use. A limited user who may use none gets 404.",
     params: replicationParams,
+    querystring: z.strictObject({ refresh: flag.describe("First looks for tables that are new, renamed or dropped.") }),
     response: { 200: replication },
-    handler: ({ params, principal }) => showReplication(provider, params.name, viewerOf(principal)),
+    async handler({ params: { name }, query, principal }) {
+      const show = (): Promise<ReplicationStatus> => showReplication(provider, name, viewerOf(principal));
+      // Showing it first refuses a caller who may not see it.
+      return query.refresh
+        ? show()
+            .then(() => refreshReplication(provider, name))
+            .then(show)
+        : show();
+    },
   }),
 
   putReplication: route({

@@ -12,13 +12,13 @@ import {
 } from "../../../provider/use-cases/manage-subscriptions.ts";
 import type { Provider } from "../../../provider/use-cases/provider.ts";
 import { disconnectSignal } from "../../http/send-stream.ts";
-import { id, idParams, label, noContent, pageOf } from "../contract/common.ts";
+import { id, idParams, noContent, pageOf } from "../contract/common.ts";
 import {
   newSubscription,
-  relevance,
   rewound,
   type SubscriptionStatus as ShownStatus,
   subscription,
+  subscriptionChanges,
   subscriptionStatus,
   subscriptionsQuery,
 } from "../contract/subscriptions.ts";
@@ -78,11 +78,9 @@ export const subscriptionRoutes = defineRoutes("Subscriptions", (provider: Provi
     method: "PATCH",
     url: "/v1/subscriptions/:id",
     needs: "subscriber",
-    summary: "Change a subscription's relevance or owner",
+    summary: "Change a subscription's relevance or owner, or report its failure",
     params: idParams,
-    body: z
-      .strictObject({ relevance: relevance.optional(), owner: label(255).min(1).optional().describe("For admins.") })
-      .meta({ example: { relevance: "low" } }),
+    body: subscriptionChanges,
     response: { 200: subscription },
     async handler(call) {
       if (call.body.owner !== undefined) requireRole(call.principal, "admin");

@@ -29,7 +29,8 @@ export interface TableShape {
   storage: string;
   /** Changes when the table is rewritten or truncated. */
   files: string;
-  version: number;
+  /** See `definitionDigest`. */
+  definition: string;
   /** Changes after this position have these columns or later ones. */
   position: Lsn;
   /** By field, the number of its column. */

@@ -3,21 +3,24 @@ import { sql } from "kysely";
 import { addHours } from "../../../core/model/clock.ts";
 import type { DataSource } from "../../../core/model/datasource.ts";
 import type { LockedQueue } from "../../../store/queue/queue-locks.ts";
+import { inSession } from "../../connections/source-session.ts";
 import { clearFailure, noteFailure } from "../../failures.ts";
 import { findFollowed } from "../../source-definition.ts";
 import { type Following, proposeFollowing, storeFollowing } from "../../table/follow-table.ts";
 import { bind } from "../../table/relation.ts";
+import { followRename } from "../../table/replicated-tables.ts";
+import { listTables, type SourceTable } from "../../table/source-catalog.ts";
 import type { CaptureContext } from "../capture-context.ts";
 import { captureLease } from "../capture-store.ts";
 import { type CatalogEntry, describeTable, readCatalog, type TableDescription } from "../catalog/describe-table.ts";
 import type { Inspection } from "../catalog/inspect-tables.ts";
 import type { TableShape } from "../catalog/table-shape.ts";
-import { blameFor } from "../error-policy.ts";
+import { blameFor, Outdated } from "../error-policy.ts";
 import { failpoint } from "../failpoints.ts";
 import type { Chunk } from "../read/chunk.ts";
 import type { RowCounts } from "../read/row-counts.ts";
 import type { ChangeReader } from "../write/change-reader.ts";
-import { nextTask, type Step, stepsOf, type TableState, type Task } from "./table-state.ts";
+import { nextTask, type Step, stepsOf, type TableState, type Task, takesChanges } from "./table-state.ts";
 import { type StoredTable, storeTable } from "./table-store.ts";
 
 /** Work that repeats takes about a tenth of the time, and still comes round once a minute. */
@@ -117,7 +120,7 @@ export class CapturedTable {
   }
 }
 
-/** Reads the table's catalog entry, and lets the fields follow its columns. The table gets their new version. */
+/** Reads the table's catalog entry, and lets the definition follow it. The table gets the new version. */
 export async function describeAnew(
   { sources, connection, signal }: CaptureContext,
   table: CapturedTable,
@@ -127,11 +130,16 @@ export async function describeAnew(
     readCatalog(connection, table.source, signal, (session, { relation }) =>
       proposeFollowing(session, relation, table.source, followed),
     );
-  // Postgres looks names up outside any snapshot, so a table that is being swapped may seem gone. Then it is there now.
-  const [entry, following] = await read().catch((error) =>
-    blameFor(error) === "table" ? read() : Promise.reject(error),
-  );
+  const [entry, following] = await read().catch(async (error) => {
+    if (blameFor(error) !== "table") throw error;
+    const list = (): Promise<SourceTable[]> => inSession(connection, "read", signal, listTables);
+    table.source = (await followRename(sources, table.source, list)) ?? table.source;
+    // Postgres looks names up outside any snapshot, so a table that is being swapped may seem gone. Then it is there now.
+    return read();
+  });
   await failpoint("described", table.source);
+  // Dropping the stored rows takes long, so it is left to the table's worker.
+  if (following.restart && takesChanges(table.state)) throw new Outdated();
   table.source = await storeFollowing(sources, following);
   const description = describeTable(table.source, entry);
   table.writes = entry.inspection.writes;
@@ -140,17 +148,25 @@ export async function describeAnew(
 
 function shapeOf(source: DataSource, description: TableDescription): TableShape {
   const { relation, parts, coverage, index, readsInChunks, inspection, position } = description;
-  const digest = (value: unknown): string => hash("md5", JSON.stringify(value));
   const bound = source.transferred.map((column) => [column.name, bind(relation, column).columnID] as const);
   return {
     structure: inspection.structure,
     storage: digest([parts.map(({ storage }) => storage), coverage, index.map(({ number }) => number), readsInChunks]),
     files: digest(parts.map(({ file }) => file)),
-    version: source.version,
+    definition: definitionDigest(source),
     position,
     fields: Object.fromEntries(bound.filter(([, number]) => number > 0)),
     columns: description.columns.map(({ cast, collate, base, generation, ...column }) => column),
     lastNumber: parts[0]!.lastNumber,
     older: [],
   };
+}
+
+/** Of what decides how a table's rows are stored. The table's own name is no part of that. */
+export function definitionDigest({ definition: { fields, deltaProcess, source } }: DataSource): string {
+  return digest([fields, deltaProcess, { ...source, table: undefined }]);
+}
+
+function digest(value: unknown): string {
+  return hash("md5", JSON.stringify(value));
 }

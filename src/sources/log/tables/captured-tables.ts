@@ -10,7 +10,7 @@ import { blameFor, isRedefinition, Outdated } from "../error-policy.ts";
 import { withFill } from "../read/fill-defaults.ts";
 import { restartRead } from "../read/read-progress.ts";
 import { ChangeReader } from "../write/change-reader.ts";
-import { CapturedTable, describeAnew } from "./captured-table.ts";
+import { CapturedTable, definitionDigest, describeAnew } from "./captured-table.ts";
 import { takesChanges } from "./table-state.ts";
 import { newTable, noteBehind, readStoredTables } from "./table-store.ts";
 import { TableWorkers } from "./table-workers.ts";
@@ -114,11 +114,11 @@ export class CapturedTables {
     const context = this.#context;
     const { state, membership } = table.stored;
     const earlier = shapeAfter(table.stored.shape!, context.stored.position);
-    const hasFollowed = table.source.version === earlier.version;
+    const hasFollowed = definitionDigest(table.source) === earlier.definition;
     const { description, shape } = await describeAnew(context, table);
     const { coverage, inspection, columns, parts } = description;
     if (membershipIn(inspection, context.capture.slot, coverage) !== membership) throw new Outdated();
-    if (hasFollowed && shape.structure === earlier.structure && shape.version === earlier.version) {
+    if (hasFollowed && shape.structure === earlier.structure && shape.definition === earlier.definition) {
       table.reader = new ChangeReader(table.source, description, earlier);
       return;
     }

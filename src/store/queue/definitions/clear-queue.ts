@@ -29,7 +29,7 @@ export async function endAllReaders({ trx, datasourceId }: LockedQueue): Promise
 }
 
 /** Empties state and queue. The caller has ended all readers, and raises the version to stop those in flight. */
-export async function dropStateAndQueue(queue: LockedQueue): Promise<void> {
+export async function dropStateAndQueue(queue: LockedQueue, position = 0): Promise<void> {
   const { trx, datasourceId, tsn } = queue;
   for (const table of ["state", "units"] as const) {
     await trx.deleteFrom(table).where("datasource_id", "=", datasourceId).execute();
@@ -39,7 +39,7 @@ export async function dropStateAndQueue(queue: LockedQueue): Promise<void> {
     with waiting as materialized (select distinct tsn from odp.waiting_postings where datasource_id = ${datasourceId})
     delete from odp.idempotency_keys as used
     where datasource_id = ${datasourceId} and not exists (select from waiting where tsn = used.tsn)`.execute(trx);
-  queue.head = queue.tail = origin(tsn);
+  queue.head = queue.tail = { ...origin(tsn), position };
   const start = JSON.stringify(queue.head);
   await sql`update odp.queues set head = ${start}, tail = ${start}, last_tsn = ${tsn} where datasource_id = ${datasourceId}`.execute(
     trx,

@@ -9,11 +9,11 @@ import {
 import { hasCode, OdpError, overHttp } from "../../../core/model/errors.ts";
 import { odataProcess, odataSubscriberType } from "../../../core/model/odata-names.ts";
 import { nextTsn, origin } from "../../../core/model/pointer.ts";
-import { fieldsOf } from "../../../core/model/predicate.ts";
 import { claimEntitySet } from "../../catalog/entity-sets.ts";
 import type { Sql } from "../../db/database.ts";
 import type { LockedQueue } from "../queue-locks.ts";
 import type { Queues } from "../queues.ts";
+import { keepReaders, restartReaders } from "./adapt-readers.ts";
 import { dropStateAndQueue, endAllReaders, hasData, hasSubscriptions } from "./clear-queue.ts";
 import { convertRows } from "./convert-rows.ts";
 
@@ -70,6 +70,8 @@ type Redefinition = "created" | "unchanged" | "compatible" | "data-kept" | "data
 interface DefineOptions {
   /** Allows an incompatible change: the subscriptions end, and the data goes if it cannot be carried over. */
   reset: boolean;
+  /** Drops the data, and gives each subscription a new init with this reason. */
+  restart?: string | undefined;
   /** Tells what the new definition asks of what is stored, which also depends on the kind of source. */
   compare(old: Definition, next: Definition): DefinitionDifferences;
   /** Runs in the same transaction, before it commits, for whatever else depends on the definition. It may refuse. */
@@ -89,7 +91,9 @@ export function redefineDataSource(
   definition: Definition,
   options: DefineOptions,
 ): Promise<DefinitionChange> {
-  return locks.run(previous, (queue) => redefine(queue, previous, definition, options));
+  return locks[options.restart ? "runLong" : "run"](previous, (queue) =>
+    redefine(queue, previous, definition, options),
+  );
 }
 
 async function redefine(
@@ -99,22 +103,26 @@ async function redefine(
   options: DefineOptions,
 ): Promise<DefinitionChange> {
   const differences = options.compare(previous.definition, definition);
-  const layout = layoutAfter(previous, definition, differences);
+  const { restart } = options;
+  const layout = restart ? definition.fields.map(({ name }) => name) : layoutAfter(previous, definition, differences);
   const source = new DataSource({
     id: previous.id,
     name: previous.name,
     version: previous.version + 1,
     definition,
     layout,
-    fills: keptFills(previous, definition),
+    fills: restart ? {} : keptFills(previous, definition),
   });
 
   let effect: Redefinition = "compatible";
-  if (Object.values(differences).flat().length > 0) {
+  if (restart) {
+    await restartReaders(queue, previous, source, restart);
+    effect = "data-dropped";
+  } else if (Object.values(differences).flat().length > 0) {
     if (!options.reset) await refuseIfInUse(queue, previous, differences);
     await endAllReaders(queue);
     effect = (await carryOver(queue, previous, source, differences)) ? "data-kept" : "data-dropped";
-  } else await dropFields(queue, previous, source);
+  } else await keepReaders(queue, previous, source);
   await queue.trx
     .updateTable("datasources")
     .set({
@@ -191,30 +199,4 @@ async function carryOver(
   }
   await dropStateAndQueue(queue);
   return false;
-}
-
-/** Lets subscriptions and requests go on without the fields that a definition no longer has, unless one selects on them. */
-async function dropFields({ trx }: LockedQueue, previous: DataSource, source: DataSource): Promise<void> {
-  const dropped = previous.columns.map(({ name }) => name).filter((name) => !source.findColumn(name));
-  if (dropped.length === 0) return;
-  const subscriptions = await trx
-    .selectFrom("subscriptions")
-    .select(["id", "filter"])
-    .where("datasource_id", "=", source.id)
-    .execute();
-  for (const { id, filter } of subscriptions) {
-    const field = filter && fieldsOf(filter.predicate).find((name) => dropped.includes(name));
-    if (field) {
-      const detail = `Subscription ${id} selects on ${field}, which is removed. End that subscription, or bring the field back.`;
-      throw new OdpError("incompatible-change", detail);
-    }
-  }
-  for (const table of ["subscriptions", "requests"] as const) {
-    await trx
-      .updateTable(table)
-      .set({ fields: sql`array(select name from unnest(fields) as name where name <> all(${dropped}))` })
-      .where("datasource_id", "=", source.id)
-      .where(sql<boolean>`fields && ${dropped}`)
-      .execute();
-  }
 }

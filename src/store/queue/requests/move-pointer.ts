@@ -34,7 +34,8 @@ export async function advancePointer({ trx, now }: Locked, ...requests: RequestR
   if (moves.length === 0) return;
   await sql`
     update odp.subscriptions as s
-    set pointer = move.pointer, initialized = true, last_request_id = move.last, confirmed_at = ${now}
+    set pointer = move.pointer, initialized = true, last_request_id = move.last, confirmed_at = ${now},
+        init_reason = null, failure = null
     from jsonb_to_recordset(${JSON.stringify(moves)}) as move (id bigint, pointer jsonb, last bigint)
     where s.id = move.id and s.id = any(${moves.map(({ id }) => id)})`.execute(trx);
 }

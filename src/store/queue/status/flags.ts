@@ -66,6 +66,7 @@ export async function flagTests({ db, clock }: Pick<Queues, "db" | "clock">): Pr
   const quietSince = addHours(now, -stalledAfterHours);
   return {
     failing: isFailing,
+    "load-failed": sql`(s.failure is not null)`,
     // The cheap tests come first, so that the units are not read for a healthy subscription.
     stalled: sql`(case when coalesce(s.confirmed_at, s.created_at) > ${quietSince} then false
       when not s.initialized and ${readUpTo} is null then true
