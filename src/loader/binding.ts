@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { allItems, type DataSource, type OdpClient } from "../client/client.ts";
+import { allItems, type CallOptions, type DataSource, type OdpClient, type Subscription } from "../client/client.ts";
 import { hasRowIds } from "../core/model/source-settings.ts";
 import type { Binding, Destination } from "./target.ts";
 import { conflict, type Transfer, type Update } from "./transfer.ts";
@@ -47,14 +47,19 @@ export function requireSameSource({ binding, name }: Destination, { datasource }
   }
 }
 
-export async function endSubscription(
+export type SubscriptionName = Pick<Binding, "datasource" | "subscriber" | "process">;
+
+export async function findSubscription(
   client: OdpClient,
-  binding: Omit<Binding, "fields">,
-  signal?: AbortSignal,
-): Promise<void> {
-  const { datasource, subscriber, process } = binding;
-  const own = (await allItems((page) => client.subscriptions.list({ ...page, datasource }, { signal }))).find(
+  { datasource, subscriber, process }: SubscriptionName,
+  options: CallOptions,
+): Promise<Subscription | undefined> {
+  return (await allItems((page) => client.subscriptions.list({ ...page, datasource }, options))).find(
     (found) => found.subscriberType === subscriberType && found.subscriber === subscriber && found.process === process,
   );
+}
+
+export async function endSubscription(client: OdpClient, name: SubscriptionName, signal?: AbortSignal): Promise<void> {
+  const own = await findSubscription(client, name, { signal });
   if (own) await client.subscriptions.delete(own.id, { signal });
 }

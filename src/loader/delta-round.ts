@@ -1,16 +1,17 @@
 import pLimit from "p-limit";
 import type { CompositeRequest, OdpClient, Request } from "../client/client.ts";
+import { OdpError } from "../core/model/errors.ts";
 import { follows } from "./continuity.ts";
-import { TransferFailures } from "./failures.ts";
+import { blameFor, TransferFailures } from "./error-policy.ts";
 import { cancelRequest, openRequests } from "./open-requests.ts";
+import { isStaged } from "./request-rows.ts";
 import type { Plan, Subscriber } from "./subscriber.ts";
-import { type Destination, type Loaded, type LockedTarget, loadedInto } from "./target.ts";
+import type { Booked, Destination, LockedTarget, Reshaping } from "./target.ts";
 import type { RunOptions } from "./transfer.ts";
 
-interface Round {
-  /** To be confirmed once the target has committed. */
+export interface Round extends Booked {
+  /** To be confirmed once the target has committed all of it. */
   composite: CompositeRequest;
-  loaded: Loaded[];
   /** Whether changes from before this round may still be unloaded, so that another round is needed. */
   stale: boolean;
 }
@@ -18,10 +19,10 @@ interface Round {
 const callsAtOnce = 8;
 
 /**
- * Runs one round: opens the subscribers' next requests and loads what the target lacks of them, all under the target's
- * lock. `polled` is the result of a long poll, which ran before the lock was taken. It is used only if each of its
- * requests directly follows its destination's last one. That is the usual case with --follow, and such a round is
- * planned without the savepoints that attribute a failure to one transfer.
+ * Opens the subscribers' next requests and loads what the target lacks of them, all under the target's lock. `polled`
+ * is the result of a long poll, which ran before the lock was taken. It is used only if each of its requests directly
+ * follows its destination's last one. That is the usual case with --follow, and such a round is planned without the
+ * savepoints that attribute a failure to one transfer.
  */
 export async function deltaRound(
   client: OdpClient,
@@ -34,24 +35,28 @@ export async function deltaRound(
   const attempt = <Result>({ transfer }: Subscriber, work: (destination: Destination) => Promise<Result>) =>
     failures.collect(transfer.datasource, () => target.isolated(async () => work(await target.destination(transfer))));
 
-  const joining = subscribers.filter(({ subscription }) => !subscription);
-  for (const subscriber of joining) await attempt(subscriber, (destination) => subscriber.join(destination));
+  for (const subscriber of subscribers.filter(({ subscription }) => !subscription))
+    await attempt(subscriber, (destination) => subscriber.join(destination));
   failures.throwIfAny();
-  const leftOpen = new Set(joining.map(({ subscription }) => subscription!.openRequest));
 
   const subscriberOf = ({ subscription }: Request): Subscriber =>
     subscribers.find((one) => one.subscription!.id === subscription)!;
 
   async function load(composite: CompositeRequest, plans: (Plan | undefined)[]): Promise<Round> {
     const loads = plans.filter((plan) => typeof plan === "object");
-    const entries = await target.load(loads);
-    for (const request of composite.requests) subscriberOf(request).awaitsInit = false;
-    const stale =
-      composite.requests.some(({ id }) => leftOpen.has(id)) ||
-      subscribers.some(({ awaitsInit }) => awaitsInit) ||
+    const reshapings: Reshaping[] = [];
+    for (const { transfer, shape } of subscribers)
+      if (shape) reshapings.push({ destination: await target.destination(transfer), transfer, ...shape });
+    const booked = await target.load(loads, reshapings).catch(async (error) => {
+      throw error instanceof TransferFailures ? await giveUp(client, composite, error, options) : error;
+    });
+    const stale = composite.requests.some(
       // A setup table may be older than the rows that it has just replaced.
-      composite.requests.some(({ details }) => details.setupTable && subscribers[0]!.transfer.replace);
-    return { composite, loaded: loadedInto(loads, entries), stale };
+      (request) =>
+        request.id === subscriberOf(request).subscription!.openRequest ||
+        (request.details.setupTable && subscriberOf(request).transfer.replace),
+    );
+    return { ...booked, composite, stale };
   }
 
   if (polled) {
@@ -63,7 +68,7 @@ export async function deltaRound(
       return load(polled, await pLimit(callsAtOnce).map(polled.requests, plan));
     }
   }
-  for (;;) {
+  for (let isFirst = true; ; isFirst = false) {
     const composite = await openRequests(client, subscribers, options);
     const plans: (Plan | undefined)[] = [];
     for (const request of composite.requests) {
@@ -71,7 +76,29 @@ export async function deltaRound(
       plans.push(await attempt(subscriber, (destination) => subscriber.plan(destination, request)));
     }
     failures.throwIfAny();
-    if (!plans.includes("reopen")) return load(composite, plans);
+    // Tables whose keys have changed together can only be altered together.
+    const members = new Set(composite.requests.map(subscriberOf));
+    const lacksNewInit =
+      isFirst && subscribers.some((one) => one.awaitsInit && one.subscription!.initReason && !members.has(one));
+    if (!plans.includes("reopen") && !lacksNewInit) return load(composite, plans);
     await cancelRequest(client, composite.requests[0]!.id, options);
   }
+}
+
+/**
+ * Gives the error for a round that the target has refused. Its requests are cancelled, so that the next ones have
+ * whatever is mended in the source meanwhile. Only a staged init is worth keeping, unless a row is at fault.
+ */
+async function giveUp(
+  client: OdpClient,
+  { id }: CompositeRequest,
+  failures: TransferFailures,
+  options: RunOptions,
+): Promise<Error> {
+  const { status, requests } = await client.compositeRequests.get(id, { signal: options.signal });
+  if (status === "cancelled") return new OdpError("wrong-status", `Composite request ${id} was cancelled.`);
+  const isWorthKeeping =
+    requests.some(isStaged) && ![...failures.byDataSource.values()].some((error) => blameFor(error) === "row");
+  if (status === "ready" && !isWorthKeeping) await cancelRequest(client, requests[0]!.id, options);
+  return failures;
 }

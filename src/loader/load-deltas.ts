@@ -1,24 +1,25 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type CompositeRequest, isProblem, type OdpClient } from "../client/client.ts";
-import { deltaRound } from "./delta-round.ts";
-import { isInterference, isOutage, TransferFailures } from "./failures.ts";
+import { deltaRound, type Round } from "./delta-round.ts";
+import { blameFor, TransferFailures } from "./error-policy.ts";
 import { pollRequests } from "./open-requests.ts";
+import { nextState, type RoundState } from "./round-state.ts";
 import type { Subscriber } from "./subscriber.ts";
 import { Subscribers } from "./subscribers.ts";
 import type { Loaded, Target } from "./target.ts";
 import type { RunOptions, TransferList } from "./transfer.ts";
 
 export interface DeltaOptions extends RunOptions {
-  /** Goes on until the signal is aborted, and outlasts outages on both sides. */
-  follow?: boolean | undefined;
   /** With `follow`, the seconds that one long poll waits for a change. */
   wait?: number | undefined;
+  /** With `follow`, the least time between two rounds that load rows, unless `gatherRows` changes wait. */
+  gatherSeconds?: number | undefined;
+  gatherRows?: number | undefined;
 }
 
-const defaultWaitSeconds = 15;
-const listingMilliseconds = 5000;
-const mostInterferences = 4;
-const longestPause = 15_000;
+const defaults = { waitSeconds: 15, gatherRows: 100_000 };
+const milliseconds = { listing: 5000, gathering: 1000, firstPause: 50, longestPause: 15_000 };
+const mostRepeats = 4;
 
 /** Loads the inits and the deltas up to now, and yields each request once the target has committed it. */
 export async function* loadDeltas(
@@ -27,105 +28,156 @@ export async function* loadDeltas(
   target: Target,
   options: DeltaOptions = {},
 ): AsyncGenerator<Loaded, void> {
-  const { follow = false, wait = defaultWaitSeconds, signal, onNotice } = options;
-  const subscribers = new Subscribers(client, options);
-  let [listedAt, upToDate] = [-Infinity, false];
-  // Even with `follow`, an outage of the provider or the target is an error until one round has succeeded. Otherwise a
-  // wrong address would be retried for ever.
-  let outlastsOutages = false;
-  for (let failures = 0, interferences = 0; ; ) {
-    let [joining, startedAt]: [Subscriber[], number] = [[], performance.now()];
-    let polled: CompositeRequest | undefined;
-    try {
-      // Without `follow`, the transfers are listed once more before the end, since reading a source may have changed
-      // its definition.
-      if (listedAt < startedAt - listingMilliseconds || (upToDate && !follow)) {
-        subscribers.update(await list());
-        listedAt = startedAt;
-      }
-      const active = subscribers.active(follow ? startedAt : 0);
-      const seconds = Math.min(wait, subscribers.untilRetry() / 1000);
-      if (active.length === 0) {
-        if (!follow) break;
-        await sleep(seconds * 1000, undefined, { signal });
-        continue;
-      }
-      joining = active.filter(({ subscription }) => !subscription);
-      if (upToDate && joining.length === 0 && !follow) break;
-      polled = upToDate && joining.length === 0 ? await awaitChange(client, active, seconds, options) : undefined;
-      startedAt = performance.now();
-      const { composite, loaded, stale } = await target.locked(
-        active.map(({ transfer }) => transfer),
-        (locked) => deltaRound(client, active, locked, polled, options),
-        signal,
-      );
-      outlastsOutages = follow;
-      for (const datasource of subscribers.succeeded(active)) onNotice?.(`${datasource} is being loaded again.`);
-      yield* loaded;
-      if (composite.status === "ready") await client.compositeRequests.confirm(composite.id, { signal });
-      failures = interferences = 0;
-      upToDate = !stale;
-    } catch (error) {
-      signal?.throwIfAborted();
-      upToDate = false;
-      // Clearing a subscription makes the next round check it again. After failures of single transfers, only the
-      // subscribers that joined in this round need that, since their changes to the target were rolled back.
-      for (const subscriber of error instanceof TransferFailures ? joining : subscribers.all)
-        subscriber.subscription = undefined;
-      if (error instanceof TransferFailures) {
-        setAside(subscribers, error, performance.now() - startedAt, options);
-        continue;
-      }
-      // A polled round cannot tell which transfer failed, so an ordinary round follows to find that out.
-      const interfered = isInterference(error) || (polled !== undefined && !isOutage(error));
-      const waitsItOut = (outlastsOutages && isOutage(error)) || (follow && isProblem(error, "source-unavailable"));
-      if (interfered ? ++interferences > mostInterferences : !waitsItOut) throw error;
-      if (!interfered) onNotice?.(`${(error as Error).message} Trying again.`);
-      await sleep(Math.min(50 * 2 ** failures++, longestPause), undefined, { signal });
-    }
+  const run = new DeltaRun(client, list, target, options);
+  for (let state: RoundState = { name: "listing" }; state.name !== "done"; ) {
+    if (state.name === "confirming") yield* state.round.loaded;
+    const current: RoundState = state;
+    state = await run.step(current).catch((error) => run.recover(current, error));
   }
-  if (subscribers.failures.size > 0) throw failureOfRun(subscribers);
+  run.finish();
 }
 
-async function awaitChange(
-  client: OdpClient,
-  subscribers: Subscriber[],
-  seconds: number,
-  options: RunOptions,
-): Promise<CompositeRequest | undefined> {
-  const askedAt = performance.now();
-  const composite = await pollRequests(client, subscribers, Math.max(seconds, 0.1), options);
-  // A provider that is shutting down answers a long poll at once.
-  const early = askedAt + Math.min(seconds, 1) * 1000 - performance.now();
-  if (composite?.status === "confirmed" && early > 0) await sleep(early, undefined, { signal: options.signal });
-  return composite;
-}
+class DeltaRun {
+  readonly #client: OdpClient;
+  readonly #list: TransferList;
+  readonly #target: Target;
+  readonly #options: DeltaOptions;
+  readonly #subscribers: Subscribers;
+  /** Those of the round that is under way. */
+  #active: Subscriber[] = [];
+  #startedAt = 0;
+  #listedAt = -Infinity;
+  /** The provider is to look at the source's tables, before the first round and after a source has failed. */
+  #listsAfresh = true;
+  #isUpToDate = false;
+  #gathersUntil = 0;
+  /** Until both sides have answered, an outage ends even a follower. Otherwise a wrong address would be tried for ever. */
+  #hasAnswers = false;
+  /** How many errors have come in a row. */
+  #errors = 0;
 
-/**
- * Sets failed transfers aside and reports new failures. It throws once all transfers have failed, unless the run
- * follows and one of the failures may pass by itself.
- */
-function setAside(
-  subscribers: Subscribers,
-  failed: TransferFailures,
-  milliseconds: number,
-  options: DeltaOptions,
-): void {
-  const { follow, onNotice } = options;
-  const news = [...failed.byDataSource].filter(
-    ([name, { message }]) => subscribers.failures.get(name)?.error.message !== message,
-  );
-  subscribers.setAside(failed, milliseconds);
-  const { all, failures } = subscribers;
-  const ends = failures.size === all.length && !(follow && [...failures.values()].some(({ atSource }) => atSource));
-  if (all.length === 1 && ends) throw failed.first;
-  for (const [name, { message }] of news)
-    onNotice?.(`${name} failed: ${message}${follow && !ends ? " Trying again." : ""}`);
-  if (ends) throw failureOfRun(subscribers);
-}
+  constructor(client: OdpClient, list: TransferList, target: Target, options: DeltaOptions) {
+    [this.#client, this.#list, this.#target, this.#options] = [client, list, target, options];
+    this.#subscribers = new Subscribers(client, options);
+  }
 
-function failureOfRun({ all, failures }: Subscribers): Error {
-  return new Error(
-    `${failures.size} of ${all.length} DataSources were not loaded: ${[...failures.keys()].join(", ")}.`,
-  );
+  /** Does the work of a state, and gives the one that follows. */
+  async step(state: Exclude<RoundState, { name: "done" }>): Promise<RoundState> {
+    switch (state.name) {
+      case "listing":
+        this.#subscribers.update(await this.#list(this.#listsAfresh));
+        [this.#listedAt, this.#listsAfresh] = [performance.now(), false];
+        break;
+      case "waiting":
+        await this.#sleep(Math.min(this.#subscribers.untilRetry(), milliseconds.listing));
+        break;
+      case "gathering":
+        await this.#gather();
+        break;
+      case "polling":
+        return { name: "loading", polled: await this.#poll() };
+      case "loading":
+        return this.#load(state.polled);
+      case "staging":
+        await state.stage(this.#options.signal);
+        return { name: "loading" };
+      case "confirming":
+        if (!state.round.isComplete) return { name: "loading" };
+        await this.#confirm(state.round);
+        break;
+      case "pausing":
+        await this.#sleep(state.milliseconds);
+    }
+    return this.#next();
+  }
+
+  /** Gives the state that follows an error, or throws it if the run cannot go on. */
+  async recover(state: RoundState, error: unknown): Promise<RoundState> {
+    const { follow = false, signal, onNotice } = this.#options;
+    signal?.throwIfAborted();
+    [this.#isUpToDate, this.#listedAt] = [false, -Infinity];
+    const wasPolled = state.name === "loading" && state.polled !== undefined;
+    if (error instanceof TransferFailures && !wasPolled) {
+      this.#listsAfresh ||= error.atSource;
+      await this.#subscribers.fail(error, performance.now() - this.#startedAt);
+      return this.#next();
+    }
+    this.#subscribers.rejoin();
+    const blame = blameFor(error);
+    const pause = Math.min(milliseconds.firstPause * 2 ** this.#errors++, milliseconds.longestPause);
+    // A polled round cannot tell which transfer failed, so an ordinary round follows to find that out.
+    if ((blame === "again" && this.#errors <= mostRepeats) || (wasPolled && blame !== "outage"))
+      return { name: "pausing", milliseconds: pause };
+    await this.#subscribers.reportOfAll(error as Error);
+    const mayPass =
+      blame === "outage"
+        ? this.#hasAnswers || isProblem(error, "source-unavailable")
+        : blame === "again" && !isProblem(error, "not-found");
+    if (!follow || !mayPass) throw error;
+    onNotice?.(`${(error as Error).message} Trying again.`);
+    return { name: "pausing", milliseconds: pause };
+  }
+
+  /** Throws if a transfer was not loaded. */
+  finish(): void {
+    this.#subscribers.throwIfFailed();
+  }
+
+  #next(): RoundState {
+    const now = performance.now();
+    this.#active = this.#subscribers.active();
+    return nextState({
+      follows: this.#options.follow ?? false,
+      isListOutdated: this.#listedAt < now - milliseconds.listing,
+      hasWork: this.#active.length > 0,
+      isUpToDate: this.#isUpToDate && this.#active.every(({ subscription }) => subscription),
+      gathers: now < this.#gathersUntil,
+    });
+  }
+
+  async #gather(): Promise<void> {
+    await this.#sleep(Math.min(this.#gathersUntil - performance.now(), milliseconds.gathering));
+    if ((await this.#subscribers.pendingRows()) >= (this.#options.gatherRows ?? defaults.gatherRows))
+      this.#gathersUntil = 0;
+  }
+
+  async #poll(): Promise<CompositeRequest | undefined> {
+    const seconds = Math.min(this.#options.wait ?? defaults.waitSeconds, this.#subscribers.untilRetry() / 1000);
+    this.#startedAt = performance.now();
+    const composite = await pollRequests(this.#client, this.#active, Math.max(seconds, 0.1), this.#options);
+    // A provider that is shutting down answers a long poll at once.
+    if (composite?.status === "confirmed")
+      await this.#sleep(this.#startedAt + Math.min(seconds, 1) * 1000 - performance.now());
+    return composite;
+  }
+
+  async #load(polled: CompositeRequest | undefined): Promise<RoundState> {
+    this.#startedAt = performance.now();
+    const round = await this.#target.locked(
+      this.#active.map(({ transfer }) => transfer),
+      (locked) => {
+        this.#hasAnswers = true;
+        return deltaRound(this.#client, this.#active, locked, polled, this.#options);
+      },
+      this.#options.signal,
+    );
+    if (round.stage) return { name: "staging", stage: round.stage };
+    const loaded = new Set(round.loaded.map(({ datasource }) => datasource));
+    for (const subscriber of this.#active) subscriber.noteCommit(loaded);
+    return { name: "confirming", round };
+  }
+
+  async #confirm({ composite, loaded, stale }: Round): Promise<void> {
+    const { follow, gatherSeconds = 0, signal } = this.#options;
+    if (composite.status === "ready") await this.#client.compositeRequests.confirm(composite.id, { signal });
+    await this.#subscribers.succeed(this.#active);
+    [this.#errors, this.#isUpToDate] = [0, !stale && !this.#active.some(({ awaitsInit }) => awaitsInit)];
+    if (loaded.length > 0) this.#gathersUntil = performance.now() + gatherSeconds * 1000;
+    // Reading a source may have changed its definition, so a single run lists the transfers once more before it ends.
+    if (!follow) this.#listedAt = -Infinity;
+  }
+
+  async #sleep(time: number): Promise<void> {
+    if (time > 0) await sleep(time, undefined, { signal: this.#options.signal });
+  }
 }

@@ -1,8 +1,8 @@
 import type { DataSource, OdpClient, Request } from "../client/client.ts";
 import { bindingFor, requireSameSource } from "./binding.ts";
-import { TransferFailures } from "./failures.ts";
+import { TransferFailures } from "./error-policy.ts";
 import { RequestRows } from "./request-rows.ts";
-import { type Destination, type Load, type Loaded, loadedInto, type Target } from "./target.ts";
+import type { Destination, Load, Loaded, Target } from "./target.ts";
 import { conflict, defaultPackageSize, hasKey, type RunOptions, type Transfer } from "./transfer.ts";
 
 /**
@@ -48,7 +48,7 @@ export async function loadFull(
       async (locked) => {
         const loads: Load[] = [];
         for (const transfer of transfers) loads.push(await plan(await locked.destination(transfer), transfer));
-        return loadedInto(loads, await locked.load(loads));
+        return (await locked.load(loads, [])).loaded;
       },
       signal,
     );

@@ -1,6 +1,6 @@
 import { type CompositeRequest, isProblem, type OdpClient, ProblemError } from "../client/client.ts";
 import { OdpError } from "../core/model/errors.ts";
-import { isOutage, TransferFailures } from "./failures.ts";
+import { blameFor, TransferFailures } from "./error-policy.ts";
 import type { Subscriber } from "./subscriber.ts";
 import { defaultPackageSize, type RunOptions } from "./transfer.ts";
 
@@ -75,8 +75,8 @@ function requestInTheWay(error: unknown): number | undefined {
 
 /** Attributes a source's failure to the transfer that reads the source. Other errors are returned unchanged. */
 function blamed(error: unknown, subscribers: Subscriber[]): unknown {
-  if (!(error instanceof ProblemError) || isOutage(error)) return error;
-  if (["wrong-status", "definition-changed", "unauthorized"].includes(error.code)) return error;
+  // A subscription that was ended is its own transfer's matter.
+  if (!(error instanceof ProblemError) || (blameFor(error) !== "table" && error.code !== "not-found")) return error;
   const culprit = subscribers.find(
     ({ subscription }) => subscribers.length === 1 || subscription!.id === error.problem.subscription,
   );

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { Readable } from "node:stream";
 import { ConnectionError, type DataSource, type OdpClient, type Request } from "../client/client.ts";
 import { asConnectionError } from "../client/errors.ts";
@@ -26,8 +27,21 @@ export interface Overlap {
   skipped: number;
 }
 
-/** `offset` is the number of the request's rows that come before this batch. */
-type PlacedBatch = RowBatch & { offset: number };
+/** How much of a request has been read. */
+export interface Progress {
+  packages: number;
+  rows: number;
+}
+
+/** `offset` is the number of the request's rows that come before this batch. One that ends a package has `done`. */
+export type PlacedBatch = RowBatch & { offset: number; done?: Progress };
+
+export const unread: Progress = { packages: 0, rows: 0 };
+
+/** An init of several packages is first copied to where no reader sees it, so that it can go on after a break. */
+export function isStaged({ mode, packages }: Request): boolean {
+  return mode === "init" && packages > 1;
+}
 
 const fetchesOfCutPackage = 5;
 const mostPrefetchedBytes = 512 * 1024;
@@ -51,6 +65,11 @@ export class RequestRows {
     this.#overlap = overlap ?? { from: request.from, skipped: 0 };
   }
 
+  /** Tells this request from one with the same id at another provider, and from itself under other fields. */
+  get identity(): string {
+    return hash("md5", JSON.stringify([this.request.id, this.request.createdAt, this.fields]));
+  }
+
   ledgerEntry(stacked = 0): LoadedRequest {
     const { id, mode, to, upperTsn, createdAt, rows } = this.request;
     const { from, skipped } = this.#overlap;
@@ -59,8 +78,8 @@ export class RequestRows {
   }
 
   /** The rows as the provider's own bytes. Reading throws if another number of rows arrives than the request has. */
-  batches(format: TextFormat): AsyncGenerator<RowBatch> {
-    return this.#read(format, (batch) => batch);
+  batches(format: TextFormat, after = unread): AsyncGenerator<PlacedBatch> {
+    return this.#read(format, after, (batch) => batch);
   }
 
   async *changes(): AsyncGenerator<DeliveredChange[]> {
@@ -97,12 +116,12 @@ export class RequestRows {
 
   #readChanges(): AsyncGenerator<DeliveredChange[]> {
     const pair = pairImages();
-    return this.#read("csv", (batch) => pair(this.values(batch), batch.offset));
+    return this.#read("csv", unread, (batch) => pair(this.values(batch), batch.offset));
   }
 
   /** The next batch is fetched and converted while the caller waits for the target to take one. */
-  async *#read<Rows>(format: TextFormat, convert: (batch: PlacedBatch) => Rows): AsyncGenerator<Rows> {
-    for await (const { offset, rows } of Readable.from(this.#fetchAll(format, convert), { highWaterMark: 1 })) {
+  async *#read<Rows>(format: TextFormat, after: Progress, convert: (batch: PlacedBatch) => Rows): AsyncGenerator<Rows> {
+    for await (const { offset, rows } of Readable.from(this.#fetchAll(format, after, convert), { highWaterMark: 1 })) {
       this.#options.onProgress?.(this.request, offset);
       yield rows;
     }
@@ -111,17 +130,21 @@ export class RequestRows {
 
   async *#fetchAll<Rows>(
     format: TextFormat,
+    after: Progress,
     convert: (batch: PlacedBatch) => Rows,
   ): AsyncGenerator<{ offset: number; rows: Rows }> {
-    let offset = 0;
+    const { packages } = this.request;
+    let offset = after.rows;
     // A request without rows has no package, but its CSV still has a header.
-    for (let number = Math.min(this.request.packages, 1); number <= this.request.packages; number++) {
+    for (let number = packages === 0 ? 0 : after.packages + 1; number <= packages; number++) {
       for await (const batch of this.#fetchPackage(number, format, false)) {
-        yield { offset, rows: convert(withoutRowsBefore(this.#overlap.skipped, { ...batch, offset })) };
-        offset += batch.bounds.length - 1;
+        const rows = offset + batch.bounds.length - 1;
+        if (batch.isLast && number === packages) this.#requireAll(rows);
+        const placed = { ...batch, offset, ...(batch.isLast && { done: { packages: number, rows } }) };
+        yield { offset, rows: convert(withoutRowsBefore(this.#overlap.skipped, placed)) };
+        offset = rows;
       }
     }
-    this.#requireAll(offset);
   }
 
   /**
@@ -153,10 +176,7 @@ export class RequestRows {
     }
   }
 
-  /**
-   * Checks that the CSV still has all fields. A dropped field vanishes from open requests too, and the values after it
-   * would then be assigned to the wrong fields.
-   */
+  /** A dropped field vanishes from closed requests too, and the values after it would then go to the wrong fields. */
   #requireFields(header: Buffer): void {
     const delivered = new Set(header.toString().split(/[",\r\n]+/));
     for (const { name } of this.fields) if (!delivered.has(name)) removed(name);

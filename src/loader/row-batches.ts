@@ -7,6 +7,8 @@ export interface RowBatch {
   bytes: Buffer;
   /** Where each row starts, and then where the last one ends. */
   bounds: number[];
+  /** The response ends with it. */
+  isLast: boolean;
 }
 
 const [newline, quote] = [0x0a, 0x22];
@@ -17,7 +19,7 @@ const batchBytes = 4 * 1024 * 1024;
 export async function* rowBatches(body: AsyncIterable<Uint8Array>, format: TextFormat): AsyncGenerator<RowBatch> {
   let header = format === "csv" ? undefined : Buffer.alloc(0);
   let [held, heldBytes, enough]: [Uint8Array[], number, number] = [[], 0, batchBytes];
-  const cut = (): RowBatch => {
+  const cut = (isLast: boolean): RowBatch => {
     const bytes = Buffer.concat(held);
     const bounds = rowBounds(bytes, format);
     header ??= Buffer.from(bytes.subarray(0, bounds.length > 1 ? bounds.splice(0, 2, bounds[1]!)[1] : 0));
@@ -25,14 +27,14 @@ export async function* rowBatches(body: AsyncIterable<Uint8Array>, format: TextF
     heldBytes = held[0]!.length;
     // Doubling keeps a very long row from being searched again and again.
     enough = Math.max(batchBytes, 2 * heldBytes);
-    return { header, bytes, bounds };
+    return { header, bytes, bounds, isLast };
   };
   for await (const piece of body) {
     held.push(piece);
     heldBytes += piece.length;
-    if (heldBytes >= enough) yield cut();
+    if (heldBytes >= enough) yield cut(false);
   }
-  yield cut();
+  yield cut(true);
 }
 
 function rowBounds(bytes: Buffer, format: TextFormat): number[] {

@@ -1,47 +1,118 @@
-import { type DataSource, isProblem, type OdpClient, type Request, type Subscription } from "../client/client.ts";
+import {
+  type DataSource,
+  isProblem,
+  type OdpClient,
+  ProblemError,
+  type Request,
+  type Subscription,
+} from "../client/client.ts";
+import { deltaProcesses } from "../core/model/delta-process.ts";
 import { OdpError } from "../core/model/errors.ts";
-import { bindingFor, endSubscription, requireSameSource, subscriberType } from "./binding.ts";
+import { hasRowIds } from "../core/model/source-settings.ts";
+import {
+  bindingFor,
+  endSubscription,
+  findSubscription,
+  requireSameSource,
+  type SubscriptionName,
+  subscriberType,
+} from "./binding.ts";
 import { BrokenChain, findGap, follows, overlapWith, type Rewind, recordOf } from "./continuity.ts";
+import { blameFor } from "./error-policy.ts";
 import { type LoadedRequest, type Overlap, RequestRows } from "./request-rows.ts";
-import type { Binding, Destination, Load } from "./target.ts";
-import { conflict, deltaUpdate, type RunOptions, type Transfer } from "./transfer.ts";
+import type { Binding, Destination, Load, Reshaping } from "./target.ts";
+import { conflict, deltaUpdate, type ListedTransfer, type RunOptions } from "./transfer.ts";
 
 /** What to do with a request: load it, only confirm it, or put another in its place. */
 export type Plan = Load | "confirm" | "reopen";
 
+const longestReport = 2000;
+
 /** Keeps one transfer's subscription in step with what its destination holds. Call it under the target's lock. */
 export class Subscriber {
-  readonly transfer: Transfer;
+  transfer: ListedTransfer;
   /** The subscription as `join` found it. Clearing it makes the next round call `join` again. */
   subscription: Subscription | undefined;
   /** Whether an init must come next, and take the place of the destination's rows. */
   awaitsInit = false;
-  /** The version of the DataSource's definition that the destination was last adapted to. */
-  version: number | undefined;
+  /** The fields that `join` found, until the destination has been adapted to them. */
+  shape: Pick<Reshaping, "source" | "fields"> | undefined;
   readonly #client: OdpClient;
   readonly #options: RunOptions;
   #binding!: Load["binding"];
+  /** The version of the DataSource's definition that `join` found. */
+  #version: number | undefined;
+  /** Known even where `join` fails. */
+  #name: SubscriptionName | undefined;
+  /** Until the target has been asked, it is taken to have the table. */
+  #isInTarget = true;
+  #isReported = false;
 
-  constructor(client: OdpClient, transfer: Transfer, options: RunOptions) {
+  constructor(client: OdpClient, transfer: ListedTransfer, options: RunOptions) {
     this.transfer = transfer;
     this.#client = client;
     this.#options = options;
+  }
+
+  /** For messages. */
+  get title(): string {
+    return this.transfer.mirrors?.title ?? this.transfer.datasource;
+  }
+
+  /** Going on without it would leave halves of transactions in the target. */
+  get isIndispensable(): boolean {
+    return this.transfer.whole === true && this.#isInTarget;
+  }
+
+  /** One whose definition or table has changed must join again. */
+  relist(transfer: ListedTransfer): void {
+    const isMoved = transfer.schema !== this.transfer.schema || transfer.table !== this.transfer.table;
+    if (isMoved || (transfer.version ?? this.#version) !== this.#version) this.subscription = undefined;
+    this.transfer = transfer;
+  }
+
+  /** Call it once the target has committed a round, with the DataSources that got rows in it. */
+  noteCommit(loaded: Set<string>): void {
+    this.shape = undefined;
+    if (loaded.has(this.#binding.datasource)) [this.awaitsInit, this.#isInTarget] = [false, true];
+  }
+
+  /** Flags the subscription at the provider. A report that does not arrive must not hide its cause. */
+  async report(error: Error): Promise<void> {
+    const code = error instanceof OdpError || error instanceof ProblemError ? error.code : "target-refused";
+    const detail = error.message
+      .replace(/\p{Cc}+/gu, " ")
+      .slice(0, longestReport)
+      .toWellFormed();
+    this.#isReported = true;
+    await this.#sendReport({ code: blameFor(error) === "row" ? "invalid-rows" : code, detail }).catch(() => {});
+  }
+
+  async withdrawReport(): Promise<void> {
+    if (this.#isReported) await this.#sendReport(null);
+    this.#isReported = false;
   }
 
   /** Finds or makes a subscription that the destination can go on with. */
   async join(destination: Destination): Promise<void> {
     const { transfer } = this;
     const { last, name } = destination;
+    [this.shape, this.#isInTarget] = [undefined, last !== undefined];
     requireSameSource(destination, transfer);
+    this.#name = destination.binding;
+    if (!last && transfer.mirrors?.failure) throw new OdpError("extraction-failed", transfer.mirrors.failure);
     const source = await this.#describe().catch((error) => {
       // A ProblemError with this code counts as interference, and is retried. A missing DataSource must fail instead,
       // so it becomes another class of error.
       throw isProblem(error, "not-found") ? new OdpError("not-found", error.message) : error;
     });
+    // Its table may have been renamed since it was listed, and another loader may have moved the copy.
+    if (!last && transfer.mirrors && (transfer.version ?? source.version) !== source.version)
+      throw new OdpError("definition-changed", `${source.name} has changed since it was listed. Try again.`);
     const update = deltaUpdate(source, transfer.update ?? keptUpdate(destination, source));
-    this.#binding = await bindingFor(destination, transfer, source, update);
+    this.#name = this.#binding = await bindingFor(destination, transfer, source, update);
     this.awaitsInit = !last && transfer.initialData !== false;
-    this.version = source.version;
+    this.#version = source.version;
     if (last) return this.#resume(destination, last, source).catch((error) => this.#startOver(name, error));
     if (this.awaitsInit && !transfer.replace && (await destination.hasRows())) {
       throw conflict(`${name} holds rows that no delta can build on. Add --replace to put the init in their place.`);
@@ -51,7 +122,7 @@ export class Subscriber {
 
   async plan(destination: Destination, request: Request): Promise<Plan> {
     const { last, name } = destination;
-    if (this.awaitsInit && request.mode === "init") return this.loadOf(destination, request);
+    if (this.awaitsInit && request.mode === "init" && request.id !== last?.id) return this.loadOf(destination, request);
     if (!last && !this.awaitsInit && this.transfer.initialData === false) return this.#firstDelta(destination, request);
     if (!last || this.awaitsInit) {
       // The table was emptied by hand, or another copy of the loader has taken the init.
@@ -72,13 +143,8 @@ export class Subscriber {
     if (!replace && request.rows === 0) return "confirm";
     // The request may have fields that were added or widened since the last round.
     const rows = new RequestRows(this.#client, await this.#describe(), request, this.#options, overlap);
-    return {
-      destination,
-      rows,
-      binding: this.#binding,
-      replace,
-      transfer: this.transfer,
-    };
+    const binding = { ...this.#binding, rowIds: hasRowIds(rows.source) || undefined };
+    return { destination, rows, binding, replace, transfer: this.transfer };
   }
 
   async #resume(destination: Destination, last: LoadedRequest, source: DataSource): Promise<void> {
@@ -86,15 +152,24 @@ export class Subscriber {
     if (kept.update !== this.#binding.update) throw new BrokenChain(`it was loaded with --update ${kept.update}`);
     if (kept.format !== this.#binding.format) throw new BrokenChain(`it was loaded with --format ${kept.format}`);
     const record = await recordOf(this.#client, last, signal);
-    const { id, status, lastRequest, pointer, fields } = await this.#subscribe();
+    const { id, status, lastRequest, pointer, fields, initReason } = await this.#subscribe();
     if (id !== record.subscription) throw new BrokenChain("its subscription was made anew");
     if (status === "expired") throw new OdpError("data-reorganized", "The subscription has expired.");
+    if (initReason) return this.#awaitNewInit(destination, source, initReason);
     const gap = await findGap(this.#client, last, { previous: lastRequest, from: pointer }, signal);
     if (gap) await this.#rewind(gap);
     const delivered = source.fields.filter(
       ({ name, key, transfer }) => transfer && (key || !fields || fields.includes(name)),
     );
-    await destination.reshape(source, delivered);
+    this.shape = { source, fields: delivered };
+  }
+
+  /** The provider gives a new init, since the source's table has changed. Only under deletes does it have all that the destination has. */
+  #awaitNewInit({ last }: Destination, { deltaProcess }: DataSource, reason: string): void {
+    if (last!.id === this.subscription!.openRequest) return;
+    if (["AIM", "NEWD"].includes(deltaProcesses[deltaProcess]))
+      throw new BrokenChain(reason[0]!.toLowerCase() + reason.slice(1, -1));
+    this.awaitsInit = true;
   }
 
   async #continueFrom(destination: Destination, last: LoadedRequest, request: Request): Promise<Plan> {
@@ -105,6 +180,10 @@ export class Subscriber {
     // refuse the confirm, so the request is replaced.
     if (request.id === last.id) return request.fetched ? "confirm" : "reopen";
     if (request.mode === "init") {
+      if (request.details.reason) {
+        await this.join(destination);
+        return this.subscription!.openRequest === request.id ? this.loadOf(destination, request) : "reopen";
+      }
       // Replacing one init by another loses nothing. Deltas, however, may hold rows that the source no longer has.
       if (last.mode === "init") return this.loadOf(destination, request);
       throw new BrokenChain("the subscription was rewound to its init");
@@ -167,7 +246,14 @@ export class Subscriber {
     const { selection, fields, initialData } = this.transfer;
     const wanted = { datasource, subscriberType, subscriber, process, selection, fields, initialData };
     this.subscription = await this.#client.subscriptions.create(wanted, { signal: this.#options.signal });
+    this.#isReported = this.subscription.failure !== null;
     return this.subscription;
+  }
+
+  async #sendReport(failure: { code: string; detail: string } | null): Promise<void> {
+    const call = { signal: this.#options.signal, retries: 0 };
+    const subscription = this.subscription ?? (this.#name && (await findSubscription(this.#client, this.#name, call)));
+    if (subscription) await this.#client.subscriptions.update(subscription.id, { failure }, call);
   }
 
   async #rewind({ rewindTo, why }: Rewind): Promise<Plan> {

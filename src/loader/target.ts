@@ -1,4 +1,3 @@
-import type { DataSource } from "../client/client.ts";
 import type { Field } from "../core/types/field.ts";
 import type { LoadedRequest, RequestRows } from "./request-rows.ts";
 import type { FileFormat, Transfer, Update } from "./transfer.ts";
@@ -32,8 +31,6 @@ export interface Destination {
   hasRows(): Promise<boolean>;
   /** How many changes wait in the error stack. */
   waitingChanges(): Promise<number>;
-  /** Adapts the destination to a changed definition, even if no rows are loaded. */
-  reshape(source: DataSource, fields: Field[]): Promise<void>;
   /** Removes the last deltas, given newest first. */
   takeBack(deltas: RequestRows[]): Promise<void>;
   empty(): Promise<void>;
@@ -45,7 +42,22 @@ export interface Load<Kind extends Destination = Destination> {
   binding: Omit<Binding, "fields">;
   /** Whether earlier rows are deleted: all of them, or under a full request those that its selection covers. */
   replace: boolean;
-  transfer: Pick<Transfer, "maxErrors" | "keyOrder">;
+  transfer: Transfer;
+}
+
+/** Adapts a destination to a definition that may have changed, even if it gets no rows. */
+export interface Reshaping<Kind extends Destination = Destination> extends Pick<RequestRows, "source" | "fields"> {
+  destination: Kind;
+  transfer: Transfer;
+}
+
+/** How far a target has come with some loads. */
+export interface Booked {
+  loaded: Loaded[];
+  /** If not, the other loads are to be given again after the commit. */
+  isComplete: boolean;
+  /** What must be done first, outside the lock. Nothing was loaded then. */
+  stage?: ((signal: AbortSignal | undefined) => Promise<void>) | undefined;
 }
 
 export interface LockedTarget<Kind extends Destination = Destination> {
@@ -53,8 +65,8 @@ export interface LockedTarget<Kind extends Destination = Destination> {
   destination(transfer: Transfer): Promise<Kind>;
   /** Runs work whose failure leaves the target usable for other work. */
   isolated<Result>(work: () => Promise<Result>): Promise<Result>;
-  /** Loads the requests, and returns each one's ledger entry. It throws `TransferFailures` if some cannot be loaded. */
-  load(loads: Load<Kind>[]): Promise<LoadedRequest[]>;
+  /** It throws `TransferFailures` if some cannot be loaded. Full requests are always complete. */
+  load(loads: Load<Kind>[], reshapings: Reshaping<Kind>[]): Promise<Booked>;
 }
 
 /** A Postgres database or a folder. */
@@ -75,12 +87,11 @@ export interface Target<Kind extends Destination = Destination> {
 export interface Loaded extends LoadedRequest {
   datasource: string;
   into: string;
+  /** Why the provider gave a new init. */
+  reason?: string;
 }
 
-export function loadedInto(loads: Load[], entries: LoadedRequest[]): Loaded[] {
-  return loads.map(({ binding, destination }, index) => ({
-    ...entries[index]!,
-    datasource: binding.datasource,
-    into: destination.name,
-  }));
+export function loadedInto({ binding, destination, rows }: Load, entry: LoadedRequest): Loaded {
+  const reason = rows.request.details.reason as string | undefined;
+  return { ...entry, datasource: binding.datasource, into: destination.name, ...(reason && { reason }) };
 }

@@ -32,10 +32,29 @@ export interface Transfer {
   packageSize?: number | undefined;
   /** How many rows of one request the target may reject before the request fails. */
   maxErrors?: number | undefined;
+  /** Once the target has it, no other transfer goes on without it. Unless `maxErrors` is given, neither do its rows without one of them. */
+  whole?: boolean | undefined;
+  /** The table of a source that it copies. */
+  mirrors?: MirroredTable | undefined;
+}
+
+interface MirroredTable {
+  title: string;
+  /** Where earlier runs may have put it, the latest first. */
+  formerNames: { schema: string; table: string }[];
+  /** Why the provider cannot read it now. */
+  failure: string | null;
+}
+
+/** Whether a row that the target rejects goes to the error stack. Otherwise its round fails. */
+export function stacksErrors({ whole, maxErrors }: Pick<Transfer, "whole" | "maxErrors">): boolean {
+  return !whole || (maxErrors ?? 0) > 0;
 }
 
 export interface RunOptions {
   signal?: AbortSignal | undefined;
+  /** Goes on until the signal is aborted, and outlasts outages on both sides. */
+  follow?: boolean | undefined;
   onProgress?: ((request: Request, rowsDone: number) => void) | undefined;
   /** Called with a message about anything unusual that the loader has dealt with. */
   onNotice?: ((message: string) => void) | undefined;
@@ -72,5 +91,5 @@ export function conflict(detail: string): OdpError {
 /** A transfer with the version of its DataSource's definition, if that is known. */
 export type ListedTransfer = Transfer & { version?: number | undefined };
 
-/** Lists the transfers of a run, which all have one target. A run calls it repeatedly, to notice changes. */
-export type TransferList = () => Promise<ListedTransfer[]>;
+/** Lists the transfers of a run, which all have one target. A run calls it repeatedly, to notice changes. `afresh` asks for a look at the source itself. */
+export type TransferList = (afresh: boolean) => Promise<ListedTransfer[]>;

@@ -89,6 +89,17 @@ describe.skipIf(!(await findInstallation()))("a database URL", { timeout: 120_00
       ["sslmode=verify-full", /certificate/],
       [`sslmode=verify-full&sslrootcert=${certificate.path}`, /^tls/],
       ["sslmode=requried", /must be one of/],
+      ["sslmod=verify-full", /The parameter sslmod in the URL is not supported/],
+      ["channel_binding=prefer", /^tls/],
+      ["channel_binding=require", /channel_binding=require, but/],
+      ["target_session_attrs=read-write", /^tls/],
+      ["target_session_attrs=standby", /the server is a read-write primary/],
+      [
+        "target_session_attrs=read-write&options=-c%20default_transaction_read_only%3Don",
+        /the server is a read-only primary/,
+      ],
+      ["gssencmode=require", /must be one of/],
+      ["host=one,two", /one host/],
     ] as const) {
       seen.refuses = refuses;
       expect(await outcome(address + query), query).toMatch(expected);
@@ -96,6 +107,50 @@ describe.skipIf(!(await findInstallation()))("a database URL", { timeout: 120_00
     expect(await outcome(address, { PGSSLMODE: "verify-full" })).toMatch(/certificate/);
     expect(await outcome(withoutTls.url.replace("disable", "prefer"))).toBe("plain");
     expect(await outcome(withoutTls.url.replace("disable", "require"))).toMatch(/does not support SSL/);
+  });
+
+  it("reads a plus, an escape and a service as psql does", () => {
+    const PGSERVICEFILE = join(temporaryFolder(), "services");
+    writeFileSync(
+      PGSERVICEFILE,
+      "[other]\ndbname=other\n\n[dwh]\r\n# Ours\r\nhost=dwh.example\r\ndbname=dwh\r\nuser=ada\r\n[last]\nport=1",
+    );
+    const read = (url: string) =>
+      parseConnectionUrl(url, "the URL", { PGSERVICEFILE, PGDATABASE: "usual", PGPORT: "6543" });
+    expect(read("postgres://a+b:c+%2B%40#@[::1]/d+%2B%2F?application_name=e+%2B")).toMatchObject({
+      host: "::1",
+      user: "a+b",
+      password: "c++@#",
+      database: "d++/",
+      application_name: "e++",
+    });
+    expect(read("postgres://bob@?service=dwh")).toMatchObject({
+      host: "dwh.example",
+      port: 6543,
+      database: "dwh",
+      user: "bob",
+    });
+    expect(() => read("postgres://?service=none")).toThrow("The service none of the URL is in neither");
+    expect(() => read("postgres://ada:100%@localhost")).toThrow("percent-encoded");
+  });
+
+  it("gives its password under channel_binding=require to no server that cannot bind it", async () => {
+    const engine = await openEngine({ ephemeral: true, engine: "postgres" });
+    onTestFinished(engine.stop);
+    const url = engine.connection.connectionString!;
+    const [{ hba_file }] = await queryOnce(url, "show hba_file");
+    writeFileSync(hba_file, "local all ada scram-sha-256\nlocal all bob password\nlocal all all trust\n");
+    await queryOnce(url, "create role ada login password 'secret'; create role bob login password 'secret'");
+    await queryOnce(url, "select pg_reload_conf()");
+    const connect = (user: string, binding: string) => {
+      const client = new PostgresClient(
+        parseConnectionUrl(`${url}&user=${user}&password=secret&channel_binding=${binding}`, "the URL"),
+      );
+      return client.connect().then(() => client.end());
+    };
+    await vi.waitFor(() => expect(connect("ada", "require")).rejects.toThrow("does not offer it"), { timeout: 30_000 });
+    await expect(connect("bob", "require")).rejects.toThrow("does not offer it");
+    await connect("ada", "prefer");
   });
 
   it("takes its password from the password file", async () => {

@@ -27,7 +27,7 @@ function transferFile(content: object) {
 test("a file describes a transfer, flags beat it wherever they stand, and a follower ends in order", async () => {
   const datasource = await defineOrders(provider);
   const { folder, file } = transferFile({ datasource, to: "lake", table: "first", format: "csv" });
-  const follower = start(file, "--table", "second", "--follow", "--json");
+  const follower = start(file, "--table", "second", "--follow", "--gather-rows", "2", "--json");
   await follower.printed(/"mode":"init"/);
   await provider.post(datasource, orders(2));
   await follower.printed(/"mode":"delta".*"rows":2/);

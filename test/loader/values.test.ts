@@ -101,7 +101,7 @@ test.each([
   const read = async (query: string) => (await duck.runAndReadAll(query)).getRowObjectsJson();
   await duck.run("create table loaded as from read_parquet($1)", [await parquet()]);
   expect((await read("describe loaded")).map(({ column_type }) => column_type).join("; ")).toBe(
-    "VARCHAR; DATE; VARCHAR; DECIMAL(31,2); DECIMAL(18,3); VARCHAR; TIME; TIMESTAMP WITH TIME ZONE; VARCHAR; INTEGER; BIGINT; DOUBLE; BLOB; VARCHAR; INTEGER",
+    "VARCHAR; DATE; VARCHAR; DECIMAL(31,2); DECIMAL(18,3); VARCHAR; VARCHAR; TIMESTAMP WITH TIME ZONE; VARCHAR; INTEGER; BIGINT; DOUBLE; BLOB; VARCHAR; INTEGER",
   );
   const casts = `DAY::text as DAY, BIG::text as BIG, SMALL::text as SMALL, hex(GUID) as GUID,
     strftime(make_timestamp(epoch_us(STAMP)), '%Y-%m-%dT%H:%M:%SZ') as STAMP`;

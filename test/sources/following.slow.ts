@@ -47,25 +47,52 @@ test("reads that go straight to the table have its new columns, on both faces", 
   expect(found.uncomparedFields).toEqual(["C"]);
 });
 
-test("a dropped column leaves field lists and open requests, but stops a subscription that selects on it", async () => {
+test("a dropped column leaves field lists and cancels open requests, but stops a subscription that selects on it", async () => {
   const name = await table("id int primary key, a int, b int, c int", "values (1, 1, 2, 3)", { deltaProcess: "NEWD" });
   const listing = await api.subscribe(name, { fields: ["A", "B"] });
   const init = await api.open(listing);
   const selecting = await api.subscribe(name, { process: "SELECTS", selection: [{ field: "C", low: "3" }] });
   await sql(`alter table ${name} drop a`);
   expect(values(await api.pull(selecting))).toEqual([{ ID: 1, B: 2, C: 3 }]);
-  expect(values(await api.fetch(init))).toEqual([{ ID: 1, B: 2 }]);
+  expect((await api.get(init.links.self)).status).toBe("cancelled");
+  expect(values(await api.pull(listing))).toEqual([{ ID: 1, B: 2 }]);
   await sql(`alter table ${name} drop c`);
   expect((await api.open(selecting)).error.detail).toContain(`Subscription ${selecting.id} selects on C`);
 });
 
-test("a column of another kind of type gets a new field, but a key that subscribers cannot follow fails by name", async () => {
-  const name = await table("id text primary key, a text", "values ('1', '1')");
-  const subscription = await api.subscribe(name, { initialData: false });
+test.for(["compare", "trigger", "log"])(
+  "another kind of type or another key gives a new init that says why, under %s",
+  async (method) => {
+    const name = await table("id text primary key, a text not null", "values ('1', '1'), ('2', '2')", {
+      source: { delta: { method } },
+    });
+    const subscription = await api.subscribe(name, { selection: [{ field: "A", option: "LT", low: "2" }] });
+    await api.pull(subscription);
+    const { lastRequest } = await api.get(subscription.links.self);
+    for (const [migration, reason, row] of [
+      ["alter a type int using a::int * 10 - 19", "the column a has changed from text to integer", { ID: "1", A: -9 }],
+      ["alter id type int using id::int", "the column id has changed from text to integer", { ID: 1, A: -9 }],
+      [`drop constraint ${name}_pkey, add primary key (a)`, "is now (a)", { ID: 1, A: -9 }],
+    ] as const) {
+      await sql(`alter table ${name} ${migration}`);
+      const request = await api.open(subscription);
+      expect(request).toMatchObject({ mode: "init", details: { reason: expect.stringContaining(reason) } });
+      expect(values(await api.pull(subscription))).toContainEqual(row);
+    }
+    await sql(`update ${name} set id = 7 where a = -9`);
+    expect(await api.pull(subscription)).toMatchObject([{ ID: 7, A: -9, ODQ_CHANGEMODE: "U" }]);
+    expect((await api.call("POST", `${subscription.links.self}/rewind`, { request: lastRequest })).status).toBe(410);
+  },
+);
+
+test("an OData token dies with the type of a column, and says why", async () => {
+  const name = await table("id int primary key, a text", "values (1, '1')");
+  const get = (path: string) =>
+    api.as("BW", "any").call("GET", path, undefined, { prefer: "odata.track-changes", accept: "application/json" });
+  const { __delta } = (await get(`/sap/opu/odata/SAP/Z_${name}_SRV/EntityOf${name}`)).body.d;
   await sql(`alter table ${name} alter a type int using a::int`);
-  expect(await api.pull(subscription)).toEqual([{ ID: "1", A_2: 1, ODQ_CHANGEMODE: "U", ODQ_ENTITYCNTR: 1 }]);
-  await sql(`alter table ${name} alter id type int using id::int`);
-  expect((await api.open(subscription)).error.detail).toMatch(/columns of .* have changed.*ID changes its type/);
+  const { status, body } = await get(__delta.replace(api.url, ""));
+  expect([status, JSON.stringify(body)]).toEqual([400, expect.stringContaining("from text to integer")]);
 });
 
 test("declared fields do not follow, but proposed ones that are sent back unchanged do", async () => {

@@ -7,7 +7,6 @@ import type { Transfer } from "../../loader/transfer.ts";
 
 type TargetSettings = Pick<Transfer, "to" | "table" | "schema" | "format">;
 
-const postgresAddress = /^postgres(ql)?:\/\//i;
 const fileExtension = /\.(duckdb|ddb|db|sqlite3?|sql|csv|tsv|txt|json|jsonl|ndjson|parquet|xlsx?|gz|zip)$/i;
 
 /**
@@ -16,7 +15,7 @@ const fileExtension = /\.(duckdb|ddb|db|sqlite3?|sql|csv|tsv|txt|json|jsonl|ndjs
  */
 export async function openTarget(settings: TargetSettings, several = false): Promise<Target> {
   const { to, table = "", schema } = settings;
-  if (postgresAddress.test(to)) return openDatabase(settings);
+  if (isDatabase(to)) return openDatabase(settings);
   requireFolder(to);
   if (schema !== undefined) throw invalid("--schema is for a Postgres database, and --to names a folder.");
   const { FolderTarget } = await import("../../loader/folder/folder-target.ts");
@@ -24,10 +23,14 @@ export async function openTarget(settings: TargetSettings, several = false): Pro
 }
 
 export async function openDatabase({ to, format }: TargetSettings): Promise<PostgresTarget> {
-  if (!postgresAddress.test(to)) throw invalid("Only a Postgres table has an error stack. A folder rejects no rows.");
+  if (!isDatabase(to)) throw invalid("Only a Postgres table has an error stack. A folder rejects no rows.");
   if (format) throw invalid("--format is for a folder, and --to names a Postgres database.");
   const { PostgresTarget } = await import("../../loader/postgres/postgres-target.ts");
   return new PostgresTarget(to);
+}
+
+export function isDatabase(to: string): boolean {
+  return /^postgres(ql)?:\/\//i.test(to);
 }
 
 /** Whether `to` seems meant as a server's address, valid or not. A Windows drive letter does not count. */

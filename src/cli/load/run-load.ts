@@ -8,8 +8,11 @@ import type { ListedTransfer, RunOptions, Transfer, TransferList } from "../../l
 import { connect } from "../options/client-command.ts";
 import { CommandError, exitCodes, interruption } from "../terminal/exit-codes.ts";
 import { print, remark, showProgress } from "../terminal/output.ts";
-import { openTarget } from "./open-target.ts";
+import { isDatabase, openTarget } from "./open-target.ts";
 import { type Flags, isPattern, namesSeveral, type Settings, settingsOf, usage } from "./transfer-settings.ts";
+
+/** Each round makes files, and readers are slow on many small ones. */
+const gatherSecondsOfFolder = 60;
 
 /** Runs `odp load`. */
 export async function load(operands: string[], flags: Flags): Promise<void> {
@@ -56,11 +59,13 @@ export async function runLoad(
   several: boolean,
   list: TransferList,
 ): Promise<void> {
-  const { full, follow, wait, json } = settings;
+  const { full, follow, wait, gatherRows, json } = settings;
   const options = {
     signal: interruption(),
     follow,
     wait,
+    gatherSeconds: settings.gatherSeconds ?? (isDatabase(settings.to) ? 0 : gatherSecondsOfFolder),
+    gatherRows,
     onProgress: loadProgress(several && !json),
     onNotice: remark,
   };
@@ -68,14 +73,15 @@ export async function runLoad(
   try {
     showProgress("Opening a request");
     let transfers: Transfer[] = [];
-    const relist = async (): Promise<Transfer[]> => {
-      transfers = await list();
+    const relist = async (afresh: boolean): Promise<Transfer[]> => {
+      transfers = await list(afresh);
       return transfers;
     };
     const requests = full
-      ? await loadFull(client, await relist(), target, options)
+      ? await loadFull(client, await relist(true), target, options)
       : loadDeltas(client, relist, target, options);
     for await (const loaded of requests) {
+      if (loaded.reason && !json) remark(`${loaded.into} has got a new init. ${loaded.reason}`);
       print(json ? JSON.stringify(loaded) : describe(loaded, several));
       stacked.set(loaded.datasource, (stacked.get(loaded.datasource) ?? 0) + loaded.stacked);
     }

@@ -18,9 +18,9 @@ type ReplicateFlags = Flags & Omit<ReplicationSettings, "connection"> & { force?
 
 /** Runs `odp replicate`: defines the replication, and with --to also loads its tables. */
 export async function replicate(connection: string, flags: ReplicateFlags): Promise<void> {
-  const { to, follow, schema, format, replace } = flags;
-  if (to === undefined && (follow || schema || format || replace)) {
-    throw usage("--follow, --schema, --format and --replace are for loading. Add --to.");
+  const { to, follow, schema, format, replace, keepGoing } = flags;
+  if (to === undefined && (follow || schema || format || replace || keepGoing)) {
+    throw usage("--follow, --schema, --format, --replace and --keep-going are for loading. Add --to.");
   }
   // The target is opened first, so that a wrong --to fails before a replication slot is made in the source.
   const target = to === undefined ? undefined : await openTarget({ ...flags, to }, true);
@@ -29,16 +29,20 @@ export async function replicate(connection: string, flags: ReplicateFlags): Prom
   if (!target) return show(replication, flags);
 
   const settings = { ...flags, to: to! };
-  const first = new Set(replication.tables.map(({ datasource }) => datasource));
-  let problems: string[] = [];
-  await runLoad(client, settings, target, true, async () => {
-    const current = await client.replications.get(replication.name);
-    const earlier = problems;
-    problems = problemsOf(current);
-    for (const problem of problems) if (!earlier.includes(problem)) remark(problem);
+  let first: Set<string> | undefined;
+  let [problems, remarks]: [string[], string[]] = [[], []];
+  await runLoad(client, settings, target, true, async (afresh) => {
+    // The versions are read first, so that none is newer than the name of its table.
+    const sources = await allItems((page) => client.datasources.list({ ...page, pattern: `${replication.prefix}*` }));
+    const current = await client.replications.get(replication.name, { refresh: afresh });
+    first ??= new Set(current.tables.map(({ datasource }) => datasource));
+    const earlier = remarks;
+    problems = problemsOf(keepGoing ? current : { ...current, tables: [] });
+    remarks = [...problems, ...droppedOf(current)];
+    for (const text of remarks) if (!earlier.includes(text)) remark(text);
     // The first read of a table that joins later may take long, and a request that included it would wait as long.
-    const tables = current.tables.filter(({ status, datasource }) => status !== "starting" || first.has(datasource));
-    return transfersOf(client, { ...current, tables }, settings);
+    const tables = current.tables.filter(({ status, datasource }) => status !== "starting" || first!.has(datasource));
+    return transfersOf({ ...current, tables }, new Map(sources.map(({ name, version }) => [name, version])), settings);
   });
   if (!follow && problems.length > 0) process.exitCode = exitCodes.failed;
 }
@@ -48,7 +52,7 @@ export async function replicate(connection: string, flags: ReplicateFlags): Prom
  * right to change the replication.
  */
 async function putReplication(client: OdpClient, connection: string, flags: ReplicateFlags): Promise<Replication> {
-  const kept = await client.replications.get(connection).catch((error) => {
+  const kept = await client.replications.get(connection, { refresh: flags.to === undefined }).catch((error) => {
     if (!isProblem(error, "not-found")) throw error;
   });
   if (kept && [flags.tables, flags.exclude, flags.prefix, flags.method].every((flag) => flag === undefined))
@@ -64,27 +68,42 @@ async function putReplication(client: OdpClient, connection: string, flags: Repl
   return client.replications.put(connection, { connection, tables, exclude, prefix, method }, { force });
 }
 
-async function transfersOf(
-  client: OdpClient,
-  replication: Replication,
+function transfersOf(
+  { name, tables }: Replication,
+  versions: Map<string, number>,
   settings: Flags & { to: string },
-): Promise<ListedTransfer[]> {
-  const { name, prefix, tables } = replication;
+): ListedTransfer[] {
   if (tables.length === 0 && !settings.follow) {
     throw new CommandError(`The replication ${name} has no table. Check --tables and --exclude.`, exitCodes.notFound);
   }
-  const sources = await allItems((page) => client.datasources.list({ ...page, pattern: `${prefix}*` }));
-  const versions = new Map(sources.map((source) => [source.name, source.version]));
+  const placed = ({ schema, table }: { schema: string; table: string }) => ({
+    schema: settings.schema ?? schema,
+    table,
+  });
   return tables
-    .filter(({ status }) => status === "starting" || status === "ready")
-    .map(({ datasource, schema, table, primaryKey }) => ({
+    .filter(({ status }) => status !== "dropped" && !(status === "failed" && settings.keepGoing))
+    .map((member) => ({
       ...settings,
-      datasource,
-      schema: settings.schema ?? schema,
-      table,
-      keyOrder: primaryKey,
-      version: versions.get(datasource),
+      ...placed(member),
+      datasource: member.datasource,
+      keyOrder: member.primaryKey,
+      version: versions.get(member.datasource),
+      whole: !settings.keepGoing,
+      mirrors: {
+        title: `${member.schema}.${member.table}`,
+        formerNames: member.formerNames.map(placed),
+        failure: member.error,
+      },
     }));
+}
+
+function droppedOf({ tables }: Replication): string[] {
+  return tables
+    .filter(({ status }) => status === "dropped")
+    .map(
+      ({ schema, table }) =>
+        `${schema}.${table} was dropped in the source, and its copy is kept as it was. To hear no more of it, add it to --exclude, with --force.`,
+    );
 }
 
 function problemsOf({ connection, error, tables }: Replication): string[] {
@@ -105,7 +124,7 @@ function show(replication: Replication, flags: Flags): void {
           datasource: ({ datasource }) => datasource,
           status: ({ status }) => status,
         }),
-    problems.join("\n"),
+    [...problems, ...droppedOf(replication)].join("\n"),
   ]);
   if (problems.length > 0) process.exitCode = exitCodes.failed;
 }

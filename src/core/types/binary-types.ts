@@ -1,5 +1,5 @@
 import { ValueError } from "./codec.ts";
-import { type EdmMapping, edmString, stringTraits, type TypeDescriptor } from "./descriptor.ts";
+import { type EdmMapping, edmString, parquetText, stringTraits, type TypeDescriptor } from "./descriptor.ts";
 import { abapReading, comparesAs, plainText } from "./postgres-mapping.ts";
 import { either, hexDigits, run } from "./samples.ts";
 
@@ -82,10 +82,8 @@ export const UUID: TypeDescriptor = {
     rounds: () => false,
     inputPrefix: "",
   },
-  parquet: () => ({
-    element: { type: "FIXED_LEN_BYTE_ARRAY", type_length: 16, logical_type: { type: "UUID" } },
-    convert: String,
-  }),
+  // Spark refuses Parquet's own type for it.
+  parquet: () => parquetText,
   sample: either(
     (_, random) => run(hexDigits, 32, random),
     () => ["0".repeat(32), "f".repeat(32)],

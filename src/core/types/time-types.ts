@@ -1,6 +1,6 @@
 import { requireDecimals, secondsOf, timeAt, timeOfDay } from "./calendar.ts";
 import { ValueError } from "./codec.ts";
-import { type EdmMapping, edmString, stringTraits, type TypeDescriptor } from "./descriptor.ts";
+import { type EdmMapping, edmString, parquetText, stringTraits, type TypeDescriptor } from "./descriptor.ts";
 import type { TypedField } from "./field.ts";
 import { abapReading, comparesAs, type PostgresMapping, plainText } from "./postgres-mapping.ts";
 import { either, moments } from "./samples.ts";
@@ -66,10 +66,8 @@ export const TIMS: TypeDescriptor = {
     rounds: () => false,
     inputPrefix: "",
   },
-  parquet: () => ({
-    element: { type: "INT32", logical_type: { type: "TIME", isAdjustedToUTC: false, unit: "MILLIS" } },
-    convert: (time) => secondsOf(time) * 1000,
-  }),
+  // Spark refuses Parquet's type for a time of day, and pyarrow reads 24:00:00 in it as midnight.
+  parquet: () => parquetText,
   file: { notation: "time", keepsBlanks: false, width: () => 6 },
   sample: moments(11, 19, () => ["00:00:00", "23:59:59", "00:00:01"]),
 };
@@ -130,10 +128,6 @@ export const TIME: TypeDescriptor = {
   holds: (field, was) => was.type === "TIMS" || secondTraits.holds(field, was),
   edm: ({ decimals = microseconds }) => [edmTime(decimals)],
   postgres: postgresTime("time"),
-  parquet: () => ({
-    element: { type: "INT64", logical_type: { type: "TIME", isAdjustedToUTC: false, unit: "MICROS" } },
-    convert: (time) => BigInt(microsecondsOf(time)),
-  }),
   file: { ...stringTraits.file, notation: "time" },
   sample: moments(11, 19, awkwardTimes),
 };
@@ -141,7 +135,7 @@ export const TIME: TypeDescriptor = {
 const offsetOf = (time: string): number => secondsOf(time.slice(time.search(/[+-]/)));
 const inUtc = (time: string): number => microsecondsOf(time) - offsetOf(time) * 1e6;
 
-/** A time of day with its offset from UTC. Neither OData nor Parquet has such a type, so there it is text. */
+/** A time of day with its offset from UTC. OData has no such type, so there it is text. */
 export const TIMETZ: TypeDescriptor = {
   ...stringTraits,
   decimals: secondTraits.decimals,

@@ -179,7 +179,11 @@ function sqlTimestamp(zoned: boolean): TypeDescriptor {
       inputPrefix: "",
     },
     parquet: () => ({
-      element: { type: "INT64", logical_type: { type: "TIMESTAMP", isAdjustedToUTC: zoned, unit: "MICROS" } },
+      element: {
+        type: "INT64",
+        converted_type: "TIMESTAMP_MICROS",
+        logical_type: { type: "TIMESTAMP", isAdjustedToUTC: zoned, unit: "MICROS" },
+      },
       convert: microsecondsSince1970,
     }),
     file: { ...stringTraits.file, notation: "timestamp" },

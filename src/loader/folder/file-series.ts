@@ -5,7 +5,8 @@ import { ReplacedRows } from "../booking/replaced-rows.ts";
 import type { LoadedRequest, RequestRows } from "../request-rows.ts";
 import type { Binding, Destination } from "../target.ts";
 import { conflict, type FileFormat, fileFormats } from "../transfer.ts";
-import { commitState, type FolderState, type LoadedFile } from "./folder-state.ts";
+import { commitState, type FolderState, type LoadedFile, ownFolder } from "./folder-state.ts";
+import { removeStage } from "./write-rows.ts";
 
 const loadedFile = /^\d{10}-(init|delta|full)\.(ndjson|csv|parquet)$/;
 const loadedSubfolder = /^\d{10}$/;
@@ -48,15 +49,12 @@ export class FileSeries implements Destination {
   }
 
   async hasRows(): Promise<boolean> {
-    return (await this.#files()).length > 0;
+    return (await this.files()).length > 0;
   }
 
   async waitingChanges(): Promise<number> {
     return 0;
   }
-
-  /** There is nothing to adapt, since each file has the columns of its own request. */
-  async reshape(): Promise<void> {}
 
   takeBack(deltas: RequestRows[]): Promise<void> {
     const doomed = this.#ledger.filter(({ id }) => deltas.some(({ request }) => request.id === id));
@@ -71,7 +69,8 @@ export class FileSeries implements Destination {
   }
 
   async empty(): Promise<void> {
-    await commitState(this.#folder, this.boundIn(without(this.#state, this.#ledger, await this.#files()), undefined));
+    await removeStage(this.stagePath);
+    await commitState(this.#folder, this.boundIn(without(this.#state, this.#ledger, await this.files()), undefined));
   }
 
   fileName(sequence: number, mode: string, format: FileFormat): string {
@@ -86,7 +85,10 @@ export class FileSeries implements Destination {
 
   /** Returns the state without the files that this request replaces. A file is never replaced in part. */
   async replacedIn(state: FolderState, { source, request }: RequestRows): Promise<FolderState> {
-    const [files, replaced] = [await this.#files(), ReplacedRows.of(source, request)];
+    const [files, replaced] = [await this.files(), ReplacedRows.of(source, request)];
+    // Nobody has asked for an init that has a reason, so the files before it are only put aside.
+    if (request.details.reason)
+      return { ...without(state, this.#ledger, []), putAside: [...(state.putAside ?? []), ...files] };
     if (!replaced) return without(state, this.#ledger, files);
     const covered = files.filter((file) => {
       const share = replaced.shareOf(this.#ledger.find((entry) => entry.file === file)?.selection);
@@ -103,7 +105,13 @@ export class FileSeries implements Destination {
     );
   }
 
-  async #files(): Promise<string[]> {
+  /** Where its init is staged. */
+  get stagePath(): string {
+    return join(ownFolder(this.#folder), `stage-${this.#stem ?? "rows"}`);
+  }
+
+  /** The paths of its files within the folder, the oldest first. */
+  async files(): Promise<string[]> {
     const names = (await readdir(this.#folder)).sort();
     if (!this.#stem) return names.filter((name) => loadedFile.test(name));
     const files: string[] = [];

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { readdir, readFile, rename, rm, rmdir, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, rm, rmdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Request } from "../../client/client.ts";
 import { flush } from "../../store/disk/flush.ts";
@@ -26,6 +26,8 @@ export interface FolderState {
   sequence: number;
   /** Files that the commit of this state deletes. After a crash they may still exist. */
   removed: string[];
+  /** Likewise, files that it moves to `_odp/replaced`. */
+  putAside?: string[];
 }
 
 /** The subfolder for the loader's own files. Spark, Hive and pyarrow skip names that start with an underscore. */
@@ -44,7 +46,7 @@ export async function recoverState(folder: string): Promise<FolderState> {
   if (!existsSync(path)) return { ledger: [], sequence: 0, removed: [] };
   const state: FolderState = JSON.parse(await readFile(path, "utf8"));
   await carryOut(folder, state);
-  return { ...state, removed: [] };
+  return { ...state, removed: [], putAside: [] };
 }
 
 /**
@@ -61,9 +63,14 @@ export async function commitState(folder: string, state: FolderState): Promise<v
   await flush(folder);
 }
 
-async function carryOut(folder: string, { ledger, sequence, removed }: FolderState): Promise<void> {
+async function carryOut(folder: string, { ledger, sequence, removed, putAside = [] }: FolderState): Promise<void> {
   for (const file of removed) await rm(join(folder, file), { force: true });
-  for (const subfolder of new Set(removed.map(dirname))) {
+  for (const file of putAside.filter((file) => existsSync(join(folder, file)))) {
+    const place = join(ownFolder(folder), "replaced", file);
+    await mkdir(dirname(place), { recursive: true });
+    await rename(join(folder, file), place);
+  }
+  for (const subfolder of new Set([...removed, ...putAside].map(dirname))) {
     const path = join(folder, subfolder);
     if (existsSync(path) && (await readdir(path)).length === 0) await rmdir(path);
   }

@@ -1,13 +1,15 @@
-import { mkdir, rm } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { mkdir, rename, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { flush } from "../../store/disk/flush.ts";
-import { TransferFailures } from "../failures.ts";
-import type { LoadedRequest } from "../request-rows.ts";
+import { TransferFailures } from "../error-policy.ts";
+import type { RequestRows } from "../request-rows.ts";
 import type { Load, LockedTarget } from "../target.ts";
+import { type Booked, loadedInto } from "../target.ts";
 import type { Transfer } from "../transfer.ts";
 import { FileSeries, lastNumberIn } from "./file-series.ts";
-import { commitState, draftPath, type FolderState, type LoadedFile } from "./folder-state.ts";
-import { writeRows } from "./write-rows.ts";
+import { commitState, draftPath, type FolderState, type LoadedFile, ownFolder } from "./folder-state.ts";
+import { removeStage, writeRows } from "./write-rows.ts";
 
 /** How many requests the ledger keeps. The state file is rewritten with each round, so it must not grow for ever. */
 const rememberedRequests = 1000;
@@ -36,8 +38,8 @@ export class LockedFolder implements LockedTarget<FileSeries> {
     return work();
   }
 
-  async load(loads: Load<FileSeries>[]): Promise<LoadedRequest[]> {
-    if (loads.length === 0) return [];
+  async load(loads: Load<FileSeries>[]): Promise<Booked> {
+    if (loads.length === 0) return { loaded: [], isComplete: true };
     const several = this.#state.bindings !== undefined;
     // Files can outlive a state that was deleted, and must not be overwritten.
     const sequence = (this.#state.sequence || (await lastNumberIn(this.#path))) + 1;
@@ -55,8 +57,9 @@ export class LockedFolder implements LockedTarget<FileSeries> {
         if (replace) state = await destination.replacedIn(state, rows);
         const file = destination.fileName(sequence, mode, format);
         const path = several ? join(draft, basename(file)) : draft;
-        await writeRows(path, format, rows);
+        await writeRows(path, format, rows, destination.stagePath);
         await flush(path);
+        if (format === "parquet" && !replace) await this.#alignSeries(destination, rows);
         entries.push({
           ...rows.ledgerEntry(),
           file,
@@ -69,7 +72,24 @@ export class LockedFolder implements LockedTarget<FileSeries> {
     failures.throwIfAny();
     if (several) await flush(draft);
     await commitState(this.#path, { ...state, ledger: remembered([...entries, ...state.ledger]) });
-    return entries;
+    for (const { destination, rows } of loads)
+      if (rows.request.mode === "init") await removeStage(destination.stagePath);
+    return { loaded: loads.map((load, index) => loadedInto(load, entries[index]!)), isComplete: true };
+  }
+
+  /** Readers take the types of a series from one of its files, so a column must have the same type in all. */
+  async #alignSeries(series: FileSeries, { fields }: RequestRows): Promise<void> {
+    const { hasOtherTypes, rewriteParquet } = await import("./rewrite-parquet.ts");
+    const newest = series.last && join(this.#path, series.last.file);
+    if (newest && existsSync(newest) && !(await hasOtherTypes(newest, fields))) return;
+    // The newest file comes last, so a run that was broken off goes on with this.
+    for (const file of (await series.files()).filter((name) => name.endsWith(".parquet"))) {
+      const [path, draft] = [join(this.#path, file), join(ownFolder(this.#path), "rewritten")];
+      if (!(await hasOtherTypes(path, fields))) continue;
+      await rewriteParquet(path, draft, fields);
+      await flush(draft);
+      await rename(draft, path);
+    }
   }
 }
 

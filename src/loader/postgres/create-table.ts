@@ -17,9 +17,9 @@ export async function columnTypes(db: Kysely<unknown>, fields: Field[]): Promise
   return (field) => (rows.some(({ type }) => type === postgresType(field)) ? "text" : postgresType(field));
 }
 
-/** Creates the table without its key, since an index is built much faster afterwards than row by row. */
-export async function createTable(table: TargetTable, fields: Field[]): Promise<void> {
-  const typeFor = await columnTypes(table.db, fields);
+/** Creates the table without its key. */
+export async function createTable(table: TargetTable, fields: Field[], types?: ColumnTypes): Promise<void> {
+  const typeFor = types ?? (await columnTypes(table.db, fields));
   const columns = fields.map((field) => columnDefinition(field, typeFor(field), hasDefault(field)));
   await sql`create table ${table.id} (${sql.join(columns)})`.execute(table.db);
 }
@@ -39,14 +39,18 @@ export function initialValue(field: Field): RawBuilder<unknown> {
   return sql.lit(deliveredText(field, null));
 }
 
-export function addKey(table: TargetTable, fields: Field[], order: string[] = []): Promise<void> {
+/** A table that has a primary key of its own gets a unique constraint. */
+export async function addKey(table: TargetTable, fields: Field[], order: string[] = [], name?: string): Promise<void> {
   const place = (field: Field): number => order.indexOf(columnName(field));
   const keys = fields.filter(({ key }) => key).sort((left, right) => place(left) - place(right));
   const columns = sql.join(keys.map((field) => sql.id(columnName(field))));
   if (keys.length === 0) return table.alter([sql`replica identity full`]);
-  if (!keys.some(isNullable)) return table.alter([sql`add primary key (${columns})`]);
+  const add = name === undefined ? sql`add` : sql`add constraint ${sql.id(name)}`;
+  if (await table.holds(sql`exists (select from pg_index where indrelid = ${table.oid} and indisprimary)`))
+    return table.alter([sql`${add} unique nulls not distinct (${columns})`]);
+  if (!keys.some(isNullable)) return table.alter([sql`${add} primary key (${columns})`]);
   // An initial date is null, which neither a primary key nor a replica identity's index can hold.
-  return table.alter([sql`add unique nulls not distinct (${columns})`, sql`replica identity full`]);
+  return table.alter([sql`${add} unique nulls not distinct (${columns})`, sql`replica identity full`]);
 }
 
 /** Postgres refuses updates and deletes in a published table that has no replica identity. */

@@ -5,7 +5,8 @@ import { BookingRules } from "../booking/booking-rules.ts";
 import type { DeliveredChange } from "../booking/delivered-change.ts";
 import { correctedValue, fromStacked, type StackedChange, textOf, toStacked } from "../booking/stacked-change.ts";
 import { ledgerTable } from "./ledger.ts";
-import { bookOrReject, type Stopped } from "./rejections.ts";
+import { bookNetEffect, type Links } from "./net-effect.ts";
+import { attempt, bookOrReject, type Stopped } from "./rejections.ts";
 import type { Statements } from "./statements.ts";
 import type { TargetTable } from "./target-table.ts";
 
@@ -21,7 +22,34 @@ export interface ErrorRun {
   waiting: number;
 }
 
+type NumberedChange = DeliveredChange & { id: number };
+
+/** What an error run needs of a table. */
+interface StackedTable {
+  errors: ErrorStack;
+  boundStatements(): Promise<Statements>;
+}
+
 const pageSize = 5000;
+
+/**
+ * Runs the error stacks of tables that come parents first. Rows that are rejected for each other's sake, as in a swap
+ * of unique values or a circle of foreign keys, are then tried together.
+ */
+export async function runErrorStacks(tables: StackedTable[], links?: Links): Promise<void> {
+  const left: { errors: ErrorStack; statements: Statements; changes: [NumberedChange[]] }[] = [];
+  // A parent's delete can only pass after those of its children.
+  for (const table of tables.toReversed()) {
+    const { errors } = table;
+    if ((await errors.count()) === 0) continue;
+    const statements = await table.boundStatements();
+    const changes = await errors.run(statements, links?.letsActionsRun === false);
+    if (changes.length > 0 && statements.rules.method !== "sum")
+      left.unshift({ errors, statements, changes: [changes] });
+  }
+  if (left.length === 0 || (await attempt(left[0]!.statements.table.db, () => bookNetEffect(left, links)))) return;
+  for (const { errors, changes } of left) await errors.noteLoaded(changes[0].map(({ id }) => id));
+}
 
 /**
  * The changes that a table rejected, and the later ones to the same keys. They are kept as JSON text, which can hold
@@ -105,11 +133,14 @@ export class ErrorStack {
       );
   }
 
-  /** Loads what the table now takes. Each change to a key is booked by itself, after the one before it. */
-  async run(statements: Statements): Promise<ErrorRun> {
+  /**
+   * Loads what the table now takes. Each change to a key is booked by itself, after the one before it. It gives the
+   * changes to the keys that were rejected for the sake of other rows, or with `takesAll` all that are left.
+   */
+  async run(statements: Statements, takesAll: boolean): Promise<NumberedChange[]> {
     const { rules } = statements;
-    const blocked = new Set<string>();
-    const result = { loaded: 0, waiting: 0 };
+    const [blocked, clashing] = [new Set<string>(), new Set<string | undefined>()];
+    const left: NumberedChange[] = [];
     for await (const page of this.#pages()) {
       const entries = page.map((entry) => ({
         id: entry.id,
@@ -118,16 +149,20 @@ export class ErrorStack {
       }));
       const loaded = new Set(page.map(({ id }) => id));
       for (const batch of withoutRepeatedKeys(entries, rules)) {
-        for await (const { change, reason } of bookOrReject(statements, batch, blocked)) {
+        for await (const { change, reason, clash } of bookOrReject(statements, batch, blocked)) {
           loaded.delete(change.id);
+          if (clash) clashing.add(rules.keyOf(change));
+          if (takesAll || clashing.has(rules.keyOf(change))) left.push(change);
           if (reason !== change.reason) await this.#update([change.id], sql`reason = ${reason}`);
         }
       }
-      await this.#update([...loaded], sql`status = 'loaded'`);
-      result.loaded += loaded.size;
-      result.waiting += page.length - loaded.size;
+      await this.noteLoaded([...loaded]);
     }
-    return result;
+    return left;
+  }
+
+  noteLoaded(ids: number[]): Promise<void> {
+    return this.#update(ids, sql`status = 'loaded'`);
   }
 
   /**

@@ -1,6 +1,7 @@
 import { type Kysely, type RawBuilder, sql } from "kysely";
 import type { LoadedRequest } from "../request-rows.ts";
 import type { Binding } from "../target.ts";
+import { inSavepoint } from "./session.ts";
 import { TargetTable } from "./target-table.ts";
 
 export interface TableState {
@@ -78,8 +79,9 @@ export class Ledger {
   /**
    * Reads the table's binding and position. If the table was dropped or emptied by hand, its requests are forgotten. A
    * new oid shows that the table was made again, unless the ledger's oid is new too: then both were restored together.
+   * With `sparesLocks`, the look at the table's rows leaves no lock behind.
    */
-  async state(): Promise<TableState> {
+  async state(sparesLocks = false): Promise<TableState> {
     const table = this.#table;
     const { rows } = await sql<{
       binding: Binding;
@@ -96,8 +98,10 @@ export class Ledger {
       from ${this.#targets} where target = ${table.name}`.execute(this.#db);
     if (!rows[0]) return {};
     const { binding, same, hadRows, hasErrors, last } = rows[0];
-    if (same && (!hadRows || (await table.holds(sql`exists (select from ${table.id})`))))
+    const look = (): Promise<boolean> => table.holds(sql`exists (select from ${table.id})`);
+    if (same && (!hadRows || (await (sparesLocks ? inSavepoint(this.#db, look, false) : look()))))
       return { binding, last: last ?? undefined, hasErrors };
+    if (same) await table.requireAllRows();
     await this.forgetRequests();
     return { binding: same ? binding : { ...binding, fields: [] } };
   }

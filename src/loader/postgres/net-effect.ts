@@ -1,76 +1,209 @@
+// Books all that happened to some tables in a single statement. Foreign keys are checked only when a statement ends,
+// so they see the tables as the source had them, whether they point ahead, to their own table or in a circle.
+// And a table without a key is searched once, however many of its rows are deleted.
 import { type RawBuilder, sql } from "kysely";
+import { OdpError } from "../../core/model/errors.ts";
 import type { Booking } from "../booking/booking-rules.ts";
 import type { DeliveredChange } from "../booking/delivered-change.ts";
+import { clashOf } from "../error-policy.ts";
+import { type ForeignKey, foreignKeysOf, suspendForeignKeys } from "./foreign-keys.ts";
 import { incomingName, incomingRows } from "./incoming-rows.ts";
-import { netSteps, type Steps } from "./net-steps.ts";
+import { type NetRows, type NetSteps, netSteps, storedValues } from "./net-steps.ts";
+import { inSavepoint } from "./session.ts";
 import type { Statements } from "./statements.ts";
+import type { TableColumn } from "./table-columns.ts";
+import { isSameTable, type TableName } from "./target-table.ts";
 
 type Fragment = RawBuilder<unknown>;
 
 export interface TableChanges {
   statements: Statements;
-  /** The changes, in batches. Changes that add to a sum are not supported. */
-  changes: AsyncIterable<DeliveredChange[]> | Iterable<DeliveredChange[]>;
+  /** The changes in batches, or a relation of creates as `incomingRows` gives it. Changes that add to a sum are not supported. */
+  changes: AsyncIterable<DeliveredChange[]> | Iterable<DeliveredChange[]> | { creates: Fragment };
   /** A condition on the `stored` rows that are deleted unless they arrive again. */
   replaced?: Fragment | undefined;
 }
 
+/** What is known of the foreign keys around the tables. */
+export interface Links {
+  foreignKeys: ForeignKey[];
+  /** Whether a table is to be as its source has it, so that no action of a foreign key may change it. */
+  isLoaded(table: TableName): boolean;
+  /** Lets an action go ahead where the parent row is gone for good. Otherwise that is an error. */
+  letsActionsRun: boolean;
+}
+
+type NetTable = NetRows & NetSteps;
+
 const mostInlineRows = 1000;
 const mostInlineCharacters = 100_000;
 
-/**
- * Books all that happened to some tables in a single statement. Foreign keys are checked only when a statement ends,
- * so they see the tables as the source had them, whether they point ahead, to their own table or in a circle.
- * And a table without a key is searched once, however many of its rows are deleted.
- */
-export async function bookNetEffect(tables: TableChanges[]): Promise<void> {
+/** The tables must come parents first. */
+export async function bookNetEffect(tables: TableChanges[], links?: Links): Promise<void> {
   const { db } = tables[0]!.statements.table;
-  const all: Steps[] = [];
-  const staged: Fragment[] = [];
+  const gathered: NetRows[] = [];
+  const temporary: Fragment[] = [];
   for (const [index, table] of tables.entries()) {
-    const staging = sql.id("pg_temp", `odp_load_staging${index}`);
-    const { rows, deletes, isStaged } = await gather(table, staging);
-    if (isStaged) staged.push(staging);
-    all.push(
-      netSteps({ statements: table.statements, replaced: table.replaced, rows, deletes, net: sql.id(`net${index}`) }),
-    );
+    const { statements, replaced } = table;
+    const rows = await gather(table, sql.id("pg_temp", `odp_load_rows${index}`), temporary);
+    gathered.push({ statements, replaced, ...rows, net: sql.id(`odp_load_net${index}`) });
   }
-  // The steps run in the order in which their results are read, and deletes must free unique values first.
-  const steps = [...all.flatMap(({ deletes }) => deletes), ...all.flatMap(({ writes }) => writes)];
-  const named = steps.map((step, index) => sql`${sql.id(`step${index}`)} as (${step} returning 1)`);
-  const results = steps.map((_, index) => sql`(select count(*) from ${sql.id(`step${index}`)})`);
-  await sql`with ${sql.join([...all.map(({ net }) => net), ...named])} select array[${sql.join(results)}]`.execute(db);
-  if (staged.length > 0) await sql`drop table ${sql.join(staged)}`.execute(db);
+  try {
+    await inSavepoint(db, () => book(gathered, links, false));
+  } catch (error) {
+    const clash = clashOf(error);
+    if (clash !== "unique" && !(clash && haveRules(gathered))) throw error;
+    await book(gathered, links, true);
+  }
+  if (temporary.length > 0) await sql`drop table ${sql.join(temporary)}`.execute(db);
 }
 
 /**
- * Collects a table's bookings as a relation. A few are sent within the statement. More are staged in a temporary table,
+ * Postgres checks a unique value at each row, so rows that pass such values among each other cannot be updated. With
+ * `afterClash` they are moved instead. So is a row with a new value in an identity column, which no update may set.
+ */
+async function book(gathered: NetRows[], given: Links | undefined, afterClash: boolean): Promise<void> {
+  const { db } = gathered[0]!.statements.table;
+  const tables: NetTable[] = [];
+  for (const rows of gathered)
+    tables.push({ ...rows, ...netSteps(rows, await movingColumns(rows.statements, afterClash)) });
+  const isInTurn = haveRules(tables);
+  const nets = sql.join(tables.map(({ net, query }) => sql`${net} as (${query})`));
+  const moves = tables.some(({ moved }) => moved);
+  const links = given ?? {
+    foreignKeys:
+      moves || isInTurn
+        ? await foreignKeysOf(
+            db,
+            tables.map(({ statements }) => statements.table),
+          )
+        : [],
+    isLoaded: (name: TableName) => tableNamed(tables, name) !== undefined,
+    letsActionsRun: true,
+  };
+  let suspended = await misfiring(tables, nets, links);
+  const deletesFirst =
+    !isInTurn || afterClash || moves || suspended.length > 0 || tables.some(({ replaced }) => replaced);
+  if (isInTurn && deletesFirst) {
+    const isInTheWay = ({ parent, child, acts }: ForeignKey): boolean =>
+      tableNamed(tables, parent) !== undefined && (!acts || links.isLoaded(child));
+    suspended = [...new Set([...suspended, ...links.foreignKeys.filter(isInTheWay)])];
+  }
+  const resume = await suspendForeignKeys(db, suspended);
+  const [deletes, writes] = [
+    tables.toReversed().flatMap(({ deletes }) => deletes),
+    tables.flatMap(({ writes }) => writes),
+  ];
+  // Deletes free the unique values that writes may need.
+  const steps = deletesFirst ? [...deletes, ...writes] : [...writes, ...deletes];
+  if (isInTurn) {
+    for (const { net, query } of tables) await sql`create temporary table ${net} as ${query}`.execute(db);
+    for (const step of steps) await step.execute(db);
+    await sql`drop table ${sql.join(tables.map(({ net }) => sql`pg_temp.${net}`))}`.execute(db);
+  } else {
+    // The steps run in the order in which their results are read.
+    const named = steps.map((step, index) => sql`${sql.id(`step${index}`)} as (${step} returning 1)`);
+    const results = steps.map((_, index) => sql`(select count(*) from ${sql.id(`step${index}`)})`);
+    await sql`with ${nets}, ${sql.join(named)} select array[${sql.join(results)}]`.execute(db);
+  }
+  await resume();
+}
+
+/** Postgres applies no rule to a part of a statement, so then each step is a statement of its own. */
+function haveRules(tables: NetRows[]): boolean {
+  return tables.some(({ statements }) => statements.hasRules);
+}
+
+async function movingColumns(
+  { table, written, identities, ownColumns, columns }: Statements,
+  afterClash: boolean,
+): Promise<TableColumn[]> {
+  if (!afterClash) return identities;
+  const unique = await table.uniqueColumns();
+  // A generated column may follow from any other.
+  const isDerived = unique.some((name) => ![...ownColumns, ...columns].some((column) => column.name === name));
+  return columns.filter(
+    (column) =>
+      !column.field.key && (unique.includes(column.name) || column.identity || (isDerived && written.includes(column))),
+  );
+}
+
+/**
+ * The foreign keys whose action would hit rows that are right already. An action takes each row that refers to a value
+ * which a parent has lost, even if another parent has that value by now.
+ */
+async function misfiring(
+  tables: NetTable[],
+  nets: Fragment,
+  { foreignKeys, isLoaded, letsActionsRun }: Links,
+): Promise<ForeignKey[]> {
+  const checks = foreignKeys.flatMap((key) => {
+    const [parent, child] = [tableNamed(tables, key.parent), tableNamed(tables, key.child)];
+    if (!parent || !key.acts) return [];
+    const lost = isLoaded(key.child) ? parent.givenUp(key.parentColumns) : (parent.moved?.(key.parentColumns) ?? []);
+    const queries = [lost].flat();
+    if (queries.length === 0) return [];
+    const names = key.parentColumns.map((_, index) => `value${index}`);
+    const values = sql.join(names.map((name) => sql.id("lost", name)));
+    const childTable = sql.id(key.child.schema, key.child.name);
+    const references = child
+      ? [child.keeps(key.childColumns, values), child.gets(key.childColumns, values)]
+      : [sql`exists (select from ${childTable} as stored where (${storedValues(key.childColumns)}) = (${values}))`];
+    const hits = references.map((refers) => sql`select * from lost where ${refers}`);
+    const isTakenOver = parent.gets(key.parentColumns, values);
+    const query = sql`(
+      with lost (${sql.join(names.map((name) => sql.id(name)))}) as materialized (${sql.join(queries, sql` union all `)}),
+      hit as materialized (${sql.join(hits, sql` union all `)})
+      select json_build_object(
+        'takenOver', (select count(*) > 0 from hit as lost where ${isTakenOver}),
+        'gone', (select min(row(${values})::text) from hit as lost where not ${isTakenOver})))`;
+    return { key, query };
+  });
+  if (checks.length === 0) return [];
+  const { rows } = await sql<{ found: { takenOver: boolean; gone: string | null }[] }>`
+    with ${nets} select array[${sql.join(checks.map(({ query }) => query))}] as found`.execute(
+    tables[0]!.statements.table.db,
+  );
+  return checks.flatMap(({ key }, index) => {
+    const { takenOver, gone } = rows[0]!.found[index]!;
+    if (gone === null || letsActionsRun) return takenOver ? key : [];
+    const detail = `The foreign key ${key.name} does not hold in the source: rows of ${key.child.name} still refer to (${key.parentColumns.join(", ")}) = ${gone}, which ${key.parent.name} no longer has.`;
+    throw Object.assign(new OdpError("invalid-rows", detail), { schema: key.parent.schema, table: key.parent.name });
+  });
+}
+
+function tableNamed(tables: NetTable[], name: TableName): NetTable | undefined {
+  return tables.find(({ statements }) => isSameTable(statements.table, name));
+}
+
+/**
+ * Collects a table's bookings as a relation. A few are sent within the statement. More are put into a temporary table,
  * so that memory stays bounded.
  */
 async function gather(
   { statements: { table, columns, rules }, changes }: TableChanges,
-  staging: Fragment,
-): Promise<{ rows: Fragment; deletes: boolean; isStaged: boolean }> {
-  const names = sql.join(columns.map(incomingName));
-  let [held, deletes, batches]: [Booking[], boolean, number] = [[], false, 0];
+  holder: Fragment,
+  temporary: Fragment[],
+): Promise<Pick<NetRows, "rows" | "hasDeletes">> {
+  const rowsIn = (from: Fragment): Fragment =>
+    sql`(select batch, place, flagged as deleted, ${sql.join(columns.map(incomingName))} from ${from}) as incoming`;
+  const inline = (rows: Fragment): Fragment => rowsIn(sql`(select 0 as batch, * from ${rows}) as inline`);
+  if ("creates" in changes) return { rows: inline(changes.creates), hasDeletes: false };
+  let [held, hasDeletes, batches]: [Booking[], boolean, number] = [[], false, 0];
   for await (const batch of changes) {
-    deletes ||= batch.some(({ mode }) => mode === "D");
+    hasDeletes ||= batch.some(({ mode }) => mode === "D");
     held = held.concat(rules.fold(batch));
     if (batches === 0 && isSmall(held)) continue;
     const rows = sql`select ${sql.lit(++batches)} as batch, * from ${incomingRows(columns, held, "delete")}`;
-    await (batches === 1 ? sql`create table ${staging} as ${rows}` : sql`insert into ${staging} ${rows}`).execute(
+    await (batches === 1 ? sql`create table ${holder} as ${rows}` : sql`insert into ${holder} ${rows}`).execute(
       table.db,
     );
     held = [];
   }
-  if (batches > 0) await sql`analyze ${staging}`.execute(table.db);
-  const from =
-    batches > 0 ? staging : sql`(select 0 as batch, * from ${incomingRows(columns, held, "delete")}) as inline`;
-  return {
-    rows: sql`(select batch, place, flagged as deleted, ${names} from ${from}) as incoming`,
-    deletes,
-    isStaged: batches > 0,
-  };
+  if (batches === 0) return { rows: inline(incomingRows(columns, held, "delete")), hasDeletes };
+  await sql`analyze ${holder}`.execute(table.db);
+  temporary.push(holder);
+  return { rows: rowsIn(holder), hasDeletes };
 }
 
 function isSmall(bookings: Booking[]): boolean {

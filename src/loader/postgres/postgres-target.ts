@@ -1,20 +1,16 @@
 import { Kysely, PostgresDialect, sql } from "kysely";
-import pg from "pg";
-import { OdpError } from "../../core/model/errors.ts";
+import type pg from "pg";
 import { textSettings } from "../../core/types/postgres-mapping.ts";
 import { createPool } from "../../store/postgres/client.ts";
 import { parseConnectionUrl } from "../../store/postgres/connection-url.ts";
 import type { LockedTarget, Target } from "../target.ts";
 import type { Transfer } from "../transfer.ts";
-import { LockedDatabase } from "./locked-database.ts";
+import { LockedDatabase, type Surroundings } from "./locked-database.ts";
+import { lockTables, type Session } from "./session.ts";
 import type { TableDestination } from "./table-destination.ts";
 import { TableNames } from "./table-names.ts";
-
-/**
- * The SQL states worth a retry: a deadlock, a statement that was cancelled or timed out, and a server that has become a
- * standby.
- */
-const transientStates = /^(40|55P03|57014|25006)/;
+import { explained } from "./target-errors.ts";
+import type { TableName } from "./target-table.ts";
 
 const transactionSettings = [
   // Keepalives free the lock of a loader whose machine has vanished. A loader that is only waiting for rows must not
@@ -55,35 +51,37 @@ export class PostgresTarget implements Target<TableDestination> {
     this.#db = new Kysely({ dialect: new PostgresDialect({ pool }) });
   }
 
-  async locked<Result>(
+  locked<Result>(
     transfers: Transfer[],
     work: (target: LockedTarget<TableDestination>) => Promise<Result>,
     signal?: AbortSignal,
   ): Promise<Result> {
     const names = this.#names;
-    const unresolved = names.unresolved(transfers);
+    const around: Surroundings = {
+      transfers,
+      names,
+      explained: (error) => this.#explained(error),
+      fill: (stage, table, signal) =>
+        this.#interruptibly(signal, () => this.#inSession([table], (session) => stage.fill(session))),
+    };
+    return this.#interruptibly(signal, async () => {
+      const unresolved = names.unresolved(transfers);
+      if (unresolved.length > 0) await this.#transaction((db) => names.resolve(db, unresolved));
+      const tables = transfers.map((transfer) => names.of(transfer));
+      return this.#inSession(tables, (session) => work(new LockedDatabase(session, around)));
+    });
+  }
+
+  close(): Promise<void> {
+    return this.#db.destroy();
+  }
+
+  async #interruptibly<Result>(signal: AbortSignal | undefined, work: () => Promise<Result>): Promise<Result> {
     // Ending the connection stops any wait for the lock, and rolls back the transaction.
     const hangUp = (): void => void this.#connection?.end();
     signal?.addEventListener("abort", hangUp);
     try {
-      if (unresolved.length > 0) await this.#transaction((db) => names.resolve(db, unresolved));
-      return await this.#transaction(async (db) => {
-        await sql.raw(transactionSettings).execute(db);
-        // The locks are taken in sorted order, so that loaders of overlapping tables do not deadlock.
-        const locks = transfers.map((transfer) => `odp load ${names.qualified(transfer)}`).sort();
-        await sql`select count(pg_advisory_xact_lock(hashtextextended(name, 0))) from unnest(${locks}::text[]) as name`.execute(
-          db,
-        );
-        const explained = (error: Error): Error => this.#explained(error);
-        return work(
-          new LockedDatabase({
-            db,
-            connection: this.#connection!,
-            tableOf: (transfer) => names.of(transfer),
-            explained,
-          }),
-        );
-      });
+      return await work();
     } catch (error) {
       signal?.throwIfAborted();
       this.#names = new TableNames();
@@ -93,8 +91,17 @@ export class PostgresTarget implements Target<TableDestination> {
     }
   }
 
-  close(): Promise<void> {
-    return this.#db.destroy();
+  #inSession<Result>(tables: TableName[], work: (session: Session) => Promise<Result>): Promise<Result> {
+    return this.#transaction(async (db) => {
+      const begin = async (before = ""): Promise<void> => {
+        await sql.raw(before + transactionSettings).execute(db);
+        await lockTables(db, tables);
+      };
+      await begin();
+      // A crash that takes such a commit back takes its record of progress too, so it need not wait for the disk.
+      const commitAndGoOn = (): Promise<void> => begin("set local synchronous_commit = off; commit and chain; ");
+      return work({ db, connection: this.#connection!, commitAndGoOn });
+    });
   }
 
   /** Whatever the server's default level is, a loader must read what was committed while it waited for the lock. */
@@ -102,18 +109,7 @@ export class PostgresTarget implements Target<TableDestination> {
     return this.#db.transaction().setIsolationLevel("read committed").execute(work);
   }
 
-  #explained(error: NodeJS.ErrnoException): Error {
-    if (error instanceof OdpError) return error;
-    if (error.code === "ERR_INVALID_URL") {
-      return new OdpError("invalid-request", "--to is not a valid address. Percent-encode any odd character in it.");
-    }
-    const refused = error instanceof pg.DatabaseError;
-    if (!this.#connection || (refused && transientStates.test(error.code ?? ""))) {
-      return new OdpError(
-        "database-unavailable",
-        `The target's database is not available: ${error.message || error.code}.`,
-      );
-    }
-    return refused ? new Error(`The target's database refused: ${error.message}. Nothing was changed.`) : error;
+  #explained(error: Error): Error {
+    return explained(error, this.#connection !== undefined);
   }
 }

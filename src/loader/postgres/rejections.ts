@@ -1,43 +1,34 @@
-import { type Kysely, sql } from "kysely";
-import pg from "pg";
+import type { Kysely } from "kysely";
 import type { DeliveredChange } from "../booking/delivered-change.ts";
+import { blameFor, clashOf, sqlStateOf } from "../error-policy.ts";
 import { bookNetEffect } from "./net-effect.ts";
+import { inSavepoint } from "./session.ts";
 import type { Statements } from "./statements.ts";
 
-/**
- * The SQL states that blame a row: bad data, a violated constraint or check option, a value too large for an index, and
- * what a trigger raises.
- */
-const rejectingStates = /^(22|23|44|54000|P0)/;
+export interface Rejection {
+  reason: string;
+  clash: ReturnType<typeof clashOf>;
+}
 
 export interface Stopped<Item extends DeliveredChange = DeliveredChange> {
   change: Item;
   /** Why the table rejected it, or null if it only waits behind an earlier change to its key. */
   reason: string | null;
+  clash?: Rejection["clash"];
 }
 
-/** If the work fails, nothing is left of it and the transaction can go on. */
-export async function inSavepoint<Result>(db: Kysely<unknown>, work: () => Promise<Result>): Promise<Result> {
-  await sql`savepoint attempt`.execute(db);
+/** Runs work that the table may reject for one of its rows. Nothing is left of it then. */
+export async function attempt(db: Kysely<unknown>, work: () => Promise<void>): Promise<Rejection | undefined> {
   try {
-    const result = await work();
-    await sql`release attempt`.execute(db);
-    return result;
+    return void (await inSavepoint(db, work));
   } catch (error) {
-    await sql`rollback to attempt; release attempt`.execute(db);
-    throw error;
-  }
-}
-
-/** Runs work that the table may reject, and returns the reason if it does. */
-export async function attempt(db: Kysely<unknown>, work: () => Promise<void>): Promise<string | undefined> {
-  try {
-    await inSavepoint(db, work);
-    return undefined;
-  } catch (error) {
-    if (!(error instanceof pg.DatabaseError && rejectingStates.test(error.code ?? ""))) throw error;
-    const isNul = error.code === "22021" && error.message.endsWith("0x00");
-    return isNul ? "a value holds the character \\u0000, which Postgres cannot store" : error.message;
+    if (blameFor(error) !== "row") throw error;
+    const { message } = error as Error;
+    const isNul = sqlStateOf(error) === "22021" && message.endsWith("0x00");
+    return {
+      reason: isNul ? "a value holds the character \\u0000, which Postgres cannot store" : message,
+      clash: clashOf(error),
+    };
   }
 }
 
@@ -55,14 +46,15 @@ export async function* bookOrReject<Item extends DeliveredChange>(
   for (let start = 0, size = changes.length; start < changes.length; ) {
     const batch = changes.slice(start, start + size);
     const free = batch.filter((change) => !waits(change));
-    const reason = free.length > 0 ? await attempt(statements.table.db, () => book(statements, free)) : undefined;
-    if (reason === undefined) {
+    const rejection =
+      free.length > 0 ? await attempt(statements.table.db, () => bookChanges(statements, free)) : undefined;
+    if (!rejection) {
       for (const change of batch.filter(waits)) yield { change, reason: null };
       size = batch.length * 2;
     } else if (batch.length === 1) {
       const key = statements.rules.keyOf(batch[0]!);
       if (key !== undefined) blocked.add(key);
-      yield { change: batch[0]!, reason };
+      yield { change: batch[0]!, ...rejection };
     } else {
       size = Math.ceil(batch.length / 2);
       continue;
@@ -71,8 +63,12 @@ export async function* bookOrReject<Item extends DeliveredChange>(
   }
 }
 
-function book(statements: Statements, changes: DeliveredChange[]): Promise<void> {
-  if (statements.rules.method !== "count") return statements.bookByKey(changes);
-  const deletes = changes.some(({ mode }) => mode === "D");
-  return deletes ? bookNetEffect([{ statements, changes: [changes] }]) : statements.append(changes);
+export function bookChanges(statements: Statements, changes: DeliveredChange[]): Promise<void> {
+  const { rules, identities } = statements;
+  const needsNetEffect =
+    rules.method === "count"
+      ? changes.some(({ mode }) => mode === "D")
+      : rules.method === "overwrite" && identities.length > 0;
+  if (needsNetEffect) return bookNetEffect([{ statements, changes: [changes] }]);
+  return rules.method === "count" ? statements.append(changes) : statements.bookByKey(changes);
 }

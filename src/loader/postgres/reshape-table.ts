@@ -1,51 +1,226 @@
 import { type RawBuilder, sql } from "kysely";
-import type { DataSource } from "../../client/client.ts";
+import pg from "pg";
 import { sameJson } from "../../core/model/definition.ts";
 import { hasRowIds } from "../../core/model/source-settings.ts";
 import type { Field } from "../../core/types/field.ts";
 import { isNullable } from "../../core/types/registry.ts";
+import { sqlStateOf } from "../error-policy.ts";
+import type { Reshaping } from "../target.ts";
 import { conflict } from "../transfer.ts";
 import { asNumber } from "./column-text.ts";
-import { type ColumnTypes, columnDefinition, columnTypes, hasDefault, initialValue } from "./create-table.ts";
+import { addKey, type ColumnTypes, columnDefinition, columnTypes, hasDefault, initialValue } from "./create-table.ts";
+import { commentOn, type Obstructed } from "./dependents.ts";
+import type { ForeignKey } from "./foreign-keys.ts";
+import { inSavepoint } from "./session.ts";
 import { columnName, matchColumns, storedFields } from "./table-columns.ts";
-import type { FoundColumn, TargetTable } from "./target-table.ts";
+import type { TableDestination } from "./table-destination.ts";
+import { explainedAs } from "./target-errors.ts";
+import { type FoundColumn, isSameTable, type TargetTable } from "./target-table.ts";
+
+/** The constraint that holds a table's key. */
+interface KeyConstraint {
+  oid: number;
+  name: string;
+  columns: string[];
+  /** The statement that restores its comment. */
+  comment: string | null;
+}
+
+const datatypeMismatch = "42804";
 
 /**
- * Alters the table for the fields that were added, changed, renamed or dropped since `earlier`. Returns the fields that
- * the table then has: first `fields`, then earlier ones that still exist but that this request leaves out.
+ * Alters a table in place for the fields that were added, changed, renamed or dropped: first `begin`, then `finish`.
+ * In between, what depends on the columns of all tables is taken out of the way.
  */
-export async function reshapeTable(
-  table: TargetTable,
-  source: DataSource,
-  fields: Field[],
-  earlier: Field[],
-): Promise<Field[]> {
-  if (sameJson(fields, earlier)) return fields;
-  const keyOf = (list: Field[]): string => String(list.flatMap(({ name, key }) => (key ? name : [])).sort());
-  if (earlier.length > 0 && keyOf(earlier) !== keyOf(fields)) {
-    throw conflict(`The DataSource has another key than ${table.name} was made for. Drop the table, and load again.`);
-  }
-  const among = (list: Field[], { name }: Field): Field | undefined => list.find((field) => field.name === name);
-  const before = matchColumns(earlier, await table.columns());
-  const dropped = earlier.filter((was) => !among(source.fields, was));
-  await table.alter(dropped.flatMap(({ name }) => before.get(name) ?? []).map(({ name }) => sql`drop ${sql.id(name)}`));
-  const renames = fields.flatMap((field) => {
-    const was = among(earlier, field)?.column;
-    return was !== undefined && before.get(field.name)?.name === was && was !== columnName(field)
-      ? { from: was, to: columnName(field) }
-      : [];
-  });
-  await renameColumns(table, renames);
+export class TableReshape implements Obstructed {
+  readonly table: TargetTable;
+  /** The fields that the table then has: first the given ones, then earlier ones that a request leaves out. */
+  readonly fields: Field[];
+  /** By the name that it has until it is dropped, the name of a column that another takes over. */
+  readonly standIns = new Map<string, string>();
+  readonly #given: Reshaping<TableDestination>;
+  readonly #earlier: Field[];
+  readonly #replaces: boolean;
+  readonly #isRekeyed: boolean;
+  #dropped: string[] = [];
+  #changed: { column: FoundColumn | undefined; was: Field | undefined; field: Field }[] = [];
+  #oldKey: KeyConstraint | undefined;
+  #typeFor!: ColumnTypes;
 
-  const unseen = earlier.filter((was) => !among(fields, was) && !dropped.includes(was));
-  const columns = matchColumns([...fields, ...unseen], await table.columns());
-  const typeFor = await columnTypes(table.db, [...fields, ...earlier]);
-  for (const field of storedFields(fields, hasRowIds(source))) {
-    const [column, was] = [columns.get(field.name), among(earlier, field)];
-    if (!column) await addColumn(table, field, typeFor(field));
-    else if (was) await table.alter(columnChanges(column, was, field, typeFor));
+  /** Gives nothing if the table has these fields. `replaces` says that none of its rows needs to stay. */
+  static of(given: Reshaping<TableDestination>, replaces: boolean): TableReshape | undefined {
+    return sameJson(given.fields, given.destination.binding?.fields ?? [])
+      ? undefined
+      : new TableReshape(given, replaces);
   }
-  return [...fields, ...unseen];
+
+  private constructor(given: Reshaping<TableDestination>, replaces: boolean) {
+    const { destination, source, fields } = given;
+    const earlier = destination.binding?.fields ?? [];
+    const keyOf = (list: Field[]): string => String(list.flatMap(({ name, key }) => (key ? name : [])).sort());
+    [this.table, this.#given, this.#earlier, this.#replaces] = [destination.table, given, earlier, replaces];
+    this.fields = [...fields, ...earlier.filter((was) => !among(fields, was) && among(source.fields, was))];
+    this.#isRekeyed = earlier.length > 0 && keyOf(earlier) !== keyOf(fields);
+    if (this.#isRekeyed && !replaces)
+      throw conflict(
+        `${source.name} has another key than ${destination.name} was made for. Add --replace to load it anew.`,
+      );
+  }
+
+  get columns(): string[] {
+    return [...this.#dropped, ...this.#retyped.map(({ name }) => name)];
+  }
+
+  get key(): number | undefined {
+    return this.#oldKey?.oid;
+  }
+
+  /** Its rows fit neither its new key nor its new types, so they must all be deleted before `finish`. */
+  get needsEmptying(): boolean {
+    return this.#replaces && (this.#isRekeyed || this.#retyped.length > 0);
+  }
+
+  /** What must become of a foreign key before `finish`. As in any table, one whose own column is dropped goes with it. */
+  fateOf({ child, parent, childColumns, parentColumns }: ForeignKey): "dropped" | "suspended" | undefined {
+    const own = [
+      ...(isSameTable(child, this.table) ? childColumns : []),
+      ...(isSameTable(parent, this.table) ? parentColumns : []),
+    ];
+    if (isSameTable(child, this.table) && childColumns.some((name) => this.#dropped.includes(name))) return "dropped";
+    return own.some((name) => this.needsEmptying || this.columns.includes(name)) ? "suspended" : undefined;
+  }
+
+  /** Renames the columns, which nothing obstructs, and finds out what else is to be done. */
+  async begin(): Promise<void> {
+    const { table } = this;
+    const { destination, source, fields } = this.#given;
+    const earlier = this.#earlier;
+    const before = matchColumns(earlier, await table.columns());
+    const oldKey = storedFields(earlier, destination.binding?.rowIds).flatMap(
+      ({ name, key }) => (key && before.get(name)?.name) || [],
+    );
+    if (this.#isRekeyed) this.#oldKey = await findKey(table, oldKey);
+    const renames = fields.flatMap((field) => {
+      const was = among(earlier, field)?.column;
+      return was !== undefined && before.get(field.name)?.name === was && was !== columnName(field)
+        ? { from: was, to: columnName(field) }
+        : [];
+    });
+    for (const { name } of earlier
+      .filter((was) => !among(source.fields, was))
+      .flatMap(({ name }) => before.get(name) ?? [])) {
+      const isWanted = fields.some((field) => columnName(field) === name);
+      const standIn = isWanted ? `odp dropped ${this.#dropped.length} of ${table.name}`.slice(0, 30) : name;
+      if (isWanted) renames.push({ from: name, to: standIn });
+      if (isWanted) this.standIns.set(standIn, name);
+      this.#dropped.push(standIn);
+    }
+    await renameColumns(table, renames);
+    if (this.#oldKey)
+      this.#oldKey.columns = oldKey.map((name) => renames.find(({ from }) => from === name)?.to ?? name);
+
+    const columns = matchColumns(
+      this.fields,
+      (await table.columns()).filter(({ name }) => !this.#dropped.includes(name)),
+    );
+    this.#typeFor = await columnTypes(table.db, [...fields, ...earlier]);
+    this.#changed = storedFields(fields, hasRowIds(source)).map((field) => ({
+      column: columns.get(field.name),
+      was: among(earlier, field),
+      field,
+    }));
+  }
+
+  /** `foreignKeys` are those that were suspended, and will be added again. */
+  async finish(foreignKeys: ForeignKey[]): Promise<void> {
+    const { table } = this;
+    const oldKey = this.#oldKey;
+    if (oldKey) await table.alter([sql`drop constraint ${sql.id(oldKey.name)}`]);
+    for (const name of this.#dropped) {
+      const failure = `The column ${this.standIns.get(name) ?? name} of ${table.name} cannot be dropped`;
+      await table.alter([sql`drop ${sql.id(name)}`]).catch(explainedAs(failure));
+    }
+    for (const { column, was, field } of this.#changed) {
+      if (!column) await this.#addColumn(field);
+      else if (was) await this.#alterColumn(column, was, field);
+    }
+    if (!this.#isRekeyed) return;
+    const { source, fields, transfer } = this.#given;
+    const key = storedFields(fields, hasRowIds(source)).filter(({ key }) => key);
+    await addKey(table, key, transfer.keyOrder, oldKey?.name);
+    if (oldKey?.comment && key.length > 0) await sql.raw(oldKey.comment).execute(table.db);
+    // A foreign key needs a unique constraint on the columns that it refers to.
+    const refersToOldKey = ({ parent, parentColumns }: ForeignKey): boolean =>
+      isSameTable(parent, table) && sameJson(parentColumns.toSorted(), oldKey?.columns.toSorted() ?? []);
+    if (foreignKeys.some(refersToOldKey))
+      await table.alter([sql`add unique (${sql.join(oldKey!.columns.map((name) => sql.id(name)))})`]);
+  }
+
+  /** A type that the user chose stays. */
+  get #retyped(): FoundColumn[] {
+    return this.#changed.flatMap(({ column, was, field }) =>
+      column && was && column.type === this.#typeFor(was) && column.type !== this.#typeFor(field) ? column : [],
+    );
+  }
+
+  /** Older rows get the initial value, as they do in the provider. */
+  async #addColumn(field: Field): Promise<void> {
+    const { table } = this;
+    if (field.key && !this.#isRekeyed)
+      throw conflict(`${table.name} has no column for the key field ${field.name}. Add one.`);
+    const withDefault = hasDefault(field) || (await table.hasRows());
+    await table.alter([sql`add ${columnDefinition(field, this.#typeFor(field), withDefault)}`]);
+    if (!hasDefault(field)) await table.alter([sql`alter ${sql.id(columnName(field))} drop default`]);
+  }
+
+  async #alterColumn(column: FoundColumn, was: Field, field: Field): Promise<void> {
+    const [{ table }, id, type] = [this, sql.id(column.name), this.#typeFor(field)];
+    if (this.#retyped.includes(column)) {
+      await this.#retype(column, was, field).catch(async (error) => {
+        const users = await table.usersOf(column.name);
+        const used = users.length > 0 ? `, which is used by the ${users.join(" and the ")},` : "";
+        explainedAs(`The column ${column.name} of ${table.name}${used} cannot become ${type}`)(error);
+      });
+    }
+    if (isNullable(was) !== isNullable(field))
+      await table.alter([sql`alter ${id} ${sql.raw(isNullable(field) ? "drop" : "set")} not null`]);
+  }
+
+  async #retype(column: FoundColumn, was: Field, field: Field): Promise<void> {
+    const [{ table }, id, type] = [this, sql.id(column.name), this.#typeFor(field)];
+    // Without USING, a longer varchar or numeric needs no rewrite of the table.
+    const isSameKind = column.type.split("(")[0] === type.split("(")[0];
+    const using =
+      isSameKind || column.generated
+        ? sql``
+        : sql`using ${asNumber(sql`${asNumber(id, column.type)}::text`, type)}::${sql.raw(type)}`;
+    const alter = (before: RawBuilder<unknown>[]): Promise<void> =>
+      inSavepoint(table.db, async () => {
+        for (const action of before) await table.alter([action]);
+        await table.alter([sql`alter ${id} type ${sql.raw(type)} ${using}`]);
+      });
+    const counts = /^(small|big)int$|^integer$/.test(type);
+    const before = counts ? [] : [sql`alter ${id} drop identity if exists`];
+    // The loader gives every value itself, so a default that the new type cannot take is of no use any more.
+    const withoutDefault = [...before, sql`alter ${id} drop default`];
+    await alter(hasDefault(was) ? withoutDefault : before).catch((error) =>
+      sqlStateOf(error) === datatypeMismatch && !column.generated ? alter(withoutDefault) : Promise.reject(error),
+    );
+    if (hasDefault(field)) await table.alter([sql`alter ${id} set default ${initialValue(field)}`]);
+  }
+}
+
+/** A statement that names columns by their stand-ins, for the columns that have taken their places. */
+export function withoutStandIns(statement: string, reshapes: TableReshape[]): string {
+  const standIns = reshapes.flatMap(({ standIns }) => [...standIns]);
+  return standIns.reduce(
+    (text, [standIn, name]) => text.replaceAll(`"${standIn}"`, () => pg.escapeIdentifier(name)),
+    statement,
+  );
+}
+
+function among(fields: Field[], { name }: Field): Field | undefined {
+  return fields.find((field) => field.name === name);
 }
 
 /** Renames through temporary names, since two columns may have swapped theirs. */
@@ -56,29 +231,12 @@ async function renameColumns(table: TargetTable, renames: { from: string; to: st
   for (const [index, { to }] of renames.entries()) await rename(`odp load ${index}`, to);
 }
 
-/** Older rows get the initial value, as they do in the provider. */
-async function addColumn(table: TargetTable, field: Field, type: string): Promise<void> {
-  if (field.key) throw conflict(`${table.name} has no column for the key field ${field.name}. Add one.`);
-  const withDefault = hasDefault(field) || (await table.hasRows());
-  await table.alter([sql`add ${columnDefinition(field, type, withDefault)}`]);
-  if (!hasDefault(field)) await table.alter([sql`alter ${sql.id(columnName(field))} drop default`]);
-}
-
-function columnChanges(column: FoundColumn, was: Field, field: Field, typeFor: ColumnTypes): RawBuilder<unknown>[] {
-  const [id, type] = [sql.id(column.name), typeFor(field)];
-  const actions: RawBuilder<unknown>[] = [];
-  // A type that the user chose stays.
-  if (column.type === typeFor(was) && column.type !== type) {
-    // Without USING, a longer varchar or numeric needs no rewrite of the table.
-    const sameKind = column.type.split("(")[0] === type.split("(")[0];
-    const using = sameKind
-      ? sql``
-      : sql`using ${asNumber(sql`${asNumber(id, column.type)}::text`, type)}::${sql.raw(type)}`;
-    if (hasDefault(was)) actions.push(sql`alter ${id} drop default`);
-    actions.push(sql`alter ${id} type ${sql.raw(type)} ${using}`);
-    if (hasDefault(field)) actions.push(sql`alter ${id} set default ${initialValue(field)}`);
-  }
-  if (isNullable(was) !== isNullable(field))
-    actions.push(sql`alter ${id} ${sql.raw(isNullable(field) ? "drop" : "set")} not null`);
-  return actions;
+async function findKey(table: TargetTable, columns: string[]): Promise<KeyConstraint | undefined> {
+  const { rows } = await sql<KeyConstraint>`
+    select oid, conname as name, ${commentOn(sql`pg_constraint.tableoid`, sql`pg_constraint.oid`)} as comment
+    from pg_constraint, lateral (select array(select attname::text from pg_attribute where attrelid = conrelid and attnum = any(conkey)) as names) as key
+    where conrelid = ${table.oid} and contype in ('p', 'u') and names @> ${columns} and names <@ ${columns} order by contype`.execute(
+    table.db,
+  );
+  return rows[0];
 }

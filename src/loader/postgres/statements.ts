@@ -4,22 +4,37 @@ import type { Booking, BookingRules } from "../booking/booking-rules.ts";
 import type { DeliveredChange } from "../booking/delivered-change.ts";
 import { asNumber, fromText } from "./column-text.ts";
 import { incomingName, incomingRows } from "./incoming-rows.ts";
-import type { TableColumn } from "./table-columns.ts";
-import type { TargetTable } from "./target-table.ts";
+import type { BoundColumns, TableColumn } from "./table-columns.ts";
+import type { FoundColumn, TargetTable } from "./target-table.ts";
 
 type Fragment = RawBuilder<unknown>;
 
 /** Books changes into a table, many in one statement. Its fragments call the table `stored`. */
 export class Statements {
   readonly table: TargetTable;
+  /** Those that have a field. A generated one gets no value, but may be needed to find a row. */
   readonly columns: TableColumn[];
+  readonly written: TableColumn[];
   readonly keys: TableColumn[];
+  /** Those outside the key that are GENERATED ALWAYS AS IDENTITY, and so cannot be updated. */
+  readonly identities: TableColumn[];
+  /** Those that the user has added and that hold values of their own. */
+  readonly ownColumns: FoundColumn[];
+  readonly hasRules: boolean;
+  /** COPY would pass rules by, and is refused under row-level security. */
+  readonly takesCopy: boolean;
   readonly rules: BookingRules;
 
-  constructor(table: TargetTable, columns: TableColumn[], rules: BookingRules) {
+  constructor(table: TargetTable, { columns, bound, hasRules, isSecured }: BoundColumns, rules: BookingRules) {
     this.table = table;
-    this.columns = columns;
-    this.keys = columns.filter(({ field }) => field.key);
+    this.columns = bound;
+    this.written = bound.filter(({ generated }) => !generated);
+    this.keys = bound.filter(({ field }) => field.key);
+    this.identities = bound.filter(({ identity, field }) => identity && !field.key);
+    this.ownColumns = columns.filter(
+      ({ name, generated }) => !generated && !bound.some((column) => column.name === name),
+    );
+    [this.hasRules, this.takesCopy] = [hasRules, !hasRules && !isSecured];
     this.rules = rules;
   }
 
@@ -37,8 +52,10 @@ export class Statements {
     await this.insertFrom(incomingRows(this.columns, this.rules.fold(changes), "put")).execute(this.table.db);
   }
 
-  insertFrom(rows: Fragment): Fragment {
-    return sql`insert into ${this.table.id} ${this.#insertedColumns()} select ${this.#values()} from ${rows}`;
+  /** `more` has further columns with their values. */
+  insertFrom(rows: Fragment, more: (readonly [Fragment, Fragment])[] = []): Fragment {
+    const [columns, values] = this.#inserted(more);
+    return sql`insert into ${this.table.id} ${columns} select ${values} from ${rows}`;
   }
 
   /** A column's incoming value, in its own type. */
@@ -69,16 +86,36 @@ export class Statements {
 
   /** Uses MERGE, since ON CONFLICT would check a difference against the table's constraints as if it were the total. */
   async #merge(bookings: Booking[]): Promise<void> {
-    const updates = this.columns
-      .filter(({ field }) => !field.key)
+    const { id, db } = this.table;
+    const updates = this.written
+      .filter(({ field, identity }) => !field.key && !identity)
       .map(
         (column) =>
           sql`${column.id} = ${this.rules.summed.includes(column.index) ? total(column) : this.value(column)}`,
       );
-    await sql`
-      merge into ${this.table.id} as stored using ${incomingRows(this.columns, bookings, "add")} on ${this.#matches(bookings[0]!)}
-      when matched then ${updates.length > 0 ? sql`update set ${sql.join(updates)}` : sql`do nothing`}
-      when not matched then insert ${this.#insertedColumns()} values (${this.#values()})`.execute(this.table.db);
+    const [incoming, matches] = [incomingRows(this.columns, bookings, "add"), this.#matches(bookings[0]!)];
+    if (!this.hasRules) {
+      const [columns, values] = this.#inserted([]);
+      await sql`
+        merge into ${id} as stored using ${incoming} on ${matches}
+        when matched then ${updates.length > 0 ? sql`update set ${sql.join(updates)}` : sql`do nothing`}
+        when not matched then insert ${columns} values (${values})`.execute(db);
+      return;
+    }
+    // MERGE refuses a table with rules. A rule runs the query of an insert once more, when the rows are no longer new.
+    const { rows } = await sql<{ place: number }>`
+      select place::integer from ${incoming} where not exists (select from ${id} as stored where ${matches})`.execute(
+      db,
+    );
+    if (updates.length > 0)
+      await sql`update ${id} as stored set ${sql.join(updates)} from ${incoming} where ${matches}`.execute(db);
+    await this.insertFrom(
+      incomingRows(
+        this.columns,
+        rows.map(({ place }) => bookings[place - 1]!),
+        "put",
+      ),
+    ).execute(db);
   }
 
   #matches({ row }: Booking): Fragment {
@@ -88,12 +125,12 @@ export class Statements {
     return sql.join(tests, sql` and `);
   }
 
-  #insertedColumns(): Fragment {
-    return sql`(${sql.join(this.columns.map(({ id }) => id))}) overriding system value`;
-  }
-
-  #values(): Fragment {
-    return sql.join(this.columns.map((column) => this.value(column)));
+  #inserted(more: (readonly [Fragment, Fragment])[]): [columns: Fragment, values: Fragment] {
+    const pairs = [...this.written.map((column) => [column.id, this.value(column)] as const), ...more];
+    return [
+      sql`(${sql.join(pairs.map(([id]) => id))}) overriding system value`,
+      sql.join(pairs.map(([, value]) => value)),
+    ];
   }
 }
 

@@ -3,7 +3,7 @@ import type { Field } from "../../core/types/field.ts";
 import { postgresType, typeOf } from "../../core/types/registry.ts";
 import type { Binding } from "../target.ts";
 import { conflict } from "../transfer.ts";
-import type { FoundColumn, TargetTable } from "./target-table.ts";
+import type { FoundColumn, TableFacts, TargetTable } from "./target-table.ts";
 
 /** A column with the field that fills it. */
 export interface TableColumn extends FoundColumn {
@@ -46,18 +46,25 @@ export function matchColumns<Found extends { name: string }>(fields: Field[], fo
   );
 }
 
-/** The columns that take the values of these fields. */
-export async function bindColumns(table: TargetTable, fields: Field[], binding: Binding): Promise<TableColumn[]> {
-  const columns = matchColumns(binding.fields, await table.columns());
-  return storedFields(fields, binding.rowIds).flatMap((field) => {
+/** A table's facts, with the columns that some fields have in it. */
+export interface BoundColumns extends TableFacts {
+  bound: TableColumn[];
+}
+
+export async function bindColumns(table: TargetTable, fields: Field[], binding: Binding): Promise<BoundColumns> {
+  const facts = await table.describe();
+  if (facts.isSecured) await table.requireAllRows();
+  const columns = matchColumns(binding.fields, facts.columns);
+  const bound = storedFields(fields, binding.rowIds).map((field) => {
     const column = columns.get(field.name);
     if (!column) throw conflict(`${table.name} has no column for the field ${field.name}. Add one.`);
     if (wouldRound(field, column)) {
       const remedy = column.type === postgresType(field) ? "numeric" : postgresType(field);
       throw conflict(`The column ${column.name} is ${column.type}, which would round. Make it ${remedy}.`);
     }
-    return column.generated ? [] : { ...column, field, index: fields.indexOf(field), id: sql.id(column.name) };
+    return { ...column, field, index: fields.indexOf(field), id: sql.id(column.name) };
   });
+  return { ...facts, bound };
 }
 
 function wouldRound(field: Field, { type, moneyDecimals }: FoundColumn): boolean {

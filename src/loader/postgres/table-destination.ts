@@ -1,15 +1,12 @@
 import { sql } from "kysely";
-import type { DataSource } from "../../client/client.ts";
-import { sameJson } from "../../core/model/definition.ts";
 import type { Field } from "../../core/types/field.ts";
 import { BookingRules } from "../booking/booking-rules.ts";
 import type { LoadedRequest, RequestRows } from "../request-rows.ts";
 import type { Binding, Destination } from "../target.ts";
 import { ensureReplicaIdentity } from "./create-table.ts";
-import { type ErrorRun, ErrorStack } from "./error-stack.ts";
+import { type ErrorRun, ErrorStack, runErrorStacks } from "./error-stack.ts";
 import { Ledger, type TableState } from "./ledger.ts";
 import { bookNetEffect } from "./net-effect.ts";
-import { reshapeTable } from "./reshape-table.ts";
 import { Statements } from "./statements.ts";
 import { bindColumns } from "./table-columns.ts";
 import type { TargetTable } from "./target-table.ts";
@@ -52,14 +49,6 @@ export class TableDestination implements Destination {
     return this.errors.count();
   }
 
-  async reshape(source: DataSource, fields: Field[]): Promise<void> {
-    const binding = this.binding!;
-    await ensureReplicaIdentity(this.table);
-    if (sameJson(fields, binding.fields)) return;
-    this.binding = { ...binding, fields: await reshapeTable(this.table, source, fields, binding.fields) };
-    await this.records.bind(this.binding);
-  }
-
   /**
    * Undoes summed and counted rows. Overwritten rows stay as they are, and are right again once their changes are
    * reloaded.
@@ -86,21 +75,27 @@ export class TableDestination implements Destination {
   async empty(): Promise<void> {
     await ensureReplicaIdentity(this.table);
     if (await this.table.exists()) await sql`delete from ${this.table.id}`.execute(this.table.db);
+    await this.table.stage.drop();
     await this.records.forgetRequests();
     await this.records.unbind();
   }
 
   async runErrors(): Promise<ErrorRun> {
-    const binding = this.binding!;
-    if ((await this.errors.count()) === 0) return { loaded: 0, waiting: 0 };
-    const result = await this.errors.run(await this.statements(binding.fields, binding));
-    await this.records.bind(binding);
-    return result;
+    const before = await this.errors.count();
+    await runErrorStacks([this]);
+    await this.records.bind(this.binding!);
+    const waiting = await this.errors.count();
+    return { loaded: before - waiting, waiting };
+  }
+
+  /** For all the fields that it was last loaded with. */
+  boundStatements(): Promise<Statements> {
+    return this.statements(this.binding!.fields, this.binding!);
   }
 
   async statements(fields: Field[], binding: Binding): Promise<Statements> {
     const columns = await bindColumns(this.table, fields, binding);
-    const method = columns.some(({ field }) => field.key) ? binding.update : "count";
+    const method = columns.bound.some(({ field }) => field.key) ? binding.update : "count";
     return new Statements(this.table, columns, new BookingRules(fields, method));
   }
 }

@@ -2,31 +2,25 @@ import { type Kysely, sql } from "kysely";
 import { OdpError } from "../../core/model/errors.ts";
 import type { Transfer } from "../transfer.ts";
 import { createLedger } from "./ledger.ts";
-import { requireShortName, TargetTable } from "./target-table.ts";
+import { moveTables } from "./move-tables.ts";
+import { requireShortName, type TableName, TargetTable } from "./target-table.ts";
 
-export interface TableName {
-  schema: string;
-  name: string;
+interface ResolvedName extends TableName {
   /** As the user gave it. */
   shownAs: string;
 }
 
-/** Resolves the table that each transfer fills, and makes sure that its schema has the loader's own tables. */
+/** Resolves the table that each transfer fills. It makes sure that the table is there if it had another name, and so are the loader's own tables. */
 export class TableNames {
-  readonly #resolved = new Map<string, TableName>();
+  readonly #resolved = new Map<string, ResolvedName>();
   readonly #schemas = new Set<string>();
 
   unresolved(transfers: Transfer[]): Transfer[] {
     return transfers.filter((transfer) => !this.#resolved.has(keyOf(transfer)));
   }
 
-  of(transfer: Transfer): TableName {
+  of(transfer: Transfer): ResolvedName {
     return this.#resolved.get(keyOf(transfer))!;
-  }
-
-  qualified(transfer: Transfer): string {
-    const { schema, name } = this.of(transfer);
-    return `${schema}.${name}`;
   }
 
   async resolve(db: Kysely<unknown>, transfers: Transfer[]): Promise<void> {
@@ -41,11 +35,15 @@ export class TableNames {
       const shownAs = given.schema === undefined ? given.name : `${schema}.${given.name}`;
       this.#resolved.set(keyOf(transfer), { schema, name: given.name, shownAs });
     }
+    await moveTables(
+      db,
+      transfers.map((transfer) => [transfer, this.of(transfer)]),
+    );
   }
 }
 
-function keyOf({ datasource, schema, table }: Transfer): string {
-  return JSON.stringify([datasource, schema, table]);
+function keyOf({ datasource, schema, table, mirrors }: Transfer): string {
+  return JSON.stringify([datasource, schema, table, mirrors?.formerNames.length]);
 }
 
 function givenName({ datasource, table = datasource.toLowerCase(), schema }: Transfer): {

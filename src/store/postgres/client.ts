@@ -1,17 +1,24 @@
 import pg from "pg";
 
+/** The values of target_session_attrs that some servers do not meet. */
+export const sessionKinds = ["read-write", "read-only", "primary", "standby"] as const;
+
 export interface ConnectionConfig extends pg.ClientConfig {
+  sessionKind?: (typeof sessionKinds)[number] | undefined;
+  /** No password is sent to a server that does not bind it to the TLS connection. */
+  needsChannelBinding?: boolean;
   /** What to try if the server refuses a connection with `ssl`. */
   secondSsl?: pg.ClientConfig["ssl"];
 }
 
 type Callback = (error: Error | null, client?: pg.Client) => void;
 
-/** A client that can try a second way to connect, as sslmode `prefer` and `allow` ask. */
+/** A client that keeps to libpq's parameters. It can try a second way to connect, as sslmode `prefer` and `allow` ask. */
 export class PostgresClient extends pg.Client {
   /** The server's latest value of each setting that it reports by itself. */
   readonly reported = new Map<string, string>();
   readonly #config: ConnectionConfig;
+  #isUnbound = false;
 
   constructor(config: ConnectionConfig = {}) {
     super(config);
@@ -41,7 +48,37 @@ export class PostgresClient extends pg.Client {
     this.connection.on("parameterStatus", ({ parameterName, parameterValue }) =>
       this.reported.set(parameterName, parameterValue),
     );
-    super.connect(callback);
+    if (this.#config.needsChannelBinding) this.#requireChannelBinding();
+    super.connect((error: Error | null) => {
+      const refusal = error ? undefined : this.#refusal();
+      if (refusal) void this.end();
+      callback(error ?? refusal ?? null, this);
+    });
+  }
+
+  #requireChannelBinding(): void {
+    const { connection } = this;
+    let isBound = false;
+    const refuse = (): void =>
+      void connection.stream.destroy(new Error("channel_binding=require, but the server does not offer it"));
+    connection.on("authenticationSASL", ({ mechanisms }: { mechanisms: string[] }) => {
+      if (!this.ssl || !mechanisms.includes("SCRAM-SHA-256-PLUS")) refuse();
+    });
+    connection.on("authenticationSASLFinal", () => (isBound = true));
+    connection.on("authenticationCleartextPassword", refuse).on("authenticationMD5Password", refuse);
+    connection.on("authenticationOk", () => (this.#isUnbound = !isBound));
+  }
+
+  /** Why a session that the server has granted will not do. */
+  #refusal(): Error | undefined {
+    if (this.#isUnbound) return new Error("channel_binding=require, but the server has asked for no password");
+    const { sessionKind } = this.#config;
+    const kinds = [
+      isReadOnly(this) ? "read-only" : "read-write",
+      this.reported.get("in_hot_standby") === "on" ? "standby" : "primary",
+    ];
+    if (!sessionKind || kinds.includes(sessionKind)) return undefined;
+    return new Error(`target_session_attrs=${sessionKind}, but the server is a ${kinds.join(" ")}`);
   }
 }
 

@@ -3,72 +3,70 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
 import { join } from "node:path";
 import type { ConnectionOptions } from "node:tls";
-import { parseIntoClientConfig } from "pg-connection-string";
 import pgpass from "pgpass";
-import type { ConnectionConfig } from "./client.ts";
+import { type ConnectionConfig, sessionKinds } from "./client.ts";
+import { type Parameters, readParameters } from "./connection-parameters.ts";
 
 const socketFolders = ["/var/run/postgresql", "/tmp"];
 
 /**
- * Reads a URL as libpq does, so that what works with psql works here. Left to itself, pg checks the certificate under
- * every sslmode, never tries both ways, and takes the user from $USER. `origin` names the URL in errors.
+ * Reads a URL as libpq does, so that what works with psql works here, or is refused by name. Left to itself, pg ignores
+ * parameters, checks the certificate under every sslmode, and takes the user from $USER. `origin` names the URL in errors.
  */
 export function parseConnectionUrl(url: string, origin: string, env = process.env): ConnectionConfig {
-  const [address = "", ...rest] = url.split("?");
-  const query = new URLSearchParams(rest.join("?"));
-  const given = parseAddress(address, query, origin);
-  const port = given.port ?? Number(env.PGPORT || 5432);
+  const given = readParameters(url, origin, env);
+  const port = Number(given.port ?? 5432);
   const socketFolder = (): string | undefined => socketFolders.find((dir) => existsSync(`${dir}/.s.PGSQL.${port}`));
-  const host = given.host || query.get("hostaddr") || env.PGHOST || socketFolder() || "localhost";
-  const user = given.user || env.PGUSER || userInfo().username;
-  const database = query.get("dbname") || given.database || env.PGDATABASE || user;
+  const host = given.host ?? given.hostaddr ?? socketFolder() ?? "localhost";
+  const user = given.user ?? userInfo().username;
+  const database = given.dbname ?? user;
   const login = { host: socketFolders.includes(host) ? "localhost" : host, port, database, user };
   const fromFile = (): Promise<string> =>
     new Promise((resolve, reject) => {
       const missing = "the server asks for a password. Put it in ~/.pgpass, PGPASSWORD or the URL";
       pgpass(login, (password) => (password === undefined ? reject(new Error(missing)) : resolve(password)));
     });
-  const [ssl, secondSsl] = host.startsWith("/") ? [false] : tlsAttempts(query, env, origin);
-  const password = given.password || env.PGPASSWORD || fromFile;
-  return { ...given, host, port, user, database, password, ssl, secondSsl };
-}
-
-function parseAddress(address: string, query: URLSearchParams, origin: string): ConnectionConfig {
-  // The URL is never repeated, as it may hold a password.
-  const advice = `${origin} must look like postgresql://user:password@host:5432/database, with special characters percent-encoded.`;
-  if (!/^postgres(ql)?:\/\//.test(address)) throw new Error(advice);
-  const others = [...query].filter(([name]) => !/^ssl(mode|cert|key|rootcert|password)?$/.test(name));
-  try {
-    return parseIntoClientConfig(`${address}?${new URLSearchParams(others)}`);
-  } catch {
-    throw new Error(advice);
-  }
+  const address = given.hostaddr ?? host;
+  const [ssl, secondSsl] = address.startsWith("/") ? [false] : tlsAttempts(given, env, origin);
+  const number = (text: string | undefined, factor = 1): number | undefined =>
+    text === undefined ? undefined : Number(text) * factor;
+  const optional: ConnectionConfig = {
+    options: given.options,
+    application_name: given.application_name,
+    fallback_application_name: given.fallback_application_name,
+    connectionTimeoutMillis: number(given.connect_timeout, 1000),
+    keepAlive: given.keepalives === undefined ? undefined : given.keepalives === "1",
+    keepAliveInitialDelayMillis: number(given.keepalives_idle, 1000),
+    statement_timeout: number(given.statement_timeout),
+    lock_timeout: number(given.lock_timeout),
+    idle_in_transaction_session_timeout: number(given.idle_in_transaction_session_timeout),
+  };
+  return {
+    ...Object.fromEntries(Object.entries(optional).filter(([, value]) => value !== undefined)),
+    host: address,
+    port,
+    user,
+    database,
+    password: given.password ?? fromFile,
+    ssl,
+    secondSsl,
+    enableChannelBinding: given.channel_binding === "prefer" || given.channel_binding === "require",
+    needsChannelBinding: given.channel_binding === "require",
+    sessionKind: sessionKinds.find((kind) => kind === given.target_session_attrs),
+  };
 }
 
 type Tls = ConnectionOptions | false;
 
-const modes = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
-/** Values of `ssl` and `sslmode` that drivers other than libpq have made common. */
-const synonyms: Record<string, string> = {
-  true: "require",
-  1: "require",
-  "no-verify": "require",
-  false: "disable",
-  0: "disable",
-};
-
 /** The ways to connect that libpq's `sslmode` allows, in the order to try them. */
-function tlsAttempts(query: URLSearchParams, env: NodeJS.ProcessEnv, origin: string): [Tls, Tls?] {
-  const setting = (name: string): string | undefined => query.get(name) || env[`PG${name.toUpperCase()}`] || undefined;
-  const file = (name: string, usual: string): string | undefined => {
+function tlsAttempts(given: Parameters, env: NodeJS.ProcessEnv, origin: string): [Tls, Tls?] {
+  const file = (name: "sslrootcert" | "sslcert" | "sslkey", usual: string): string | undefined => {
     const usualPath = join(env.HOME ?? homedir(), ".postgresql", usual);
-    const path = setting(name) ?? (existsSync(usualPath) ? usualPath : undefined);
+    const path = given[name] ?? (existsSync(usualPath) ? usualPath : undefined);
     return path && readFileSync(path, "utf8");
   };
-  const trustsSystem = setting("sslrootcert") === "system";
-  const given = query.get("sslmode") || query.get("ssl") || env.PGSSLMODE || (trustsSystem ? "verify-full" : "prefer");
-  const mode = synonyms[given] ?? given;
-  if (!modes.includes(mode)) throw new Error(`sslmode in ${origin} must be one of: ${modes.join(", ")}.`);
+  const trustsSystem = given.sslrootcert === "system";
+  const mode = given.sslmode ?? (trustsSystem ? "verify-full" : "prefer");
   if (trustsSystem && mode !== "verify-full") throw new Error(`sslrootcert=system in ${origin} needs verify-full.`);
   if (mode === "disable") return [false];
 
@@ -78,7 +76,9 @@ function tlsAttempts(query: URLSearchParams, env: NodeJS.ProcessEnv, origin: str
     ca,
     cert: file("sslcert", "postgresql.crt"),
     key: file("sslkey", "postgresql.key"),
-    passphrase: query.get("sslpassword") ?? undefined,
+    passphrase: given.sslpassword,
+    // With hostaddr, the host is only the name that the certificate must have.
+    ...(given.hostaddr && given.host && { servername: given.host }),
     // A root certificate is checked under any mode, and the host name only under verify-full.
     ...(mode !== "verify-full" && { rejectUnauthorized: ca !== undefined, checkServerIdentity: () => undefined }),
   };

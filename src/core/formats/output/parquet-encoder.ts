@@ -15,49 +15,64 @@ const longestBound = 1024;
 interface ParquetColumn {
   element: SchemaElement;
   convert(value: Value): unknown;
-  data: unknown[];
 }
 
 /** Encodes rows as a Parquet file, whose bytes are the results of `rowGroup` and then of `finish`. */
 export class ParquetEncoder {
   readonly #fields: ParquetColumn[];
-  readonly #changes: ParquetColumn[];
-  readonly #bytes = new ByteWriter();
-  readonly #file: ParquetWriter;
+  /** The values of each column since the last row group. */
+  readonly #data: unknown[][];
+  readonly #file: ParquetFile;
 
   constructor(fields: Column[], changeColumns: boolean) {
-    this.#fields = fields.map(columnOf);
-    this.#changes = changeColumns ? changeFields.map(columnOf) : [];
-    const elements = [...this.#fields, ...this.#changes].map(({ element }) => element);
-    const schema = [{ name: "root", num_children: elements.length }, ...elements];
-    this.#file = new ParquetWriter({ writer: this.#bytes, schema });
+    const columns = [...fields, ...(changeColumns ? changeFields : [])].map(parquetColumn);
+    this.#fields = columns.slice(0, fields.length);
+    this.#data = columns.map(() => []);
+    this.#file = new ParquetFile(columns.map(({ element }) => element));
   }
 
   /** `valueAt` gives the canonical value of each field by its index. */
   add(valueAt: (index: number) => Value, { mode, counter }: { mode: string; counter: number }): void {
-    for (let index = 0; index < this.#fields.length; index++) {
-      const { data, convert } = this.#fields[index]!;
-      data.push(convert(valueAt(index)));
-    }
-    this.#changes[0]?.data.push(mode);
-    this.#changes[1]?.data.push(counter);
+    const count = this.#fields.length;
+    for (let index = 0; index < count; index++) this.#data[index]!.push(this.#fields[index]!.convert(valueAt(index)));
+    this.#data[count]?.push(mode);
+    this.#data[count + 1]?.push(counter);
   }
 
   /** Encodes the rows that were added since the last call. */
   rowGroup(): Buffer {
-    const columnData = [...this.#fields, ...this.#changes].map(({ element, data }) => ({
-      name: element.name,
-      data: data.splice(0),
-    }));
+    return this.#file.rowGroup(this.#data.map((values) => values.splice(0)));
+  }
+
+  finish(): Buffer {
+    return Buffer.concat([this.rowGroup(), this.#file.footer()]);
+  }
+}
+
+/** Gives the bytes of a Parquet file piece by piece. */
+export class ParquetFile {
+  readonly #elements: SchemaElement[];
+  readonly #bytes = new ByteWriter();
+  readonly #file: ParquetWriter;
+
+  constructor(elements: SchemaElement[]) {
+    this.#elements = elements;
+    this.#file = new ParquetWriter({
+      writer: this.#bytes,
+      schema: [{ name: "root", num_children: elements.length }, ...elements],
+    });
+  }
+
+  rowGroup(columns: unknown[][]): Buffer {
+    const columnData = this.#elements.map(({ name }, index) => ({ name, data: columns[index]! }));
     this.#file.write({ columnData, rowGroupSize: Number.POSITIVE_INFINITY });
     this.#lightenStatistics();
     return this.#takeBytes();
   }
 
-  finish(): Buffer {
-    const rows = this.rowGroup();
+  footer(): Buffer {
     this.#file.finish();
-    return Buffer.concat([rows, this.#takeBytes()]);
+    return this.#takeBytes();
   }
 
   /** The writer keeps each row group's least and greatest values for the footer, and a text keeps its whole line alive. */
@@ -79,12 +94,11 @@ export class ParquetEncoder {
   }
 }
 
-function columnOf(field: Column): ParquetColumn {
+export function parquetColumn(field: Column): ParquetColumn {
   const { parquet, initialIsNull } = typeOf(field);
   const { element, convert, optional } = parquet(field);
   return {
     element: { ...element, name: field.name, repetition_type: optional || isNullable(field) ? "OPTIONAL" : "REQUIRED" },
     convert: (value) => (value === null || (initialIsNull && value === "") ? null : convert(value)),
-    data: [],
   };
 }

@@ -68,15 +68,22 @@ export async function openDelta(
   for (;;) {
     const subscription = await findOwnSubscription(call);
     if (!after || after.subscription_id !== subscription?.id || wasNeverReady(after)) throw deadToken(token);
-    if (subscription.init_reason)
-      throw deadToken(token, `cannot be continued: ${subscription.init_reason.slice(0, -1)}`);
-    if (after.rewound_to === 0) throw deadToken(token, "was given up when its subscription went back to an init");
+    if (after.rewound_to === 0) throw givenUp(token, subscription);
     requireSameQuery(call, subscription);
-    const request = await continueAfter(provider, subscription, after, options).catch((error) => {
-      throw asTokenError(error, token);
+    const request = await continueAfter(provider, subscription, after, options).catch(async (error) => {
+      // The source may have been found changed just now.
+      const current = await findOwnSubscription(call);
+      throw current?.init_reason ? givenUp(token, current) : asTokenError(error, token);
     });
     if (!wasNeverReady(request)) return { request: requireBuilt(request), after: after.tsn };
   }
+}
+
+function givenUp(token: string, { init_reason: reason }: Subscription): OdpError {
+  return deadToken(
+    token,
+    reason ? `cannot be continued. ${reason.slice(0, -1)}` : "was given up when its subscription went back to an init",
+  );
 }
 
 function asTokenError(error: unknown, token: string): unknown {

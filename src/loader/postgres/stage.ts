@@ -1,0 +1,108 @@
+import { type RawBuilder, sql } from "kysely";
+import type { Field } from "../../core/types/field.ts";
+import { BookingRules } from "../booking/booking-rules.ts";
+import { type Progress, unread } from "../request-rows.ts";
+import type { Load } from "../target.ts";
+import { copyBatch } from "./copy-snapshot.ts";
+import { createTable } from "./create-table.ts";
+import { incomingName } from "./incoming-rows.ts";
+import { Ledger } from "./ledger.ts";
+import { attempt } from "./rejections.ts";
+import type { Session } from "./session.ts";
+import { Statements } from "./statements.ts";
+import { bindColumns, columnName, storedFields, type TableColumn } from "./table-columns.ts";
+import type { TableDestination } from "./table-destination.ts";
+import { TargetTable } from "./target-table.ts";
+
+/** Kept as the stage's comment, so it is committed with the rows and goes when they do. */
+interface StageRecord extends Progress {
+  identity: string;
+  /** A row was rejected, so the init must be booked row by row. */
+  isGivenUp?: boolean;
+}
+
+/**
+ * The rows of a large init, copied beside their table with a commit for each package. Where there is no table yet, the
+ * stage becomes it. Otherwise it holds the values as text, for the table to take them in one statement.
+ */
+export class Stage {
+  readonly becomesTable: boolean;
+  readonly #load: Load<TableDestination>;
+  readonly #identity: string;
+  readonly #fields: Field[];
+  #record: StageRecord | undefined;
+
+  static async of(load: Load<TableDestination>): Promise<Stage> {
+    const { table } = load.destination;
+    const stage = new Stage(load, !(await table.exists()));
+    stage.#record = await stage.#readRecord(table);
+    return stage;
+  }
+
+  private constructor(load: Load<TableDestination>, becomesTable: boolean) {
+    [this.#load, this.becomesTable] = [load, becomesTable];
+    this.#identity = `${load.rows.identity} ${becomesTable}`;
+    this.#fields = storedFields(load.rows.fields, load.binding.rowIds);
+  }
+
+  get status(): "incomplete" | "complete" | "given-up" {
+    if (this.#record?.isGivenUp) return "given-up";
+    return this.#record?.packages === this.#load.rows.request.packages ? "complete" : "incomplete";
+  }
+
+  /** Goes on where the stage is. It stops early if another loader has taken over. */
+  async fill(session: Session): Promise<void> {
+    const { destination, rows, binding } = this.#load;
+    const table = new TargetTable(session.db, destination.table.schema, destination.table.name);
+    const stage = table.stage;
+    let done: Progress | undefined = await this.#readRecord(table);
+    if (!done) {
+      if ((await new Ledger(table).state()).last?.id === rows.request.id) return;
+      await this.#create(table);
+      done = unread;
+    }
+    const note = (record: Omit<StageRecord, "identity">): Promise<unknown> =>
+      sql`comment on table ${stage.id} is ${sql.lit(JSON.stringify({ ...record, identity: this.#identity }))}`.execute(
+        session.db,
+      );
+    const bound = await bindColumns(stage, rows.fields, { ...binding, fields: rows.fields });
+    const statements = new Statements(stage, bound, new BookingRules(rows.fields, "count"));
+    for await (const batch of rows.batches("csv", done)) {
+      const rejection = await attempt(session.db, () => copyBatch(session.connection, statements, rows, batch));
+      if (rejection) return void (await note({ ...done, isGivenUp: true }));
+      if (!batch.done) continue;
+      done = batch.done;
+      await note(done);
+      await session.commitAndGoOn();
+      if ((await this.#readRecord(table))?.packages !== done.packages) return;
+    }
+  }
+
+  async becomeTable(): Promise<void> {
+    const { table } = this.#load.destination;
+    await table.stage.alter([sql`rename to ${sql.id(table.name)}`]);
+    await sql`comment on table ${table.id} is null`.execute(table.db);
+  }
+
+  /** Its rows, as `incomingRows` would give them. */
+  rows(columns: TableColumn[]): RawBuilder<unknown> {
+    const values = columns.map((column) => sql`${sql.id(columnName(column.field))} as ${incomingName(column)}`);
+    return sql`(select false as flagged, ${sql.join(values)}, 0 as place from ${this.#load.destination.table.stage.id}) as incoming`;
+  }
+
+  async #create(table: TargetTable): Promise<void> {
+    const stage = table.stage;
+    await stage.drop();
+    if (!this.becomesTable || (await table.exists()))
+      return createTable(stage, this.#fields, this.becomesTable ? undefined : () => "text");
+    // Postgres names a table's constraints after the name that it was made under.
+    await createTable(table, this.#fields);
+    await table.alter([sql`rename to ${sql.id(stage.name)}`]);
+  }
+
+  async #readRecord(table: TargetTable): Promise<StageRecord | undefined> {
+    const { rows } = await sql<{ record: StageRecord | null }>`
+      select obj_description(${table.stage.oid}, 'pg_class')::json as record`.execute(table.db);
+    return rows[0]!.record?.identity === this.#identity ? rows[0]!.record : undefined;
+  }
+}

@@ -1,0 +1,75 @@
+import { setTimeout } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { Random } from "../../src/core/random.ts";
+import { hasConcurrency } from "../support/database.ts";
+import { MigratingShop } from "./migrating-shop.ts";
+import { ownObjects, useReplication } from "./replicated.ts";
+
+const { source, target, both, targetUrl, replicate, follow, expectEqual } = useReplication();
+
+/** The target's own objects. The views follow the tables through every rename, so one query checks all. */
+const furniture = `
+  create index by_amount on price (amount); create index by_label on product (label) where prices > 0;
+  alter table team add doubled integer generated always as (2 * place) stored;
+  create view balances as select team.id, balance, count(member.id) as members from team left join member on member.team = team.id group by team.id;
+  create view offers as select product.id, label, prices, count(price.amount) as found from product left join price using (sku) group by 1, 2, 3;
+  create view takings as select no, team, amount from line;
+  create view tallied as select amount from tally;
+  create view audit as select
+    (select sum(balance) from balances) - (select coalesce(sum(amount), 0) from takings) as unbalanced,
+    (select coalesce(sum(amount), 0) from tallied) - (select coalesce(sum(amount), 0) from takings) as untallied,
+    (select count(*) from offers where found <> prices) as mispriced, (select count(*) from balances where members = 1) as teams;
+  create view report as select concat_ws(' ', unbalanced, untallied, mispriced, teams) as findings from audit;
+  grant select on report, offers to public; comment on view audit is 'All must be zero'`;
+
+const seeds = (process.env.SEEDS ?? "1,2").split(",").map(Number);
+
+test.runIf(hasConcurrency).for(seeds)(
+  "the target shows whole transactions through random migrations, and ends equal with its own objects, with the seed %i",
+  { timeout: 300_000 },
+  async (seed) => {
+    const random = new Random(seed);
+    const shop = new MigratingShop(random);
+    await both(MigratingShop.schema);
+    await target(furniture);
+    await source(MigratingShop.rows);
+    await replicate();
+    const before = await ownObjects(targetUrl());
+
+    let follower = follow("--wait", "1");
+    const story: string[] = [];
+    const look = async () => {
+      // A reader may be chosen to end a deadlock with a migration, as in any database.
+      const found = await target("table report").catch((error) =>
+        error.code === "40P01" ? undefined : Promise.reject(error),
+      );
+      if (found) expect(found, `${story.join("\n")}\n${follower.output.stderr}`).toEqual([{ findings: "0 0 0 4" }]);
+      expect(follower.child.exitCode, follower.output.stderr).toBeNull();
+    };
+    const names = Object.keys(shop.migrations);
+    const plan = [...names, ...names]
+      .map((name) => ({ name, place: random.integer(0, 1e6) }))
+      .sort((one, other) => one.place - other.place);
+    for (const { name } of plan) {
+      const statements = [shop.transaction(), shop.migrations[name]!(), shop.transaction()];
+      story.push(statements[1]!);
+      for (const statement of random.chance(0.5) ? statements : [statements.join(";")]) await source(statement);
+      for (let count = random.integer(0, 30); count > 0; count--) {
+        await source(shop.transaction());
+        await look();
+        await setTimeout(random.integer(0, 20));
+      }
+      if (!random.chance(0.15)) continue;
+      follower.child.kill("SIGKILL");
+      await follower.ended;
+      follower = follow("--wait", "1");
+    }
+
+    await replicate();
+    await look();
+    await target(`alter table ${shop.tables.team} drop doubled`);
+    await expectEqual(...Object.values(shop.tables), ...shop.extras);
+    expect((await ownObjects(targetUrl())).filter((object) => !object.includes("extra_"))).toEqual(before);
+    expect(await target("table odp_load_errors")).toEqual([]);
+  },
+);
