@@ -16,19 +16,26 @@ export interface Round extends Booked {
   stale: boolean;
 }
 
+/** Requests that were opened before the target's lock was taken. Another loader may have gone beyond them since. */
+export interface Opened {
+  /**
+   * The result of a long poll. It is used only if each of its requests directly follows its destination's last one.
+   * That is the usual case with --follow, and such a round is planned without the savepoints that attribute a failure
+   * to one transfer.
+   */
+  polled?: CompositeRequest | undefined;
+  /** Its last commit had no room for all inits. Those whose tables are still not loaded come now. */
+  unfinished?: CompositeRequest;
+}
+
 const callsAtOnce = 8;
 
-/**
- * Opens the subscribers' next requests and loads what the target lacks of them, all under the target's lock. `polled`
- * is the result of a long poll, which ran before the lock was taken. It is used only if each of its requests directly
- * follows its destination's last one. That is the usual case with --follow, and such a round is planned without the
- * savepoints that attribute a failure to one transfer.
- */
+/** Opens the subscribers' next requests and loads what the target lacks of them, all under the target's lock. */
 export async function deltaRound(
   client: OdpClient,
   subscribers: Subscriber[],
   target: LockedTarget,
-  polled: CompositeRequest | undefined,
+  { polled, unfinished }: Opened,
   options: RunOptions,
 ): Promise<Round> {
   const failures = new TransferFailures();
@@ -59,6 +66,21 @@ export async function deltaRound(
     return { ...booked, composite, stale };
   }
 
+  if (unfinished) {
+    const plans: (Plan | undefined)[] = [];
+    for (const request of unfinished.requests.filter(
+      (request) => request.mode === "init" && subscriberOf(request).awaitsInit,
+    )) {
+      const subscriber = subscriberOf(request);
+      plans.push(
+        await attempt(subscriber, async (destination) =>
+          destination.last ? "confirm" : subscriber.loadOf(destination, request),
+        ),
+      );
+    }
+    failures.throwIfAny();
+    return load(unfinished, plans);
+  }
   if (polled) {
     const destinations: Destination[] = [];
     for (const request of polled.requests) destinations.push(await target.destination(subscriberOf(request).transfer));

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type CompositeRequest, isProblem, type OdpClient } from "../client/client.ts";
-import { deltaRound, type Round } from "./delta-round.ts";
+import { deltaRound, type Opened, type Round } from "./delta-round.ts";
 import { blameFor, TransferFailures } from "./error-policy.ts";
 import { pollRequests } from "./open-requests.ts";
 import { nextState, type RoundState } from "./round-state.ts";
@@ -77,12 +77,12 @@ class DeltaRun {
       case "polling":
         return { name: "loading", polled: await this.#poll() };
       case "loading":
-        return this.#load(state.polled);
+        return this.#load(state);
       case "staging":
         await state.stage(this.#options.signal);
         return { name: "loading" };
       case "confirming":
-        if (!state.round.isComplete) return { name: "loading" };
+        if (!state.round.isComplete) return { name: "loading", unfinished: state.round.composite };
         await this.#confirm(state.round);
         break;
       case "pausing":
@@ -151,13 +151,13 @@ class DeltaRun {
     return composite;
   }
 
-  async #load(polled: CompositeRequest | undefined): Promise<RoundState> {
+  async #load(opened: Opened): Promise<RoundState> {
     this.#startedAt = performance.now();
     const round = await this.#target.locked(
       this.#active.map(({ transfer }) => transfer),
       (locked) => {
         this.#hasAnswers = true;
-        return deltaRound(this.#client, this.#active, locked, polled, this.#options);
+        return deltaRound(this.#client, this.#active, locked, opened, this.#options);
       },
       this.#options.signal,
     );
@@ -171,7 +171,9 @@ class DeltaRun {
     const { follow, gatherSeconds = 0, signal } = this.#options;
     if (composite.status === "ready") await this.#client.compositeRequests.confirm(composite.id, { signal });
     await this.#subscribers.succeed(this.#active);
-    [this.#errors, this.#isUpToDate] = [0, !stale && !this.#active.some(({ awaitsInit }) => awaitsInit)];
+    [this.#errors, this.#isUpToDate] = [0, !stale];
+    // Its init was not in this round, or somebody else has taken it.
+    for (const subscriber of this.#active) if (subscriber.awaitsInit) subscriber.subscription = undefined;
     if (loaded.length > 0) this.#gathersUntil = performance.now() + gatherSeconds * 1000;
     // Reading a source may have changed its definition, so a single run lists the transfers once more before it ends.
     if (!follow) this.#listedAt = -Infinity;

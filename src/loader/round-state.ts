@@ -1,5 +1,4 @@
-import type { CompositeRequest } from "../client/client.ts";
-import type { Round } from "./delta-round.ts";
+import type { Opened, Round } from "./delta-round.ts";
 
 /** Where a run stands. A round goes through "loading" and "confirming", and through "staging" if it has a large init. */
 export type RoundState =
@@ -12,7 +11,7 @@ export type RoundState =
   /** Waits at the provider for a change, outside the target's lock. */
   | { name: "polling" }
   /** Under the target's lock, opens the next requests and commits them. */
-  | { name: "loading"; polled?: CompositeRequest | undefined }
+  | ({ name: "loading" } & Opened)
   /** Copies inits into the target piece by piece, where no reader sees them. */
   | { name: "staging"; stage: NonNullable<Round["stage"]> }
   | { name: "confirming"; round: Round }

@@ -138,8 +138,8 @@ describe.skipIf(!(await findInstallation()))("a database URL", { timeout: 120_00
     const engine = await openEngine({ ephemeral: true, engine: "postgres" });
     onTestFinished(engine.stop);
     const url = engine.connection.connectionString!;
-    const [{ hba_file }] = await queryOnce(url, "show hba_file");
-    writeFileSync(hba_file, "local all ada scram-sha-256\nlocal all bob password\nlocal all all trust\n");
+    const lines = "unnest(array['local all ada scram-sha-256', 'local all bob password', 'local all all trust'])";
+    await queryOnce(url, `copy (select ${lines}) to program 'cat > pg_hba.conf'`);
     await queryOnce(url, "create role ada login password 'secret'; create role bob login password 'secret'");
     await queryOnce(url, "select pg_reload_conf()");
     const connect = (user: string, binding: string) => {

@@ -1,4 +1,4 @@
-import type { Random } from "../../src/core/random.ts";
+import type { SeededRandom } from "../../src/core/seeded-random.ts";
 
 /** A column by its role in the model, whatever it is called by now. */
 type Column = "price" | "label" | "no";
@@ -24,7 +24,7 @@ export class MigratingShop {
   /** Tables that come and go. */
   extras: string[] = [];
   readonly dropped: string[] = [];
-  readonly #random: Random;
+  readonly #random: SeededRandom;
   readonly #columns: Record<Column, string> = { price: "amount", label: "label", no: "no" };
   #added: string[] = [];
   #next = 100;
@@ -33,19 +33,18 @@ export class MigratingShop {
   #widenings = 0;
   #hasWideKey = false;
 
-  constructor(random: Random) {
+  constructor(random: SeededRandom) {
     this.#random = random;
   }
 
-  /** For the source and the target alike. */
-  static readonly schema = `
+  static readonly schema = (year: string) => `
     create schema sales;
     create table team (id integer primary key, captain integer, place integer not null unique, balance integer not null default 0);
     create table member (id integer primary key, team integer not null references team on delete cascade);
     alter table team add foreign key (captain) references member on delete set null;
     create table product (id integer primary key, sku text not null unique, prices integer not null, label varchar(8));
     create table price (sku text not null references product (sku) on update cascade on delete cascade, no integer, amount numeric(8,2), primary key (sku, no));
-    create table line (day date not null, year integer generated always as (extract(year from day)) stored, no integer,
+    create table line (day date not null, year integer ${year}, no integer,
       team integer references team on delete set null, amount integer not null, primary key (year, no));
     create table tally (amount integer); alter table tally replica identity full`;
 
@@ -64,7 +63,7 @@ export class MigratingShop {
     const [one, other] = [random.integer(1, 2), random.integer(3, 4)];
     const relist = `insert into ${product} (id, sku, prices) values (${id}, ${sku}, 1); insert into ${price} (sku, no, ${this.#columns.price}) values (${sku}, 1, ${amount})`;
     return random.pick([
-      `insert into ${line} (day, ${no}, team, amount) values ('${2020 + (id % 3)}-01-01', ${Math.floor(id / 3)}, ${at(one)}, ${amount});
+      `insert into ${line} (day, year, ${no}, team, amount) values ('${2020 + (id % 3)}-01-01', ${2020 + (id % 3)}, ${Math.floor(id / 3)}, ${at(one)}, ${amount});
        update ${team} set balance = balance + ${amount} where place = ${one}; insert into ${tally} (amount) values (${amount})`,
       `with gone as (delete from ${line} where ctid = (select min(ctid) from ${line}) returning amount),
          untallied as (delete from ${tally} where ctid = (select min(ctid) from ${tally} where amount = (table gone)))

@@ -1,11 +1,11 @@
 import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { Random } from "../../src/core/random.ts";
+import { SeededRandom } from "../../src/core/seeded-random.ts";
 import { hasConcurrency } from "../support/database.ts";
 import { MigratingShop } from "./migrating-shop.ts";
-import { ownObjects, useReplication } from "./replicated.ts";
+import { ownObjects, useReplication, eventually } from "./replicated.ts";
 
-const { source, target, both, targetUrl, replicate, follow, expectEqual } = useReplication();
+const { source, target, targetUrl, replicate, follow, expectEqual } = useReplication();
 
 /** The target's own objects. The views follow the tables through every rename, so one query checks all. */
 const furniture = `
@@ -28,9 +28,10 @@ test.runIf(hasConcurrency).for(seeds)(
   "the target shows whole transactions through random migrations, and ends equal with its own objects, with the seed %i",
   { timeout: 300_000 },
   async (seed) => {
-    const random = new Random(seed);
+    const random = new SeededRandom(seed);
     const shop = new MigratingShop(random);
-    await both(MigratingShop.schema);
+    await source(MigratingShop.schema(""));
+    await target(MigratingShop.schema("generated always as (extract(year from day)) stored"));
     await target(furniture);
     await source(MigratingShop.rows);
     await replicate();
@@ -65,11 +66,14 @@ test.runIf(hasConcurrency).for(seeds)(
       follower = follow("--wait", "1");
     }
 
-    await replicate();
+    // The follower must get there by itself.
+    await source("create table last (id integer primary key)");
+    await eventually(() => target("select from pg_tables where tablename = 'last'")).toHaveLength(1);
+    if (process.env.SEEDS) console.info(follower.output.stdout.split("\n").length, follower.output.stderr);
     await look();
     await target(`alter table ${shop.tables.team} drop doubled`);
     await expectEqual(...Object.values(shop.tables), ...shop.extras);
-    expect((await ownObjects(targetUrl())).filter((object) => !object.includes("extra_"))).toEqual(before);
+    expect((await ownObjects(targetUrl())).filter((object) => !/extra_|last_/.test(object))).toEqual(before);
     expect(await target("table odp_load_errors")).toEqual([]);
   },
 );
