@@ -106,9 +106,7 @@ export class Subscriber {
       // so it becomes another class of error.
       throw isProblem(error, "not-found") ? new OdpError("not-found", error.message) : error;
     });
-    // Its table may have been renamed since it was listed, and another loader may have moved the copy.
-    if (!last && transfer.mirrors && (transfer.version ?? source.version) !== source.version)
-      throw new OdpError("definition-changed", `${source.name} has changed since it was listed. Try again.`);
+    if (!last) this.#requireListed(source);
     const update = deltaUpdate(source, transfer.update ?? keptUpdate(destination, source));
     this.#name = this.#binding = await bindingFor(destination, transfer, source, update);
     this.awaitsInit = !last && transfer.initialData !== false;
@@ -165,11 +163,18 @@ export class Subscriber {
   }
 
   /** The provider gives a new init, since the source's table has changed. Only under deletes does it have all that the destination has. */
-  #awaitNewInit({ last }: Destination, { deltaProcess }: DataSource, reason: string): void {
+  #awaitNewInit({ last }: Destination, source: DataSource, reason: string): void {
+    this.#requireListed(source);
     if (last!.id === this.subscription!.openRequest) return;
-    if (["AIM", "NEWD"].includes(deltaProcesses[deltaProcess]))
+    if (["AIM", "NEWD"].includes(deltaProcesses[source.deltaProcess]))
       throw new BrokenChain(reason[0]!.toLowerCase() + reason.slice(1, -1));
     this.awaitsInit = true;
+  }
+
+  /** Before an init, the name and the key of a mirrored table must be as they are now. Another loader may have moved its copy. */
+  #requireListed({ name, version }: DataSource): void {
+    if (this.transfer.mirrors && (this.transfer.version ?? version) !== version)
+      throw new OdpError("definition-changed", `${name} has changed since it was listed. Try again.`);
   }
 
   async #continueFrom(destination: Destination, last: LoadedRequest, request: Request): Promise<Plan> {

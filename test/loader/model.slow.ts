@@ -1,11 +1,11 @@
 import { setTimeout } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { SeededRandom } from "../../src/core/seeded-random.ts";
 import { hasConcurrency } from "../support/database.ts";
 import { MigratingShop } from "./migrating-shop.ts";
-import { ownObjects, useReplication, eventually } from "./replicated.ts";
+import { eventually, ownObjects, useReplication } from "./replicated.ts";
 
-const { source, target, targetUrl, replicate, follow, expectEqual } = useReplication();
+const { api, source, target, targetUrl, replicate, follow, expectEqual } = useReplication();
 
 /** The target's own objects. The views follow the tables through every rename, so one query checks all. */
 const furniture = `
@@ -54,7 +54,11 @@ test.runIf(hasConcurrency).for(seeds)(
     for (const { name } of plan) {
       const statements = [shop.transaction(), shop.migrations[name]!(), shop.transaction()];
       story.push(statements[1]!);
+      // A table that is both renamed and replaced between two looks has nothing left by which to know it.
+      const lookAtTables = () => name === "swap a table" && api.get("/v1/replications/erp?refresh=true");
+      await lookAtTables();
       for (const statement of random.chance(0.5) ? statements : [statements.join(";")]) await source(statement);
+      await lookAtTables();
       for (let count = random.integer(0, 30); count > 0; count--) {
         await source(shop.transaction());
         await look();
@@ -69,10 +73,13 @@ test.runIf(hasConcurrency).for(seeds)(
     // The follower must get there by itself.
     await source("create table last (id integer primary key)");
     await eventually(() => target("select from pg_tables where tablename = 'last'")).toHaveLength(1);
-    if (process.env.SEEDS) console.info(follower.output.stdout.split("\n").length, follower.output.stderr);
     await look();
+    expect(follower.output.stderr).not.toContain("failed");
     await target(`alter table ${shop.tables.team} drop doubled`);
-    await expectEqual(...Object.values(shop.tables), ...shop.extras);
+    await vi.waitFor(() => expectEqual(...Object.values(shop.tables), ...shop.extras), {
+      timeout: 40_000,
+      interval: 200,
+    });
     expect((await ownObjects(targetUrl())).filter((object) => !/extra_|last_/.test(object))).toEqual(before);
     expect(await target("table odp_load_errors")).toEqual([]);
   },

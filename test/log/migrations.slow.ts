@@ -93,6 +93,10 @@ describe.skipIf(!hasConcurrency)("a migration in the source", () => {
       "update $ set note = 'old' where id = 1; alter table $ drop note; alter table $ add note text default 'new'",
     ],
     [
+      "a column in the middle that is replaced by one of its name",
+      "alter table $ drop code; alter table $ add code varchar(3)",
+    ],
+    [
       "a write to a new column while it had the name of a dropped one",
       "alter table $ drop note; alter table $ add note text; update $ set note = 'new' where id = 1; alter table $ rename note to remark",
     ],

@@ -29,12 +29,15 @@ export async function replicate(connection: string, flags: ReplicateFlags): Prom
   if (!target) return show(replication, flags);
 
   const settings = { ...flags, to: to! };
+  let versions = new Map<string, number>();
   let first: Set<string> | undefined;
   let [problems, remarks]: [string[], string[]] = [[], []];
   await runLoad(client, settings, target, true, async (afresh) => {
     // The versions are read first, so that none is newer than the name of its table.
     const sources = await allItems((page) => client.datasources.list({ ...page, pattern: `${replication.prefix}*` }));
-    const current = await client.replications.get(replication.name, { refresh: afresh });
+    const hasChanged = sources.some(({ name, version }) => versions.get(name) !== version);
+    versions = new Map(sources.map(({ name, version }) => [name, version]));
+    const current = await client.replications.get(replication.name, { refresh: afresh || hasChanged });
     first ??= new Set(current.tables.map(({ datasource }) => datasource));
     const earlier = remarks;
     problems = problemsOf(keepGoing ? current : { ...current, tables: [] });
@@ -42,7 +45,7 @@ export async function replicate(connection: string, flags: ReplicateFlags): Prom
     for (const text of remarks) if (!earlier.includes(text)) remark(text);
     // The first read of a table that joins later may take long, and a request that included it would wait as long.
     const tables = current.tables.filter(({ status, datasource }) => status !== "starting" || first!.has(datasource));
-    return transfersOf({ ...current, tables }, new Map(sources.map(({ name, version }) => [name, version])), settings);
+    return transfersOf({ ...current, tables }, versions, settings);
   });
   if (!follow && problems.length > 0) process.exitCode = exitCodes.failed;
 }
@@ -102,7 +105,7 @@ function droppedOf({ tables }: Replication): string[] {
     .filter(({ status }) => status === "dropped")
     .map(
       ({ schema, table }) =>
-        `${schema}.${table} was dropped in the source, and its copy is kept as it was. To hear no more of it, add it to --exclude, with --force.`,
+        `${schema}.${table} was dropped in the source. Any copy of it is kept as it was. To hear no more of it, add it to --exclude, with --force.`,
     );
 }
 

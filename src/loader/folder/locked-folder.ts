@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
+import type { Field } from "../../core/types/field.ts";
 import { flush } from "../../store/disk/flush.ts";
 import { TransferFailures } from "../error-policy.ts";
-import type { RequestRows } from "../request-rows.ts";
 import type { Load, LockedTarget } from "../target.ts";
-import { type Booked, loadedInto } from "../target.ts";
+import { type Booked, loadedInto, type Reshaping } from "../target.ts";
 import type { Transfer } from "../transfer.ts";
 import { FileSeries, lastNumberIn } from "./file-series.ts";
 import { commitState, draftPath, type FolderState, type LoadedFile, ownFolder } from "./folder-state.ts";
@@ -38,7 +38,16 @@ export class LockedFolder implements LockedTarget<FileSeries> {
     return work();
   }
 
-  async load(loads: Load<FileSeries>[]): Promise<Booked> {
+  async load(loads: Load<FileSeries>[], reshapings: Reshaping<FileSeries>[]): Promise<Booked> {
+    const failures = new TransferFailures();
+    const continued = loads.flatMap(({ destination, transfer, rows, replace }) =>
+      replace ? [] : { destination, transfer, fields: rows.fields },
+    );
+    const idle = reshapings.filter(({ destination }) => !loads.some((load) => load.destination === destination));
+    for (const { destination, transfer, fields } of [...continued, ...idle])
+      if (destination.binding?.format === "parquet")
+        await failures.collect(transfer.datasource, () => this.#alignSeries(destination, fields));
+    failures.throwIfAny();
     if (loads.length === 0) return { loaded: [], isComplete: true };
     const several = this.#state.bindings !== undefined;
     // Files can outlive a state that was deleted, and must not be overwritten.
@@ -47,7 +56,6 @@ export class LockedFolder implements LockedTarget<FileSeries> {
     await rm(draft, { recursive: true, force: true });
     if (several) await mkdir(draft);
 
-    const failures = new TransferFailures();
     const entries: LoadedFile[] = [];
     let state: FolderState = { ...this.#state, sequence, removed: [] };
     for (const { destination, rows, binding, replace } of loads) {
@@ -59,7 +67,6 @@ export class LockedFolder implements LockedTarget<FileSeries> {
         const path = several ? join(draft, basename(file)) : draft;
         await writeRows(path, format, rows, destination.stagePath);
         await flush(path);
-        if (format === "parquet" && !replace) await this.#alignSeries(destination, rows);
         entries.push({
           ...rows.ledgerEntry(),
           file,
@@ -78,7 +85,7 @@ export class LockedFolder implements LockedTarget<FileSeries> {
   }
 
   /** Readers take the types of a series from one of its files, so a column must have the same type in all. */
-  async #alignSeries(series: FileSeries, { fields }: RequestRows): Promise<void> {
+  async #alignSeries(series: FileSeries, fields: Field[]): Promise<void> {
     const { hasOtherTypes, rewriteParquet } = await import("./rewrite-parquet.ts");
     const newest = series.last && join(this.#path, series.last.file);
     if (newest && existsSync(newest) && !(await hasOtherTypes(newest, fields))) return;

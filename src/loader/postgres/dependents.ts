@@ -1,7 +1,7 @@
 // Postgres alters no column that a view, a rule, a trigger or a policy uses. So those are dropped and made again.
 import { type Kysely, type RawBuilder, sql } from "kysely";
 import { explainedAs } from "./target-errors.ts";
-import type { TargetTable } from "./target-table.ts";
+import type { TableName, TargetTable } from "./target-table.ts";
 
 type Fragment = RawBuilder<unknown>;
 
@@ -10,6 +10,8 @@ export interface Remade {
   title: string;
   drop: string | null;
   create: (string | null)[];
+  /** The table for whose sake it is made again. */
+  table?: TableName | undefined;
 }
 
 /** What is about to be altered or dropped in a table. */
@@ -29,14 +31,13 @@ export interface Lifted {
 
 /** Drops the objects, the last first, and gives the way to make them again. */
 export async function remake(db: Kysely<unknown>, objects: Remade[]): Promise<() => Promise<void>> {
-  const run = async (statements: (string | null)[], failure: string): Promise<void> => {
-    for (const statement of statements) if (statement) await sql.raw(statement).execute(db).catch(explainedAs(failure));
+  const run = async (statements: (string | null)[], { title, table }: Remade, what: string): Promise<void> => {
+    const explain = explainedAs(`The ${title} stands in the way, and cannot be ${what}`, table);
+    for (const statement of statements) if (statement) await sql.raw(statement).execute(db).catch(explain);
   };
-  for (const { title, drop } of objects.toReversed())
-    await run([drop], `The ${title} stands in the way, and cannot be dropped to be made again`);
+  for (const object of objects.toReversed()) await run([object.drop], object, "dropped to be made again");
   return async () => {
-    for (const { title, create } of objects)
-      await run(create, `The ${title} stands in the way, and cannot be made again`);
+    for (const object of objects) await run(object.create, object, "made again");
   };
 }
 
@@ -46,31 +47,33 @@ export async function liftDependents(
   tables: Obstructed[],
   edit: (statement: string) => string,
 ): Promise<Lifted> {
-  const seeds = tables.map(
-    ({ table, columns, key }) => sql`
-      refclassid = 'pg_class'::regclass and (refobjid, refobjsubid) in (
-        select attrelid, attnum from pg_attribute where attname = any(${columns})
-          and (attrelid = ${table.oid} or attrelid in (select relid from pg_partition_tree(${table.oid}))))
-      or refclassid = 'pg_constraint'::regclass and refobjid = ${key ?? 0}`,
-  );
   // A view is its rule _RETURN. Whatever depends on a view goes with it, its own indexes included.
   const viewOf = sql`(select ev_class from pg_rewrite where classid = 'pg_rewrite'::regclass and oid = objid and rulename = '_RETURN')`;
   const isLiftable = sql`classid = any('{pg_rewrite, pg_trigger, pg_policy}'::regclass[])`;
-  const { rows } = await sql<Remade & { refresh: string | null }>`
-    with recursive found (catalog, id, view, depth) as (
-      select classid, objid, ${viewOf}, 0 from pg_depend where ${isLiftable} and (${sql.join(seeds, sql` or `)})
+  const seeds = tables.map(
+    ({ table, columns, key }, place) => sql`
+      select classid, objid, ${viewOf}, 0, ${sql.lit(place)} from pg_depend where ${isLiftable} and (
+        refclassid = 'pg_class'::regclass and (refobjid, refobjsubid) in (
+          select attrelid, attnum from pg_attribute where attname = any(${columns})
+            and attrelid = any(${table.oid} || array(select relid from pg_partition_tree(${table.oid}))))
+        or refclassid = 'pg_constraint'::regclass and refobjid = ${key ?? 0})`,
+  );
+  const { rows } = await sql<Remade & { refresh: string | null; place: number }>`
+    with recursive found (catalog, id, view, depth, place) as (
+      (${sql.join(seeds, sql` union `)})
       union
-      select classid, objid, ${viewOf}, depth + 1 from found join pg_depend on refclassid = 'pg_class'::regclass and refobjid = view
+      select classid, objid, ${viewOf}, depth + 1, place from found join pg_depend on refclassid = 'pg_class'::regclass and refobjid = view
       where (${isLiftable} or objid in (select indexrelid from pg_index where indrelid = view)) and (classid, objid) <> (catalog, id) and depth < ${deepestView}),
-    objects as (select catalog, id, view, max(depth) as depth from found group by 1, 2, 3)
-    select pg_describe_object(case when view is null then catalog else 'pg_class'::regclass end, coalesce(view, id), 0) as title, made.*
+    objects as (select catalog, id, view, max(depth) as depth, min(place) as place from found group by 1, 2, 3)
+    select pg_describe_object(case when view is null then catalog else 'pg_class'::regclass end, coalesce(view, id), 0) as title, place, made.*
     from objects, lateral (${sql.join([view, index, rule, trigger, policy], sql` union all `)}) as made (drop, "create", refresh)
     order by depth, id`.execute(db);
   const edited = rows.map((object) => ({
     ...object,
+    table: tables[object.place]!.table,
     create: object.create.map((statement) => statement && edit(statement)),
   }));
-  const filled = rows.map(({ title, refresh }) => ({ title, drop: null, create: [refresh] }));
+  const filled = edited.map(({ title, table, refresh }) => ({ title, table, drop: null, create: [refresh] }));
   return { restore: await remake(db, edited), refresh: await remake(db, filled) };
 }
 

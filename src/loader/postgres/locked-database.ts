@@ -16,6 +16,7 @@ import { Stage } from "./stage.ts";
 import { TableDestination } from "./table-destination.ts";
 import { TableChange, TableLoad } from "./table-load.ts";
 import type { TableNames } from "./table-names.ts";
+import { tableOf } from "./target-errors.ts";
 import { isSameTable, type TableName, TargetTable } from "./target-table.ts";
 
 export interface Surroundings {
@@ -234,8 +235,8 @@ export class LockedDatabase implements LockedTarget<TableDestination> {
     try {
       return await work();
     } catch (error) {
-      const { schema, table: name } = ((error as Error).cause ?? error) as { schema: string; table: string };
-      const culprit = changes.find(({ table }) => isSameTable(table, { schema, name })) ?? changes[0]!;
+      const named = tableOf(error as Error);
+      const culprit = changes.find(({ table }) => named && isSameTable(table, named)) ?? changes[0]!;
       throw new TransferFailures().add(culprit.datasource, this.#around.explained(error as Error));
     }
   }

@@ -12,6 +12,7 @@ import { type NetRows, type NetSteps, netSteps, storedValues } from "./net-steps
 import { inSavepoint } from "./session.ts";
 import type { Statements } from "./statements.ts";
 import type { TableColumn } from "./table-columns.ts";
+import { concerning } from "./target-errors.ts";
 import { isSameTable, type TableName } from "./target-table.ts";
 
 type Fragment = RawBuilder<unknown>;
@@ -168,7 +169,7 @@ async function misfiring(
     const { takenOver, gone } = rows[0]!.found[index]!;
     if (gone === null || letsActionsRun) return takenOver ? key : [];
     const detail = `The foreign key ${key.name} does not hold in the source: rows of ${key.child.name} still refer to (${key.parentColumns.join(", ")}) = ${gone}, which ${key.parent.name} no longer has.`;
-    throw Object.assign(new OdpError("invalid-rows", detail), { schema: key.parent.schema, table: key.parent.name });
+    throw concerning(new OdpError("invalid-rows", detail), key.parent);
   });
 }
 

@@ -1,6 +1,7 @@
 import pg from "pg";
 import { OdpError } from "../../core/model/errors.ts";
 import { blameFor } from "../error-policy.ts";
+import type { TableName } from "./target-table.ts";
 
 /** What to do about some of Postgres's errors, beyond its own hint. */
 const advice: Record<string, string> = {
@@ -20,11 +21,25 @@ function sentenceOf(text: string, capitalizes: boolean): string {
 }
 
 /** For `catch`: says what was being done when the target refused a statement. The error keeps its blame. */
-export function explainedAs(doing: string): (error: unknown) => never {
+export function explainedAs(doing: string, table?: TableName): (error: unknown) => never {
   return (error) => {
     if (!(error instanceof pg.DatabaseError) || blameFor(error) === "outage") throw error;
-    throw new Error(`${doing}: ${describeRefusal(error)}`, { cause: error });
+    throw concerning(new Error(`${doing}: ${describeRefusal(error)}`, { cause: error }), table);
   };
+}
+
+const concernedTables = new WeakMap<Error, TableName>();
+
+/** For an error in work on several tables. */
+export function concerning(error: Error, table: TableName | undefined): Error {
+  if (table) concernedTables.set(error, table);
+  return error;
+}
+
+/** The table that an error concerns, if that was noted or Postgres names it. */
+export function tableOf(error: Error): TableName | undefined {
+  const { schema, table: name } = (error.cause ?? error) as Partial<pg.DatabaseError>;
+  return concernedTables.get(error) ?? (schema && name ? { schema, name } : undefined);
 }
 
 /** An error as users are to see it. */

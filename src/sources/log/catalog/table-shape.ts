@@ -60,6 +60,8 @@ export function effectOf(earlier: TableShape, now: TableShape, facts: EffectFact
   const added: Record<number, Value> = {};
   const isTold = ([field, number]: [string, number]): boolean => {
     const [was, column] = [earlier, now].map(({ columns }) => columns.find((other) => other.number === number));
+    // A field whose column was replaced by one of its name still has the old values.
+    if (!was && field in earlier.fields) return false;
     if (was) return earlier.fields[field] === number && keepsValues(was, column!, isRewritten);
     // A volatile default, an identity or a stored expression rewrites the table.
     const [value = null, ...others] = column!.missing ?? [];
