@@ -20,3 +20,14 @@ it("shows a replication with its tables, those that fail first", async () => {
   await page.getByLabel("Sections").getByText("Replications").click();
   await link(page, "shop").waitFor();
 });
+
+it("shows why a subscriber of a replication cannot load", async () => {
+  await api.ok("PUT", "/v1/replications/shop", { connection: "erp", method: "compare" });
+  const { links } = await api.subscribe("SHOP_FILMS");
+  await api.ok("PATCH", links.self, { failure: { code: "invalid-rows", detail: "films rejects a <b>row</b>." } });
+  const page = await visit(api.url);
+  await page.getByLabel("Needs attention").getByText("The replication shop").click();
+  await page.getByText("has failed to load SHOP_FILMS").waitFor();
+  await link(page, "Its subscription").click();
+  await expect.poll(() => page.locator("main").innerText()).toMatch(/load-failed.*films rejects a <b>row<\/b>/s);
+});

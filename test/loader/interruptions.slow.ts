@@ -53,11 +53,13 @@ describe.runIf(hasConcurrency)("an init goes on where it was", () => {
   test.for([
     ["that the loader makes", ""],
     ["that the user has made", `${events}; create table child (event int references event)`],
+    ["of a database that is published whole", "create publication everything for all tables"],
   ])("in a table %s, which shows nothing of it until then", async ([, made]) => {
     await fill();
     await target(made!);
     const { fetched, flags } = await killHalfway();
     expect(await rows("table event").catch(() => [])).toEqual([]);
+    expect(await target("select from pg_publication_tables where tablename ~ 'stage'")).toEqual([]);
     await source("delete from event where id = 1");
     await replicate(...flags);
     expect(fetched[0]).toBeGreaterThan(10);

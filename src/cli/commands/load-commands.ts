@@ -42,7 +42,11 @@ export function withLoadOptions(command: Command): Command {
     .option("--subscriber <name>", "for the first run (default: odp-load)")
     .option("--process <name>", "for the first run (default: made from the target's name)")
     .option("--package-size <changes>", "(default: 10000)", wholeNumber(1, 1_000_000))
-    .option("--max-errors <rows>", "rejected rows beyond which a request fails (default: 1000)", wholeNumber(0, 1e9));
+    .option(
+      "--max-errors <rows>",
+      "rejected rows beyond which a request fails (default: 1000, but 0 where tables wait for each other)",
+      wholeNumber(0, 1e9),
+    );
 }
 
 function requests(): Command {

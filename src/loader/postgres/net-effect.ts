@@ -2,18 +2,17 @@
 // so they see the tables as the source had them, whether they point ahead, to their own table or in a circle.
 // And a table without a key is searched once, however many of its rows are deleted.
 import { type RawBuilder, sql } from "kysely";
-import { OdpError } from "../../core/model/errors.ts";
 import type { Booking } from "../booking/booking-rules.ts";
 import type { DeliveredChange } from "../booking/delivered-change.ts";
 import { clashOf } from "../error-policy.ts";
+import { type Links, misfiring, type NetTable, tableNamed } from "./foreign-key-actions.ts";
 import { type ForeignKey, foreignKeysOf, suspendForeignKeys } from "./foreign-keys.ts";
 import { incomingName, incomingRows } from "./incoming-rows.ts";
-import { type NetRows, type NetSteps, netSteps, storedValues } from "./net-steps.ts";
+import { type NetRows, netSteps } from "./net-steps.ts";
 import { inSavepoint } from "./session.ts";
 import type { Statements } from "./statements.ts";
 import type { TableColumn } from "./table-columns.ts";
-import { concerning } from "./target-errors.ts";
-import { isSameTable, type TableName } from "./target-table.ts";
+import type { TableName } from "./target-table.ts";
 
 type Fragment = RawBuilder<unknown>;
 
@@ -24,17 +23,6 @@ export interface TableChanges {
   /** A condition on the `stored` rows that are deleted unless they arrive again. */
   replaced?: Fragment | undefined;
 }
-
-/** What is known of the foreign keys around the tables. */
-export interface Links {
-  foreignKeys: ForeignKey[];
-  /** Whether a table is to be as its source has it, so that no action of a foreign key may change it. */
-  isLoaded(table: TableName): boolean;
-  /** Lets an action go ahead where the parent row is gone for good. Otherwise that is an error. */
-  letsActionsRun: boolean;
-}
-
-type NetTable = NetRows & NetSteps;
 
 const mostInlineRows = 1000;
 const mostInlineCharacters = 100_000;
@@ -127,54 +115,6 @@ async function movingColumns(
     (column) =>
       !column.field.key && (unique.includes(column.name) || column.identity || (isDerived && written.includes(column))),
   );
-}
-
-/**
- * The foreign keys whose action would hit rows that are right already. An action takes each row that refers to a value
- * which a parent has lost, even if another parent has that value by now.
- */
-async function misfiring(
-  tables: NetTable[],
-  nets: Fragment,
-  { foreignKeys, isLoaded, letsActionsRun }: Links,
-): Promise<ForeignKey[]> {
-  const checks = foreignKeys.flatMap((key) => {
-    const [parent, child] = [tableNamed(tables, key.parent), tableNamed(tables, key.child)];
-    if (!parent || !key.acts) return [];
-    const lost = isLoaded(key.child) ? parent.givenUp(key.parentColumns) : (parent.moved?.(key.parentColumns) ?? []);
-    const queries = [lost].flat();
-    if (queries.length === 0) return [];
-    const names = key.parentColumns.map((_, index) => `value${index}`);
-    const values = sql.join(names.map((name) => sql.id("lost", name)));
-    const childTable = sql.id(key.child.schema, key.child.name);
-    const references = child
-      ? [child.keeps(key.childColumns, values), child.gets(key.childColumns, values)]
-      : [sql`exists (select from ${childTable} as stored where (${storedValues(key.childColumns)}) = (${values}))`];
-    const hits = references.map((refers) => sql`select * from lost where ${refers}`);
-    const isTakenOver = parent.gets(key.parentColumns, values);
-    const query = sql`(
-      with lost (${sql.join(names.map((name) => sql.id(name)))}) as materialized (${sql.join(queries, sql` union all `)}),
-      hit as materialized (${sql.join(hits, sql` union all `)})
-      select json_build_object(
-        'takenOver', (select count(*) > 0 from hit as lost where ${isTakenOver}),
-        'gone', (select min(row(${values})::text) from hit as lost where not ${isTakenOver})))`;
-    return { key, query };
-  });
-  if (checks.length === 0) return [];
-  const { rows } = await sql<{ found: { takenOver: boolean; gone: string | null }[] }>`
-    with ${nets} select array[${sql.join(checks.map(({ query }) => query))}] as found`.execute(
-    tables[0]!.statements.table.db,
-  );
-  return checks.flatMap(({ key }, index) => {
-    const { takenOver, gone } = rows[0]!.found[index]!;
-    if (gone === null || letsActionsRun) return takenOver ? key : [];
-    const detail = `The foreign key ${key.name} does not hold in the source: rows of ${key.child.name} still refer to (${key.parentColumns.join(", ")}) = ${gone}, which ${key.parent.name} no longer has.`;
-    throw concerning(new OdpError("invalid-rows", detail), key.parent);
-  });
-}
-
-function tableNamed(tables: NetTable[], name: TableName): NetTable | undefined {
-  return tables.find(({ statements }) => isSameTable(statements.table, name));
 }
 
 /**

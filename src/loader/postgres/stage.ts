@@ -23,24 +23,29 @@ interface StageRecord extends Progress {
 
 /**
  * The rows of a large init, copied beside their table with a commit for each package. Where there is no table yet, the
- * stage becomes it. Otherwise it holds the values as text, for the table to take them in one statement.
+ * stage becomes it. Otherwise it holds the values as text, for the table to take them in one statement. So it does where
+ * a publication takes every table, whose subscribers would halt at the stage's rows. There it is unlogged.
  */
 export class Stage {
   readonly becomesTable: boolean;
   readonly #load: Load<TableDestination>;
+  readonly #isUnlogged: boolean;
   readonly #identity: string;
   readonly #fields: Field[];
   #record: StageRecord | undefined;
 
   static async of(load: Load<TableDestination>): Promise<Stage> {
     const { table } = load.destination;
-    const stage = new Stage(load, !(await table.exists()));
+    const isPublished = await table.holds(sql`
+      exists (select from pg_publication where puballtables)
+      or exists (select from pg_publication_namespace where pnnspid = to_regnamespace(quote_ident(${table.schema})))`);
+    const stage = new Stage(load, !isPublished && !(await table.exists()), isPublished);
     stage.#record = await stage.#readRecord(table);
     return stage;
   }
 
-  private constructor(load: Load<TableDestination>, becomesTable: boolean) {
-    [this.#load, this.becomesTable] = [load, becomesTable];
+  private constructor(load: Load<TableDestination>, becomesTable: boolean, isUnlogged: boolean) {
+    [this.#load, this.becomesTable, this.#isUnlogged] = [load, becomesTable, isUnlogged];
     this.#identity = `${load.rows.identity} ${becomesTable}`;
     this.#fields = storedFields(load.rows.fields, load.binding.rowIds);
   }
@@ -57,7 +62,8 @@ export class Stage {
     const stage = table.stage;
     let done: Progress | undefined = await this.#readRecord(table);
     if (!done) {
-      if ((await new Ledger(table).state()).last?.id === rows.request.id) return;
+      const isOvertaken = (await new Ledger(table).state()).last?.id === rows.request.id;
+      if (isOvertaken || (this.becomesTable && (await table.exists()))) return;
       await this.#create(table);
       done = unread;
     }
@@ -93,8 +99,10 @@ export class Stage {
   async #create(table: TargetTable): Promise<void> {
     const stage = table.stage;
     await stage.drop();
-    if (!this.becomesTable || (await table.exists()))
-      return createTable(stage, this.#fields, this.becomesTable ? undefined : () => "text");
+    if (!this.becomesTable) {
+      await createTable(stage, this.#fields, () => "text");
+      return stage.alter(this.#isUnlogged ? [sql`set unlogged`] : []);
+    }
     // Postgres names a table's constraints after the name that it was made under.
     await createTable(table, this.#fields);
     await table.alter([sql`rename to ${sql.id(stage.name)}`]);
@@ -103,6 +111,9 @@ export class Stage {
   async #readRecord(table: TargetTable): Promise<StageRecord | undefined> {
     const { rows } = await sql<{ record: StageRecord | null }>`
       select obj_description(${table.stage.oid}, 'pg_class')::json as record`.execute(table.db);
-    return rows[0]!.record?.identity === this.#identity ? rows[0]!.record : undefined;
+    const { record } = rows[0]!;
+    // A crash empties an unlogged table, and keeps its comment.
+    const counts = record?.identity === this.#identity && (record.rows === 0 || (await table.stage.hasRows()));
+    return counts ? record : undefined;
   }
 }
