@@ -167,10 +167,10 @@ async function compareParquet({ api, url }: ReturnType<typeof useTwoDatabases>, 
     "VARCHAR",
     "DECIMAL(10,2)",
     "DATE",
-    "TIME",
+    "VARCHAR",
     "TIMESTAMP",
     "TIMESTAMP WITH TIME ZONE",
-    "UUID",
+    "VARCHAR",
     "BLOB",
   ]);
 

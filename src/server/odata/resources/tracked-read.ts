@@ -82,7 +82,9 @@ export async function openDelta(
 function givenUp(token: string, { init_reason: reason }: Subscription): OdpError {
   return deadToken(
     token,
-    reason ? `cannot be continued. ${reason.slice(0, -1)}` : "was given up when its subscription went back to an init",
+    reason
+      ? `cannot be continued. ${reason.slice(0, -1)}`
+      : "was given up when its subscription was rewound to the init, or got a new one",
   );
 }
 
