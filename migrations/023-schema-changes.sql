@@ -9,3 +9,6 @@ alter table replicated_tables
   add column table_oid bigint,
   -- The names that it has had, the latest first, so that a target can find its copy.
   add column former_names jsonb not null default '[]';
+
+-- The names of fields that were dropped since the last init of all subscriptions.
+alter table followed_sources add column former_fields text[] not null default '{}';

@@ -42,7 +42,8 @@ export async function deltaRound(
   const attempt = <Result>({ transfer }: Subscriber, work: (destination: Destination) => Promise<Result>) =>
     failures.collect(transfer.datasource, () => target.isolated(async () => work(await target.destination(transfer))));
 
-  for (const subscriber of subscribers.filter(({ subscription }) => !subscription))
+  // Fields that were found under an earlier lock may be outdated by what another loader has done since.
+  for (const subscriber of subscribers.filter(({ subscription, shape }) => !subscription || shape))
     await attempt(subscriber, (destination) => subscriber.join(destination));
   failures.throwIfAny();
 

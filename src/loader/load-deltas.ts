@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type CompositeRequest, isProblem, type OdpClient } from "../client/client.ts";
+import { type CompositeRequest, ConnectionError, isProblem, type OdpClient, ProblemError } from "../client/client.ts";
+import type { OdpError } from "../core/model/errors.ts";
 import { deltaRound, type Opened, type Round } from "./delta-round.ts";
 import { blameFor, TransferFailures } from "./error-policy.ts";
 import { pollRequests } from "./open-requests.ts";
@@ -19,7 +20,8 @@ export interface DeltaOptions extends RunOptions {
 
 const defaults = { waitSeconds: 15, gatherRows: 100_000 };
 const milliseconds = { listing: 5000, gathering: 1000, firstPause: 50, longestPause: 15_000 };
-const mostRepeats = 4;
+/** A migration of many tables changes their definitions one after another. */
+const mostRepeats = { usual: 4, afterRedefinition: 20 };
 
 /** Loads the inits and the deltas up to now, and yields each request once the target has committed it. */
 export async function* loadDeltas(
@@ -105,10 +107,14 @@ class DeltaRun {
     this.#subscribers.rejoin();
     const blame = blameFor(error);
     const pause = Math.min(milliseconds.firstPause * 2 ** this.#errors++, milliseconds.longestPause);
+    const repeats =
+      (error as OdpError).code === "definition-changed" ? mostRepeats.afterRedefinition : mostRepeats.usual;
     // A polled round cannot tell which transfer failed, so an ordinary round follows to find that out.
-    if ((blame === "again" && this.#errors <= mostRepeats) || (wasPolled && blame !== "outage"))
+    if ((blame === "again" && this.#errors <= repeats) || (wasPolled && blame !== "outage"))
       return { name: "pausing", milliseconds: pause };
-    await this.#subscribers.reportOfAll(error as Error);
+    // The provider knows of its own failures.
+    if (!(error instanceof ProblemError || error instanceof ConnectionError))
+      await this.#subscribers.reportOfAll(error as Error);
     const mayPass =
       blame === "outage"
         ? this.#hasAnswers || isProblem(error, "source-unavailable")

@@ -251,7 +251,7 @@ export class Subscriber {
     const { selection, fields, initialData } = this.transfer;
     const wanted = { datasource, subscriberType, subscriber, process, selection, fields, initialData };
     this.subscription = await this.#client.subscriptions.create(wanted, { signal: this.#options.signal });
-    this.#isReported = this.subscription.failure !== null;
+    this.#isReported = Boolean(this.subscription.failure);
     return this.subscription;
   }
 

@@ -76,7 +76,7 @@ export class Subscribers {
       this.#failures.set(subscriber, failure);
       subscriber.subscription = undefined;
       // The next list may show that its table was only renamed, or dropped.
-      if (holdsRound && atSource && times === 1) continue;
+      if (subscriber.transfer.whole && atSource && times === 1) continue;
       failure.retryAt = follow ? performance.now() + this.#pauseAfter(failure, millisecondsLost) : Infinity;
       if (earlier?.error.message !== error.message || earlier.retryAt === 0) news.set(subscriber, failure);
       if (!atSource) await subscriber.report(error);

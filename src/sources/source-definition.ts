@@ -100,11 +100,18 @@ export async function noteProposed(db: Sql, { previous, source }: DefinitionChan
   }
 }
 
-/** Gives nothing if the fields were declared. `seen` is what the kind of source last stored about its columns. */
-export function findFollowed(db: Sql, datasourceId: number): Promise<{ seen: unknown } | undefined> {
+export interface Followed {
+  /** What the kind of source last stored about its columns. */
+  seen: unknown;
+  /** The fields that were dropped since all subscriptions last got an init. */
+  formerFields: string[];
+}
+
+/** Gives nothing if the fields were declared. */
+export function findFollowed(db: Sql, datasourceId: number): Promise<Followed | undefined> {
   return db
     .selectFrom("followed_sources")
-    .select("columns as seen")
+    .select(["columns as seen", "former_fields as formerFields"])
     .where("datasource_id", "=", datasourceId)
     .executeTakeFirst();
 }
@@ -113,6 +120,14 @@ export async function storeSeen(db: Sql, datasourceId: number, seen: unknown): P
   await db
     .updateTable("followed_sources")
     .set({ columns: JSON.stringify(seen) })
+    .where("datasource_id", "=", datasourceId)
+    .execute();
+}
+
+export async function storeFormerFields(db: Sql, datasourceId: number, names: string[]): Promise<void> {
+  await db
+    .updateTable("followed_sources")
+    .set({ former_fields: names })
     .where("datasource_id", "=", datasourceId)
     .execute();
 }

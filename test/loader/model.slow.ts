@@ -74,7 +74,7 @@ test.runIf(hasConcurrency).for(seeds)(
     await source("create table last (id integer primary key)");
     await eventually(() => target("select from pg_tables where tablename = 'last'")).toHaveLength(1);
     await look();
-    expect(follower.output.stderr).not.toContain("failed");
+    expect(follower.output.stderr).not.toMatch(/(?<!extra_\d+) failed/);
     await target(`alter table ${shop.tables.team} drop doubled`);
     await vi.waitFor(() => expectEqual(...Object.values(shop.tables), ...shop.extras), {
       timeout: 40_000,

@@ -111,7 +111,7 @@ describe.skipIf(!hasConcurrency)("capture from the log", () => {
     const rows = new RequestRows(client, await client.datasources.get(name), request, {});
     await sql(`alter table ${name} drop old`);
     await api.ok("POST", `/v1/datasources/${name}/requests`);
-    await expect(rows.changes().next()).rejects.toMatchObject({ code: "definition-changed" });
+    await expect(rows.changes().next()).rejects.toMatchObject({ code: "wrong-status" });
   });
 
   it("stores a transaction that is larger than its buffer whole, with a column change in the middle", async () => {

@@ -85,6 +85,20 @@ test.for(["compare", "trigger", "log"])(
   },
 );
 
+test("a column that is dropped and later added again gives a new init, since a subscriber may have its old values", async () => {
+  const name = await table("id int primary key, a text", "values (1, 'old')");
+  const subscription = await api.subscribe(name);
+  await api.pull(subscription);
+  await sql(`alter table ${name} drop a`);
+  await api.state(name);
+  await sql(`alter table ${name} add a text`);
+  expect(await api.open(subscription)).toMatchObject({
+    mode: "init",
+    details: { reason: expect.stringContaining("dropped and added") },
+  });
+  expect(values(await api.pull(subscription))).toEqual([{ ID: 1, A: null }]);
+});
+
 test("an OData token dies with the type of a column, and says why", async () => {
   const name = await table("id int primary key, a text", "values (1, '1')");
   const get = (path: string) =>

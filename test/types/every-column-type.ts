@@ -132,7 +132,6 @@ const comparable: Record<string, (column: string) => [string, string]> = {
     `${column} - date '1970-01-01'`,
     `case ${column} when 'infinity' then '9999-12-31' when '-infinity' then '0001-01-01' else ${column} end - '1970-01-01'`,
   ],
-  TIME: (column) => [`epoch_us(${column})`, `(extract(epoch from ${column}) * 1000000)::bigint`],
   TIMESTAMP: (column) => [`epoch_us(${column})`, micros(column)],
   "TIMESTAMP WITH TIME ZONE": (column) => [`epoch_us(${column})`, micros(column)],
   DECIMAL: (column) => [`regexp_replace(${column}::varchar, '^(-?)[.]', '\\10.')`, `nullif(${column}::numeric, 'NaN')`],

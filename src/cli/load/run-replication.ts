@@ -30,7 +30,7 @@ export async function replicate(connection: string, flags: ReplicateFlags): Prom
 
   const settings = { ...flags, to: to! };
   let versions = new Map<string, number>();
-  let first: Set<string> | undefined;
+  let listed: Set<string> | undefined;
   let [problems, remarks]: [string[], string[]] = [[], []];
   await runLoad(client, settings, target, true, async (afresh) => {
     // The versions are read first, so that none is newer than the name of its table.
@@ -38,13 +38,15 @@ export async function replicate(connection: string, flags: ReplicateFlags): Prom
     const hasChanged = sources.some(({ name, version }) => versions.get(name) !== version);
     versions = new Map(sources.map(({ name, version }) => [name, version]));
     const current = await client.replications.get(replication.name, { refresh: afresh || hasChanged });
-    first ??= new Set(current.tables.map(({ datasource }) => datasource));
     const earlier = remarks;
     problems = problemsOf(keepGoing ? current : { ...current, tables: [] });
     remarks = [...problems, ...droppedOf(current)];
     for (const text of remarks) if (!earlier.includes(text)) remark(text);
     // The first read of a table that joins later may take long, and a request that included it would wait as long.
-    const tables = current.tables.filter(({ status, datasource }) => status !== "starting" || first!.has(datasource));
+    const tables = current.tables.filter(
+      ({ status, datasource }) => status !== "starting" || (listed?.has(datasource) ?? true),
+    );
+    listed = new Set(tables.map(({ datasource }) => datasource));
     return transfersOf({ ...current, tables }, versions, settings);
   });
   if (!follow && problems.length > 0) process.exitCode = exitCodes.failed;

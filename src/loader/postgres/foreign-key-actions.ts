@@ -57,7 +57,8 @@ export async function misfiring(
   return checks.flatMap(({ key }, index) => {
     const { takenOver, gone } = rows[0]!.found[index]!;
     if (gone === null || letsActionsRun) return takenOver ? key : [];
-    const detail = `The foreign key ${key.name} does not hold in the source: rows of ${key.child.name} still refer to (${key.parentColumns.join(", ")}) = ${gone}, which ${key.parent.name} no longer has.`;
+    const value = `(${key.parentColumns.join(", ")}) = ${gone}`;
+    const detail = `The foreign key ${key.name} does not hold in the source: rows of ${key.child.name} still refer to ${value}, which ${key.parent.name} no longer has.`;
     throw concerning(new OdpError("invalid-rows", detail), key.parent);
   });
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { type RawBuilder, sql } from "kysely";
 import pg from "pg";
 import { sameJson } from "../../core/model/definition.ts";
@@ -110,7 +111,7 @@ export class TableReshape implements Obstructed {
       .filter((was) => !among(source.fields, was))
       .flatMap(({ name }) => before.get(name) ?? [])) {
       const isWanted = fields.some((field) => columnName(field) === name);
-      const standIn = isWanted ? `odp dropped ${this.#dropped.length} of ${table.name}`.slice(0, 30) : name;
+      const standIn = isWanted ? `odp dropped ${randomUUID()}` : name;
       if (isWanted) renames.push({ from: name, to: standIn });
       if (isWanted) this.standIns.set(standIn, name);
       this.#dropped.push(standIn);

@@ -34,8 +34,10 @@ export class Stage {
   readonly #fields: Field[];
   #record: StageRecord | undefined;
 
-  static async of(load: Load<TableDestination>): Promise<Stage> {
+  /** Gives nothing where the loader may make no table. */
+  static async of(load: Load<TableDestination>): Promise<Stage | undefined> {
     const { table } = load.destination;
+    if (!(await table.holds(sql`has_schema_privilege(${table.schema}, 'create')`))) return undefined;
     const isPublished = await table.holds(sql`
       exists (select from pg_publication where puballtables)
       or exists (select from pg_publication_namespace where pnnspid = to_regnamespace(quote_ident(${table.schema})))`);

@@ -8,7 +8,14 @@ import type { Sql } from "../../store/db/database.ts";
 import { redefineDataSource } from "../../store/queue/definitions/define-datasource.ts";
 import type { SourceSession } from "../connections/source-session.ts";
 import { forgetExtractions } from "../extraction-lease.ts";
-import { compareWith, draftOf, findFollowed, storeSeen } from "../source-definition.ts";
+import {
+  compareWith,
+  draftOf,
+  type Followed,
+  findFollowed,
+  storeFormerFields,
+  storeSeen,
+} from "../source-definition.ts";
 import { deltaCapabilities } from "../source-kind.ts";
 import type { Sources } from "../sources.ts";
 import { isRetyped, proposeFields } from "./propose-fields.ts";
@@ -45,13 +52,10 @@ export async function followColumns(sources: Sources, source: DataSource, signal
   return storeFollowing(sources, following);
 }
 
-/** Absent if the fields were declared. */
-type Followed = Awaited<ReturnType<typeof findFollowed>>;
-
 /** The fields that a DataSource needs to match its table. */
 export interface Following {
   source: DataSource;
-  followed: Followed;
+  followed: Followed | undefined;
   relation: Relation;
   fields: FieldInput[];
   /** Why the stored rows cannot be kept. */
@@ -63,12 +67,18 @@ export async function proposeFollowing(
   session: SourceSession,
   relation: Relation,
   source: DataSource,
-  followed: Followed,
+  followed: Followed | undefined,
 ): Promise<Following> {
   const pinned = source.definition.fields.map((field) => pin(field, relation));
   const stays = !followed || fitsColumns(source, relation);
   const fields = stays ? pinned : await proposeFields(session, relation, withRenames(pinned, relation, followed));
-  return { source, followed, relation, fields, restart: stays ? undefined : restartReason(source, relation, fields) };
+  return {
+    source,
+    followed,
+    relation,
+    fields,
+    restart: stays ? undefined : restartReason(source, relation, fields, followed),
+  };
 }
 
 /** The second half, for when that session has ended. */
@@ -94,7 +104,7 @@ function idsOf({ table, columns }: Relation): ColumnIds {
 }
 
 /** The fields with the names that their columns have now. */
-export function withRenames(fields: Field[], relation: Relation, followed: Followed): Field[] {
+export function withRenames(fields: Field[], relation: Relation, followed: Followed | undefined): Field[] {
   const before = new Map(Object.entries((followed?.seen ?? {}) as ColumnIds));
   const names = new Map(Object.entries(idsOf(relation)).map(([name, id]) => [id, name]));
   const renamed = fields.map((field) => ({ ...field, column: names.get(before.get(field.column!)!) ?? field.column }));
@@ -104,7 +114,12 @@ export function withRenames(fields: Field[], relation: Relation, followed: Follo
 }
 
 /** Gives nothing where a new init would be of no use, for want of a key. The new definition is refused then. */
-function restartReason(source: DataSource, { title, table }: Relation, fields: FieldInput[]): string | undefined {
+function restartReason(
+  source: DataSource,
+  { title, table }: Relation,
+  fields: FieldInput[],
+  { formerFields }: Followed,
+): string | undefined {
   const keyOf = (list: FieldInput[]): FieldInput[] => list.filter(({ key }) => key);
   const namesOf = (list: FieldInput[]): string[] =>
     keyOf(list)
@@ -116,6 +131,8 @@ function restartReason(source: DataSource, { title, table }: Relation, fields: F
   }
   const changes = fields.flatMap((field) => {
     const was = source.findColumn(field.name);
+    // A subscriber that has not looked in between would take its old values for those of the new column.
+    if (!was && formerFields.includes(field.name)) return `the column ${field.column} was dropped and added again`;
     if (!was || !(isRetyped(was, field) || (was.key && !isSameForm(was, field)))) return [];
     return `the column ${field.column ?? field.name} has changed from ${postgresType(was)} to ${postgresType(field)}`;
   });
@@ -128,14 +145,23 @@ export function newKeyReason(title: string, columns: string[]): string {
     : `The table ${title} has lost its primary key.`;
 }
 
-async function redefine(sources: Sources, { source, relation, fields, restart }: Following): Promise<DataSource> {
+async function redefine(
+  sources: Sources,
+  { source, followed, relation, fields, restart }: Following,
+): Promise<DataSource> {
   const spec = source.definition.source as TableSource;
   const { keylessOrigin } = deltaCapabilities(spec, source.keyed, null);
   const compare = (old: Definition, next: Definition) => compareWith(old, next, { keylessOrigin, followsTable: true });
   try {
     const { definition } = draftOf(source.name, { ...source.definition, fields }, spec, fields);
     if (sameJson(definition, source.definition)) return source;
-    const onChange = async (trx: Sql): Promise<void> => (restart ? forgetExtractions(trx, source.id) : undefined);
+    const dropped = source.columns
+      .map(({ name }) => name)
+      .filter((name) => !fields.some((field) => field.name === name));
+    const onChange = async (trx: Sql): Promise<void> => {
+      await storeFormerFields(trx, source.id, restart ? [] : [...(followed?.formerFields ?? []), ...dropped]);
+      if (restart) await forgetExtractions(trx, source.id);
+    };
     const change = await redefineDataSource(sources, source, definition, { reset: false, restart, compare, onChange });
     sources.log.info({ datasource: source.name, restart }, "the fields have followed their table");
     return change.source;

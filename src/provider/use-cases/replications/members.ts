@@ -3,6 +3,7 @@ import { sql } from "kysely";
 import type { DataSource } from "../../../core/model/datasource.ts";
 import { hasCode, OdpError } from "../../../core/model/errors.ts";
 import type { ReplicationSettings, TableSource } from "../../../core/model/source-settings.ts";
+import { findFollowed } from "../../../sources/source-definition.ts";
 import { newKeyReason } from "../../../sources/table/follow-table.ts";
 import { descriptionOf } from "../../../sources/table/replicated-tables.ts";
 import type { SourceTable } from "../../../sources/table/source-catalog.ts";
@@ -45,10 +46,12 @@ export async function defineMember(
 ): Promise<void> {
   const { source: stored, ...kept } = existing?.definition ?? { description: descriptionOf(table), source: undefined };
   const was = stored as Partial<TableSource> | undefined;
-  const rowIds = table.primaryKey.length === 0;
+  const isKeyless = table.primaryKey.length === 0;
+  // From one primary key to another the fields follow by themselves. Those that the user has declared stay as they are.
+  const changesKey =
+    existing && (was!.rowIds === true) !== isKeyless && (await findFollowed(provider.db.sql, existing.id));
+  const rowIds = existing && !changesKey ? was!.rowIds === true : isKeyless;
   const source = sourceFor(settings, table, rowIds);
-  // From one primary key to another the fields follow by themselves.
-  const changesKey = was !== undefined && (was.rowIds === true) !== rowIds;
   if (!changesKey && was?.delta?.method === source.delta!.method) return;
   const process = (changesKey || !existing) && { deltaProcess: rowIds ? ("ABR" as const) : undefined };
   const definition = { ...kept, ...process, fields: undefined, source };
