@@ -10,5 +10,5 @@ alter table replicated_tables
   -- The names that it has had, the latest first, so that a target can find its copy.
   add column former_names jsonb not null default '[]';
 
--- The names of fields that were dropped since the last init of all subscriptions.
-alter table followed_sources add column former_fields text[] not null default '{}';
+-- By name, when a field was dropped, since the last init of all subscriptions.
+alter table followed_sources add column dropped_fields jsonb not null default '{}';

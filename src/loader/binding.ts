@@ -1,10 +1,9 @@
 import { createHash } from "node:crypto";
 import { allItems, type CallOptions, type DataSource, type OdpClient, type Subscription } from "../client/client.ts";
+import { loaderSubscriberType } from "../core/model/request.ts";
 import { hasRowIds } from "../core/model/source-settings.ts";
 import type { Binding, Destination } from "./target.ts";
 import { conflict, type Transfer, type Update } from "./transfer.ts";
-
-export const subscriberType = "DTP";
 
 /**
  * The binding to store with a load. A setting that the transfer leaves out keeps its value, and once an init or delta
@@ -55,7 +54,8 @@ export async function findSubscription(
   options: CallOptions,
 ): Promise<Subscription | undefined> {
   return (await allItems((page) => client.subscriptions.list({ ...page, datasource }, options))).find(
-    (found) => found.subscriberType === subscriberType && found.subscriber === subscriber && found.process === process,
+    (found) =>
+      found.subscriberType === loaderSubscriberType && found.subscriber === subscriber && found.process === process,
   );
 }
 

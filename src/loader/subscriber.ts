@@ -8,15 +8,9 @@ import {
 } from "../client/client.ts";
 import { deltaProcesses } from "../core/model/delta-process.ts";
 import { OdpError } from "../core/model/errors.ts";
+import { loaderSubscriberType } from "../core/model/request.ts";
 import { hasRowIds } from "../core/model/source-settings.ts";
-import {
-  bindingFor,
-  endSubscription,
-  findSubscription,
-  requireSameSource,
-  type SubscriptionName,
-  subscriberType,
-} from "./binding.ts";
+import { bindingFor, endSubscription, findSubscription, requireSameSource, type SubscriptionName } from "./binding.ts";
 import { BrokenChain, findGap, follows, overlapWith, type Rewind, recordOf } from "./continuity.ts";
 import { blameFor } from "./error-policy.ts";
 import { type LoadedRequest, type Overlap, RequestRows } from "./request-rows.ts";
@@ -249,7 +243,15 @@ export class Subscriber {
   async #subscribe(): Promise<Subscription> {
     const { datasource, subscriber, process } = this.#binding;
     const { selection, fields, initialData } = this.transfer;
-    const wanted = { datasource, subscriberType, subscriber, process, selection, fields, initialData };
+    const wanted = {
+      datasource,
+      subscriberType: loaderSubscriberType,
+      subscriber,
+      process,
+      selection,
+      fields,
+      initialData,
+    };
     this.subscription = await this.#client.subscriptions.create(wanted, { signal: this.#options.signal });
     this.#isReported = Boolean(this.subscription.failure);
     return this.subscription;

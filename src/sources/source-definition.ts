@@ -1,3 +1,4 @@
+import { sql } from "kysely";
 import { DataSource } from "../core/model/datasource.ts";
 import {
   compareDefinitions,
@@ -9,6 +10,7 @@ import {
   sameJson,
 } from "../core/model/definition.ts";
 import { hasCode, OdpError } from "../core/model/errors.ts";
+import { loaderSubscriberType } from "../core/model/request.ts";
 import type { FunctionSource, TableSource } from "../core/model/source-settings.ts";
 import type { Field } from "../core/types/field.ts";
 import { storesNull, typeOf } from "../core/types/registry.ts";
@@ -103,7 +105,10 @@ export async function noteProposed(db: Sql, { previous, source }: DefinitionChan
 export interface Followed {
   /** What the kind of source last stored about its columns. */
   seen: unknown;
-  /** The fields that were dropped since all subscriptions last got an init. */
+  /**
+   * Dropped fields whose values a subscriber may still hold under their names: one that has confirmed nothing since the
+   * drop, or the loader, whose earlier files keep them.
+   */
   formerFields: string[];
 }
 
@@ -111,7 +116,15 @@ export interface Followed {
 export function findFollowed(db: Sql, datasourceId: number): Promise<Followed | undefined> {
   return db
     .selectFrom("followed_sources")
-    .select(["columns as seen", "former_fields as formerFields"])
+    .select("columns as seen")
+    .select(
+      sql<string[]>`array(
+        select name from jsonb_each_text(dropped_fields) as dropped (name, at) where exists (
+          select from odp.subscriptions where datasource_id = ${datasourceId}
+            and (coalesce(confirmed_at, created_at) < at::timestamptz or subscriber_type = ${loaderSubscriberType})))`.as(
+        "formerFields",
+      ),
+    )
     .where("datasource_id", "=", datasourceId)
     .executeTakeFirst();
 }
@@ -124,10 +137,12 @@ export async function storeSeen(db: Sql, datasourceId: number, seen: unknown): P
     .execute();
 }
 
-export async function storeFormerFields(db: Sql, datasourceId: number, names: string[]): Promise<void> {
+/** Null forgets all, for when every subscription gets a new init. */
+export async function noteDropped(db: Sql, datasourceId: number, names: string[] | null, now: Date): Promise<void> {
+  const dropped = JSON.stringify(Object.fromEntries((names ?? []).map((name) => [name, now])));
   await db
     .updateTable("followed_sources")
-    .set({ former_fields: names })
+    .set({ dropped_fields: names ? sql`dropped_fields || ${dropped}::jsonb` : dropped })
     .where("datasource_id", "=", datasourceId)
     .execute();
 }

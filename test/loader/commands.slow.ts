@@ -66,7 +66,9 @@ describe.runIf(hasConcurrency)("odp load", () => {
   test("follows a pattern, which a new DataSource joins", async () => {
     const [cwd, definition] = [temporaryFolder(), { fields: orderFields }];
     await provider.define("SALES_HEADS", definition);
-    const follower = start(["load", "sales_*", "--to", "lake", "--follow", "--wait", "1"], { cwd });
+    const follower = start(["load", "sales_*", "--to", "lake", "--follow", "--wait", "1", "--gather-seconds", "0"], {
+      cwd,
+    });
     await follower.printed(/init .* into lake\/\*\/sales_heads/);
     await provider.define("SALES_ITEMS", definition);
     await follower.printed(/init .* into lake\/\*\/sales_items/);

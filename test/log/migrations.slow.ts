@@ -102,7 +102,7 @@ describe.skipIf(!hasConcurrency)("a migration in the source", () => {
     ],
     [
       "a write to a dropped column while it had the name of a new one",
-      "alter table $ rename note to remark; update $ set remark = 'old' where id = 1; alter table $ drop remark; alter table $ add remark text",
+      "alter table $ rename note to remark; update $ set remark = 'brief' where id = 1; alter table $ drop remark; alter table $ add remark text",
     ],
     [
       "a column that came and went",

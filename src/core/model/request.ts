@@ -9,6 +9,9 @@ export const relevances = ["low", "medium", "critical"] as const;
 export const flags = ["failing", "load-failed", "stalled", "unconfirmed", "expired"] as const;
 export const historyRanges = ["hour", "day", "week", "month"] as const;
 
+/** That of the loader's subscriptions: what BW calls a data transfer process. */
+export const loaderSubscriberType = "DTP";
+
 export type Flag = (typeof flags)[number];
 export type HistoryRange = (typeof historyRanges)[number];
 export type RequestMode = (typeof requestModes)[number];

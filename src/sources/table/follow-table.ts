@@ -8,14 +8,7 @@ import type { Sql } from "../../store/db/database.ts";
 import { redefineDataSource } from "../../store/queue/definitions/define-datasource.ts";
 import type { SourceSession } from "../connections/source-session.ts";
 import { forgetExtractions } from "../extraction-lease.ts";
-import {
-  compareWith,
-  draftOf,
-  type Followed,
-  findFollowed,
-  storeFormerFields,
-  storeSeen,
-} from "../source-definition.ts";
+import { compareWith, draftOf, type Followed, findFollowed, noteDropped, storeSeen } from "../source-definition.ts";
 import { deltaCapabilities } from "../source-kind.ts";
 import type { Sources } from "../sources.ts";
 import { isRetyped, proposeFields } from "./propose-fields.ts";
@@ -131,7 +124,6 @@ function restartReason(
   }
   const changes = fields.flatMap((field) => {
     const was = source.findColumn(field.name);
-    // A subscriber that has not looked in between would take its old values for those of the new column.
     if (!was && formerFields.includes(field.name)) return `the column ${field.column} was dropped and added again`;
     if (!was || !(isRetyped(was, field) || (was.key && !isSameForm(was, field)))) return [];
     return `the column ${field.column ?? field.name} has changed from ${postgresType(was)} to ${postgresType(field)}`;
@@ -145,10 +137,7 @@ export function newKeyReason(title: string, columns: string[]): string {
     : `The table ${title} has lost its primary key.`;
 }
 
-async function redefine(
-  sources: Sources,
-  { source, followed, relation, fields, restart }: Following,
-): Promise<DataSource> {
+async function redefine(sources: Sources, { source, relation, fields, restart }: Following): Promise<DataSource> {
   const spec = source.definition.source as TableSource;
   const { keylessOrigin } = deltaCapabilities(spec, source.keyed, null);
   const compare = (old: Definition, next: Definition) => compareWith(old, next, { keylessOrigin, followsTable: true });
@@ -159,7 +148,7 @@ async function redefine(
       .map(({ name }) => name)
       .filter((name) => !fields.some((field) => field.name === name));
     const onChange = async (trx: Sql): Promise<void> => {
-      await storeFormerFields(trx, source.id, restart ? [] : [...(followed?.formerFields ?? []), ...dropped]);
+      await noteDropped(trx, source.id, restart ? null : dropped, sources.clock.now());
       if (restart) await forgetExtractions(trx, source.id);
     };
     const change = await redefineDataSource(sources, source, definition, { reset: false, restart, compare, onChange });

@@ -166,7 +166,11 @@ interface ExtractorTables {
   };
   trigger_logs: { name: string; datasource: string; subject: string; connection: string; claimed_at: Date | null };
   source_failures: { datasource_id: number; since: Date; at: Date; error: Json<RequestError> };
-  followed_sources: { datasource_id: number; columns: OptionalJson<unknown>; former_fields: Generated<string[]> };
+  followed_sources: {
+    datasource_id: number;
+    columns: OptionalJson<unknown>;
+    dropped_fields: OptionalJson<Record<string, string>>;
+  };
   extracted_rows: { datasource_id: number; digest: string; delivered: number; copies: number; lease: number };
 }
 

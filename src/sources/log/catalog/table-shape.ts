@@ -56,6 +56,7 @@ export type Effect =
 /** `hasFollowed` says that the definition has changed since `earlier`, if at all, only to follow the columns. */
 export function effectOf(earlier: TableShape, now: TableShape, facts: EffectFacts): Effect {
   if (isAmbiguous(earlier, now, facts.hasPartitions)) return { needs: "fresh-start" };
+  if (hasRival(now, facts.hasPartitions)) return { needs: "read" };
   const isRewritten = earlier.files !== now.files;
   const added: Record<number, Value> = {};
   const isTold = ([field, number]: [string, number]): boolean => {
@@ -113,6 +114,30 @@ function isAmbiguous(earlier: TableShape, now: TableShape, hasPartitions: boolea
   return cameAndWent || now.older.some(isLookalike);
 }
 
+/**
+ * Whether a change that has the names of one list of columns could have had other columns. A column may have had any
+ * name in between, so where one came and one went, only the types tell. Such a change is taken by its names.
+ */
+function hasRival({ columns: now, older }: TableShape, inAnyOrder: boolean): boolean {
+  const has = (columns: ColumnIdentity[], { number }: ColumnIdentity): boolean => numbersOf(columns).includes(number);
+  const all = [...new Map([now, ...older].flat().map((column) => [column.number, column])).values()];
+  const hasCome = (column: ColumnIdentity): boolean => !has(older.at(-1) ?? now, column);
+  const hasGone = (column: ColumnIdentity): boolean => !has(now, column);
+  if (!all.some(hasCome) || !all.some(hasGone)) return false;
+  all.sort((one, other) => one.number - other.number);
+  const countReadings = (seeming: ColumnIdentity[]): number => {
+    // For each length, in how many ways the columns so far give the types that `seeming` begins with.
+    let ways = [1, ...seeming.map(() => 0)];
+    for (const column of all) {
+      const mayLack = hasCome(column) || hasGone(column);
+      const fits = (length: number): boolean => length > 0 && printsAlike(column.type, seeming[length - 1]!.type);
+      ways = ways.map((count, length) => (mayLack ? count : 0) + (fits(length) ? ways[length - 1]! : 0));
+    }
+    return ways.at(-1)!;
+  };
+  return inAnyOrder || [now, ...older].some((columns) => countReadings(columns) > 1);
+}
+
 /** For comparing columns by their names. A partition may have them in another order than its table. */
 export function namesOf(columns: { name: string }[], inAnyOrder: boolean): string {
   const names = columns.map(({ name }) => name);
@@ -132,24 +157,4 @@ export function shapeAfter(shape: TableShape, stored: Lsn): TableShape {
 export function olderColumns({ columns, older }: TableShape): ColumnIdentity[][] {
   const last = columns.map(({ number, name, type, modifier }) => ({ number, name, type, modifier }));
   return [last, ...older.filter((others) => !sameJson(others, last))];
-}
-
-/**
- * Whether a change that seems to have the columns `seeming` could as well have had others, given the lists of columns
- * that the table has had. A column may have had any name in between, so where one came and one went, only types tell.
- */
-export function hasRival(seeming: ColumnIdentity[], [now, ...older]: ColumnIdentity[][], inAnyOrder: boolean): boolean {
-  const has = (columns: ColumnIdentity[], { number }: ColumnIdentity): boolean => numbersOf(columns).includes(number);
-  const all = [...new Map([now!, ...older].flat().map((column) => [column.number, column])).values()];
-  const hasCome = (column: ColumnIdentity): boolean => !has(older.at(-1) ?? now!, column);
-  const hasGone = (column: ColumnIdentity): boolean => !has(now!, column);
-  if (!all.some(hasCome) || !all.some(hasGone)) return false;
-  // For each length, in how many ways the columns so far give the types that `seeming` begins with.
-  let ways = [1, ...seeming.map(() => 0)];
-  for (const column of all.sort((one, other) => one.number - other.number)) {
-    const mayLack = hasCome(column) || hasGone(column);
-    const fits = (length: number): boolean => length > 0 && printsAlike(column.type, seeming[length - 1]!.type);
-    ways = ways.map((count, length) => (mayLack ? count : 0) + (fits(length) ? ways[length - 1]! : 0));
-  }
-  return inAnyOrder || ways.at(-1)! > 1;
 }

@@ -2,7 +2,7 @@ import type { DataSource } from "../../../core/model/datasource.ts";
 import { hasRowIds } from "../../../core/model/source-settings.ts";
 import { escapeValue, joinValues } from "../../../core/types/line.ts";
 import type { TableColumn, TableDescription } from "../catalog/describe-table.ts";
-import { type ColumnIdentity, hasRival, namesOf, printsAlike, type TableShape } from "../catalog/table-shape.ts";
+import { type ColumnIdentity, namesOf, printsAlike, type TableShape } from "../catalog/table-shape.ts";
 import type { LoggedChange, LoggedRelation } from "../stream/pgoutput.ts";
 import { filledFrom, type Tuple, TupleEncoder, unchanged } from "../stream/tuple.ts";
 
@@ -23,8 +23,6 @@ interface Layout {
   isSame: boolean;
   /** The relation has the columns that are described, under their names. */
   isCurrent: boolean;
-  /** Before the description, other columns could have had the same names and types. */
-  hasRival: boolean;
   /** Updates and deletes tell which row they concern. */
   isIdentified: boolean;
 }
@@ -37,8 +35,6 @@ export class ChangeReader {
   readonly isSelfContained: boolean;
   readonly #shape: TableShape;
   readonly #sent: TableColumn[];
-  /** The columns that the log sent earlier, the latest first. */
-  readonly #older: ColumnIdentity[][];
   /** The columns by which rows are told apart. */
   readonly #identifying: TableColumn[];
   readonly #layouts = new WeakMap<LoggedRelation, Layout | null>();
@@ -49,9 +45,6 @@ export class ChangeReader {
     this.encoder = new TupleEncoder(source, relation);
     this.#shape = shape;
     this.#sent = columns.filter(({ generation }) => !generation);
-    const isSent = ({ number }: ColumnIdentity): boolean =>
-      !columns.some((column) => column.number === number && column.generation);
-    this.#older = shape.older.map((earlier) => earlier.filter(isSent));
     this.#identifying = hasRowIds(source.definition)
       ? this.#sent
       : this.#sent.filter((column) => this.encoder.keyPlaces.includes(columns.indexOf(column)));
@@ -72,7 +65,7 @@ export class ChangeReader {
     const layout = this.#layoutOf(relation);
     if (!layout || isTooLarge || (kind !== "insert" && !layout.isIdentified)) return undefined;
     // Other columns can only be explained if they are older than the description.
-    if (this.description.shows(xid) ? layout.hasRival : !layout.isCurrent) return undefined;
+    if (!layout.isCurrent && !this.description.shows(xid)) return undefined;
     const filled = old === undefined || row === undefined ? row : filledFrom(old, row);
     const lacksValues = kind === "update" && filled!.includes(unchanged);
     return { kind, xid, old: arranged(old, layout), row: arranged(filled, layout), lacksValues };
@@ -107,7 +100,6 @@ export class ChangeReader {
       places,
       isSame: places.length === logged.length && places.every((place, at) => place === at),
       isCurrent: then === this.#sent,
-      hasRival: hasRival(then, [this.#sent, ...this.#older], isPartition),
       isIdentified: this.#identifying.every((column) => logged[placeOf(column)]!.isIdentity),
     };
   }
@@ -115,7 +107,9 @@ export class ChangeReader {
   /** Which columns a relation message means. While none was dropped, their places tell, whatever they were called. */
   #columnsThen(logged: LoggedRelation["columns"], isPartition: boolean): ColumnIdentity[] | undefined {
     const fits = (columns: ColumnIdentity[]): boolean => namesOf(columns, isPartition) === namesOf(logged, isPartition);
-    const older = this.#older;
+    const isSent = ({ number }: ColumnIdentity): boolean =>
+      !this.description.columns.some((column) => column.number === number && column.generation);
+    const older = this.#shape.older.map((columns) => columns.filter(isSent));
     const known = [this.#sent, ...older].find(fits);
     if (known || logged.length > this.#sent.length) return known;
     const first = this.#sent.slice(0, logged.length);
