@@ -8,6 +8,8 @@ interface Failure {
   atSource: boolean;
   /** No other transfer may go on without this one. */
   holdsRound: boolean;
+  /** The user has heard of it. */
+  isTold: boolean;
   /** How often the transfer has failed in a row. */
   times: number;
   retryAt: number;
@@ -72,13 +74,14 @@ export class Subscribers {
       const subscriber = this.#all.get(datasource)!;
       const earlier = this.#failures.get(subscriber);
       const [times, holdsRound] = [(earlier?.times ?? 0) + 1, subscriber.isIndispensable];
-      const failure = { error, atSource, holdsRound, times, retryAt: 0 };
+      const failure = { error, atSource, holdsRound, isTold: false, times, retryAt: 0 };
       this.#failures.set(subscriber, failure);
       subscriber.subscription = undefined;
       // The next list may show that its table was only renamed, or dropped.
       if (subscriber.transfer.whole && atSource && times === 1) continue;
       failure.retryAt = follow ? performance.now() + this.#pauseAfter(failure, millisecondsLost) : Infinity;
-      if (earlier?.error.message !== error.message || earlier.retryAt === 0) news.set(subscriber, failure);
+      failure.isTold = true;
+      if (earlier?.error.message !== error.message || !earlier.isTold) news.set(subscriber, failure);
       if (!atSource) await subscriber.report(error);
     }
     const mayPass = [...this.#failures].some(
@@ -101,7 +104,7 @@ export class Subscribers {
 
   async succeed(subscribers: Subscriber[]): Promise<void> {
     for (const subscriber of subscribers) {
-      if (this.#failures.get(subscriber)?.retryAt)
+      if (this.#failures.get(subscriber)?.isTold)
         this.#options.onNotice?.(`${subscriber.title} is being loaded again.`);
       this.#failures.delete(subscriber);
       await subscriber.withdrawReport();
@@ -111,7 +114,7 @@ export class Subscribers {
   throwIfFailed(): void {
     if (this.#failures.size === 0) return;
     const titles = (failures: [Subscriber, Failure][]): string => failures.map(([{ title }]) => title).join(", ");
-    const holding = [...this.#failures].filter(([, { holdsRound }]) => holdsRound);
+    const holding = [...this.#failures].filter(([, { holdsRound, isTold }]) => holdsRound && isTold);
     if (holding.length > 0) throw new Error(`The load has stopped at ${titles(holding)}. ${roundWaits}`);
     throw new Error(
       `${this.#failures.size} of ${this.#all.size} DataSources were not loaded: ${titles([...this.#failures])}.`,

@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, it } from "vitest";
 import { hasConcurrency } from "../support/database.ts";
 import type { Json } from "../support/provider.ts";
-import { useLoggedSource } from "./logged-source.ts";
+import { eventually, useLoggedSource } from "./logged-source.ts";
 
 const { api, sql, follow, slots, published, replicate } = useLoggedSource();
 
@@ -82,6 +82,18 @@ describe.skipIf(!hasConcurrency)("a replication", () => {
       { NOTE: "b", REGION: "EU" },
     ]);
     expect(delivered[3]).not.toHaveProperty("OLD");
+  });
+
+  it("has no lag for a table that was compared until it got a key", async () => {
+    await sql("create table late (id integer not null); insert into late values (1); update late set id = 2");
+    await replicate();
+    const { subscription } = await follow("SHOP_LATE");
+    await sql("alter table late add primary key (id)");
+    await api.get("/v1/replications/shop?refresh=true");
+    for (const _ of [1, 2, 3]) await api.pull(subscription);
+    await eventually(async () => (await api.get("/v1/replications/shop")).tables).toMatchObject([
+      { method: "log", lagSeconds: 0 },
+    ]);
   });
 
   it("flags a table that fails, and goes on with the others", async () => {

@@ -65,10 +65,10 @@ export class CapturedTable {
     );
   }
 
-  /** Postgres's count of the writes that the log lacks. */
+  /** Postgres's count of the writes that the log lacks. It stays as it is stored while the log has all. */
   get unloggedWrites(): string {
-    const { coverage } = this.stored;
-    return coverage === "all" ? "" : (this.writes?.[coverage] ?? this.stored.writes);
+    const { coverage, writes } = this.stored;
+    return coverage === "all" ? writes : (this.writes?.[coverage] ?? writes);
   }
 
   nextTask(now: Date): Task | undefined {
