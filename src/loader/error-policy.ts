@@ -36,6 +36,13 @@ export function blameFor(error: unknown): Blame {
   return hasCode(error, "invalid-rows") ? "row" : "table";
 }
 
+/** Whether an error may pass without anybody's help, so that a follower tries again rather than end. */
+export function mayPass(error: unknown): boolean {
+  const blame = blameFor(error);
+  // A statement that was cancelled, or took too long this time.
+  return blame === "outage" || (blame === "again" && !isProblem(error, "not-found")) || sqlStateOf(error) === "57014";
+}
+
 /** Whether a row was rejected for the sake of other rows, so that it may pass together with them. */
 export function clashOf(error: unknown): "unique" | "reference" | undefined {
   const state = sqlStateOf(error);

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type CompositeRequest, ConnectionError, isProblem, type OdpClient, ProblemError } from "../client/client.ts";
 import type { OdpError } from "../core/model/errors.ts";
 import { deltaRound, type Opened, type Round } from "./delta-round.ts";
-import { blameFor, TransferFailures } from "./error-policy.ts";
+import { blameFor, mayPass, TransferFailures } from "./error-policy.ts";
 import { pollRequests } from "./open-requests.ts";
 import { nextState, type RoundState } from "./round-state.ts";
 import type { Subscriber } from "./subscriber.ts";
@@ -115,11 +115,8 @@ class DeltaRun {
     // The provider knows of its own failures.
     if (!(error instanceof ProblemError || error instanceof ConnectionError))
       await this.#subscribers.reportOfAll(error as Error);
-    const mayPass =
-      blame === "outage"
-        ? this.#hasAnswers || isProblem(error, "source-unavailable")
-        : blame === "again" && !isProblem(error, "not-found");
-    if (!follow || !mayPass) throw error;
+    const isAddressKnown = this.#hasAnswers || isProblem(error, "source-unavailable");
+    if (!follow || !mayPass(error) || (blame === "outage" && !isAddressKnown)) throw error;
     onNotice?.(`${(error as Error).message} Trying again.`);
     return { name: "pausing", milliseconds: pause };
   }

@@ -1,5 +1,5 @@
 import { allItems, type OdpClient } from "../client/client.ts";
-import type { TransferFailures } from "./error-policy.ts";
+import { mayPass, type TransferFailures } from "./error-policy.ts";
 import { Subscriber } from "./subscriber.ts";
 import type { ListedTransfer, RunOptions } from "./transfer.ts";
 
@@ -84,10 +84,9 @@ export class Subscribers {
       if (earlier?.error.message !== error.message || !earlier.isTold) news.set(subscriber, failure);
       if (!atSource) await subscriber.report(error);
     }
-    const mayPass = [...this.#failures].some(
-      ([{ transfer }, { holdsRound, atSource }]) => holdsRound || (follow && (atSource || transfer.whole)),
-    );
-    const ends = this.#failures.size === this.#all.size && !mayPass;
+    const isAwaited = ([{ transfer }, { holdsRound, atSource, error }]: [Subscriber, Failure]): boolean =>
+      holdsRound || (follow === true && (atSource || transfer.whole || mayPass(error)));
+    const ends = this.#failures.size === this.#all.size && ![...this.#failures].some(isAwaited);
     if (ends && this.#all.size === 1) throw [...byDataSource.values()][0];
     for (const [{ transfer, title }, { error, holdsRound }] of news) {
       const leftOut = transfer.whole && !holdsRound ? " The target has never had it, so the others go on." : "";

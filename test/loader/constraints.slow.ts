@@ -5,6 +5,8 @@ import { eventually, freshRole, ownObjects, useReplication } from "./replicated.
 
 const { source, target, both, targetUrl, replicate, tryTo, follow, expectEqual, rows } = useReplication();
 
+const timingOut = () => `${targetUrl()}${targetUrl().includes("?") ? "&" : "?"}options=-c%20statement_timeout%3D1000`;
+
 /** A role that may do all in the target but is no superuser, and the address to log in with. */
 async function plainRole() {
   const role = freshRole();
@@ -193,13 +195,23 @@ describe.runIf(hasConcurrency)("a target table", () => {
     await target(`create function nap() returns trigger language plpgsql as 'begin perform pg_sleep(60); return new; end';
       create trigger nap before insert on slow for each row execute function nap()`);
     await source("insert into slow values (1)");
-    const { stderr } = await tryTo(
-      "--to",
-      `${targetUrl()}${targetUrl().includes("?") ? "&" : "?"}options=-c%20statement_timeout%3D500`,
-    );
+    const { stderr } = await tryTo("--to", timingOut());
     expect(stderr).toContain("statement_timeout");
     expect(stderr).not.toContain("not available");
   });
+});
+
+test.runIf(hasConcurrency)("a follower outlasts a statement_timeout in its wait for another loader", async () => {
+  await source("create table item (id int primary key)");
+  const follower = follow("--to", timingOut());
+  await follower.printed(/Loaded init/);
+  const other = new pg.Client(targetUrl()).on("error", () => {});
+  await other.connect();
+  await other.query("select pg_advisory_lock(hashtextextended('odp load public.item', 0))");
+  await source("insert into item values (1)");
+  await eventually(() => follower.output.stderr).toContain("statement_timeout");
+  await other.end();
+  await follower.printed(/Loaded delta/);
 });
 
 describe.runIf(hasConcurrency)("a transaction stays whole", () => {
