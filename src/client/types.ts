@@ -55,6 +55,7 @@ export type {
   NextRequest,
   Renewal,
   Request,
+  RowPositions,
 } from "../server/rest/contract/requests.ts";
 export type { DataPackage, DeliveredRow, PostResult, Row } from "../server/rest/contract/rows.ts";
 export type { Selection } from "../server/rest/contract/selections.ts";

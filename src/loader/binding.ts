@@ -1,9 +1,8 @@
 import { createHash } from "node:crypto";
 import { allItems, type CallOptions, type DataSource, type OdpClient, type Subscription } from "../client/client.ts";
 import { loaderSubscriberType } from "../core/model/request.ts";
-import { hasRowIds } from "../core/model/source-settings.ts";
 import type { Binding, Destination } from "./target.ts";
-import { conflict, type Transfer, type Update } from "./transfer.ts";
+import { conflict, dropsRowIds, type Transfer, type Update } from "./transfer.ts";
 
 /**
  * The binding to store with a load. A setting that the transfer leaves out keeps its value, and once an init or delta
@@ -23,7 +22,7 @@ export async function bindingFor(
     process: process ?? processFor(await destination.identity()),
     update,
     format: transfer.format ?? kept?.format,
-    rowIds: hasRowIds(source) || undefined,
+    rowIds: dropsRowIds(source, update),
   };
 }
 
@@ -37,7 +36,13 @@ function processFor(identity: string): string {
 }
 
 /** A destination has one position, so it belongs to one DataSource. */
-export function requireSameSource({ binding, name }: Destination, { datasource }: Transfer): void {
+export function requireSameSource({ binding, name }: Destination, { datasource, mirrors }: Transfer): void {
+  if (mirrors && mirrors.rivals.length > 0 && binding?.datasource !== datasource) {
+    throw conflict(
+      `${[mirrors.title, ...mirrors.rivals].join(" and ")} would share the table ${name}. ` +
+        `Give this one another name with --rename ${mirrors.title}=NAME, or put {schema} into --schema.`,
+    );
+  }
   if (binding && binding.datasource !== datasource.toUpperCase()) {
     const other = binding.datasource;
     throw conflict(

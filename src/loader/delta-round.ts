@@ -43,8 +43,18 @@ export async function deltaRound(
     failures.collect(transfer.datasource, () => target.isolated(async () => work(await target.destination(transfer))));
 
   // Fields that were found under an earlier lock may be outdated by what another loader has done since.
-  for (const subscriber of subscribers.filter(({ subscription, shape }) => !subscription || shape))
+  const newcomers: Subscriber[] = [];
+  for (const subscriber of subscribers.filter(({ subscription, shape }) => !subscription || shape)) {
+    await attempt(subscriber, async (destination) =>
+      subscriber.transfer.mirrors && !destination.binding ? newcomers.push(subscriber) : subscriber.join(destination),
+    );
+  }
+  // A table that joins a replication keeps a history if the others do.
+  const inherited = subscribers.some(({ keepsHistory }) => keepsHistory) ? "history" : undefined;
+  for (const subscriber of newcomers) {
+    subscriber.inheritedUpdate = inherited;
     await attempt(subscriber, (destination) => subscriber.join(destination));
+  }
   failures.throwIfAny();
 
   const subscriberOf = ({ subscription }: Request): Subscriber =>

@@ -63,6 +63,8 @@ export async function loadFull(
 async function requireNoHarm(destination: Destination, transfer: Transfer, source: DataSource): Promise<void> {
   const { name, binding, last } = destination;
   const { replace, update, selection, format = binding?.format } = transfer;
+  if (binding?.update === "history")
+    throw conflict(`${name} keeps a history, and a full load has no versions. Load it without --full.`);
   if (last && (replace || binding!.update === "sum" || !hasKey(source))) {
     const harm = replace ? "replace the rows that they build on" : "be counted again by the next of them";
     throw conflict(`${name} is loaded by deltas, and a full load would ${harm}. Run "odp load empty" on it first.`);

@@ -1,11 +1,11 @@
 import { hash } from "node:crypto";
 import { Readable } from "node:stream";
-import { ConnectionError, type DataSource, type OdpClient, type Request } from "../client/client.ts";
+import { ConnectionError, type DataSource, type OdpClient, type Request, type RowPositions } from "../client/client.ts";
 import { asConnectionError } from "../client/errors.ts";
 import { OdpError } from "../core/model/errors.ts";
 import type { Field } from "../core/types/field.ts";
 import { isNullable } from "../core/types/registry.ts";
-import { type DeliveredChange, pairImages, type Values } from "./booking/delivered-change.ts";
+import { type DeliveredChange, pairImages, type Stamp, type Values } from "./booking/delivered-change.ts";
 import { csvValues, type RowBatch, rowBatches, type TextFormat } from "./row-batches.ts";
 import type { RunOptions } from "./transfer.ts";
 
@@ -51,6 +51,8 @@ export class RequestRows {
   readonly request: Request;
   readonly source: DataSource;
   readonly fields: Field[];
+  /** Whether `changes` gives each change its stamp. */
+  isStamped = false;
   readonly #client: OdpClient;
   readonly #options: RunOptions;
   readonly #overlap: Overlap;
@@ -86,6 +88,11 @@ export class RequestRows {
     yield* this.#prefetched ? await this.#prefetched : this.#readChanges();
   }
 
+  /** Of the first row that the destination lacked. All rows of an init have the same. */
+  firstStamp(): Promise<Stamp> {
+    return this.#stampReader()(this.#overlap.skipped);
+  }
+
   /** Starts to fetch the changes of a small delta, so that they arrive while other tables are being loaded. */
   prefetch(): void {
     if (this.request.mode !== "delta" || this.request.bytes > mostPrefetchedBytes) return;
@@ -116,7 +123,36 @@ export class RequestRows {
 
   #readChanges(): AsyncGenerator<DeliveredChange[]> {
     const pair = pairImages();
-    return this.#read("csv", unread, (batch) => pair(this.values(batch), batch.offset));
+    const changes = this.#read("csv", unread, (batch) => pair(this.values(batch), batch.offset));
+    return this.isStamped ? this.#stamped(changes) : changes;
+  }
+
+  async *#stamped(batches: AsyncIterable<DeliveredChange[]>): AsyncGenerator<DeliveredChange[]> {
+    const stampAt = this.#stampReader();
+    for await (const changes of batches) {
+      for (const change of changes) change.stamp = await stampAt(change.at);
+      yield changes;
+    }
+  }
+
+  /** Gives the stamps of rows, which must be asked for in their order. */
+  #stampReader(): (at: number) => Promise<Stamp> {
+    const { id, mode, to, upperTsn } = this.request;
+    if (mode !== "delta") return async () => ({ position: to, tsn: upperTsn });
+    let [number, offset, page]: [number, number, RowPositions] = [0, 0, { positions: [], tsns: [] }];
+    return async (at) => {
+      while (at >= offset + page.positions.length) {
+        offset += page.positions.length;
+        page = await this.#client.requests.positions(id, ++number, { signal: this.#ownSignal() });
+      }
+      return { position: page.positions[at - offset]!, tsn: page.tsns[at - offset]! };
+    };
+  }
+
+  /** Node's fetch would leave a listener on the run's signal for each package. */
+  #ownSignal(): AbortSignal | undefined {
+    const { signal } = this.#options;
+    return signal && AbortSignal.any([signal]);
   }
 
   /** The next batch is fetched and converted while the caller waits for the target to take one. */
@@ -154,9 +190,7 @@ export class RequestRows {
   async *#fetchPackage(number: number, format: TextFormat, peek: boolean): AsyncGenerator<RowBatch> {
     const [{ requests }, { id }] = [this.#client, this.request];
     for (let fetches = 1, given = 0; ; fetches++) {
-      // Node's fetch would leave a listener on the run's signal for each package.
-      const { signal } = this.#options;
-      const options = { format, peek: peek || undefined, signal: signal && AbortSignal.any([signal]) };
+      const options = { format, peek: peek || undefined, signal: this.#ownSignal() };
       const { body } = await (number > 0
         ? requests.streamPackage(id, number, options)
         : requests.streamRows(id, options));

@@ -9,13 +9,12 @@ import {
 import { deltaProcesses } from "../core/model/delta-process.ts";
 import { OdpError } from "../core/model/errors.ts";
 import { loaderSubscriberType } from "../core/model/request.ts";
-import { hasRowIds } from "../core/model/source-settings.ts";
 import { bindingFor, endSubscription, findSubscription, requireSameSource, type SubscriptionName } from "./binding.ts";
 import { BrokenChain, findGap, follows, overlapWith, type Rewind, recordOf } from "./continuity.ts";
 import { blameFor } from "./error-policy.ts";
 import { type LoadedRequest, type Overlap, RequestRows } from "./request-rows.ts";
 import type { Binding, Destination, Load, Reshaping } from "./target.ts";
-import { conflict, deltaUpdate, type ListedTransfer, type RunOptions } from "./transfer.ts";
+import { conflict, deltaUpdate, dropsRowIds, type ListedTransfer, type RunOptions, type Update } from "./transfer.ts";
 
 /** What to do with a request: load it, only confirm it, or put another in its place. */
 export type Plan = Load | "confirm" | "reopen";
@@ -41,6 +40,8 @@ export class Subscriber {
   /** Until the target has been asked, it is taken to have the table. */
   #isInTarget = true;
   #isReported = false;
+  /** The --update of a table that is new to the target, unless one is given. */
+  inheritedUpdate: Update | undefined;
 
   constructor(client: OdpClient, transfer: ListedTransfer, options: RunOptions) {
     this.transfer = transfer;
@@ -56,6 +57,10 @@ export class Subscriber {
   /** Going on without it would leave halves of transactions in the target. */
   get isIndispensable(): boolean {
     return this.transfer.whole === true && this.#isInTarget;
+  }
+
+  get keepsHistory(): boolean {
+    return this.#binding?.update === "history";
   }
 
   /** One whose definition or table has changed must join again. */
@@ -91,7 +96,8 @@ export class Subscriber {
   async join(destination: Destination): Promise<void> {
     const { transfer } = this;
     const { last, name } = destination;
-    [this.shape, this.#isInTarget] = [undefined, last !== undefined];
+    const isOwn = destination.binding?.datasource === transfer.datasource.toUpperCase();
+    [this.shape, this.#isInTarget] = [undefined, last !== undefined && isOwn];
     requireSameSource(destination, transfer);
     this.#name = destination.binding;
     if (!last && transfer.mirrors?.failure) throw new OdpError("extraction-failed", transfer.mirrors.failure);
@@ -101,7 +107,11 @@ export class Subscriber {
       throw isProblem(error, "not-found") ? new OdpError("not-found", error.message) : error;
     });
     if (!last) this.#requireListed(source);
-    const update = deltaUpdate(source, transfer.update ?? keptUpdate(destination, source));
+    const update = deltaUpdate(source, transfer.update ?? keptUpdate(destination, source) ?? this.inheritedUpdate);
+    if (last && destination.binding!.update === "history" && update !== "history")
+      throw conflict(
+        `${name} keeps a history, which --update ${update} would destroy. Choose another table, or run "odp load empty" on it.`,
+      );
     this.#name = this.#binding = await bindingFor(destination, transfer, source, update);
     this.awaitsInit = !last && transfer.initialData !== false;
     this.#version = source.version;
@@ -135,7 +145,7 @@ export class Subscriber {
     if (!replace && request.rows === 0) return "confirm";
     // The request may have fields that were added or widened since the last round.
     const rows = new RequestRows(this.#client, await this.#describe(), request, this.#options, overlap);
-    const binding = { ...this.#binding, rowIds: hasRowIds(rows.source) || undefined };
+    const binding = { ...this.#binding, rowIds: dropsRowIds(rows.source, this.#binding.update) };
     return { destination, rows, binding, replace, transfer: this.transfer };
   }
 
@@ -276,10 +286,11 @@ export class Subscriber {
 }
 
 /**
- * The --update of earlier runs. It is kept only under the delta processes where overwriting and summing both give right
- * totals, since the others leave no choice.
+ * The --update of earlier runs. Other than history, it is kept only under the delta processes where overwriting and
+ * summing both give right totals, since the others leave no choice.
  */
 function keptUpdate({ last, binding }: Destination, { deltaProcess }: DataSource): Binding["update"] | undefined {
+  if (binding?.update === "history") return "history";
   const open = deltaProcess === "ABR" || deltaProcess.startsWith("NEW");
   return open && last ? binding?.update : undefined;
 }

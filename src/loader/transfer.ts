@@ -3,7 +3,7 @@ import { deltaProcesses } from "../core/model/delta-process.ts";
 import { OdpError } from "../core/model/errors.ts";
 import { hasRowIds } from "../core/model/source-settings.ts";
 
-export const updates = ["overwrite", "sum"] as const;
+export const updates = ["overwrite", "sum", "history"] as const;
 export const fileFormats = ["ndjson", "csv", "parquet"] as const;
 
 export type Update = (typeof updates)[number];
@@ -23,6 +23,8 @@ export interface Transfer {
   update?: Update | undefined;
   /** Lets a full load or a new init take the place of what the target holds. */
   replace?: boolean | undefined;
+  /** Asks for a new init before the first round. */
+  resync?: boolean | undefined;
   /** False begins with the next change, on top of whatever the target holds. */
   initialData?: boolean | undefined;
   selection?: Selection | undefined;
@@ -42,6 +44,8 @@ interface MirroredTable {
   title: string;
   /** Where earlier runs may have put it, the latest first. */
   formerNames: { schema: string; table: string }[];
+  /** The titles of other tables that would get the same name in the target. */
+  rivals: string[];
   /** Why the provider cannot read it now. */
   failure: string | null;
 }
@@ -64,14 +68,20 @@ export const defaultPackageSize = 10_000;
 export const defaultMaxErrors = 1000;
 
 /** How deltas of this DataSource are booked. It refuses a pairing that would give wrong totals. */
-export function deltaUpdate({ name, deltaProcess }: DataSource, wanted: Update | undefined): Update {
+export function deltaUpdate({ name, deltaProcess, fields }: DataSource, wanted: Update | undefined): Update {
   const process = deltaProcesses[deltaProcess];
   const refuse = (why: string): never => {
     throw new OdpError("invalid-request", `${name} has the delta process ${deltaProcess}, which ${why}.`);
   };
-  if (wanted === "overwrite" && process === "ADD") {
-    refuse("delivers differences, so overwriting would store a difference as the total. Use --update sum");
+  if (wanted !== undefined && wanted !== "sum" && process === "ADD") {
+    const storing = wanted === "history" ? "a version" : "overwriting";
+    refuse(`delivers differences, so ${storing} would store a difference as the total. Use --update sum`);
   }
+  if (wanted === "history" && !fields.some(({ key }) => key))
+    throw new OdpError(
+      "invalid-request",
+      `${name} has no key, so its rows have no versions. Leave out --update history.`,
+    );
   if (wanted === "sum" && (process === "AIM" || process === "AIMD")) {
     refuse("delivers only after images, so summing would count a changed row twice. Use --update overwrite");
   }
@@ -81,6 +91,11 @@ export function deltaUpdate({ name, deltaProcess }: DataSource, wanted: Update |
 /** Whether a row can be found again in a table by its key. */
 export function hasKey(source: DataSource): boolean {
   return source.fields.some(({ key }) => key) && !hasRowIds(source);
+}
+
+/** Whether a table gets no column for the ids of a keyless source's rows. A history needs them to tell versions apart. */
+export function dropsRowIds(source: DataSource, update: Update): true | undefined {
+  return (hasRowIds(source) && update !== "history") || undefined;
 }
 
 /** The error for a load that would harm what the target holds. */

@@ -1,10 +1,12 @@
 import { setTimeout } from "node:timers/promises";
 import type { DataSource } from "../core/model/datasource.ts";
 import { OdpError } from "../core/model/errors.ts";
+import { listPurges, purgeValues } from "../store/queue/definitions/purge-values.ts";
+import { pollingPauses } from "./abortable.ts";
 import { comparisonMilliseconds, extractUnder } from "./extract.ts";
 import { takeExtraction } from "./extraction-lease.ts";
 import { type CursorDelta, type Extractor, quietContext } from "./extractor.ts";
-import { capabilitiesOf, extractorFor, tearDownUnused } from "./kinds.ts";
+import { capabilitiesOf, extractorFor, resourcesOf, tearDownUnused } from "./kinds.ts";
 import { startLogCaptures } from "./log/log-method.ts";
 import type { Sources } from "./sources.ts";
 
@@ -14,6 +16,7 @@ const pollMilliseconds = 150;
 /** A comparison that is due is left to the next request for this long. It is also the pause after a failed one. */
 const idleMilliseconds = 3_600_000;
 const sweepMilliseconds = 60_000;
+const settleMilliseconds = 5000;
 
 /**
  * Extracts sources without being asked, which wakes the subscribers that wait on their queues.
@@ -27,10 +30,40 @@ export function startBackgroundExtraction(sources: Sources): void {
       void background.start(`real time ${source.id}`, ({ signal }) => watch(sources, source, signal));
     }
   });
+  background.every(listMilliseconds, "purges", () => purgeExcluded(sources));
+  background.every(listMilliseconds, "paused connections", () => leavePaused(sources));
   startLogCaptures(sources);
   void background.start("tear down unused", () => tearDownUnused(sources));
   background.every(sweepMilliseconds, "tear down unused", () => tearDownUnused(sources));
   background.every(sweepMilliseconds, "daily comparisons", () => compareDue(sources));
+}
+
+/** Removes the stored values of the columns that were excluded. Those of one DataSource go after another's. */
+async function purgeExcluded(sources: Sources): Promise<void> {
+  await sources.background.start("purge", async ({ signal }) => {
+    for (const name of await listPurges(sources.db.sql))
+      await sources.catalog.withCurrent(name, (source) => purgeValues(sources, source, signal));
+  });
+}
+
+/** Waits a while for that. */
+export async function settlePurges(sources: Sources): Promise<void> {
+  const patience = AbortSignal.timeout(settleMilliseconds);
+  for (const pause of pollingPauses()) {
+    if (patience.aborted || (await listPurges(sources.db.sql)).length === 0) return;
+    void purgeExcluded(sources);
+    await setTimeout(pause);
+  }
+}
+
+/** Even an idle session would keep a database from being dropped or renamed. */
+async function leavePaused({ catalog, connections }: Sources): Promise<void> {
+  const [paused, used] = [new Set<string>(), new Set<string>()];
+  for (const { source } of (await catalog.list()).map(({ definition }) => definition)) {
+    const name = resourcesOf(source).connection?.toLowerCase();
+    if (name && connections.has(name)) (source.kind === "table" && source.paused ? paused : used).add(name);
+  }
+  for (const name of paused) if (!used.has(name)) await (await connections.get(name)).db.closeIdle();
 }
 
 /** Runs until this version of the DataSource is replaced or deleted. */

@@ -132,7 +132,7 @@ async function placesNotRead(stored: Spool, count: number, read: Rereadable): Pr
   return missing;
 }
 
-type RepeatRules = Pick<Extractor, "numbering" | "foldsRepeats" | "locate">;
+type RepeatRules = Pick<Extractor, "numbering" | "foldsRepeats" | "repeatRemedy" | "locate">;
 
 /** A posting that has the key of an earlier one. `place` counts all postings from 0. */
 interface Repeat {
@@ -205,7 +205,7 @@ function refuseConflicts(source: DataSource, conflicts: Repeat[], rules: RepeatR
   const errors = new RowErrors(rules.numbering);
   const field = source.keyColumns.map(({ name }) => name).join(", ");
   const locate: NonNullable<RepeatRules["locate"]> = rules.locate ?? ((at) => ({ at }));
-  const remedy = "Remove one of them, or add a field to the key";
+  const remedy = rules.repeatRemedy ?? "Remove one of them, or add a field to the key";
   for (const { key, at, firstAt } of conflicts) {
     const [repeat, first] = [locate(at), locate(firstAt)];
     const [here, there] = repeat.file ? [`in ${repeat.file} `, ` in ${first.file}`] : ["", ""];

@@ -51,6 +51,8 @@ export interface RowReader {
   locate?(at: number): { at: number; file?: string };
   /** Rows that share a key and are identical count as one. Otherwise any repeat of a key is refused. */
   foldsRepeats?: boolean;
+  /** What to do about such a repeat. */
+  repeatRemedy?: string | undefined;
   /** It reports bad rows only when its input ends, so even a preview reads to the end. */
   checksAtEnd?: boolean;
   /** Its batches are packages that a preview should show as they come. */
@@ -75,6 +77,8 @@ export interface StreamedDelta {
   refresh(context: ReadContext): Promise<void>;
   /** Waits while the DataSource is in doubt, and throws if it has failed. See `inDoubt`. */
   awaitSound(context: ReadContext): Promise<void>;
+  /** Compares the state with the source now, and gives the number of differences that the stream should have brought. */
+  audit(context: ReadContext): Promise<number>;
 }
 
 export type Delta<Cursor = unknown> = CursorDelta<Cursor> | StreamedDelta;

@@ -45,6 +45,15 @@ export async function awaitSound({ extractor, context }: Extraction): Promise<vo
   if ("awaitSound" in extractor) await extractor.awaitSound(context);
 }
 
+/**
+ * Compares the state with all of the source, and queues what differs. It gives how many of those changes should have been
+ * in the queue already, which only a stream can tell.
+ */
+export async function audit(sources: Sources, extraction: Extraction): Promise<number> {
+  const { extractor, context } = extraction;
+  return "audit" in extractor ? extractor.audit(context) : refresh(sources, extraction, "init").then(() => 0);
+}
+
 /** Copies the state at a moment when it is not in doubt, and gives the queue position that the copy belongs to. */
 export async function snapshotSoundState(
   { db }: Pick<Sources, "db">,

@@ -19,6 +19,8 @@ import type { DefinitionChange } from "../store/queue/definitions/define-datasou
 import { deltaScale } from "./field-delta.ts";
 import type { Capabilities, OpenDefinition } from "./source-kind.ts";
 
+export const proposalRemedy = 'The proposed fields are in "fields": correct them, and send them with the definition.';
+
 /** The DataSource that a definition would give with these fields. If proposed fields do not serve, the error shows them. */
 export function draftOf(
   name: string,
@@ -32,8 +34,7 @@ export function draftOf(
     return source;
   } catch (error) {
     if (input.fields || !hasCode(error, "invalid-definition")) throw error;
-    const detail = `${error.message} The proposed fields are in "fields": correct them, and send them with the definition.`;
-    throw new OdpError(error.code, detail, { ...error.extensions, fields });
+    throw new OdpError(error.code, `${error.message} ${proposalRemedy}`, { ...error.extensions, fields });
   }
 }
 

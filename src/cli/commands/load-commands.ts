@@ -1,12 +1,12 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
-import { parseId, wholeNumber } from "../options/argument-parsers.ts";
+import { type Command, Option } from "commander";
+import { assignments, parseId, wholeNumber } from "../options/argument-parsers.ts";
 import { clientCommand } from "../options/client-command.ts";
 import { withFields, withSelection } from "../options/selection-options.ts";
 
 const actions = (): Promise<typeof import("../load/maintain-target.ts")> => import("../load/maintain-target.ts");
 
 export function loadCommand(): Command {
-  const update = new Option("--update <how>", "for key figures; by default overwrite, or sum under ADD");
+  const update = new Option("--update <how>", "history keeps every version (default: overwrite, or sum under ADD)");
   const load = clientCommand("load", "Load DataSources into Postgres tables or a folder, exactly once", [
     "odp load ZORDERS --to postgres://localhost/dwh --table orders   # the init, and from then on the deltas",
     "odp load ZORDERS --to postgres://localhost/dwh --table totals --update sum --follow",
@@ -19,7 +19,7 @@ export function loadCommand(): Command {
   return withLoadOptions(withFields(withSelection(withTarget(load))))
     .configureHelp({ subcommandTerm: (command) => command.name() })
     .hook("preSubcommand", handDownOptions)
-    .addOption(update.choices(["overwrite", "sum"]))
+    .addOption(update.choices(["overwrite", "sum", "history"]))
     .option("--full", "load a snapshot instead of deltas; it needs no subscription")
     .option("--replace", "let a full load, or an init where no delta can go on, replace the target's rows")
     .option("--no-initial-data", "skip the rows that are there, and begin with the next change")
@@ -80,7 +80,7 @@ function errors(): Command {
 function correct(): Command {
   return transferCommand("correct", "Change a row on the error stack", ["odp load correct orders.json 1 WAERK=EUR"])
     .argument("<id>", "as `odp load errors` shows it", parseId)
-    .argument("<values...>", "each as FIELD=VALUE", addAssignment)
+    .argument("<values...>", "each as FIELD=VALUE", assignments("FIELD=VALUE"))
     .action(async (transfer, id, values, options) => (await actions()).correct(transfer, id, values, options));
 }
 
@@ -115,10 +115,4 @@ function withTarget(command: Command): Command {
 /** Commander lets `load` consume the flags that it knows even after a subcommand's name, so they are passed on. */
 function handDownOptions(load: Command, subcommand: Command): void {
   for (const [name, value] of Object.entries(load.opts())) subcommand.setOptionValue(name, value);
-}
-
-function addAssignment(text: string, earlier: Record<string, string> = {}): Record<string, string> {
-  const [, field, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
-  if (field === undefined) throw new InvalidArgumentError("It must be FIELD=VALUE.");
-  return { ...earlier, [field]: value! };
 }

@@ -1,12 +1,13 @@
 // The commands for source databases: replicate, replications and connections.
 import { type Command, Option } from "commander";
+import type { Connection, ReplicatedTable, Replication } from "../../client/client.ts";
 import { allItems } from "../../client/pages.ts";
-import type { Connection, ReplicatedTable, Replication } from "../../client/types.ts";
 import { describeActivity } from "../../core/model/amounts.ts";
 import { replicationMethods } from "../../core/model/source-settings.ts";
-import { commaList } from "../options/argument-parsers.ts";
+import { assignments, commaList } from "../options/argument-parsers.ts";
 import { type ConnectionOptions, clientCommand, commandGroup, connect } from "../options/client-command.ts";
-import { type Columns, facts, table } from "../terminal/layout.ts";
+import { exitCodes } from "../terminal/exit-codes.ts";
+import { type Columns, facts, moment, table } from "../terminal/layout.ts";
 import { report, reportList } from "../terminal/output.ts";
 import { withLoadOptions } from "./load-commands.ts";
 
@@ -36,12 +37,15 @@ const tableColumns: Columns<ReplicatedTable> = {
   status: ({ status }) => status,
   lag: ({ lagSeconds }) => seconds(lagSeconds),
   remark: (table) => table.error ?? describeActivity(table),
+  "left out": ({ excludedColumns }) => excludedColumns.join(", "),
 };
 
 const subscriberColumns: Columns<Replication["subscribers"][number]> = {
   subscriber: ({ subscriber }) => subscriber,
   subscriptions: ({ subscriptions }) => subscriptions,
   lag: ({ lagSeconds }) => seconds(lagSeconds),
+  verified: ({ verifiedAt }) => verifiedAt && moment(verifiedAt),
+  differs: ({ differences }) => differences.map(({ datasource }) => datasource).join(", "),
   failure: ({ failures: [first] }) => first && `${first.datasource}: ${first.detail}`,
 };
 
@@ -53,19 +57,36 @@ const connectionColumns: Columns<Connection> = {
 
 export function replicateCommand(): Command {
   const method = new Option("--method <method>", "how changes are found (default: log)");
-  const command = clientCommand("replicate <connection>", "Replicate a whole database, with every transaction whole", [
+  const update = new Option("--update <how>", "history keeps every version (default: as before, else overwrite)");
+  const command = clientCommand("replicate", "Replicate a whole database, with every transaction whole", [
     "odp serve --source shop=postgres://localhost/shop      # in another terminal",
     "odp replicate shop --to postgres://localhost/dwh --follow",
     "odp replicate shop --tables 'public.*' --exclude '*_log' --to lake --format parquet",
+    "odp replicate shop --publication odp --exclude public.person.iban --to postgres://localhost/dwh",
+    "odp replicate shop.json --verify",
     "odp replicate shop                                     # only defines a DataSource for each table",
   ])
+    .argument("<connection>", "a name given to --source, or a .json file that holds it and these options")
     .option("--tables <patterns...>", "such as public.*; kept for later runs (default: all)", commaList)
-    .option("--exclude <patterns...>", "tables to leave out; kept for later runs", commaList)
+    .option(
+      "--exclude <patterns...>",
+      "all tables and schema.table.column to leave out; kept for later runs",
+      commaList,
+    )
+    .option("--publication <name>", "read through one that a DBA has made, and create none; kept for later runs")
     .option("--prefix <text>", "what the DataSources' names start with (default: the connection's name)")
     .addOption(method.choices(replicationMethods))
     .option("--force", "let other patterns delete DataSources that have subscriptions")
     .option("--to <target>", "also load it into a postgres:// address, or a folder")
-    .option("--schema <name>", "put all tables there (default: each in the schema that it has in the source)")
+    .option("--schema <name>", "put the tables there; {schema} stands for that in the source (default: {schema})")
+    .option(
+      "--rename <schema.table=name...>",
+      "give a table another name in the target",
+      assignments("schema.table=name"),
+    )
+    .addOption(update.choices(["overwrite", "history"]))
+    .option("--verify", "load nothing, but compare each table with the source; exits with 3 if one differs")
+    .option("--resync <patterns...>", "reload these tables in place", commaList)
     .option("--keep-going", "let the others go on without a table that fails or a row that the target rejects")
     .option("--replace", "let an init replace a table's rows where no delta can go on");
   return withLoadOptions(command).action(async (connection, options) =>
@@ -74,7 +95,13 @@ export function replicateCommand(): Command {
 }
 
 export function replicationsCommand(): Command {
-  return commandGroup("replications", "List, show and delete replications", [list(), show(), remove()]);
+  return commandGroup("replications", "List, show, pause and delete replications", [
+    list(),
+    show(),
+    pause(),
+    resume(),
+    remove(),
+  ]);
 }
 
 function list(): Command {
@@ -96,6 +123,8 @@ function show(): Command {
         Method: replication.method,
         Tables: replication.include.join(", "),
         Excluded: replication.exclude.join(", "),
+        "Matching nothing": replication.unmatched.join(", "),
+        Publication: replication.publication,
         Slot: replication.log?.slot,
         Lag: lagOf(replication),
         "Log held back": heldBackOf(replication),
@@ -106,6 +135,33 @@ function show(): Command {
       replication.tables.length > 0 ? table(replication.tables, tableColumns) : "No table matches yet.",
       replication.subscribers.length > 0 ? table(replication.subscribers, subscriberColumns) : "",
     ]);
+  });
+}
+
+function pause(): Command {
+  return clientCommand(
+    "pause <name>",
+    "Take a replication's slot and publications, or its triggers, out of the source",
+    ["odp replications pause shop"],
+  ).action(async (name: string, options: ConnectionOptions) => {
+    const paused = await (await connect(options)).replications.pause(name);
+    const { log, error, connection } = paused;
+    const why = error ?? `Other DataSources read the log of ${connection}, or the source has not answered yet.`;
+    report(options, paused, () =>
+      log
+        ? `Paused ${name}, but the slot ${log.slot} is still in the source. ${why}`
+        : `Paused ${name}. "odp replications resume ${name}" lets it go on.`,
+    );
+    if (log) process.exitCode = exitCodes.failed;
+  });
+}
+
+function resume(): Command {
+  return clientCommand("resume <name>", "Let a paused replication go on, and compare its tables", [
+    "odp replications resume shop",
+  ]).action(async (name: string, options: ConnectionOptions) => {
+    const resumed = await (await connect(options)).replications.resume(name);
+    report(options, resumed, () => `Resumed ${name}. Its subscribers go on once their tables are compared.`);
   });
 }
 

@@ -5,7 +5,7 @@ import type { PostgresTarget } from "../../loader/postgres/postgres-target.ts";
 import type { Target } from "../../loader/target.ts";
 import type { Transfer } from "../../loader/transfer.ts";
 
-type TargetSettings = Pick<Transfer, "to" | "table" | "schema" | "format">;
+type TargetSettings = Pick<Transfer, "to" | "table" | "schema" | "format" | "update">;
 
 const fileExtension = /\.(duckdb|ddb|db|sqlite3?|sql|csv|tsv|txt|json|jsonl|ndjson|parquet|xlsx?|gz|zip)$/i;
 
@@ -18,6 +18,8 @@ export async function openTarget(settings: TargetSettings, several = false): Pro
   if (isDatabase(to)) return openDatabase(settings);
   requireFolder(to);
   if (schema !== undefined) throw invalid("--schema is for a Postgres database, and --to names a folder.");
+  if (settings.update === "history")
+    throw invalid("--update history is for a Postgres database. A folder's files have every change as it is.");
   const { FolderTarget } = await import("../../loader/folder/folder-target.ts");
   return new FolderTarget(join(to, table), several);
 }

@@ -20,6 +20,7 @@ export async function load(operands: string[], flags: Flags): Promise<void> {
   const { full, follow, table, fields } = settings;
   const several = namesSeveral(settings);
   if (full && follow) throw usage("A full load has no changes to follow. Leave out one.");
+  if (full && settings.update === "history") throw usage("A full load has no versions. Leave out --full.");
   if (!settings.initialData && (full || settings.replace)) {
     throw usage("--no-initial-data loads only changes. Leave out --full and --replace.");
   }
@@ -58,6 +59,7 @@ export async function runLoad(
   target: Target,
   several: boolean,
   list: TransferList,
+  deltas = loadDeltas,
 ): Promise<void> {
   const { full, follow, wait, gatherRows, json } = settings;
   const options = {
@@ -79,13 +81,15 @@ export async function runLoad(
     };
     const requests = full
       ? await loadFull(client, await relist(true), target, options)
-      : loadDeltas(client, relist, target, options);
+      : deltas(client, relist, target, options);
     for await (const loaded of requests) {
       if (loaded.reason && !json) remark(`${loaded.into} has got a new init. ${loaded.reason}`);
       print(json ? JSON.stringify(loaded) : describe(loaded, several));
       stacked.set(loaded.datasource, (stacked.get(loaded.datasource) ?? 0) + loaded.stacked);
     }
     if (stacked.size === 0 && !json) print("No changes.");
+    if (stacked.size === 0 && settings.replace && transfers[0]?.mirrors && !json)
+      remark("--replace acts only where no delta can go on. --resync PATTERN reloads tables in any case.");
     await reportErrorStacks(target, transfers, stacked);
   } catch (error) {
     if (!options.signal.aborted) throw error;

@@ -1,38 +1,47 @@
-import {
-  allItems,
-  isProblem,
-  type OdpClient,
-  type Replication,
-  type ReplicationSettings,
-} from "../../client/client.ts";
-import type { ListedTransfer } from "../../loader/transfer.ts";
+import { allItems, type ReplicatedTable, type Replication } from "../../client/client.ts";
+import { loadDeltas } from "../../loader/load-deltas.ts";
+import { resyncAndLoad } from "../../loader/resync.ts";
+import type { TransferList } from "../../loader/transfer.ts";
 import { connect } from "../options/client-command.ts";
 import { CommandError, exitCodes } from "../terminal/exit-codes.ts";
 import { table } from "../terminal/layout.ts";
-import { remark, report, showProgress } from "../terminal/output.ts";
+import { remark, report } from "../terminal/output.ts";
 import { openTarget } from "./open-target.ts";
+import {
+  defineReplication,
+  fits,
+  type ReplicateFlags,
+  replicateSettings,
+  titleOf,
+  transfersOf,
+} from "./replication-settings.ts";
 import { runLoad } from "./run-load.ts";
-import { type Flags, usage } from "./transfer-settings.ts";
 
-type ReplicateFlags = Flags & Omit<ReplicationSettings, "connection"> & { force?: boolean };
-
-/** Runs `odp replicate`: defines the replication, and with --to also loads its tables. */
-export async function replicate(connection: string, flags: ReplicateFlags): Promise<void> {
-  const { to, follow, schema, format, replace, keepGoing } = flags;
-  if (to === undefined && (follow || schema || format || replace || keepGoing)) {
-    throw usage("--follow, --schema, --format, --replace and --keep-going are for loading. Add --to.");
-  }
+/** Runs `odp replicate`: defines the replication, and with --to also loads or verifies its tables. */
+export async function replicate(operand: string, flags: ReplicateFlags): Promise<void> {
+  const given = await replicateSettings(operand, flags);
+  const { to, follow, keepGoing, verify, resync } = given;
   // The target is opened first, so that a wrong --to fails before a replication slot is made in the source.
-  const target = to === undefined ? undefined : await openTarget({ ...flags, to }, true);
-  const client = await connect(flags);
-  const replication = await putReplication(client, connection, flags);
-  if (!target) return show(replication, flags);
+  const target = to === undefined || verify ? undefined : await openTarget({ ...given, to }, true);
+  const client = await connect(given);
+  const replication = await defineReplication(client, given);
+  if (to === undefined) return show(replication, given);
 
-  const settings = { ...flags, to: to! };
+  const settings = { ...given, to };
+  if (!target) {
+    const { tables } = await client.replications.get(replication.name, { refresh: true });
+    requireTables(replication.name, tables);
+    const { runVerification } = await import("./run-verification.ts");
+    return runVerification(client, transfersOf(tables, new Map(), settings), settings);
+  }
+  const typo = resync?.find((pattern) => !replication.tables.some((table) => fits(pattern, table)));
+  if (typo !== undefined)
+    throw new CommandError(`No table of ${replication.name} matches ${typo}.`, exitCodes.notFound);
+
   let versions = new Map<string, number>();
   let listed: Set<string> | undefined;
   let [problems, remarks]: [string[], string[]] = [[], []];
-  await runLoad(client, settings, target, true, async (afresh) => {
+  const list: TransferList = async (afresh) => {
     // The versions are read first, so that none is newer than the name of its table.
     const sources = await allItems((page) => client.datasources.list({ ...page, pattern: `${replication.prefix}*` }));
     const hasChanged = sources.some(({ name, version }) => versions.get(name) !== version);
@@ -40,96 +49,63 @@ export async function replicate(connection: string, flags: ReplicateFlags): Prom
     const current = await client.replications.get(replication.name, { refresh: afresh || hasChanged });
     const earlier = remarks;
     problems = problemsOf(keepGoing ? current : { ...current, tables: [] });
-    remarks = [...problems, ...droppedOf(current)];
+    remarks = [...problems, ...remarksOn(current, settings)];
     for (const text of remarks) if (!earlier.includes(text)) remark(text);
     // The first read of a table that joins later may take long, and a request that included it would wait as long.
     const tables = current.tables.filter(
       ({ status, datasource }) => status !== "starting" || (listed?.has(datasource) ?? true),
     );
     listed = new Set(tables.map(({ datasource }) => datasource));
-    return transfersOf({ ...current, tables }, versions, settings);
-  });
+    if (!follow) requireTables(current.name, tables);
+    return transfersOf(tables, versions, settings).filter(({ mirrors }) => !(keepGoing && mirrors!.failure));
+  };
+  await runLoad(client, settings, target, true, list, resync ? resyncAndLoad : loadDeltas);
   if (!follow && problems.length > 0) process.exitCode = exitCodes.failed;
 }
 
-/**
- * Creates or changes the replication. A setting without a flag keeps its value, so a run without such flags needs no
- * right to change the replication.
- */
-async function putReplication(client: OdpClient, connection: string, flags: ReplicateFlags): Promise<Replication> {
-  const kept = await client.replications.get(connection, { refresh: flags.to === undefined }).catch((error) => {
-    if (!isProblem(error, "not-found")) throw error;
-  });
-  if (kept && [flags.tables, flags.exclude, flags.prefix, flags.method].every((flag) => flag === undefined))
-    return kept;
-  const {
-    tables = kept?.include,
-    exclude = kept?.exclude,
-    prefix = kept?.prefix,
-    method = kept?.method,
-    force,
-  } = flags;
-  showProgress(`Looking at the tables of ${connection}`);
-  return client.replications.put(connection, { connection, tables, exclude, prefix, method }, { force });
-}
-
-function transfersOf(
-  { name, tables }: Replication,
-  versions: Map<string, number>,
-  settings: Flags & { to: string },
-): ListedTransfer[] {
-  if (tables.length === 0 && !settings.follow) {
+function requireTables(name: string, tables: ReplicatedTable[]): void {
+  if (tables.length === 0)
     throw new CommandError(`The replication ${name} has no table. Check --tables and --exclude.`, exitCodes.notFound);
-  }
-  const placed = ({ schema, table }: { schema: string; table: string }) => ({
-    schema: settings.schema ?? schema,
-    table,
-  });
-  return tables
-    .filter(({ status }) => status !== "dropped" && !(status === "failed" && settings.keepGoing))
-    .map((member) => ({
-      ...settings,
-      ...placed(member),
-      datasource: member.datasource,
-      keyOrder: member.primaryKey,
-      version: versions.get(member.datasource),
-      whole: !settings.keepGoing,
-      mirrors: {
-        title: `${member.schema}.${member.table}`,
-        formerNames: member.formerNames.map(placed),
-        failure: member.error,
-      },
-    }));
 }
 
-function droppedOf({ tables }: Replication): string[] {
-  return tables
-    .filter(({ status }) => status === "dropped")
-    .map(
-      ({ schema, table }) =>
-        `${schema}.${table} was dropped in the source. Any copy of it is kept as it was. To hear no more of it, add it to --exclude, with --force.`,
-    );
+function remarksOn({ tables, unmatched, publication }: Replication, { rename = {} }: ReplicateFlags): string[] {
+  const titles = tables.flatMap((table) => [table, ...table.formerNames].map(titleOf));
+  const gone = `was dropped in the source${publication ? ", or has left the publication" : ""}`;
+  return [
+    ...unmatched.map((pattern) => `The pattern ${pattern} matches nothing so far.`),
+    ...Object.keys(rename).flatMap((title) =>
+      titles.includes(title) ? [] : `--rename names ${title}, which is no table of the replication.`,
+    ),
+    ...tables
+      .filter(({ status }) => status === "dropped")
+      .map(
+        (table) =>
+          `${titleOf(table)} ${gone}. Any copy of it is kept as it was. To hear no more of it, add it to the others in --exclude, with --force.`,
+      ),
+  ];
 }
 
 function problemsOf({ connection, error, tables }: Replication): string[] {
   const failed = tables.filter(({ status }) => status === "failed");
   return [
     ...(error ? [`${connection} cannot be read: ${error}`] : []),
-    ...failed.map(({ schema, table, error }) => `${schema}.${table} is left out for now: ${error}`),
+    ...failed.map((table) => `${titleOf(table)} is left out for now: ${table.error}`),
   ];
 }
 
-function show(replication: Replication, flags: Flags): void {
+function show(replication: Replication, flags: ReplicateFlags): void {
   const problems = problemsOf(replication);
+  const leavesOut = replication.tables.some(({ excludedColumns }) => excludedColumns.length > 0);
   report(flags, replication, ({ tables }) => [
     tables.length === 0
       ? "No table matches yet."
       : table(tables, {
-          table: ({ schema, table }) => `${schema}.${table}`,
+          table: titleOf,
           datasource: ({ datasource }) => datasource,
           status: ({ status }) => status,
+          ...(leavesOut && { "left out": ({ excludedColumns }: ReplicatedTable) => excludedColumns.join(", ") }),
         }),
-    [...problems, ...droppedOf(replication)].join("\n"),
+    [...problems, ...remarksOn(replication, flags)].join("\n"),
   ]);
   if (problems.length > 0) process.exitCode = exitCodes.failed;
 }

@@ -3,7 +3,7 @@ import type { ConnectionOptions } from "../options/client-command.ts";
 import { type SelectionOptions, selectionOf } from "../options/selection-options.ts";
 import { CommandError, exitCodes } from "../terminal/exit-codes.ts";
 
-export interface Settings extends Omit<Transfer, "datasource">, ConnectionOptions {
+export interface Settings extends Omit<Transfer, "datasource" | "resync">, ConnectionOptions {
   /** Names and patterns. */
   datasources: string[];
   full?: boolean | undefined;

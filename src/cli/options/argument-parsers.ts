@@ -46,3 +46,12 @@ export function timeZone(text: string): string {
 export function namedUrls(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.trim().split(/\s+(?=[\w-]+=)/)];
 }
+
+/** Collects arguments of the form that `shape` shows, such as FIELD=VALUE. */
+export function assignments(shape: string): (text: string, earlier?: Record<string, string>) => Record<string, string> {
+  return (text, earlier = {}) => {
+    const [, name, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+    if (name === undefined) throw new InvalidArgumentError(`It must be ${shape}.`);
+    return { ...earlier, [name]: value! };
+  };
+}

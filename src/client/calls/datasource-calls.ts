@@ -118,6 +118,16 @@ export class ReplicationCalls extends Topic {
     return this.call("PUT /v1/replications/:name", { name }, { ...options, query: { force }, json: settings });
   }
 
+  /** Takes its slot, publications and triggers out of the source. */
+  pause(name: string, options?: CallOptions): Promise<Replication> {
+    return this.call("POST /v1/replications/:name/pause", { name }, { ...options, repeatable: true });
+  }
+
+  /** Brings them back, and compares each table. */
+  resume(name: string, options?: CallOptions): Promise<Replication> {
+    return this.call("POST /v1/replications/:name/resume", { name }, { ...options, repeatable: true });
+  }
+
   /** Deletes a replication with its DataSources, and what they installed in the source. */
   delete(name: string, { force, ...options }: ForceOptions = {}): Promise<void> {
     return this.call("DELETE /v1/replications/:name", { name }, { ...options, query: { force } });

@@ -95,6 +95,11 @@ export class SubscriptionCalls extends Topic {
     return this.call("DELETE /v1/subscriptions/:id", { id }, options);
   }
 
+  /** Makes the next request a new init, which is to take the place of all earlier rows. */
+  resync(id: number, options?: CallOptions): Promise<Subscription> {
+    return this.call("POST /v1/subscriptions/:id/resync", { id }, { ...options, repeatable: true });
+  }
+
   /** Puts the pointer back before a request, and cancels that one and all later ones. */
   rewind(id: number, request: number, options?: CallOptions): Promise<Rewound> {
     return this.call("POST /v1/subscriptions/:id/rewind", { id }, { ...options, json: { request } });

@@ -12,6 +12,7 @@ import type {
   Renewal,
   Request,
   RequestSort,
+  RowPositions,
 } from "../../server/rest/contract/requests.ts";
 import type { DeliveredRow } from "../../server/rest/contract/rows.ts";
 import { isProblem } from "../errors.ts";
@@ -100,6 +101,11 @@ export class RequestCalls extends Topic {
   streamPackage(id: number, number: number, { format, peek, ...options }: StreamOptions = {}): Promise<Response> {
     const call = { ...options, query: { format, peek } };
     return this.send("GET /v1/requests/:id/packages/:n", { id, n: number }, call);
+  }
+
+  /** For each row of a package, its position in the queue and its TSN. */
+  positions(id: number, number: number, options?: CallOptions): Promise<RowPositions> {
+    return this.call("GET /v1/requests/:id/packages/:n/positions", { id, n: number }, options);
   }
 
   /** All packages as one response to stream from. */

@@ -6,7 +6,7 @@ export const requestStatuses = ["running", "ready", "confirmed", "cancelled", "f
 export const relevances = ["low", "medium", "critical"] as const;
 
 /** What an operator should look at in a subscription. */
-export const flags = ["failing", "load-failed", "stalled", "unconfirmed", "expired"] as const;
+export const flags = ["failing", "load-failed", "stalled", "unconfirmed", "expired", "differs"] as const;
 export const historyRanges = ["hour", "day", "week", "month"] as const;
 
 /** That of the loader's subscriptions: what BW calls a data transfer process. */
@@ -51,3 +51,14 @@ export const deliveryStatuses = [
   "expired",
 ] as const;
 export type DeliveryStatus = (typeof deliveryStatuses)[number];
+
+/** What a subscriber found when it last compared its rows with the source's. */
+export interface Verification {
+  at: string;
+  /** Rows that the source has and the subscriber lacks. */
+  missing: number;
+  /** Rows that only the subscriber has. */
+  extra: number;
+  /** Rows whose key both have, with other values. */
+  changed: number;
+}

@@ -21,6 +21,8 @@ export interface FileSource extends FileOptions {
 /** Where a DataSource's rows come from. */
 export type Source = TableSource | FunctionSource | PushSource | FileSource;
 
+export const rowIdName = "ODP_ROW";
+
 /** Its table has no key, so the key field is a row id that the service made up. */
 export function hasRowIds({ source }: { source: { kind: string } }): boolean {
   return "rowIds" in source && source.rowIds === true;
@@ -55,6 +57,34 @@ export interface TableSource {
   /** Gives the rows of a table without a key the key field ODP_ROW. */
   rowIds?: boolean;
   realtime?: Realtime;
+  /** Patterns of columns that get no field. Their values are never stored. */
+  exclude?: string[] | undefined;
+  /** The columns that the service has found to be left out. */
+  excluded?: ExcludedColumn[] | undefined;
+  /** Nothing is read, and nothing stays installed in the source. */
+  paused?: boolean | undefined;
+}
+
+/** It stays excluded under any name, and so does a column that takes one of its names. */
+export interface ExcludedColumn {
+  /** The latest first. */
+  names: string[];
+  /** Its table and its number there, which a rename leaves as they are. */
+  id: string;
+  /** The field that it had before it was excluded. */
+  field?: string | undefined;
+}
+
+export function excludedColumnsOf({ source }: { source: { kind: string } }): ExcludedColumn[] {
+  return (source as Partial<TableSource>).excluded ?? [];
+}
+
+/** Those of the fields whose columns have been excluded since. */
+export function excludedAmong<Named extends { name: string }>(
+  fields: Named[],
+  definition: { source: { kind: string } },
+): Named[] {
+  return fields.filter(({ name }) => excludedColumnsOf(definition).some(({ field }) => field === name));
 }
 
 export interface FunctionSource {
@@ -77,7 +107,10 @@ export interface ReplicationSettings {
   connection: string;
   /** Patterns of `schema.table`. One without a dot fits a table in any schema. */
   tables: string[];
+  /** The same, or patterns of `schema.table.column`. */
   exclude: string[];
+  /** One that the user has made. Otherwise the service makes its own. */
+  publication?: string | undefined;
   /** What the names of its DataSources start with. */
   prefix: string;
   method: (typeof replicationMethods)[number];

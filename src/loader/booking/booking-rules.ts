@@ -11,10 +11,10 @@ export interface Booking {
 }
 
 /**
- * How rows are booked: found by their key and overwritten or summed, or else counted.
+ * How rows are booked: found by their key and overwritten, summed or kept as versions, or else counted.
  * Counted rows have no key in the target. Each one that arrives is added, and a delete removes one equal row.
  */
-export type BookingMethod = "overwrite" | "sum" | "count";
+export type BookingMethod = "overwrite" | "sum" | "history" | "count";
 
 const inverseModes: Record<string, string> = { C: "D", D: "C" };
 

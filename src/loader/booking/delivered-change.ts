@@ -10,6 +10,14 @@ export interface DeliveredChange {
   counter: number;
   row: Values;
   before?: Values | undefined;
+  /** Only for a history. */
+  stamp?: Stamp | undefined;
+}
+
+/** Where in its queue a change stands. */
+export interface Stamp {
+  position: number;
+  tsn: string;
 }
 
 /**

@@ -3,7 +3,7 @@ import { OdpError } from "../../core/model/errors.ts";
 import { ValueError } from "../../core/types/codec.ts";
 import type { Field } from "../../core/types/field.ts";
 import { toJsonValue, valueReader } from "../../core/types/registry.ts";
-import type { DeliveredChange, Values } from "./delivered-change.ts";
+import type { DeliveredChange, Stamp, Values } from "./delivered-change.ts";
 
 /**
  * A change as the error stack keeps and shows it. Its values are stored by field name, so it survives a change of the
@@ -13,20 +13,21 @@ export interface StackedChange {
   at: number;
   row: DeliveredRow;
   before?: DeliveredRow | undefined;
+  stamp?: Stamp | undefined;
 }
 
-export function toStacked(fields: Field[], { at, mode, counter, row, before }: DeliveredChange): StackedChange {
+export function toStacked(fields: Field[], { at, mode, counter, row, before, stamp }: DeliveredChange): StackedChange {
   const named = (values: Values, ODQ_ENTITYCNTR: number): DeliveredRow =>
     ({
       ...Object.fromEntries(fields.map((field, index) => [field.name, jsonValue(field, values[index]!)])),
       ODQ_CHANGEMODE: mode,
       ODQ_ENTITYCNTR,
     }) as DeliveredRow;
-  return { at, row: named(row, counter), before: before && named(before, -1) };
+  return { at, row: named(row, counter), before: before && named(before, -1), stamp };
 }
 
 /** A field that is newer than the change gets its initial value. */
-export function fromStacked(fields: Field[], { at, row, before }: StackedChange): DeliveredChange {
+export function fromStacked(fields: Field[], { at, row, before, stamp }: StackedChange): DeliveredChange {
   const valuesOf = (named: DeliveredRow): Values =>
     fields.map((field) => (field.name in named ? textOf(named[field.name]) : deliveredText(field, null)));
   return {
@@ -35,6 +36,7 @@ export function fromStacked(fields: Field[], { at, row, before }: StackedChange)
     counter: row.ODQ_ENTITYCNTR,
     row: valuesOf(row),
     before: before && valuesOf(before),
+    stamp,
   };
 }
 

@@ -19,7 +19,7 @@ export async function lastNumberIn(folder: string): Promise<number> {
 /** The files of one DataSource: `0000000002-delta.csv`, or in a folder of several `0000000002/zorders.csv`. */
 export class FileSeries implements Destination {
   readonly name: string;
-  readonly binding: Binding | undefined;
+  binding: Binding | undefined;
   readonly last: LoadedFile | undefined;
   readonly upserts = false;
   /** Set only in a folder of several DataSources. */
@@ -110,14 +110,14 @@ export class FileSeries implements Destination {
     return join(ownFolder(this.#folder), `stage-${this.#stem ?? "rows"}`);
   }
 
-  /** The paths of its files within the folder, the oldest first. */
-  async files(): Promise<string[]> {
-    const names = (await readdir(this.#folder)).sort();
+  /** The paths of its files within the folder, or within another that is laid out like it. The oldest come first. */
+  async files(folder = this.#folder): Promise<string[]> {
+    const names = (await readdir(folder)).sort();
     if (!this.#stem) return names.filter((name) => loadedFile.test(name));
     const files: string[] = [];
     const own = fileFormats.map((format) => `${this.#stem}.${format}`);
     for (const subfolder of names.filter((name) => loadedSubfolder.test(name))) {
-      for (const name of await readdir(join(this.#folder, subfolder)))
+      for (const name of await readdir(join(folder, subfolder)))
         if (own.includes(name)) files.push(`${subfolder}/${name}`);
     }
     return files;

@@ -35,6 +35,11 @@ export function ownFolder(folder: string): string {
   return join(folder, "_odp");
 }
 
+/** Where files go that a new init has replaced. */
+export function replacedFolder(folder: string): string {
+  return join(ownFolder(folder), "replaced");
+}
+
 /** Where a file or subfolder is written until it is committed. A loader that died leaves at most one. */
 export function draftPath(folder: string, sequence: number): string {
   return join(ownFolder(folder), `draft-${sequence}`);
@@ -66,7 +71,7 @@ export async function commitState(folder: string, state: FolderState): Promise<v
 async function carryOut(folder: string, { ledger, sequence, removed, putAside = [] }: FolderState): Promise<void> {
   for (const file of removed) await rm(join(folder, file), { force: true });
   for (const file of putAside.filter((file) => existsSync(join(folder, file)))) {
-    const place = join(ownFolder(folder), "replaced", file);
+    const place = join(replacedFolder(folder), file);
     await mkdir(dirname(place), { recursive: true });
     await rename(join(folder, file), place);
   }

@@ -1,14 +1,23 @@
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
+import type { DataSource } from "../../client/client.ts";
+import { excludedAmong, rowIdName } from "../../core/model/source-settings.ts";
 import type { Field } from "../../core/types/field.ts";
 import { flush } from "../../store/disk/flush.ts";
 import { TransferFailures } from "../error-policy.ts";
-import type { Load, LockedTarget } from "../target.ts";
-import { type Booked, loadedInto, type Reshaping } from "../target.ts";
+import { type Booked, type Load, type LockedTarget, loadedInto, type Reshaping } from "../target.ts";
 import type { Transfer } from "../transfer.ts";
 import { FileSeries, lastNumberIn } from "./file-series.ts";
-import { commitState, draftPath, type FolderState, type LoadedFile, ownFolder } from "./folder-state.ts";
+import {
+  commitState,
+  draftPath,
+  type FolderState,
+  type LoadedFile,
+  ownFolder,
+  replacedFolder,
+} from "./folder-state.ts";
+import { copyWithout } from "./remove-fields.ts";
 import { removeStage, writeRows } from "./write-rows.ts";
 
 /** How many requests the ledger keeps. The state file is rewritten with each round, so it must not grow for ever. */
@@ -18,7 +27,7 @@ const rememberedRequests = 1000;
 export class LockedFolder implements LockedTarget<FileSeries> {
   readonly #name: string;
   readonly #path: string;
-  readonly #state: FolderState;
+  #state: FolderState;
   readonly #series = new Map<string, FileSeries>();
 
   constructor(name: string, path: string, state: FolderState) {
@@ -40,6 +49,11 @@ export class LockedFolder implements LockedTarget<FileSeries> {
 
   async load(loads: Load<FileSeries>[], reshapings: Reshaping<FileSeries>[]): Promise<Booked> {
     const failures = new TransferFailures();
+    for (const { destination, source } of [
+      ...loads.map(({ destination, rows }) => ({ destination, source: rows.source })),
+      ...reshapings,
+    ])
+      await failures.collect(source.name, () => this.#removeExcluded(destination, source));
     const continued = loads.flatMap(({ destination, transfer, rows, replace }) =>
       replace ? [] : { destination, transfer, fields: rows.fields },
     );
@@ -91,12 +105,33 @@ export class LockedFolder implements LockedTarget<FileSeries> {
     if (newest && existsSync(newest) && !(await hasOtherTypes(newest, fields))) return;
     // The newest file comes last, so a run that was broken off goes on with this.
     for (const file of (await series.files()).filter((name) => name.endsWith(".parquet"))) {
-      const [path, draft] = [join(this.#path, file), join(ownFolder(this.#path), "rewritten")];
-      if (!(await hasOtherTypes(path, fields))) continue;
-      await rewriteParquet(path, draft, fields);
-      await flush(draft);
-      await rename(draft, path);
+      const path = join(this.#path, file);
+      if (await hasOtherTypes(path, fields)) await this.#rewrite(path, (draft) => rewriteParquet(path, draft, fields));
     }
+  }
+
+  /** Takes the values of excluded columns out of all files. The binding forgets them last, so a run that was broken off does it again. */
+  async #removeExcluded(series: FileSeries, source: DataSource): Promise<void> {
+    const { binding } = series;
+    const excluded = excludedAmong(binding?.fields ?? [], source);
+    if (!binding || excluded.length === 0) return;
+    // A row's id is a digest of its values.
+    const names = [...excluded.map(({ name }) => name), ...(binding.rowIds ? [rowIdName] : [])];
+    await removeStage(series.stagePath);
+    for (const folder of [this.#path, replacedFolder(this.#path)].filter(existsSync)) {
+      for (const path of (await series.files(folder)).map((file) => join(folder, file)))
+        await this.#rewrite(path, (draft) => copyWithout(path, draft, names));
+    }
+    series.binding = { ...binding, fields: binding.fields.filter((field) => !excluded.includes(field)) };
+    this.#state = series.boundIn(this.#state, series.binding);
+    await commitState(this.#path, this.#state);
+  }
+
+  async #rewrite(path: string, write: (draft: string) => Promise<void>): Promise<void> {
+    const draft = join(ownFolder(this.#path), "rewritten");
+    await write(draft);
+    await flush(draft);
+    await rename(draft, path);
   }
 }
 

@@ -20,14 +20,16 @@ export async function hasOtherTypes(path: string, fields: Field[]): Promise<bool
   return schema.slice(1).some((was) => conversionOf(was, fields).element !== was);
 }
 
-export function rewriteParquet(from: string, to: string, fields: Field[]): Promise<void> {
-  return writeFile(to, rewritten(from, fields));
+/** `without` names columns that are left out. */
+export function rewriteParquet(from: string, to: string, fields: Field[], without: string[] = []): Promise<void> {
+  return writeFile(to, rewritten(from, fields, without));
 }
 
-async function* rewritten(path: string, fields: Field[]): AsyncGenerator<Buffer> {
+async function* rewritten(path: string, fields: Field[], without: string[]): AsyncGenerator<Buffer> {
   const file = await asyncBufferFromFile(path);
   const found = await parquetMetadataAsync(file);
-  const conversions = found.schema.slice(1).map((was) => conversionOf(was, fields));
+  const kept = found.schema.slice(1).filter(({ name }) => !without.includes(name));
+  const conversions = kept.map((was) => conversionOf(was, fields));
   // With its annotations, the reader would round decimals and time stamps.
   const metadata = { ...found, schema: found.schema.map(({ converted_type, logical_type, ...bare }) => bare) };
   const output = new ParquetFile(conversions.map(({ element }) => element));
@@ -37,6 +39,7 @@ async function* rewritten(path: string, fields: Field[]): AsyncGenerator<Buffer>
     await parquetRead({
       file,
       metadata,
+      columns: kept.map(({ name }) => name),
       utf8: false,
       rowStart,
       rowEnd: rowStart + Number(num_rows),

@@ -11,10 +11,13 @@ import { isSameTable, type TableName } from "./target-table.ts";
 /** Books each table by itself, except for those that foreign keys link. */
 export async function bookTables(work: TableWork, loads: TableLoad[], links: Links): Promise<void> {
   const { connection } = work.session;
-  const linked = linkedAmong(loads, links);
+  const linked = linkedAmong(
+    loads.filter(({ keepsHistory }) => !keepsHistory),
+    links,
+  );
   await work.each(loads, async (one) => {
     await one.prepare();
-    if (!linked.includes(one)) await one.book(connection);
+    if (!linked.includes(one)) await one.book(connection).then(() => one.beginHistory());
   });
   const reason = linked.length > 0 ? await bookTogether(work, linked, links) : undefined;
   if (reason === undefined) return;

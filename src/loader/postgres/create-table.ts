@@ -2,6 +2,7 @@ import { type Kysely, type RawBuilder, sql } from "kysely";
 import type { Field } from "../../core/types/field.ts";
 import { isNullable, postgresType } from "../../core/types/registry.ts";
 import { deliveredText } from "../booking/stacked-change.ts";
+import { commentOn } from "./dependents.ts";
 import { columnName } from "./table-columns.ts";
 import { requireShortName, type TargetTable } from "./target-table.ts";
 
@@ -60,4 +61,23 @@ export async function ensureReplicaIdentity(table: TargetTable): Promise<void> {
       and exists (select from pg_publication) and pg_has_role(relowner, 'usage')
       and not exists (select from pg_index where indrelid = pg_class.oid and indisprimary))`;
   if (await table.holds(lacksOne)) await table.alter([sql`replica identity full`]);
+}
+
+/** The constraint that holds a table's key. */
+export interface KeyConstraint {
+  oid: number;
+  name: string;
+  columns: string[];
+  /** The statement that restores its comment. */
+  comment: string | null;
+}
+
+export async function findKey(table: TargetTable, columns: string[]): Promise<KeyConstraint | undefined> {
+  const { rows } = await sql<KeyConstraint>`
+    select oid, conname as name, ${commentOn(sql`pg_constraint.tableoid`, sql`pg_constraint.oid`)} as comment
+    from pg_constraint, lateral (select array(select attname::text from pg_attribute where attrelid = conrelid and attnum = any(conkey)) as names) as key
+    where conrelid = ${table.oid} and contype in ('p', 'u') and names @> ${columns} and names <@ ${columns} order by contype`.execute(
+    table.db,
+  );
+  return rows[0];
 }

@@ -45,7 +45,7 @@ export async function runErrorStacks(tables: StackedTable[], links?: Links): Pro
     if ((await errors.count()) === 0) continue;
     const statements = await table.boundStatements();
     const changes = await errors.run(statements, links?.letsActionsRun === false);
-    if (changes.length > 0 && statements.rules.method !== "sum")
+    if (changes.length > 0 && ["overwrite", "count"].includes(statements.rules.method))
       left.unshift({ errors, statements, changes: [changes] });
   }
   if (left.length === 0 || (await attempt(left[0]!.statements.table.db, () => bookNetEffect(left, links)))) return;
@@ -115,10 +115,27 @@ export class ErrorStack {
       entry.row[field.name] = correctedValue(field, value);
       if (field.key && entry.before) entry.before[field.name] = entry.row[field.name]!;
     }
-    const { at, row, before } = entry;
+    const { at, row, before, stamp } = entry;
     const key = new BookingRules(fields, "overwrite").keyOf(fromStacked(fields, entry)) ?? null;
-    await this.#update([id], sql`key = ${key}, change = ${JSON.stringify({ at, row, before })}`);
+    await this.#update([id], sql`key = ${key}, change = ${JSON.stringify({ at, row, before, stamp })}`);
     return entry;
+  }
+
+  /** Takes the values of some fields out of all entries. A reason may quote one, so it goes too. */
+  async forget(fields: string[]): Promise<void> {
+    const after = (last: number): Promise<StackEntry[]> =>
+      this.#select(sql`target = ${this.#target} and id > ${last} order by id limit ${pageSize}`);
+    for (let page = await after(0); page.length > 0; page = await after(page.at(-1)!.id)) {
+      const changes = page.map(({ at, row, before, stamp }) => {
+        for (const image of [row, before]) for (const name of fields) delete image?.[name];
+        return JSON.stringify({ at, row, before, stamp });
+      });
+      await sql`
+        update ${this.#errors} set change = kept, reason = case when reason is not null then 'it was rejected before a column was excluded' end
+        from unnest(${page.map(({ id }) => id)}::bigint[], ${changes}::json[]) as given (entry, kept) where id = entry`.execute(
+        this.#db,
+      );
+    }
   }
 
   async discard(ids: number[]): Promise<void> {

@@ -7,7 +7,7 @@ import type { TableColumn } from "./table-columns.ts";
  * Its column `flagged` tells which bookings have the action `flag`, and `place` numbers them.
  */
 export function incomingRows(
-  columns: TableColumn[],
+  columns: Pick<TableColumn, "index">[],
   bookings: Booking[],
   flag: Booking["action"],
 ): RawBuilder<unknown> {
@@ -17,7 +17,7 @@ export function incomingRows(
     with ordinality as incoming (flagged, ${sql.join(columns.map(incomingName))}, place)`;
 }
 
-export function incomingName({ index }: TableColumn): RawBuilder<unknown> {
+export function incomingName({ index }: Pick<TableColumn, "index">): RawBuilder<unknown> {
   return sql.id(`v${index}`);
 }
 

@@ -74,14 +74,18 @@ export class Ledger {
     this.#table = table;
     this.#targets = ledgerTable(table.schema, "targets");
     this.#requests = ledgerTable(table.schema, "requests");
+  } /** Like `look`, but if the table was dropped or emptied by hand, its requests are forgotten. */
+  async state(sparesLocks = false): Promise<TableState> {
+    const { isVoid, ...state } = await this.look(sparesLocks);
+    if (isVoid) await this.forgetRequests();
+    return state;
   }
 
   /**
-   * Reads the table's binding and position. If the table was dropped or emptied by hand, its requests are forgotten. A
-   * new oid shows that the table was made again, unless the ledger's oid is new too: then both were restored together.
-   * With `sparesLocks`, the look at the table's rows leaves no lock behind.
+   * Reads the table's binding and position. A new oid shows that the table was made again, unless the ledger's oid is new
+   * too: then both were restored together. With `sparesLocks`, the look at the table's rows leaves no lock behind.
    */
-  async state(sparesLocks = false): Promise<TableState> {
+  async look(sparesLocks: boolean): Promise<TableState & { isVoid?: true }> {
     const table = this.#table;
     const { rows } = await sql<{
       binding: Binding;
@@ -102,8 +106,7 @@ export class Ledger {
     if (same && (!hadRows || (await (sparesLocks ? inSavepoint(this.#db, look, false) : look()))))
       return { binding, last: last ?? undefined, hasErrors };
     if (same) await table.requireAllRows();
-    await this.forgetRequests();
-    return { binding: same ? binding : { ...binding, fields: [] } };
+    return { binding: same ? binding : { ...binding, fields: [] }, isVoid: true };
   }
 
   /** Newest first. */

@@ -48,10 +48,9 @@ export class LockedDatabase implements LockedTarget<TableDestination> {
     if (known) return known;
     const { schema, name, shownAs } = this.#around.names.of(transfer);
     const table = new TargetTable(this.#session.db, schema, name);
-    for (const [other, destination] of this.#destinations) {
-      if (isSameTable(destination.table, table))
-        throw conflict(`${shownAs} is the table of ${other}, and takes no second DataSource.`);
-    }
+    // Mirrored tables know their rivals, and so can tell which of them came first.
+    const other = !transfer.mirrors && [...this.#destinations].find(([, known]) => isSameTable(known.table, table));
+    if (other) throw conflict(`${shownAs} is the table of ${other[0]}, and takes no second DataSource.`);
     const state = await new Ledger(table).state(this.#around.transfers.length > manyTables);
     const destination = new TableDestination(shownAs, table, state);
     this.#destinations.set(transfer.datasource, destination);

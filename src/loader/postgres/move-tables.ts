@@ -55,15 +55,22 @@ export async function moveTables(db: Kysely<unknown>, transfers: [Transfer, Tabl
 
 /** The first of the places is where the table belongs now. */
 async function findMove(datasource: string, places: TargetTable[]): Promise<Move[]> {
-  const to = places[0]!;
-  for (const from of places) {
-    if (!(await new TargetTable(from.db, from.schema, "odp_load_targets").exists())) continue;
-    const { rows } = await sql<{ movesTable: boolean }>`
-      select ${from.oid} is not null and table_oid is distinct from ${to.oid} as "movesTable" from ${ledgerTable(from.schema, "targets")}
-      where target = ${from.name} and binding ->> 'datasource' = ${datasource}`.execute(from.db);
-    if (rows[0]) return isSameTable(from, to) ? [] : [{ datasource, from, to, ...rows[0] }];
+  const [from, to] = [await findCopy(datasource, places), places[0]!];
+  if (!from || isSameTable(from, to)) return [];
+  const movesTable = await from.holds(sql`${from.oid} is not null and (
+    select table_oid from ${ledgerTable(from.schema, "targets")} where target = ${from.name}) is distinct from ${to.oid}`);
+  return [{ datasource, from, to, movesTable }];
+}
+
+/** The first of the places where a ledger knows the DataSource. */
+export async function findCopy(datasource: string, places: TargetTable[]): Promise<TargetTable | undefined> {
+  for (const place of places) {
+    const isBound = sql`exists (
+      select from ${ledgerTable(place.schema, "targets")} where target = ${place.name} and binding ->> 'datasource' = ${datasource})`;
+    if ((await new TargetTable(place.db, place.schema, "odp_load_targets").exists()) && (await place.holds(isBound)))
+      return place;
   }
-  return [];
+  return undefined;
 }
 
 async function moveOne(from: TargetTable, to: TargetTable, movesTable: boolean): Promise<void> {

@@ -72,6 +72,18 @@ export class PostgresTarget implements Target<TableDestination> {
     });
   }
 
+  /** Lets work read the target as it is at one moment, while loaders go on. */
+  inSnapshot<Result>(
+    work: (db: Kysely<unknown>, connection: pg.ClientBase) => Promise<Result>,
+    signal?: AbortSignal,
+  ): Promise<Result> {
+    const read = async (db: Kysely<unknown>): Promise<Result> => {
+      await sql.raw(transactionSettings).execute(db);
+      return work(db, this.#connection!);
+    };
+    return this.#interruptibly(signal, () => this.#db.transaction().setIsolationLevel("repeatable read").execute(read));
+  }
+
   close(): Promise<void> {
     return this.#db.destroy();
   }

@@ -1,6 +1,7 @@
 import type { Kysely } from "kysely";
 import type { DeliveredChange } from "../booking/delivered-change.ts";
 import { blameFor, clashOf, sqlStateOf } from "../error-policy.ts";
+import { bookVersions } from "./history.ts";
 import { bookNetEffect } from "./net-effect.ts";
 import { inSavepoint } from "./session.ts";
 import type { Statements } from "./statements.ts";
@@ -65,6 +66,7 @@ export async function* bookOrReject<Item extends DeliveredChange>(
 
 export function bookChanges(statements: Statements, changes: DeliveredChange[]): Promise<void> {
   const { rules, identities } = statements;
+  if (rules.method === "history") return bookVersions(statements, changes);
   const needsNetEffect =
     rules.method === "count"
       ? changes.some(({ mode }) => mode === "D")

@@ -1,18 +1,15 @@
 import { type RawBuilder, sql } from "kysely";
 import type { Field } from "../../core/types/field.ts";
-import { BookingRules } from "../booking/booking-rules.ts";
 import { type Progress, unread } from "../request-rows.ts";
 import type { Load } from "../target.ts";
-import { copyBatch } from "./copy-snapshot.ts";
 import { createTable } from "./create-table.ts";
-import { incomingName } from "./incoming-rows.ts";
 import { Ledger } from "./ledger.ts";
 import { attempt } from "./rejections.ts";
 import type { Session } from "./session.ts";
-import { Statements } from "./statements.ts";
-import { bindColumns, columnName, storedFields, type TableColumn } from "./table-columns.ts";
+import { storedFields, type TableColumn } from "./table-columns.ts";
 import type { TableDestination } from "./table-destination.ts";
 import { TargetTable } from "./target-table.ts";
+import { copierInto, textRows } from "./text-rows.ts";
 
 /** Kept as the stage's comment, so it is committed with the rows and goes when they do. */
 interface StageRecord extends Progress {
@@ -73,10 +70,9 @@ export class Stage {
       sql`comment on table ${stage.id} is ${sql.lit(JSON.stringify({ ...record, identity: this.#identity }))}`.execute(
         session.db,
       );
-    const bound = await bindColumns(stage, rows.fields, { ...binding, fields: rows.fields });
-    const statements = new Statements(stage, bound, new BookingRules(rows.fields, "count"));
+    const copy = await copierInto(stage, session.connection, rows, binding);
     for await (const batch of rows.batches("csv", done)) {
-      const rejection = await attempt(session.db, () => copyBatch(session.connection, statements, rows, batch));
+      const rejection = await attempt(session.db, () => copy(batch));
       if (rejection) return void (await note({ ...done, isGivenUp: true }));
       if (!batch.done) continue;
       done = batch.done;
@@ -94,8 +90,7 @@ export class Stage {
 
   /** Its rows, as `incomingRows` would give them. */
   rows(columns: TableColumn[]): RawBuilder<unknown> {
-    const values = columns.map((column) => sql`${sql.id(columnName(column.field))} as ${incomingName(column)}`);
-    return sql`(select false as flagged, ${sql.join(values)}, 0 as place from ${this.#load.destination.table.stage.id}) as incoming`;
+    return textRows(this.#load.destination.table.stage, columns);
   }
 
   async #create(table: TargetTable): Promise<void> {

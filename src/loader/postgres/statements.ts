@@ -16,6 +16,8 @@ export class Statements {
   readonly columns: TableColumn[];
   readonly written: TableColumn[];
   readonly keys: TableColumn[];
+  /** The key and all that is written. */
+  readonly compared: TableColumn[];
   /** Those outside the key that are GENERATED ALWAYS AS IDENTITY, and so cannot be updated. */
   readonly identities: TableColumn[];
   /** Those that the user has added and that hold values of their own. */
@@ -30,6 +32,7 @@ export class Statements {
     this.columns = bound;
     this.written = bound.filter(({ generated }) => !generated);
     this.keys = bound.filter(({ field }) => field.key);
+    this.compared = bound.filter(({ field, generated }) => field.key || !generated);
     this.identities = bound.filter(({ identity, field }) => identity && !field.key);
     this.ownColumns = columns.filter(
       ({ name, generated }) => !generated && !bound.some((column) => column.name === name),
@@ -42,10 +45,9 @@ export class Statements {
   async bookByKey(changes: DeliveredChange[]): Promise<void> {
     const bookings = this.rules.fold(changes);
     // Deletes go first, since a new row may take over a unique value from a deleted one.
-    for (const group of this.#byNullKeys(bookings.filter(({ action }) => action === "delete")))
+    for (const group of this.byNullKeys(bookings.filter(({ action }) => action === "delete")))
       await this.#delete(group);
-    for (const group of this.#byNullKeys(bookings.filter(({ action }) => action !== "delete")))
-      await this.#merge(group);
+    for (const group of this.byNullKeys(bookings.filter(({ action }) => action !== "delete"))) await this.#merge(group);
   }
 
   async append(changes: DeliveredChange[]): Promise<void> {
@@ -67,7 +69,7 @@ export class Statements {
    * Groups the bookings by which of their key fields are null, as initial dates are. Each group gets a statement with
    * IS NULL, since IS NOT DISTINCT FROM can use no index.
    */
-  #byNullKeys(bookings: Booking[]): Iterable<Booking[]> {
+  byNullKeys(bookings: Booking[]): Iterable<Booking[]> {
     const nullable = this.keys.filter(({ field }) => isNullable(field));
     if (nullable.length === 0) return bookings.length > 0 ? [bookings] : [];
     const groups = new Map<string, Booking[]>();
@@ -81,7 +83,7 @@ export class Statements {
   async #delete(bookings: Booking[]): Promise<void> {
     await sql`
       delete from ${this.table.id} as stored using ${incomingRows(this.keys, bookings, "delete")}
-      where ${this.#matches(bookings[0]!)}`.execute(this.table.db);
+      where ${this.matches(bookings[0]!)}`.execute(this.table.db);
   }
 
   /** Uses MERGE, since ON CONFLICT would check a difference against the table's constraints as if it were the total. */
@@ -93,7 +95,7 @@ export class Statements {
         (column) =>
           sql`${column.id} = ${this.rules.summed.includes(column.index) ? total(column) : this.value(column)}`,
       );
-    const [incoming, matches] = [incomingRows(this.columns, bookings, "add"), this.#matches(bookings[0]!)];
+    const [incoming, matches] = [incomingRows(this.columns, bookings, "add"), this.matches(bookings[0]!)];
     if (!this.hasRules) {
       const [columns, values] = this.#inserted([]);
       await sql`
@@ -118,7 +120,7 @@ export class Statements {
     ).execute(db);
   }
 
-  #matches({ row }: Booking): Fragment {
+  matches({ row }: Booking): Fragment {
     const tests = this.keys.map((key) =>
       row[key.index] === null ? sql`stored.${key.id} is null` : sql`stored.${key.id} = ${this.value(key)}`,
     );

@@ -5,6 +5,7 @@ import type { LoadedRequest, RequestRows } from "../request-rows.ts";
 import type { Binding, Destination } from "../target.ts";
 import { ensureReplicaIdentity } from "./create-table.ts";
 import { type ErrorRun, ErrorStack, runErrorStacks } from "./error-stack.ts";
+import { takeBackVersions } from "./history.ts";
 import { Ledger, type TableState } from "./ledger.ts";
 import { bookNetEffect } from "./net-effect.ts";
 import { Statements } from "./statements.ts";
@@ -50,16 +51,18 @@ export class TableDestination implements Destination {
   }
 
   /**
-   * Undoes summed and counted rows. Overwritten rows stay as they are, and are right again once their changes are
+   * Undoes summed and counted rows, and versions. Overwritten rows stay as they are, and are right again once their changes are
    * reloaded.
    */
   async takeBack(deltas: RequestRows[]): Promise<void> {
     const binding = this.binding!;
     await ensureReplicaIdentity(this.table);
+    const oldest = deltas.findLast((rows) => rows.ledgerEntry().rows > 0);
+    if (binding.update === "history" && oldest) await takeBackVersions(this.table, await oldest.firstStamp());
     for (const rows of deltas) {
       const statements = await this.statements(rows.fields, binding);
       const { rules } = statements;
-      if (rules.method === "overwrite") continue;
+      if (rules.method === "overwrite" || rules.method === "history") continue;
       const asBooked = await this.errors.asBooked(rows.request.id, rows.fields);
       const inverses = async function* () {
         for await (const changes of rows.changesBackwards())

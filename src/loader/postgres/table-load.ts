@@ -2,17 +2,19 @@ import { type RawBuilder, sql } from "kysely";
 import type pg from "pg";
 import { sameJson } from "../../core/model/definition.ts";
 import { OdpError } from "../../core/model/errors.ts";
+import { hasRowIds } from "../../core/model/source-settings.ts";
 import type { Field } from "../../core/types/field.ts";
 import type { DeliveredChange } from "../booking/delivered-change.ts";
 import { ReplacedRows } from "../booking/replaced-rows.ts";
 import type { LoadedRequest } from "../request-rows.ts";
-import type { Load, Reshaping } from "../target.ts";
+import type { Binding, Load, Reshaping } from "../target.ts";
 import { defaultMaxErrors, stacksErrors, type Transfer } from "../transfer.ts";
 import { copyBatch } from "./copy-snapshot.ts";
 import { coveredRows } from "./covered-rows.ts";
 import { addKey, createTable, ensureReplicaIdentity } from "./create-table.ts";
 import { runErrorStacks } from "./error-stack.ts";
 import type { ForeignKey } from "./foreign-keys.ts";
+import { beginHistory, bookDifferences, forgetClosedRowIds, hasHistory, refuseOwnColumns } from "./history.ts";
 import { bookNetEffect, type TableChanges } from "./net-effect.ts";
 import { attempt, bookChanges, bookOrReject, type Stopped } from "./rejections.ts";
 import { TableReshape } from "./reshape-table.ts";
@@ -22,6 +24,7 @@ import { storedFields } from "./table-columns.ts";
 import type { TableDestination } from "./table-destination.ts";
 import { explainedAs } from "./target-errors.ts";
 import type { TargetTable } from "./target-table.ts";
+import { withTextRows } from "./text-rows.ts";
 
 /** A table that a round adapts to its fields: `begin`, and then `alter` if it has a `reshape`. */
 export class TableChange {
@@ -48,9 +51,9 @@ export class TableChange {
     return false;
   }
 
-  async begin(): Promise<void> {
+  async begin(binding: Pick<Binding, "update" | "rowIds"> = this.destination.binding!): Promise<void> {
     await ensureReplicaIdentity(this.table);
-    this.reshape = TableReshape.of(this.given, this.replacesAll);
+    this.reshape = TableReshape.of(this.given, binding, this.replacesAll);
     await this.reshape?.begin();
   }
 
@@ -59,6 +62,7 @@ export class TableChange {
     const { destination, table, reshape } = this;
     if (reshape!.needsEmptying) await sql`delete from ${table.id}`.execute(table.db);
     await reshape!.finish(suspended);
+    if (reshape!.excluded.length > 0) await destination.errors.forget(reshape!.excluded);
     if (!destination.binding) return;
     destination.binding = { ...destination.binding, fields: reshape!.fields };
     await destination.records.bind(destination.binding);
@@ -72,6 +76,8 @@ export class TableLoad extends TableChange {
   readonly stage: Stage | undefined;
   #statements!: Statements;
   #lacksKey = false;
+  /** The table is to keep a history, and has yet to get the columns for that. Until then it is loaded like any other. */
+  #lacksHistory = false;
   /** A condition on the rows that this load replaces, while they are not yet deleted. */
   #replaced: RawBuilder<unknown> | undefined;
   readonly #selected: ReplacedRows | undefined;
@@ -81,6 +87,7 @@ export class TableLoad extends TableChange {
     const selected = replace ? ReplacedRows.of(rows.source, rows.request) : undefined;
     super({ destination, transfer, source: rows.source, fields: rows.fields }, replace && !selected);
     [this.load, this.stage, this.#selected] = [load, stage, selected];
+    rows.isStamped = this.keepsHistory;
   }
 
   override get isUsualDelta(): boolean {
@@ -92,11 +99,17 @@ export class TableLoad extends TableChange {
     );
   }
 
+  get keepsHistory(): boolean {
+    return this.load.binding.update === "history";
+  }
+
   override async begin(): Promise<void> {
     const { destination, table } = this;
+    if (this.keepsHistory) refuseOwnColumns(this.load.rows.fields);
+    this.#lacksHistory = this.keepsHistory && (this.replacesAll || !destination.last) && !(await hasHistory(table));
     if (this.replacesAll) await destination.records.forgetRequests();
     this.#lacksKey = !destination.last && !(await table.exists());
-    if (!this.#lacksKey) await super.begin();
+    if (!this.#lacksKey) await super.begin(this.load.binding);
     else if (this.#completeStage?.becomesTable) await this.#completeStage.becomeTable();
     else await createTable(table, this.#storedFields);
   }
@@ -104,12 +117,25 @@ export class TableLoad extends TableChange {
   async prepare(): Promise<void> {
     const { destination, rows, binding } = this.load;
     const selected = this.#selected;
-    destination.binding = { ...binding, fields: (!this.replacesAll && this.reshape?.fields) || rows.fields };
+    const update = this.#lacksHistory ? "overwrite" : binding.update;
+    destination.binding = { ...binding, update, fields: (!this.replacesAll && this.reshape?.fields) || rows.fields };
     this.#statements = await destination.statements(rows.fields, destination.binding);
+    if (rows.request.mode === "delta") await this.beginHistory();
     if (this.replacesAll && !this.#lacksKey && (await this.table.hasRows())) this.#replaced = sql`true`;
     if (!selected) return;
     this.#replaced = await coveredRows(this.#statements, selected);
     await destination.errors.discardWhere(({ row }) => selected.covers((field) => row[field]));
+  }
+
+  /** Does nothing unless the table has yet to become a history. The rows that it has then are the first versions. */
+  async beginHistory(): Promise<void> {
+    if (!this.#lacksHistory) return;
+    const { destination, rows, transfer } = this.load;
+    const { mode, from, to, lowerTsn } = rows.request;
+    await beginHistory(this.#statements, { position: mode === "delta" ? from : to, tsn: lowerTsn }, transfer.keyOrder);
+    [this.#lacksHistory, this.#lacksKey] = [false, false];
+    destination.binding = { ...destination.binding!, update: "history" };
+    this.#statements = await destination.statements(rows.fields, destination.binding);
   }
 
   get replacesRows(): boolean {
@@ -125,19 +151,24 @@ export class TableLoad extends TableChange {
     const { destination, rows, transfer } = this.load;
     const { table, errors } = destination;
     const { mode, packages } = rows.request;
+    const { method } = this.#statements.rules;
+    if (method === "history" && mode === "init")
+      return this.#bookDifferences(connection).catch(explainedAs(`${destination.name} rejects a row`));
     const blocked = await errors.blockedKeys();
     await this.#deleteReplaced();
-    if (this.#completeStage?.becomesTable) return this.#addKey();
+    const finishCopy = async (): Promise<void> => (this.#lacksHistory ? undefined : this.#addKey());
+    if (this.#completeStage?.becomesTable) return finishCopy();
     const fillsEmptyTable = mode !== "delta" && blocked.size === 0 && !(await table.hasRows());
-    if (fillsEmptyTable && !(await attempt(table.db, () => this.#copy(connection).then(() => this.#addKey())))) return;
+    if (fillsEmptyTable && !(await attempt(table.db, () => this.#copy(connection).then(finishCopy)))) return;
     await this.#addKey();
 
     const inBatches = async (): Promise<void> => {
       for await (const changes of this.#unblocked(blocked)) await bookChanges(this.#statements, changes);
     };
-    const atOnce = async (): Promise<void> => bookNetEffect([await this.netChanges()]);
+    const atOnce =
+      method === "history" ? inBatches : async (): Promise<void> => bookNetEffect([await this.netChanges()]);
     // Each batch would search the whole of a table without a key.
-    const first = this.#statements.rules.method === "count" && packages > 1 ? atOnce : inBatches;
+    const first = method === "count" && packages > 1 ? atOnce : inBatches;
     const rejection = await attempt(table.db, first);
     if (!rejection) return;
     if (!stacksErrors(transfer)) return atOnce().catch(explainedAs(`${destination.name} rejects a row`));
@@ -175,6 +206,19 @@ export class TableLoad extends TableChange {
   /** A table that the loader makes gets its key after its rows, since an index is built much faster that way. */
   async #addKey(): Promise<void> {
     if (this.#lacksKey) await addKey(this.table, this.#storedFields, this.transfer.keyOrder);
+  }
+
+  async #bookDifferences(connection: pg.ClientBase): Promise<void> {
+    const [statements, { load, reshape }, stage] = [this.#statements, this, this.#completeStage];
+    const book = async (incoming: RawBuilder<unknown>): Promise<void> =>
+      bookDifferences(
+        statements,
+        incoming,
+        await load.rows.firstStamp(),
+        reshape?.isRekeyed ? this.transfer : undefined,
+      );
+    await (stage ? book(stage.rows(statements.columns)) : withTextRows(statements, connection, load, book));
+    if (reshape?.excluded.length && hasRowIds(load.rows.source)) await forgetClosedRowIds(this.table);
   }
 
   async #copy(connection: pg.ClientBase): Promise<void> {

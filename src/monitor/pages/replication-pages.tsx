@@ -4,7 +4,7 @@ import { withoutRoute } from "../../client/errors.ts";
 import { count, describeActivity, size } from "../../core/model/amounts.ts";
 import { fitsSearch } from "../../core/model/pattern.ts";
 import { Facts } from "../parts/facts.tsx";
-import { duration, moment } from "../parts/format.ts";
+import { describeDifferences, duration, moment } from "../parts/format.ts";
 import { List, SearchFilter } from "../parts/list.tsx";
 import { Faint, FlagsOrStatus, Status } from "../parts/marks.tsx";
 import { Empty, Loaded, Notice } from "../parts/notices.tsx";
@@ -13,6 +13,8 @@ import { type Column, Table } from "../parts/table.tsx";
 import { href, useAddress } from "../state/address.ts";
 import { may } from "../state/session.ts";
 import { useLive } from "../state/use-live.ts";
+import { ChangeScope, PauseOrResume } from "../views/replication-actions.tsx";
+import { Resync } from "../views/subscription-actions.tsx";
 
 export function ReplicationsPage(): VNode {
   return (
@@ -49,7 +51,17 @@ const tableColumns: Column<ReplicatedTable>[] = [
   {
     heading: "Table",
     wraps: true,
-    cell: (table) => <a href={href([may("admin") ? "queues" : "datasources", table.datasource])}>{tableName(table)}</a>,
+    cell: (table) => (
+      <>
+        <a href={href([may("admin") ? "queues" : "datasources", table.datasource])}>{tableName(table)}</a>
+        {table.excludedColumns.length > 0 && (
+          <small>
+            without {table.excludedColumns.join(", ")}
+            {table.purging && "; their stored values are being removed"}
+          </small>
+        )}
+      </>
+    ),
   },
   { heading: "DataSource", optional: true, cell: ({ datasource }) => datasource },
   { heading: "Method", optional: true, cell: methodOf },
@@ -83,6 +95,7 @@ export function ReplicationPage({ name }: { name: string }): VNode {
 function ReplicationView({ replication }: { replication: Replication }): VNode {
   const { name, error, flags, log, include, exclude } = replication;
   const { search } = useAddress().query;
+  const nameOf = (name: string): string => tableName(replication.tables.find(({ datasource }) => datasource === name)!);
   const isFailed = ({ status }: ReplicatedTable): number => Number(status === "failed");
   const tables = replication.tables
     .filter((table) =>
@@ -90,7 +103,24 @@ function ReplicationView({ replication }: { replication: Replication }): VNode {
     )
     .sort((left, right) => isFailed(right) - isFailed(left));
   return (
-    <Page title={name} trail={[["Replications", ["replications"]]]} marks={<ReplicationStatus {...replication} />}>
+    <Page
+      title={name}
+      trail={[["Replications", ["replications"]]]}
+      marks={<ReplicationStatus {...replication} />}
+      actions={
+        may("operator") && (
+          <>
+            <ChangeScope replication={replication} />
+            <PauseOrResume replication={replication} />
+          </>
+        )
+      }
+    >
+      {flags.includes("paused") && (
+        <Notice tone="warn" title="It is paused">
+          Nothing is read, and its subscribers wait. {log && `The slot ${log.slot} is still in the source.`}
+        </Notice>
+      )}
       {error && (
         <Notice tone="bad" title="Nothing can be read from the connection">
           {error}
@@ -108,6 +138,26 @@ function ReplicationView({ replication }: { replication: Replication }): VNode {
             <a href={href(["subscriptions", subscription])}>Its subscription</a>
           </Notice>
         ))}
+      {replication.subscribers
+        .flatMap(({ subscriber, differences }) => differences.map((found) => ({ subscriber, ...found })))
+        .slice(0, mostFailuresShown)
+        .map((found) => (
+          <Notice
+            key={found.subscription}
+            tone="bad"
+            title={`${found.subscriber}'s copy of ${nameOf(found.datasource)} differs from the source`}
+          >
+            <p>
+              Compared on {moment(found.at)}: {describeDifferences(found)}.
+            </p>
+            <Resync subscription={found.subscription} datasource={found.datasource} />
+          </Notice>
+        ))}
+      {replication.unmatched.length > 0 && (
+        <Notice tone="warn" title="Some patterns match nothing so far">
+          {replication.unmatched.join(", ")}
+        </Notice>
+      )}
       {flags.includes("table-dropped") && (
         <Notice tone="warn" title="The source no longer has a table that has subscriptions">
           Its DataSource stays in case the table comes back. Exclude the table to delete it.
@@ -120,7 +170,7 @@ function ReplicationView({ replication }: { replication: Replication }): VNode {
       )}
       {flags.includes("log-held-back") && (
         <Notice tone="warn" title="The source must keep much of its log">
-          Its disk fills until the replication catches up or is deleted.
+          Its disk fills until the replication catches up or is paused.
         </Notice>
       )}
       <Facts
@@ -138,8 +188,15 @@ function ReplicationView({ replication }: { replication: Replication }): VNode {
           Connection: replication.connection,
           Method: replication.method,
           Slot: log?.slot,
+          Publication: replication.publication,
           "Tables taken": include.join(", "),
           "Left out": exclude.length > 0 && exclude.join(", "),
+          ...Object.fromEntries(
+            replication.subscribers.map(({ subscriber, verifiedAt }) => [
+              `Verified by ${subscriber}`,
+              verifiedAt && moment(verifiedAt),
+            ]),
+          ),
         }}
       />
       <Section title="Tables" tools={<SearchFilter />}>

@@ -11,7 +11,7 @@ import { may } from "../state/session.ts";
 import { useLive } from "../state/use-live.ts";
 import { RequestList } from "../views/request-list.tsx";
 import { SourceFailureOf } from "../views/source-failure.tsx";
-import { ChangeRelevance, EndSubscription, Rewind } from "../views/subscription-actions.tsx";
+import { ChangeRelevance, EndSubscription, Resync, Rewind } from "../views/subscription-actions.tsx";
 import { explainFlag, PendingRows } from "../views/subscription-list.tsx";
 
 const advice = {
@@ -20,6 +20,7 @@ const advice = {
   stalled: "Get its consumer running again. If it is gone for good, end the subscription to free the rows.",
   unconfirmed: "Its consumer gets the same request when it comes back. Cancel the request to have a new one made.",
   expired: "End the subscription. Its consumer then subscribes again and starts with an init.",
+  differs: "A resync reloads them. Its consumer found this when it last compared its rows.",
 };
 
 export function SubscriptionPage({ id }: { id: number }): VNode {
@@ -38,6 +39,7 @@ function SubscriptionView({ subscription }: { subscription: SubscriptionStatus }
         <>
           <ChangeRelevance subscription={subscription} />
           {lastRequest !== null && <Rewind subscription={id} request={lastRequest} />}
+          {subscription.status !== "new" && <Resync subscription={id} datasource={datasource} />}
           <EndSubscription subscription={subscription} leadsTo={href(["subscriptions"])} />
         </>
       }
@@ -46,7 +48,7 @@ function SubscriptionView({ subscription }: { subscription: SubscriptionStatus }
       {subscription.flags.map((flag) => (
         <Notice
           key={flag}
-          tone={flag === "expired" || flag === "load-failed" ? "bad" : "warn"}
+          tone={["expired", "load-failed", "differs"].includes(flag) ? "bad" : "warn"}
           title={explainFlag(flag, subscription)}
         >
           {advice[flag]}
@@ -76,6 +78,7 @@ function SubscriptionView({ subscription }: { subscription: SubscriptionStatus }
           Owner: subscription.owner,
           Relevance: subscription.relevance,
           Subscribed: <Moment time={subscription.createdAt} />,
+          Verified: subscription.verification && <Moment time={subscription.verification.at} />,
           Selection: formatSelection(subscription.selection),
           Fields: subscription.fields?.join(", ") ?? "All",
         }}

@@ -65,3 +65,11 @@ export function formatSelection(selection: Request["selection"]): string {
   });
   return ranges.join("; ") || "All rows";
 }
+
+export function describeDifferences({
+  missing,
+  extra,
+  changed,
+}: Record<"missing" | "extra" | "changed", number>): string {
+  return `${count(missing)} missing, ${count(extra)} extra, ${count(changed)} changed`;
+}

@@ -19,6 +19,7 @@ const tones: Record<string, Tone> = {
   starting: "busy",
   "log-held-back": "warn",
   "table-dropped": "warn",
+  paused: "warn",
   stalled: "warn",
   unconfirmed: "warn",
   warning: "warn",

@@ -36,6 +36,23 @@ export function Rewind({ subscription, request: proposed }: { subscription: numb
   );
 }
 
+export function Resync({ subscription, datasource }: { subscription: number; datasource: string }): VNode {
+  return (
+    <Action
+      label="Resync"
+      title={`Reload ${datasource} for this subscriber?`}
+      confirm="Resync"
+      call={(client) => client.subscriptions.resync(subscription)}
+      done={() => "Its next request is a new init."}
+    >
+      <p>
+        Its next request is a new init, which is to take the place of its rows. The loader does that in one transaction,
+        so readers of the table keep seeing rows. Another consumer must empty its own copy first.
+      </p>
+    </Action>
+  );
+}
+
 export function EndSubscription({ subscription, leadsTo }: { subscription: Subscription; leadsTo?: string }): VNode {
   const { id, datasource, pendingRows } = subscription;
   return (

@@ -1,10 +1,11 @@
+import { age, describeDifferences, duration, subscriberName } from "../parts/format.ts";
+
 // The list of subscriptions, and the words for a subscription's progress and flags, which other views share.
 
 import type { VNode } from "preact";
 import type { DataSource, SubscriptionStatus } from "../../client/client.ts";
 import { count, counted } from "../../core/model/amounts.ts";
 import { odataSubscriberType } from "../../core/model/odata-names.ts";
-import { age, duration, subscriberName } from "../parts/format.ts";
 import { CheckFilter, List, SearchFilter } from "../parts/list.tsx";
 import { Ago, Faint, FlagsOrStatus, RequestLink, Tsn } from "../parts/marks.tsx";
 import { Empty } from "../parts/notices.tsx";
@@ -138,5 +139,7 @@ export function explainFlag(flag: Flag, subscription: SubscriptionStatus): strin
       return `Opened request ${openRequest} and never confirmed it.`;
     case "expired":
       return `Reorganization deleted ${counted(lostRows, "row")} that it had not confirmed.`;
+    case "differs":
+      return `Its rows differ from the source's: ${describeDifferences(subscription.verification!)}.`;
   }
 }

@@ -5,7 +5,7 @@ import { readFailures } from "../../sources/failures.ts";
 import { listCaptures, logSourcesOf } from "../../sources/log/capture-store.ts";
 import { readTableStatuses } from "../../sources/log/tables/table-store.ts";
 import type { Queues } from "../../store/queue/queues.ts";
-import { pendingTsn, unconfirmedRows } from "../../store/queue/status/flags.ts";
+import { differs, pendingTsn, unconfirmedRows } from "../../store/queue/status/flags.ts";
 
 interface QueueEnds {
   id: number;
@@ -24,6 +24,7 @@ interface Lag {
   oldestTsn: number | null;
   /** The code of the failure that the subscriber has reported. */
   cause: string | null;
+  differs: boolean;
 }
 
 /** Built anew for each scrape, so that ended subscriptions leave no series behind. Every instance reports the same. */
@@ -33,7 +34,7 @@ export async function readQueueMetrics({ db, clock }: Pick<Queues, "db" | "clock
   `.execute(db.sql);
   const { rows: lags } = await sql<Lag>`
     select d.name as datasource, s.id as subscription, subscriber, process,
-      ${unconfirmedRows} as rows, ${pendingTsn} as "oldestTsn", failure ->> 'code' as cause
+      ${unconfirmedRows} as rows, ${pendingTsn} as "oldestTsn", failure ->> 'code' as cause, ${differs} as differs
     from odp.subscriptions as s join odp.queues as q using (datasource_id) join odp.datasources as d on d.id = s.datasource_id
   `.execute(db.sql);
 
@@ -69,11 +70,20 @@ export async function readQueueMetrics({ db, clock }: Pick<Queues, "db" | "clock
     ...subscriptionLabels,
     "cause",
   ]);
-  for (const { rows, oldestTsn, cause, ...labels } of lags) {
+  const differing = gauge(
+    "odp_subscription_differs",
+    "1 while its last verification has found a difference.",
+    subscriptionLabels,
+  );
+  for (const { rows, oldestTsn, cause, differs, ...labels } of lags) {
+    differing.set(labels, Number(differs));
     lagRows.set(labels, rows);
     lagSeconds.set(labels, secondsSince(oldestTsn, clock.now()));
     loadFailed.set({ ...labels, cause: cause ?? "" }, Number(cause !== null));
   }
+  const paused = gauge("odp_replication_paused", "1 while the replication is paused.", ["replication"]);
+  for (const row of await db.sql.selectFrom("replications").select(["name", "paused"]).execute())
+    paused.set({ replication: row.name }, Number(row.paused));
   return registry;
 }
 

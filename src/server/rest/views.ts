@@ -27,6 +27,7 @@ export function showSubscription(subscription: Subscription): subscriptions.Subs
     status: isOverrun(subscription) ? "expired" : initialized ? "active" : "new",
     initReason: subscription.init_reason,
     failure: subscription.failure,
+    verification: subscription.verification,
     relevance: subscription.relevance,
     selection: subscription.filter?.given ?? null,
     fields: subscription.fields,

@@ -16,6 +16,8 @@ export interface SourceConnection {
   isolated: boolean;
   /** Lets row-level security hide rows. Otherwise it fails the query, since hidden rows would pass for deleted. */
   rowSecurity?: boolean | undefined;
+  /** The user's own, if the log is read through one. It decides which tables and columns there are. */
+  publication?: string | undefined;
 }
 
 type Statement<Row> = RawBuilder<Row> | { sql: string; parameters: readonly unknown[] };

@@ -2,6 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import { sql } from "kysely";
 import { SourceSession } from "../connections/source-session.ts";
 import { clearFailure } from "../failures.ts";
+import { publicationOf } from "../table/given-publication.ts";
 import type { CaptureContext } from "./capture-context.ts";
 import { type CaptureRow, captureLease, logSourcesOf } from "./capture-store.ts";
 import { refuseAsStandby } from "./catalog/prerequisites.ts";
@@ -19,6 +20,7 @@ import {
 import type { LogStream } from "./stream/log-stream.ts";
 import type { SourceTransaction } from "./stream/transaction-buffer.ts";
 import { CapturedTables } from "./tables/captured-tables.ts";
+import { readWishes } from "./tables/table-store.ts";
 import { LogWriter, UnusableChange } from "./write/log-writer.ts";
 
 const lookMilliseconds = 2000;
@@ -114,13 +116,13 @@ export class CaptureLoop {
     else throw error;
   }
 
-  /** Tells whether there is anything left to capture. */
+  /** Tells whether there is anything left to capture through this stream. */
   async #look(): Promise<boolean> {
     const { sources, connection, capture, signal } = this.#context;
     const db = sources.db.sql;
     const row = await captureLease(capture).renew(db);
     const current = await logSourcesOf(sources.catalog, capture.connection);
-    if (current.length === 0) return false;
+    if (current.length === 0 || (await publicationOf(db, connection.name)) !== connection.publication) return false;
     const isAsked = (row.asked > row.answered || row.error !== null) && !this.#answering;
     const server = await SourceSession.atOnce<{ snapshot: string; standbys: string; lsn: string | null }>(
       connection,
@@ -129,10 +131,9 @@ export class CaptureLoop {
                  ${isAsked ? endOfLog : sql`null`} as lsn`,
     );
     refuseAsStandby(connection, server.standbys, capture.slot);
-    const { rows: wanted } = await sql<{ id: number; asked: number }>`
-      select datasource_id as id, asked from odp.log_tables where asked > answered`.execute(db);
+    const wishes = await readWishes(db);
     const before = this.#tables.all;
-    await this.#tables.update(current, new Map(wanted.map(({ id, asked }) => [id, asked])));
+    await this.#tables.update(current, wishes);
     this.#described = parseVisibility(server.snapshot);
     this.#nextLook = performance.now() + lookMilliseconds;
 

@@ -70,9 +70,11 @@ export async function listCaptures(db: Sql): Promise<CaptureStatus[]> {
   return rows;
 }
 
-/** The connection whose log feeds a DataSource, in lower case. Undefined for any other DataSource. */
+/** The connection whose log feeds a DataSource, in lower case. Undefined for any other DataSource, and while it is paused. */
 export function loggedConnection({ definition: { source } }: DataSource): string | undefined {
-  return source.kind === "table" && source.delta?.method === "log" ? source.connection.toLowerCase() : undefined;
+  return source.kind === "table" && source.delta?.method === "log" && !source.paused
+    ? source.connection.toLowerCase()
+    : undefined;
 }
 
 export async function logSourcesOf(catalog: Catalog, connection: string): Promise<DataSource[]> {

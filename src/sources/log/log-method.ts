@@ -1,13 +1,16 @@
 import { setTimeout } from "node:timers/promises";
+import { sql } from "kysely";
 import type { DataSource } from "../../core/model/datasource.ts";
 import { OdpError } from "../../core/model/errors.ts";
 import { readQueueEnds } from "../../store/queue/read-units.ts";
 import { pollingPauses, untilAborted } from "../abortable.ts";
-import { inSession } from "../connections/source-session.ts";
+import { inSession, type SourceConnection } from "../connections/source-session.ts";
 import type { ReadContext } from "../extractor.ts";
 import { readFailures } from "../failures.ts";
 import type { DeltaMethod } from "../source-kind.ts";
 import type { Sources } from "../sources.ts";
+import { requireAllChanges } from "../table/given-publication.ts";
+import { connectionOf } from "../table/relation.ts";
 import { findCapture, loggedConnection, logSourcesOf } from "./capture-store.ts";
 import { describeTable, notATable, readCatalog } from "./catalog/describe-table.ts";
 import { requireLogicalDecoding } from "./catalog/prerequisites.ts";
@@ -32,14 +35,15 @@ export const logMethod: DeltaMethod = {
       );
     }
     if (spec.table === undefined) throw notATable("The query");
-    await checkConnection(sources, spec.connection);
-    const connection = await sources.connections.get(spec.connection);
+    const connection = await connectionOf(sources, spec);
+    await checkConnection(sources, connection);
     await readCatalog(connection, source, sources.background.signal, async (_, entry) => describeTable(source, entry));
   },
 
   delta: (sources, source) => ({
     refresh: (context) => withNotice(context, catchUp(sources, source, context.signal)),
     awaitSound: (context) => withNotice(context, awaitTable(sources, source, context.signal)),
+    audit: (context) => auditTable(sources, source, context.signal),
   }),
 
   async tearDown(sources, { name, everything }) {
@@ -66,12 +70,12 @@ export const logMethod: DeltaMethod = {
 };
 
 /** Refuses a connection whose log cannot be read, and says what to run. */
-export async function checkConnection(sources: Sources, name: string): Promise<void> {
-  const capture = await findCapture(sources.db.sql, name);
-  const connection = await sources.connections.get(name);
-  await inSession(connection, "read", sources.background.signal, (session) =>
-    requireLogicalDecoding(session, capture?.slot),
-  );
+export async function checkConnection(sources: Sources, connection: SourceConnection): Promise<void> {
+  const capture = await findCapture(sources.db.sql, connection.name);
+  await inSession(connection, "read", sources.background.signal, async (session) => {
+    await requireLogicalDecoding(session, capture?.slot);
+    if (connection.publication) await requireAllChanges(session);
+  });
 }
 
 /** Waits a while for the capture to follow the definitions as they are now, and to read the tables that are new. */
@@ -129,6 +133,24 @@ async function awaitTable(sources: Sources, source: DataSource, signal: AbortSig
     const failure = hasFailed ? (await readFailures(db, [source.id])).get(source.id) : error;
     if (failure) throw new OdpError(failure.code, failure.detail);
     await setTimeout(pause, undefined, { signal });
+  }
+}
+
+/** Waits for a comparison that begins after the call, and gives the number of differences that it has found. */
+async function auditTable(sources: Sources, source: DataSource, signal: AbortSignal): Promise<number> {
+  const capture = await ConnectionCapture.of(sources, loggedConnection(source)!);
+  await catchUp(sources, source, signal);
+  const before = await sources.db.sql
+    .updateTable("log_tables")
+    .set({ audits: sql`audits + 1` })
+    .where("datasource_id", "=", source.id)
+    .returning(["audits", "missed"])
+    .executeTakeFirstOrThrow();
+  await untilAborted(capture.ask([]), signal);
+  for (const pauses = pollingPauses(); ; await setTimeout(pauses.next().value, undefined, { signal })) {
+    await awaitTable(sources, source, signal);
+    const { table } = await capture.statusOf(source);
+    if (table?.state === "live" && table.audited >= before.audits) return table.missed - before.missed;
   }
 }
 

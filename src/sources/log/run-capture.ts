@@ -7,6 +7,7 @@ import { inSession, type SourceConnection } from "../connections/source-session.
 import { noteFailure } from "../failures.ts";
 import type { Sources } from "../sources.ts";
 import type { Fragment } from "../table/column-sql.ts";
+import { publicationOf } from "../table/given-publication.ts";
 import { type CaptureContext, captureContext, type Wakeup } from "./capture-context.ts";
 import { CaptureLoop } from "./capture-loop.ts";
 import { captureLease, logSourcesOf, takeCapture } from "./capture-store.ts";
@@ -23,13 +24,14 @@ const releaseMilliseconds = 1000;
 /** Captures a connection for as long as it has log sources, and then cleans up. It ends at once if another instance does. */
 export async function runCapture(
   sources: Sources,
-  connection: SourceConnection,
+  given: SourceConnection,
   wakeup: Wakeup,
   stopping: AbortSignal,
 ): Promise<void> {
   while (!stopping.aborted) {
-    const capture = await takeCapture(sources.db.sql, connection.name.toLowerCase());
+    const capture = await takeCapture(sources.db.sql, given.name.toLowerCase());
     if (!capture) return;
+    const connection = { ...given, publication: await publicationOf(sources.db.sql, given.name) };
     const context = captureContext({ sources, connection, capture, wakeup }, stopping);
     const stream = new LogStream(connection, capture.slot, wakeup, context.signal);
     const failure = await captureWith(context, stream).then(

@@ -1,19 +1,15 @@
 import type { DataSource } from "../../core/model/datasource.ts";
-import { type Definition, type FieldInput, isSameForm, sameJson } from "../../core/model/definition.ts";
-import { hasCode, OdpError } from "../../core/model/errors.ts";
+import { type FieldInput, isSameForm, sameJson } from "../../core/model/definition.ts";
 import type { TableSource } from "../../core/model/source-settings.ts";
 import type { Field } from "../../core/types/field.ts";
 import { postgresType } from "../../core/types/registry.ts";
-import type { Sql } from "../../store/db/database.ts";
-import { redefineDataSource } from "../../store/queue/definitions/define-datasource.ts";
 import type { SourceSession } from "../connections/source-session.ts";
-import { forgetExtractions } from "../extraction-lease.ts";
-import { compareWith, draftOf, type Followed, findFollowed, noteDropped, storeSeen } from "../source-definition.ts";
-import { deltaCapabilities } from "../source-kind.ts";
+import { type Followed, findFollowed, storeSeen } from "../source-definition.ts";
 import type { Sources } from "../sources.ts";
 import { isRetyped, proposeFields } from "./propose-fields.ts";
+import { applyExclusion, type Redefinition, redefineTable } from "./redefine-table.ts";
 import { connectionOf, type Relation, withRelation } from "./relation.ts";
-import { columnsFor } from "./source-column.ts";
+import { columnsFor, included } from "./source-column.ts";
 
 /** By name, the table and number of each column, which a rename leaves as they are. */
 type ColumnIds = Record<string, string>;
@@ -21,9 +17,9 @@ type ColumnIds = Record<string, string>;
 /** The shape of the table against which this process last checked a version of a DataSource. */
 const checkedShapes = new WeakMap<DataSource, string>();
 
-function shapeOf({ table, columns }: Relation): string {
+function shapeOf({ table, columns, excluded }: Relation): string {
   const types = columns.map((column) => [column.name, column.columnID, column.dataTypeID, column.dataTypeModifier]);
-  return JSON.stringify([table?.oid, table?.notNull, table?.primaryKey, types]);
+  return JSON.stringify([table?.oid, table?.notNull, table?.primaryKey, types, excluded.map(({ names }) => names)]);
 }
 
 /** Whether `followColumns` would find nothing to do. */
@@ -37,7 +33,7 @@ export function fitsColumns(source: DataSource, relation: Relation): boolean {
  */
 export async function followColumns(sources: Sources, source: DataSource, signal: AbortSignal): Promise<DataSource> {
   const spec = source.definition.source as TableSource;
-  const connection = await connectionOf(sources.connections, spec);
+  const connection = await connectionOf(sources, spec);
   const followed = await findFollowed(sources.db.sql, source.id);
   const following = await withRelation(connection, spec, signal, (session, relation) =>
     proposeFollowing(session, relation, source, followed),
@@ -50,9 +46,7 @@ export interface Following {
   source: DataSource;
   followed: Followed | undefined;
   relation: Relation;
-  fields: FieldInput[];
-  /** Why the stored rows cannot be kept. */
-  restart: string | undefined;
+  redefinition: Redefinition;
 }
 
 /** The first half of `followColumns`, which needs the session that described the table. */
@@ -62,23 +56,20 @@ export async function proposeFollowing(
   source: DataSource,
   followed: Followed | undefined,
 ): Promise<Following> {
+  const [title, spec] = [relation.title, source.definition.source as TableSource];
   const pinned = source.definition.fields.map((field) => pin(field, relation));
-  const stays = !followed || fitsColumns(source, relation);
-  const fields = stays ? pinned : await proposeFields(session, relation, withRenames(pinned, relation, followed));
-  return {
-    source,
-    followed,
-    relation,
-    fields,
-    restart: stays ? undefined : restartReason(source, relation, fields, followed),
-  };
+  const kept = applyExclusion({ title, spec, fields: pinned }, relation.excluded, seenIds(followed));
+  if (!followed || fitsColumns(source, relation)) return { source, followed, relation, redefinition: kept };
+  const fields = await proposeFields(session, relation, withRenames(kept.fields, relation, followed));
+  const restart = kept.restart ?? restartReason(source, relation, fields, followed);
+  return { source, followed, relation, redefinition: { ...kept, fields, restart } };
 }
 
 /** The second half, for when that session has ended. */
 export async function storeFollowing(sources: Sources, following: Following): Promise<DataSource> {
-  const { source, followed, relation, fields } = following;
+  const { source, followed, relation, redefinition } = following;
   if (fitsColumns(source, relation)) return source;
-  const current = sameJson(fields, source.definition.fields) ? source : await redefine(sources, following);
+  const current = await redefineTable(sources, source, redefinition);
   if (followed && !sameJson(followed.seen, idsOf(relation)))
     await storeSeen(sources.db.sql, source.id, idsOf(relation));
   checkedShapes.set(current, shapeOf(relation));
@@ -92,13 +83,17 @@ function pin(field: Field, { columns }: Relation): Field {
 }
 
 function idsOf({ table, columns }: Relation): ColumnIds {
-  const own = columns.filter(({ tableID }) => tableID === table?.oid);
+  const own = included(columns).filter(({ tableID }) => tableID === table?.oid);
   return Object.fromEntries(own.map(({ name, tableID, columnID }) => [name, `${tableID}.${columnID}`]));
+}
+
+export function seenIds(followed: Followed | undefined): ColumnIds {
+  return (followed?.seen ?? {}) as ColumnIds;
 }
 
 /** The fields with the names that their columns have now. */
 export function withRenames(fields: Field[], relation: Relation, followed: Followed | undefined): Field[] {
-  const before = new Map(Object.entries((followed?.seen ?? {}) as ColumnIds));
+  const before = new Map(Object.entries(seenIds(followed)));
   const names = new Map(Object.entries(idsOf(relation)).map(([name, id]) => [id, name]));
   const renamed = fields.map((field) => ({ ...field, column: names.get(before.get(field.column!)!) ?? field.column }));
   // A column that has taken the name of a dropped one belongs to its own field.
@@ -135,28 +130,4 @@ export function newKeyReason(title: string, columns: string[]): string {
   return columns.length > 0
     ? `The primary key of ${title} is now (${columns.join(", ")}).`
     : `The table ${title} has lost its primary key.`;
-}
-
-async function redefine(sources: Sources, { source, relation, fields, restart }: Following): Promise<DataSource> {
-  const spec = source.definition.source as TableSource;
-  const { keylessOrigin } = deltaCapabilities(spec, source.keyed, null);
-  const compare = (old: Definition, next: Definition) => compareWith(old, next, { keylessOrigin, followsTable: true });
-  try {
-    const { definition } = draftOf(source.name, { ...source.definition, fields }, spec, fields);
-    if (sameJson(definition, source.definition)) return source;
-    const dropped = source.columns
-      .map(({ name }) => name)
-      .filter((name) => !fields.some((field) => field.name === name));
-    const onChange = async (trx: Sql): Promise<void> => {
-      await noteDropped(trx, source.id, restart ? null : dropped, sources.clock.now());
-      if (restart) await forgetExtractions(trx, source.id);
-    };
-    const change = await redefineDataSource(sources, source, definition, { reset: false, restart, compare, onChange });
-    sources.log.info({ datasource: source.name, restart }, "the fields have followed their table");
-    return change.source;
-  } catch (error) {
-    if (!hasCode(error, "incompatible-change") && !hasCode(error, "invalid-definition")) throw error;
-    const detail = `The columns of ${relation.title} have changed in a way that needs a new definition. ${error.message}`;
-    throw new OdpError(error.code, detail, error.extensions);
-  }
 }

@@ -37,7 +37,7 @@ export async function proposeFields(
   existing: Field[] = [],
 ): Promise<FieldInput[]> {
   const proposals = await proposeEach(session, relation);
-  const unread = new Set(proposals);
+  const unread = new Set(proposals.filter((_, place) => !relation.columns[place]!.isExcluded));
   const kept = existing.flatMap((field) => {
     const [column] = columnsFor(relation.columns, field);
     const proposal = column && proposals[relation.columns.indexOf(column)]!;

@@ -32,7 +32,7 @@ export async function openTable(
   context: Pick<ReadContext, "signal" | "log">,
 ): Promise<OpenTable> {
   const { signal, log } = context;
-  const { session, relation } = await openRelation(await connectionOf(sources.connections, spec), spec, signal);
+  const { session, relation } = await openRelation(await connectionOf(sources, spec), spec, signal);
   if (!followsOnReading(spec) || fitsColumns(source, relation)) return { session, source, log, relation };
   await session.close();
   if ((await followColumns(sources, source, signal)) !== source) throw definitionChanged(source);

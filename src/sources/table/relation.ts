@@ -1,28 +1,18 @@
 import { setTimeout } from "node:timers/promises";
 import { type RawBuilder, sql } from "kysely";
-import pg from "pg";
 import type { Column } from "../../core/model/datasource.ts";
 import { OdpError } from "../../core/model/errors.ts";
-import type { TableSource } from "../../core/model/source-settings.ts";
+import type { ExcludedColumn, TableSource } from "../../core/model/source-settings.ts";
 import { untilAborted } from "../abortable.ts";
 import { refuseOwnTables, refusePowerfulRole, refuseSystemCatalogs } from "../connections/forbidden-reads.ts";
-import type { SourceConnections } from "../connections/source-connections.ts";
 import { againIfIdle, isLockTimeout, type SourceConnection, SourceSession } from "../connections/source-session.ts";
+import type { Sources } from "../sources.ts";
 import type { Binding } from "./column-sql.ts";
+import { readExclusion } from "./excluded-columns.ts";
+import { type CatalogTable, findTable } from "./find-table.ts";
+import { publicationOf } from "./given-publication.ts";
 import { withRowIds } from "./row-ids.ts";
-import { columnsFor, markEnums, type SourceColumn, sourceColumn } from "./source-column.ts";
-
-export interface CatalogTable {
-  oid: number;
-  schema: string;
-  name: string;
-  /** As in pg_class. */
-  relkind: string;
-  /** The numbers of the columns that are NOT NULL. */
-  notNull?: number[];
-  /** The numbers of the primary key's columns. */
-  primaryKey?: number[] | null;
-}
+import { columnsFor, included, markEnums, type SourceColumn, sourceColumn } from "./source-column.ts";
 
 /** A table, view or query, as the source describes it now. */
 export interface Relation {
@@ -31,6 +21,7 @@ export interface Relation {
   from: RawBuilder<unknown>;
   table: CatalogTable | undefined;
   columns: SourceColumn[];
+  excluded: ExcludedColumn[];
   isUtf8: boolean;
 }
 
@@ -41,7 +32,11 @@ export async function describeRelation(session: SourceSession, spec: TableSource
     await refusePowerfulRole(session);
   });
   // The line break ends a comment on the query's last line.
-  const rows = table ? sql.id(table.schema, table.name) : sql.raw(`(${spec.query!.trimEnd().replace(/;$/, "")}\n)`);
+  const whole = table ? sql.id(table.schema, table.name) : sql.raw(`(${spec.query!.trimEnd().replace(/;$/, "")}\n)`);
+  const { columns = [], excluded = [] } = (table && (await readExclusion(session, spec, table))) ?? {};
+  // The role may have no right to read the others.
+  const names = included(columns).map(({ name }) => sql.id(name));
+  const rows = excluded.length > 0 ? sql`(select ${sql.join(names)} from ${whole})` : whole;
   const from = spec.rowIds ? await withRowIds(session, rows) : rows;
   const { fields } = await session.query(sql`select * from ${from} as source limit 0`);
   if (!table || ["v", "m"].includes(table.relkind)) await refuseSystemCatalogs(session, spec.query);
@@ -54,36 +49,17 @@ export async function describeRelation(session: SourceSession, spec: TableSource
       session,
       fields.map((field, place) => sourceColumn(field, place, session.moneyDecimals)),
     ),
+    excluded,
     isUtf8: session.isUtf8,
   };
-}
-
-/** The name is read as SQL would read it. Failing that, it is taken letter for letter. */
-export async function findTable(session: SourceSession, name: string): Promise<CatalogTable> {
-  const identifier = String.raw`(?:[\p{L}_][\p{L}\d_$]*|"(?:[^"]|"")+")`;
-  const isSql = new RegExp(`^${identifier}(?:\\.${identifier})?$`, "u").test(name);
-  const parts = /^([^.]+)\.(.+)$/s.exec(name)?.slice(1) ?? [name];
-  const table = await session.row(sql<CatalogTable>`
-    select class.oid, nspname as schema, relname as name, relkind,
-           array(select attnum from pg_attribute where attrelid = class.oid and attnum > 0 and attnotnull) as "notNull",
-           (select conkey from pg_constraint where conrelid = class.oid and contype = 'p') as "primaryKey"
-    from pg_class as class join pg_namespace as namespace on namespace.oid = relnamespace
-    where class.oid = coalesce(to_regclass(${isSql ? name : null}), to_regclass(${parts.map(pg.escapeIdentifier).join(".")}))
-      and relkind in ('r', 'p', 'v', 'm', 'f')`);
-  if (!table) {
-    const detail = `The connection ${session.connection.name} has no table or view ${name}. Is it in another schema? Write schema.table.`;
-    throw new OdpError("invalid-definition", detail);
-  }
-  // Statistics and activity views show values from every schema.
-  if (table.schema.startsWith("pg_"))
-    throw new OdpError("invalid-definition", `No source may read the system schema ${table.schema}.`);
-  return table;
 }
 
 export function bind({ title, columns, isUtf8 }: Relation, column: Column): Binding & SourceColumn {
   const [own, other] = columnsFor(columns, column);
   if (!own) {
-    const names = columns.slice(0, 50).map(({ name, fieldName }) => (column.column ? `"${name}"` : fieldName));
+    const names = included(columns)
+      .slice(0, 50)
+      .map(({ name, fieldName }) => (column.column ? `"${name}"` : fieldName));
     const missing = `no column ${column.column ? `"${column.column}" ` : ""}for the field ${column.name}`;
     throw new OdpError("invalid-definition", `${title} has ${missing}. It offers: ${names.join(", ")}.`);
   }
@@ -148,7 +124,11 @@ export function withRelation<Result>(
   });
 }
 
-/** The connection of a table source, with its choice about row-level security. */
-export async function connectionOf(connections: SourceConnections, spec: TableSource): Promise<SourceConnection> {
-  return { ...(await connections.get(spec.connection)), rowSecurity: spec.rowSecurity };
+/** The connection of a table source, with its choice about row-level security and the publication that its log comes through. */
+export async function connectionOf(
+  { db, connections }: Pick<Sources, "db" | "connections">,
+  spec: TableSource,
+): Promise<SourceConnection> {
+  const publication = spec.delta?.method === "log" ? await publicationOf(db.sql, spec.connection) : undefined;
+  return { ...(await connections.get(spec.connection)), rowSecurity: spec.rowSecurity, publication };
 }

@@ -10,9 +10,29 @@ import type { SourceTable } from "./source-catalog.ts";
 
 type TableName = Pick<SourceTable, "schema" | "name">;
 
-export function matchesTable({ tables, exclude }: ReplicationSettings, { schema, name }: TableName): boolean {
-  const fits = (pattern: string): boolean => matchesName(pattern, pattern.includes(".") ? `${schema}.${name}` : name);
+export function fitsTable(pattern: string, { schema, name }: TableName): boolean {
+  return matchesName(pattern, pattern.includes(".") ? `${schema}.${name}` : name);
+}
+
+export function matchesTable({ tables, exclude }: ReplicationSettings, table: TableName): boolean {
+  const fits = (pattern: string): boolean => fitsTable(pattern, table);
   return tables.some(fits) && !exclude.some(fits);
+}
+
+/** Of the patterns that have three parts and fit a table by one of its names, the parts for its columns. A name may hold dots. */
+export function columnPatterns(exclude: string[], names: TableName[]): string[] | undefined {
+  const patterns = exclude.flatMap((pattern) =>
+    [...pattern.matchAll(/\./g)]
+      .slice(1)
+      .filter(({ index }) => names.some((name) => fitsTable(pattern.slice(0, index), name)))
+      .map(({ index }) => pattern.slice(index + 1)),
+  );
+  return patterns.length > 0 ? [...new Set(patterns)].sort() : undefined;
+}
+
+/** All that a table has had, the latest first. */
+export function namesOfMember(member: TableName & { former_names: { schema: string; table: string }[] }): TableName[] {
+  return [member, ...member.former_names.map(({ schema, table }) => ({ schema, name: table }))];
 }
 
 export function tableId({ schema, name }: TableName): string {
@@ -36,7 +56,7 @@ export async function followRename(
   const member = await db
     .selectFrom("replicated_tables as member")
     .innerJoin("replications", "replications.name", "replication")
-    .select(["replication", "schema", "member.name", "table_oid", "settings"])
+    .select(["replication", "schema", "member.name", "former_names", "table_oid", "settings"])
     .where("datasource", "=", source.name)
     .executeTakeFirst();
   if (!member) return undefined;
@@ -58,7 +78,11 @@ export async function followRename(
   const definition = {
     ...source.definition,
     description: description === descriptionOf(member) ? descriptionOf(table) : description,
-    source: { ...(spec as TableSource), table: table.sqlName },
+    source: {
+      ...(spec as TableSource),
+      table: table.sqlName,
+      exclude: columnPatterns(member.settings.exclude, [table, ...namesOfMember(member)]),
+    },
   };
   const former = JSON.stringify([{ schema: member.schema, table: member.name }]);
   const change = await redefineDataSource(sources, source, definition, {

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { sql } from "kysely";
 import type pg from "pg";
 import type { FieldInput } from "../../core/model/definition.ts";
+import { rowIdName } from "../../core/model/source-settings.ts";
 import type { SourceSession } from "../connections/source-session.ts";
 import type { Fragment } from "./column-sql.ts";
 
@@ -10,7 +11,7 @@ import type { Fragment } from "./column-sql.ts";
  * So an update is a delete and a create, and of equal rows the last one is deleted first.
  * Reading a table computes it in SQL, and reading the log in `rowDigest`. The two must agree.
  */
-export const rowIdField = { name: "ODP_ROW", type: "CHAR", length: 48, key: true, selectable: false } as const;
+export const rowIdField = { name: rowIdName, type: "CHAR", length: 48, key: true, selectable: false } as const;
 
 const digestLength = 32;
 

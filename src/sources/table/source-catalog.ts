@@ -1,6 +1,7 @@
 import { type RawBuilder, sql } from "kysely";
 import { firstUserOid, ownSchema } from "../connections/forbidden-reads.ts";
 import type { SourceSession } from "../connections/source-session.ts";
+import { membership, requirePublication } from "./given-publication.ts";
 
 export interface SourceTable {
   oid: number;
@@ -12,8 +13,17 @@ export interface SourceTable {
   primaryKey: string[];
 }
 
-/** The users' tables. A partition counts as part of its table. Those of the system, of extensions and of this product are left out. */
+/**
+ * The users' tables. A partition counts as part of its table. Those of the system, of extensions and of this product are left out,
+ * and so are those that the connection's publication does not hold even in part.
+ */
 export async function listTables(session: SourceSession): Promise<SourceTable[]> {
+  const { publication } = session.connection;
+  if (publication) await requirePublication(session);
+  const isPublished = publication
+    ? sql`exists (select from ${membership(publication, sql`class.oid`)}) or class.oid in (
+        select pg_partition_root(prrelid) from pg_publication_rel join pg_publication on pg_publication.oid = prpubid where pubname = ${publication})`
+    : sql`true`;
   const { rows } = await session.query(sql<SourceTable>`
     select class.oid, nspname as schema, relname as name, format('%I.%I', nspname, relname) as "sqlName",
            array(select attname::text from pg_constraint join pg_attribute on attrelid = conrelid and attnum = any(conkey)
@@ -22,6 +32,7 @@ export async function listTables(session: SourceSession): Promise<SourceTable[]>
     where relkind in ('r', 'p') and not relispartition and nspname !~ '^(pg_|information_schema$)'
       and relnamespace is distinct from ${ownSchema} and relname !~ '^odp_((log|mark|stage)_[0-9a-f]{16}|load_(targets|requests|errors))$'
       and not exists (select from pg_depend where classid = 'pg_class'::regclass and objid = class.oid and deptype = 'e')
+      and (${isPublished})
     order by 1, 2`);
   return rows;
 }

@@ -10,6 +10,8 @@ export interface SourceColumn extends pg.FieldDef, PostgresColumn {
   fieldName: string;
   /** Its name has no Latin letter or digit, so `fieldName` only says where it stands now. */
   isNumbered: boolean;
+  /** No field may read it. It is listed only where the log may still send it. */
+  isExcluded?: boolean | undefined;
 }
 
 export function sourceColumn(described: pg.FieldDef, place: number, moneyDecimals: number): SourceColumn {
@@ -31,9 +33,13 @@ export function columnsFor(
   field: { name: string; column?: string | undefined },
 ): SourceColumn[] {
   const name = field.name.toUpperCase();
-  return columns.filter((column) =>
+  return included(columns).filter((column) =>
     field.column === undefined ? column.fieldName === name : column.name === field.column,
   );
+}
+
+export function included<Column extends Pick<SourceColumn, "isExcluded">>(columns: Column[]): Column[] {
+  return columns.filter(({ isExcluded }) => !isExcluded);
 }
 
 /** Enums compare as their text does, which lets the source apply a selection on them. */

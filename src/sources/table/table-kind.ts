@@ -1,7 +1,8 @@
 import { sql } from "kysely";
+import { OdpError } from "../../core/model/errors.ts";
 import type { Posting } from "../../core/model/posting.ts";
-import type { FieldDelta, TableSource } from "../../core/model/source-settings.ts";
-import type { ReadContext, ReadOptions } from "../extractor.ts";
+import { excludedColumnsOf, type FieldDelta, type TableSource } from "../../core/model/source-settings.ts";
+import type { Extractor, ReadContext, ReadOptions } from "../extractor.ts";
 import { deltaByComparing, deltaByField } from "../field-delta.ts";
 import { logMethod } from "../log/log-method.ts";
 import { draftOf, findFollowed } from "../source-definition.ts";
@@ -46,17 +47,23 @@ const methodOf = ({ delta }: TableSource): DeltaMethod => methods[delta?.method 
 
 /** A table, view or query in a Postgres database. */
 export const tableKind: SourceKind<TableSource> = {
-  capabilities: (spec, keyed) => deltaCapabilities(spec, keyed, [spec.table, spec.query]),
+  capabilities: (spec, keyed) => ({
+    ...deltaCapabilities(spec, keyed, [spec.table, spec.query]),
+    ...(spec.paused && { realtimeSeconds: undefined, dailyComparison: false }),
+  }),
 
   resources: ({ connection }) => ({ connection }),
 
-  async check(sources, name, input, spec) {
+  async check(sources, name, input, given) {
     const stored = await sources.catalog.find(name);
+    const spec = { ...given, excluded: stored && excludedColumnsOf(stored.definition) };
     const followed = stored && !input.fields ? await findFollowed(sources.db.sql, stored.id) : undefined;
-    const connection = await connectionOf(sources.connections, spec);
+    const connection = await connectionOf(sources, spec);
     const source = await withRelation(connection, spec, sources.background.signal, async (session, relation) => {
       const existing = stored && withRenames(stored.definition.fields, relation, followed);
-      const draft = draftOf(name, input, spec, await fieldsFor(session, relation, input.fields, existing));
+      const found = { ...spec, excluded: relation.excluded.length > 0 ? relation.excluded : undefined };
+      const fields = await fieldsFor(session, relation, input.fields, existing);
+      const draft = draftOf(name, { ...input, source: found }, found, fields);
       for (const column of draft.transferred) bind(relation, column);
       if (spec.delta?.method === "field") bind(relation, draft.column(spec.delta.field));
       return draft;
@@ -64,12 +71,13 @@ export const tableKind: SourceKind<TableSource> = {
     return source.definition;
   },
 
-  install: async (sources, source, spec) => methodOf(spec).install?.(sources, source, spec),
+  install: async (sources, source, spec) => spec.paused || methodOf(spec).install?.(sources, source, spec),
 
   follow: async (sources, source, spec, signal) =>
-    followsOnReading(spec) ? followColumns(sources, source, signal) : source,
+    followsOnReading(spec) && !spec.paused ? followColumns(sources, source, signal) : source,
 
   extractor(sources, source, spec) {
+    if (spec.paused) return pausedExtractor(spec);
     async function* read(options: ReadOptions, context: ReadContext): AsyncGenerator<Posting[]> {
       const table = await openTable(sources, source, spec, context);
       try {
@@ -78,10 +86,23 @@ export const tableKind: SourceKind<TableSource> = {
         await table.session.close();
       }
     }
-    return { numbering: "row", read, ...methodOf(spec).delta(sources, source, spec, read) };
+    const repeatRemedy = spec.table && `Make these columns unique in ${spec.table}, or add a field to the key`;
+    return { numbering: "row", repeatRemedy, read, ...methodOf(spec).delta(sources, source, spec, read) };
   },
 
   async tearDown(sources, scope) {
     for (const method of Object.values(methods)) await method.tearDown?.(sources, scope);
   },
 };
+
+/** To subscribers a pause is an outage of the whole source, so they wait rather than go on without a table. */
+function pausedExtractor({ table }: TableSource): Extractor {
+  const refuse = (): never => {
+    throw new OdpError(
+      "source-unavailable",
+      `The replication of ${table} is paused. "odp replications resume" lets it go on.`,
+    );
+  };
+  const reject = async (): Promise<never> => refuse();
+  return { numbering: "row", read: refuse, refresh: reject, awaitSound: reject, audit: reject };
+}

@@ -92,6 +92,11 @@ export class Database {
     return new PostgresClient({ ...this.#clientConfig, ...config });
   }
 
+  async closeIdle(): Promise<void> {
+    for (let left = this.pool.idleCount; left > 0 && this.pool.idleCount > 0; left--)
+      (await this.pool.connect()).release(true);
+  }
+
   async close(): Promise<void> {
     await this.pool.end();
     this.#stopWatching?.();

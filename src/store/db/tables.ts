@@ -10,6 +10,7 @@ import type {
   RequestMode,
   RequestStatus,
   SubscriberFailure,
+  Verification,
 } from "../../core/model/request.ts";
 import type { Filter } from "../../core/model/selection.ts";
 import type { ReplicationSettings } from "../../core/model/source-settings.ts";
@@ -72,6 +73,7 @@ interface QueueTables {
     last_request_id: number | null;
     init_reason: string | null;
     failure: OptionalJson<SubscriberFailure | null>;
+    verification: OptionalJson<Verification | null>;
     created_at: Date;
     confirmed_at: Date | null;
   };
@@ -109,6 +111,7 @@ interface QueueTables {
     touched_at: Date;
     confirmed_at: Date | null;
   };
+  purges: { datasource_id: number; version: number };
   holds: { id: Generated<number>; datasource_id: number; name: string; position: number; expires_at: Date };
   idempotency_keys: {
     datasource_id: number;
@@ -178,6 +181,7 @@ interface LogTables {
   log_captures: {
     connection: string;
     slot: string;
+    publication: string | null;
     lease: Generated<number>;
     heartbeat_at: Date | null;
     position: number | null;
@@ -203,6 +207,9 @@ interface LogTables {
     behind_since: Date | null;
     waiting_for: string | null;
     overtaken: Generated<number>;
+    audits: Generated<number>;
+    audited: number;
+    missed: number;
   };
   log_rereads: { datasource_id: number; key: string; source_key: string };
   log_counts: {
@@ -217,6 +224,8 @@ interface LogTables {
     name: string;
     settings: Json<ReplicationSettings>;
     deleting: Generated<boolean>;
+    paused: Generated<boolean>;
+    unmatched: Generated<string[]>;
     checked_at: Date;
     error: string | null;
   };

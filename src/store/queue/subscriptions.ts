@@ -4,7 +4,7 @@ import { sameJson } from "../../core/model/definition.ts";
 import { OdpError } from "../../core/model/errors.ts";
 import type { Pointer } from "../../core/model/pointer.ts";
 import { fieldsOf } from "../../core/model/predicate.ts";
-import type { Relevance, SubscriberFailure } from "../../core/model/request.ts";
+import type { Relevance, SubscriberFailure, Verification } from "../../core/model/request.ts";
 import type { Filter } from "../../core/model/selection.ts";
 import { type CatalogEntry, requireReleased } from "../catalog/catalog.ts";
 import type { Sql } from "../db/database.ts";
@@ -84,6 +84,7 @@ export interface SubscriptionChanges {
   owner?: string | undefined;
   /** Null takes a report back. */
   failure?: Pick<SubscriberFailure, "code" | "detail"> | null | undefined;
+  verification?: Omit<Verification, "at"> | undefined;
 }
 
 export async function updateSubscription(
@@ -95,7 +96,12 @@ export async function updateSubscription(
   const { relevance, owner } = { ...was, ...changes };
   const at = now.toISOString();
   const failure = changes.failure && JSON.stringify({ since: was.failure?.since ?? at, at, ...changes.failure });
-  await trx.updateTable("subscriptions").set({ relevance, owner, failure }).where("id", "=", id).execute();
+  const verification = changes.verification && JSON.stringify({ at, ...changes.verification });
+  await trx
+    .updateTable("subscriptions")
+    .set({ relevance, owner, failure, verification })
+    .where("id", "=", id)
+    .execute();
   if (changes.owner) await trx.updateTable("requests").set({ owner }).where("subscription_id", "=", id).execute();
   return getSubscription(trx, id);
 }

@@ -1,11 +1,14 @@
 import { hash } from "node:crypto";
 import { sql } from "kysely";
 import type { DataSource } from "../../../core/model/datasource.ts";
-import { hasCode, OdpError } from "../../../core/model/errors.ts";
+import { sameJson } from "../../../core/model/definition.ts";
+import { hasCode, OdpError, overHttp } from "../../../core/model/errors.ts";
 import type { ReplicationSettings, TableSource } from "../../../core/model/source-settings.ts";
 import { findFollowed } from "../../../sources/source-definition.ts";
-import { newKeyReason } from "../../../sources/table/follow-table.ts";
-import { descriptionOf } from "../../../sources/table/replicated-tables.ts";
+import { excludedByFields } from "../../../sources/table/excluded-columns.ts";
+import { newKeyReason, seenIds } from "../../../sources/table/follow-table.ts";
+import { applyExclusion, asMemberError, redefineTable } from "../../../sources/table/redefine-table.ts";
+import { columnPatterns, descriptionOf, namesOfMember } from "../../../sources/table/replicated-tables.ts";
 import type { SourceTable } from "../../../sources/table/source-catalog.ts";
 import type { Sql } from "../../../store/db/database.ts";
 import { putDataSource, removeDataSource, restartDataSource } from "../datasources.ts";
@@ -51,20 +54,50 @@ export async function defineMember(
   const changesKey =
     existing && (was!.rowIds === true) !== isKeyless && (await findFollowed(provider.db.sql, existing.id));
   const rowIds = existing && !changesKey ? was!.rowIds === true : isKeyless;
-  const source = sourceFor(settings, table, rowIds);
+  const exclude = existing ? was!.exclude : columnPatterns(settings.exclude, namesOfMember(member));
+  const source = { ...sourceFor(settings, table, rowIds), exclude };
   if (!changesKey && was?.delta?.method === source.delta!.method) return;
   const process = (changesKey || !existing) && { deltaProcess: rowIds ? ("ABR" as const) : undefined };
   const definition = { ...kept, ...process, fields: undefined, source };
-  if (changesKey) {
-    await restartDataSource(
-      provider,
-      member.datasource,
-      definition,
-      newKeyReason(descriptionOf(table), table.primaryKey),
-    );
-  } else await putDataSource(provider, member.datasource, definition);
+  const title = descriptionOf(table);
+  await (changesKey
+    ? restartDataSource(provider, member.datasource, definition, newKeyReason(title, table.primaryKey))
+    : putDataSource(provider, member.datasource, definition)
+  ).catch((error) => {
+    const isOfFields = hasCode(error, "incompatible-change") || (error as OdpError).extensions?.fields;
+    throw isOfFields ? asMemberError(error, title, member.datasource) : error;
+  });
   // A deletion that ran meanwhile has not seen this DataSource.
   if (!(await isActive(provider.db.sql, member.replication))) await removeMember(provider, member, true);
+}
+
+/** Gives a member's DataSource the replication's exclusions and its pause. It does not touch the source. */
+export async function applySettings(
+  { sources, catalog, db }: Provider,
+  { name, settings, paused }: ReplicationRow,
+  member: MemberRow,
+  found: DataSource,
+): Promise<DataSource> {
+  const wanted = { exclude: columnPatterns(settings.exclude, namesOfMember(member)), paused: paused || undefined };
+  const was = found.definition.source;
+  if (was.kind !== "table" || sameJson(was, { ...was, ...wanted })) return found;
+  // Settings that were read before their last change must not take that back.
+  const refuseIfOutdated = async (trx: Sql): Promise<void> => {
+    const now = await trx.selectFrom("replications").selectAll().where("name", "=", name).forShare().executeTakeFirst();
+    if (!sameJson([now?.settings, now?.paused], [settings, paused]))
+      throw new OdpError("wrong-status", `The replication ${name} was changed meanwhile. Try again.`);
+  };
+  return catalog.withCurrent(member.datasource, async (source) => {
+    const { fields } = source.definition;
+    const spec = { ...(source.definition.source as TableSource), ...wanted };
+    const ids = seenIds(await findFollowed(db.sql, source.id));
+    const redefinition = applyExclusion(
+      { title: descriptionOf(member), spec, fields },
+      excludedByFields(spec, fields, ids),
+      ids,
+    );
+    return redefineTable(sources, source, redefinition, refuseIfOutdated);
+  });
 }
 
 /** A trigger logs keys, so a table without one is compared. */
@@ -87,12 +120,13 @@ export async function removeMember(provider: Provider, { datasource }: MemberRow
 }
 
 export async function refuseIfSubscribed(db: Sql, members: MemberRow[]): Promise<void> {
-  const names = await withSubscriptions(db, members);
+  const subscribed = await withSubscriptions(db, members);
+  const names = members.filter(({ datasource }) => subscribed.includes(datasource)).map(descriptionOf);
   if (names.length === 0) return;
   const listed = names.slice(0, 5).join(", ") + (names.length > 5 ? ` and ${names.length - 5} more` : "");
   throw new OdpError(
     "has-subscriptions",
-    `This would delete DataSources that have subscriptions: ${listed}. End those first, or force it.`,
+    `This would end the subscriptions to ${listed}, whose copies would get no more changes. If that is meant, force it. ${overHttp("add ?force=true.")}`,
   );
 }
 

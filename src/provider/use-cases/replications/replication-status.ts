@@ -3,13 +3,14 @@ import type { DataSource } from "../../../core/model/datasource.ts";
 import { type Page, toPage } from "../../../core/model/page.ts";
 import { matchesName } from "../../../core/model/pattern.ts";
 import { secondsSince, type Tsn } from "../../../core/model/pointer.ts";
-import type { SubscriberFailure } from "../../../core/model/request.ts";
+import type { SubscriberFailure, Verification } from "../../../core/model/request.ts";
 import type { ReplicationSettings, TableSource } from "../../../core/model/source-settings.ts";
 import { matchesAny, type Viewer } from "../../../core/model/viewer.ts";
 import { readFailures } from "../../../sources/failures.ts";
 import { type CaptureStatus, listCaptures } from "../../../sources/log/capture-store.ts";
 import { readTableStatuses, type TableStatus } from "../../../sources/log/tables/table-store.ts";
-import { pendingTsn } from "../../../store/queue/status/flags.ts";
+import { listPurges } from "../../../store/queue/definitions/purge-values.ts";
+import { differs, pendingTsn } from "../../../store/queue/status/flags.ts";
 import type { Provider } from "../provider.ts";
 import {
   getReplication,
@@ -26,10 +27,12 @@ interface MemberStatus {
   table: string;
   formerNames: MemberRow["former_names"];
   datasource: string;
-  status: "starting" | "ready" | "failed" | "dropped";
+  status: "starting" | "ready" | "failed" | "dropped" | "paused";
   error: string | null;
   primaryKey: string[];
   keyless: boolean;
+  excludedColumns: string[];
+  purging: boolean;
   method: ReplicationSettings["method"] | "log+compare";
   activity: "reading" | "healing" | "comparing" | null;
   rowsRead: number | null;
@@ -43,13 +46,17 @@ interface SubscriberStatus {
   subscriptions: number;
   lagSeconds: number;
   failures: (SubscriberFailure & { datasource: string; subscription: number })[];
+  verifiedAt: string | null;
+  differences: (Verification & { datasource: string; subscription: number })[];
 }
 
-export interface ReplicationStatus extends Omit<ReplicationSettings, "tables"> {
+export interface ReplicationStatus extends Omit<ReplicationSettings, "tables" | "publication"> {
   name: string;
   include: string[];
+  unmatched: string[];
+  publication: string | null;
   error: string | null;
-  flags: ("failing" | "load-failed" | "table-dropped" | "log-held-back")[];
+  flags: ("failing" | "load-failed" | "table-dropped" | "log-held-back" | "paused" | "differs")[];
   subscribers: SubscriberStatus[];
   log: Pick<CaptureStatus, "slot" | "lagSeconds" | "heldBackBytes" | "waitingFor"> | null;
   tables: MemberStatus[];
@@ -91,8 +98,8 @@ function isShown({ tables }: ReplicationStatus, { datasources }: Viewer): boolea
 }
 
 async function statusOf(provider: Needed, replication: ReplicationRow, viewer: Viewer): Promise<ReplicationStatus> {
-  const { name, settings } = replication;
-  const { tables: include, connection, ...others } = settings;
+  const { name, settings, paused, unmatched } = replication;
+  const { tables: include, connection, publication = null, ...others } = settings;
   const members = (await membersOf(provider.db.sql, name)).filter(({ datasource }) =>
     matchesAny(viewer.datasources, datasource),
   );
@@ -109,11 +116,15 @@ async function statusOf(provider: Needed, replication: ReplicationRow, viewer: V
   if (subscribers.some(({ failures }) => failures.length > 0)) flags.push("load-failed");
   if (tables.some(({ status }) => status === "dropped")) flags.push("table-dropped");
   if ((log?.heldBackBytes ?? 0) > heldBackLimit) flags.push("log-held-back");
+  if (paused) flags.push("paused");
+  if (subscribers.some(({ differences }) => differences.length > 0)) flags.push("differs");
   return {
     name,
     connection,
     include,
     ...others,
+    unmatched,
+    publication,
     error,
     flags,
     log: log && {
@@ -137,7 +148,10 @@ async function subscriberStatuses(
   const { rows } = await sql<Omit<SubscriberStatus, "lagSeconds"> & { oldestTsn: Tsn | null }>`
     select subscriber, count(*)::integer as subscriptions, min(${pendingTsn}) as "oldestTsn",
            coalesce(jsonb_agg(jsonb_build_object('datasource', d.name, 'subscription', s.id) || failure::jsonb order by d.name)
-             filter (where failure is not null), '[]') as failures
+             filter (where failure is not null), '[]') as failures,
+           min(verification ->> 'at') as "verifiedAt",
+           coalesce(jsonb_agg(jsonb_build_object('datasource', d.name, 'subscription', s.id) || verification::jsonb order by d.name)
+             filter (where ${differs}), '[]') as differences
     from odp.subscriptions as s join odp.datasources as d on d.id = s.datasource_id
     where d.name = any(${names}) and owner = coalesce(${owner ?? null}, owner)
     group by subscriber order by subscriber`.execute(db.sql);
@@ -154,11 +168,13 @@ async function tableStatuses(
   const sources = new Map((await catalog.list((name) => names.has(name))).map((source) => [source.name, source]));
   const ids = [...sources.values()].map(({ id }) => id);
   const [captured, failures] = [await readTableStatuses(db.sql, ids), await readFailures(db.sql, ids)];
+  const purges = await listPurges(db.sql);
   return members.map((member) => {
     const source = sources.get(member.datasource);
     const table = source && captured.get(source.id);
     const status = memberStatus(member, settings, source, table, source && failures.get(source.id)?.detail);
-    return { ...status, ...progressOf(member.dropped ? undefined : table, log) };
+    const rests = member.dropped || status.status === "paused";
+    return { ...status, purging: purges.includes(member.datasource), ...progressOf(rests ? undefined : table, log) };
   });
 }
 
@@ -177,21 +193,23 @@ function memberStatus(
   source: DataSource | undefined,
   captured: TableStatus | undefined,
   failure: string | undefined,
-): Omit<MemberStatus, keyof Progress> {
+): Omit<MemberStatus, keyof Progress | "purging"> {
   const spec = source?.definition.source as Partial<TableSource> | undefined;
   const declared = (spec?.delta?.method ?? settings.method) as ReplicationSettings["method"];
   const isLogged = declared === "log";
-  const error = dropped ? null : (refusal ?? (isLogged && captured?.state !== "failed" ? null : (failure ?? null)));
+  const hasFailed = !spec?.paused && (!isLogged || captured?.state === "failed");
+  const error = dropped ? null : (refusal ?? (hasFailed ? (failure ?? null) : null));
   const isReady = source && (!isLogged || captured?.wasRead);
   return {
     schema,
     table,
     formerNames,
     datasource,
-    status: dropped ? "dropped" : error ? "failed" : isReady ? "ready" : "starting",
+    status: dropped ? "dropped" : error ? "failed" : spec?.paused ? "paused" : isReady ? "ready" : "starting",
     error,
     primaryKey,
     keyless: spec?.rowIds === true,
+    excludedColumns: (spec?.excluded ?? []).map(({ names }) => names[0]!),
     method: isLogged && captured?.wasRead ? methodsByCoverage[captured.coverage] : declared,
   };
 }

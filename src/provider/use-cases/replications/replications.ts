@@ -1,34 +1,30 @@
 import { sql } from "kysely";
-import type { DataSource } from "../../../core/model/datasource.ts";
 import { sameJson } from "../../../core/model/definition.ts";
 import { hasCode, OdpError } from "../../../core/model/errors.ts";
 import type { ReplicationSettings } from "../../../core/model/source-settings.ts";
-import { inSession } from "../../../sources/connections/source-session.ts";
+import { settlePurges } from "../../../sources/background-extraction.ts";
+import { tearDownUnused } from "../../../sources/kinds.ts";
 import { checkConnection, settleCapture } from "../../../sources/log/log-method.ts";
-import { followRename, matchesTable, tableId } from "../../../sources/table/replicated-tables.ts";
-import { listTables, type SourceTable } from "../../../sources/table/source-catalog.ts";
+import { matchesTable } from "../../../sources/table/replicated-tables.ts";
 import { whileRepeating } from "../../../store/db/background-work.ts";
+import type { Sql } from "../../../store/db/database.ts";
 import { describeFailure } from "../../../store/db/database-errors.ts";
 import { beatMilliseconds, databaseNow } from "../../../store/db/lease.ts";
 import type { Provider } from "../provider.ts";
-import {
-  defaultPrefix,
-  defineMember,
-  refuseIfSubscribed,
-  removeMember,
-  reserveName,
-  withSubscriptions,
-} from "./members.ts";
+import { dataSourcesByName, followTables } from "./follow-tables.ts";
+import { defaultPrefix, refuseIfSubscribed, removeMember } from "./members.ts";
+import { connectionFor, listSource, refuseExcludedKeys, refuseTypos, unmatchedPatterns } from "./patterns.ts";
 import {
   findReplication,
   getReplication,
   type MemberRow,
   membersOf,
+  noSuchReplication,
   type ReplicationRow,
-  updateMember,
 } from "./replication-store.ts";
 
-type GivenSettings = Pick<ReplicationSettings, "connection"> & Partial<ReplicationSettings>;
+type GivenSettings = Pick<ReplicationSettings, "connection"> &
+  Partial<Omit<ReplicationSettings, "publication">> & { publication?: string | null | undefined };
 
 /** Returns once every table has its DataSource or has failed, and tells whether the replication is new. */
 export async function putReplication(
@@ -37,7 +33,7 @@ export async function putReplication(
   given: GivenSettings,
   force: boolean,
 ): Promise<boolean> {
-  const { db, sources, background } = provider;
+  const { db, sources } = provider;
   const name = givenName.toLowerCase();
   const connection = await sources.connections.get(given.connection);
   const previous = await findReplication(db.sql, name);
@@ -45,6 +41,7 @@ export async function putReplication(
     connection: connection.name,
     tables: given.tables ?? ["*"],
     exclude: given.exclude ?? [],
+    publication: given.publication ?? undefined,
     prefix: given.prefix?.toUpperCase() ?? defaultPrefix(name),
     method: given.method ?? "log",
   };
@@ -53,10 +50,9 @@ export async function putReplication(
     await refreshReplication(provider, name);
     return false;
   }
-  // A source that is down or not set up is refused before anything is stored.
-  if (settings.method === "log") await checkConnection(sources, connection.name);
-  else await inSession(connection, "read", background.signal, listTables);
-  const leaving = (await membersOf(db.sql, name)).filter((member) => !matchesTable(settings, member));
+  const members = await membersOf(db.sql, name);
+  await checkSettings(provider, name, settings, members, previous?.settings);
+  const leaving = members.filter((member) => !matchesTable(settings, member));
   if (!force) await refuseIfSubscribed(db.sql, leaving);
 
   const values = { settings: JSON.stringify(settings), checked_at: databaseNow, error: null };
@@ -72,15 +68,81 @@ export async function putReplication(
     await followTables(provider, replication);
   });
   await settleCapture(sources, connection.name);
+  await settlePurges(sources);
   return !previous;
 }
+
+/** A source that is down or not set up is refused before anything is stored, and so is a pattern that cannot be meant. */
+async function checkSettings(
+  provider: Provider,
+  name: string,
+  settings: ReplicationSettings,
+  members: MemberRow[],
+  earlier: ReplicationSettings | undefined,
+): Promise<void> {
+  await requireOnePublication(provider.db.sql, name, settings);
+  if (settings.method === "log")
+    await checkConnection(provider.sources, await connectionFor(provider.sources, settings));
+  const listing = await listSource(provider, settings);
+  const added = settings.exclude.filter((pattern) => !earlier?.exclude.includes(pattern));
+  refuseTypos(unmatchedPatterns(added, listing, members, await dataSourcesByName(provider)), settings);
+  refuseExcludedKeys(settings, listing.tables);
+}
+
+/** A connection has one slot, and that reads through one publication. */
+async function requireOnePublication(db: Sql, name: string, settings: ReplicationSettings): Promise<void> {
+  const { connection, method, publication } = settings;
+  if (method !== "log" && publication === undefined) return;
+  if (method !== "log")
+    throw new OdpError(
+      "invalid-definition",
+      `A publication is read through the log, and the method is ${method}. Leave out one.`,
+    );
+  const rival = (await db.selectFrom("replications").selectAll().where("name", "<>", name).execute()).find(
+    ({ settings: other }) =>
+      other.connection.toLowerCase() === connection.toLowerCase() &&
+      other.method === "log" &&
+      other.publication !== publication,
+  );
+  if (!rival) return;
+  const through = rival.settings.publication
+    ? `the publication ${rival.settings.publication}`
+    : "the service's own publications";
+  throw new OdpError(
+    "incompatible-change",
+    `The replication ${rival.name} reads ${connection} through ${through}, and a connection has one slot. Use the same, or give the database a second --source.`,
+  );
+}
+
+/** A pause takes out of the source all that the tables have installed there. They are compared when it ends. */
+export async function setPaused(provider: Provider, givenName: string, paused: boolean): Promise<void> {
+  const { db, sources } = provider;
+  const { name, settings, paused: wasPaused } = await getReplication(db.sql, givenName);
+  // What the slot still holds is stored first, since a comparison would find only the net changes.
+  if (paused && !wasPaused) await settleCapture(sources, settings.connection);
+  if (!paused && wasPaused) await checkSettings(provider, name, settings, [], settings);
+  const replication = await db.sql
+    .updateTable("replications")
+    .set({ paused, checked_at: databaseNow, error: null })
+    .where("name", "=", name)
+    .returningAll()
+    .executeTakeFirst();
+  if (!replication) throw noSuchReplication(name);
+  await postponingChecks(provider, name, () => followTables(provider, replication));
+  if (settings.method !== "trigger") await tearDownUnused(sources);
+  else for (const { datasource } of await membersOf(db.sql, name)) await tearDownUnused(sources, { name: datasource });
+  await settleCapture(sources, settings.connection);
+}
+
+/** The source is down, its publication is gone, or the settings have just changed. */
+const shownErrors = ["extraction-failed", "invalid-definition", "wrong-status"] as const;
 
 /** Looks at the source's tables now. A follower must get through while the source is down, so only the replication shows that. */
 export async function refreshReplication(provider: Provider, name: string): Promise<void> {
   const replication = await getReplication(provider.db.sql, name);
   if (replication.deleting || !provider.sources.connections.has(replication.settings.connection)) return;
   await followTables(provider, replication).catch(
-    (error) => hasCode(error, "extraction-failed") || Promise.reject(error),
+    (error) => shownErrors.some((code) => hasCode(error, code)) || Promise.reject(error),
   );
 }
 
@@ -130,61 +192,12 @@ export function startReplications(provider: Provider): void {
         if (!replication) return;
         const error = await (replication.deleting ? finishDeletion : followTables)(provider, replication).then(
           () => null,
-          (cause) => describeFailure(log, cause).detail,
+          (cause) => (hasCode(cause, "wrong-status") ? null : describeFailure(log, cause).detail),
         );
         if (error !== replication.error && !background.signal.aborted) await own.set({ error }).execute();
       });
     }
   });
-}
-
-/** Gives each matching table a DataSource. Every step can be repeated, so two instances may do this at once. */
-async function followTables(provider: Provider, replication: ReplicationRow): Promise<void> {
-  const { db, catalog, sources, background, log } = provider;
-  const { name, settings } = replication;
-  // They are read before the tables, or one that has just followed a rename would seem to be gone.
-  const members = new Map((await membersOf(db.sql, name)).map((member) => [tableId(member), member]));
-  const defined = new Map((await catalog.list()).map((source) => [source.name, source]));
-  const connection = await sources.connections.get(settings.connection);
-  const listed = await inSession(connection, "read", background.signal, listTables);
-  if (await followRenames(provider, [...members.values()], defined, listed)) return followTables(provider, replication);
-
-  for (const table of listed.filter((table) => matchesTable(settings, table))) {
-    const member = members.get(tableId(table)) ?? (await reserveName(db.sql, replication, table));
-    if (!member) return;
-    members.delete(tableId(table));
-    const error = await defineMember(provider, settings, member, table, defined.get(member.datasource)).then(
-      () => null,
-      (cause) => describeFailure(log, cause).detail,
-    );
-    background.signal.throwIfAborted();
-    await updateMember(db.sql, member, { primary_key: table.primaryKey, table_oid: table.oid, dropped: false, error });
-  }
-  // A table may come back, as when a migration replaces it, and its subscribers then go on.
-  const subscribed = await withSubscriptions(db.sql, [...members.values()]);
-  for (const member of members.values()) {
-    if (subscribed.includes(member.datasource)) await updateMember(db.sql, member, { dropped: true, error: null });
-    else await removeMember(provider, member, false);
-  }
-}
-
-/** Tells whether any of the members has got a new name, here or from its capture. */
-async function followRenames(
-  { sources, catalog }: Provider,
-  members: MemberRow[],
-  defined: Map<string, DataSource>,
-  listed: SourceTable[],
-): Promise<boolean> {
-  const names = new Set(listed.map(tableId));
-  let isOutdated = false;
-  for (const member of members.filter((member) => !names.has(tableId(member)) && defined.has(member.datasource))) {
-    const current = await catalog.withCurrent(
-      member.datasource,
-      async (source) => (await followRename(sources, source, async () => listed)) ?? source,
-    );
-    isOutdated ||= current.version !== defined.get(member.datasource)!.version;
-  }
-  return isOutdated;
 }
 
 async function finishDeletion(provider: Provider, { name }: ReplicationRow): Promise<void> {

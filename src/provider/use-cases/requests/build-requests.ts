@@ -207,7 +207,9 @@ class Build {
     });
     const kept = new Set(this.#plan.omitEmpty ? withoutEmpty(all) : all);
     const omitted = all.filter((member) => !kept.has(member)).map(({ job }) => job.request);
-    const hasRows = all.some(({ size }) => size!.rows > 0) || members.some(({ rows }) => rows > 0);
+    // An init that takes the place of earlier rows must be confirmed even if it has none itself.
+    const hasRows =
+      all.some(({ size }) => size!.rows > 0) || members.some(({ rows, details }) => rows > 0 || details.reason);
     const ids = members.map(({ datasource_id }) => datasource_id);
     return this.#provider.locks.runAll(ids, async (queues) => {
       const { trx, now } = queues[0]!;

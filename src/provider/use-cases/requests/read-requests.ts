@@ -1,7 +1,9 @@
-import type { Delivery } from "../../../core/lines/deliver-changes.ts";
+import { type Delivery, deliverChanges } from "../../../core/lines/deliver-changes.ts";
+import { pacedBy } from "../../../core/lines/pacing.ts";
 import { OdpError } from "../../../core/model/errors.ts";
 import type { Page } from "../../../core/model/page.ts";
 import { parseId } from "../../../core/model/parse-id.ts";
+import { formatTsn } from "../../../core/model/pointer.ts";
 import { packageCount } from "../../../core/model/request-state.ts";
 import { isVisible, type Viewer } from "../../../core/model/viewer.ts";
 import { dataReorganized, readUnits } from "../../../store/queue/read-units.ts";
@@ -20,6 +22,7 @@ import {
   type Request,
   type RequestQuery,
 } from "../../../store/queue/requests/request-table.ts";
+import { listUnits } from "../../../store/queue/status/peek.ts";
 import { scopeOf } from "../list-scope.ts";
 import type { Provider } from "../provider.ts";
 
@@ -77,6 +80,39 @@ export async function readRequest(
     changes: readUnits(db, source, spanOf(request, part)),
     markFetched: (end = part.end) => markFetched(db.sql, request.id, { start: part.start, end }, clock.now()),
   };
+}
+
+/** For each row of a part, the position after its change and the TSN of its commit. A snapshot's rows all have its end. */
+export async function readPositions(
+  provider: Pick<Provider, "db" | "catalog" | "clock">,
+  request: Request,
+  part: Part,
+): Promise<{ positions: number[]; tsns: string[] }> {
+  requirePeekable(request);
+  const [positions, tsns]: [number[], string[]] = [[], []];
+  const span = spanOf(request, part);
+  if (request.has_snapshot) {
+    const all = <Item>(item: Item): Item[] => Array(span.to - span.from).fill(item);
+    return { positions: all(request.to_pointer.position), tsns: all(formatTsn(request.to_pointer.tsn)) };
+  }
+  const { delivery, changes } = await readRequest(provider, request, part);
+  // The last unit may reach beyond the part, but not beyond the request.
+  const units = await listUnits(
+    provider.db.sql,
+    request.datasource_id,
+    { ...span, to: request.to_pointer.position },
+    span.to - span.from,
+    "asc",
+  );
+  let [position, unit] = [span.from, 0];
+  const deliver = deliverChanges(delivery, () => {
+    while (units[unit]!.end <= position) unit++;
+    positions.push(position + 1);
+    tsns.push(formatTsn(units[unit]!.tsn));
+  });
+  for await (const run of pacedBy(delivery.predicate, changes))
+    for (let at = 0; at < run.length; position++) at += deliver(run.subarray(at), 1).end;
+  return { positions, tsns };
 }
 
 /** A cancelled delta is still a range of the queue, but a snapshot goes when its request is cancelled. */

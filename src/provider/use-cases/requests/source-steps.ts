@@ -3,7 +3,7 @@ import type { Pointer } from "../../../core/model/pointer.ts";
 import type { RequestMode } from "../../../core/model/request.ts";
 import type { Extraction } from "../../../sources/extractor.ts";
 import { capabilitiesOf, extractorFor, requireDelta } from "../../../sources/kinds.ts";
-import { awaitSound, refresh, snapshotSoundState, snapshotSource } from "../../../sources/refresh.ts";
+import { audit, awaitSound, refresh, snapshotSoundState, snapshotSource } from "../../../sources/refresh.ts";
 import type { Sources } from "../../../sources/sources.ts";
 import { requireReleased } from "../../../store/catalog/catalog.ts";
 import type { LockedQueue } from "../../../store/queue/queue-locks.ts";
@@ -49,9 +49,19 @@ export async function admitRequest(
   else requireWholeHistory(source, tail);
 }
 
-/** Brings the state and the queue of a pulled source up to date, for an init or a delta. */
-export function extractChanges({ sources }: Pick<Provider, "sources">, job: RequestJob): Promise<void> {
-  return refresh(sources, extractionOf(sources, job), job.request.mode);
+export const resyncReason = "A resync was asked for.";
+
+/** Brings the state and the queue of a pulled source up to date, for an init or a delta. A resync trusts no log. */
+export async function extractChanges({ sources }: Pick<Provider, "sources">, job: RequestJob): Promise<void> {
+  const extraction = extractionOf(sources, job);
+  await (job.details.reason === resyncReason
+    ? audit(sources, extraction)
+    : refresh(sources, extraction, job.request.mode));
+}
+
+/** Gives the number of differences between the source and its state that no delta would have brought. */
+export async function auditSource({ sources }: Pick<Provider, "sources">, job: RequestJob): Promise<number> {
+  return isPulled(job.source) && job.source.keyed ? audit(sources, extractionOf(sources, job)) : 0;
 }
 
 /** Waits while the job's DataSource is in doubt, and throws if it has failed. */

@@ -57,8 +57,19 @@ export const tableSource = z
         "For a table without a key: adds the key field ODP_ROW, made of a row's values and its number among equal rows.",
       ),
     realtime,
+    exclude: z
+      .array(label(255).min(1))
+      .max(1000)
+      .optional()
+      .describe("Patterns of columns whose values are never stored."),
+    excluded: z
+      .array(z.object({ names: z.array(z.string()), id: z.string(), field: z.string().optional() }))
+      .optional()
+      .describe("Set by the service: the columns that are left out, with all names that they have had."),
+    paused: z.boolean().optional().describe("Set while its replication is paused."),
   })
-  .refine(({ table, query }) => (table === undefined) !== (query === undefined), 'needs either "table" or "query"');
+  .refine(({ table, query }) => (table === undefined) !== (query === undefined), 'needs either "table" or "query"')
+  .refine(({ query, exclude }) => !query || !exclude, '"exclude" is for a table; leave the columns out of the query');
 
 export const functionSource = z.strictObject({
   kind: z.literal("function"),

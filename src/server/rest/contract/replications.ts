@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { replicationMethods } from "../../../core/model/source-settings.ts";
-import { count, id, label } from "./common.ts";
-import { subscriberFailure } from "./subscriptions.ts";
+import { count, id, label, time } from "./common.ts";
+import { subscriberFailure, verification } from "./subscriptions.ts";
 
 const patterns = z.array(label(255).min(1)).max(1000);
 const method = z.enum(replicationMethods);
@@ -16,7 +16,13 @@ export const replicationSettings = z.strictObject({
         "Patterns of `schema.table`, in any letter case. One without a dot fits in any schema. All by default.",
       example: ["public.*"],
     }),
-  exclude: patterns.optional().describe("Patterns of tables to leave out."),
+  exclude: patterns
+    .optional()
+    .describe("Patterns of tables to leave out, or of `schema.table.column`. A new one without a wildcard must match."),
+  publication: label(63)
+    .min(1)
+    .nullish()
+    .describe("One that a DBA has made. Its tables are the replication's, and the service creates none."),
   prefix: z
     .string()
     .regex(/^\w{0,16}$/, "may hold up to 16 letters, digits and underscores")
@@ -32,7 +38,7 @@ const replicatedTable = z
     formerNames: z.array(z.object({ schema: z.string(), table: z.string() })).describe("The latest first."),
     datasource: z.string().meta({ example: "SHOP_ORDERS" }),
     status: z
-      .enum(["starting", "ready", "failed", "dropped"])
+      .enum(["starting", "ready", "failed", "dropped", "paused"])
       .describe(
         "starting: its first read is still to come, and an init waits for it. " +
           "failed: it is tried again by itself, and may have no DataSource yet. " +
@@ -41,6 +47,8 @@ const replicatedTable = z
     error: z.string().nullable(),
     primaryKey: z.array(z.string()).describe("The columns of the table's primary key, in its order."),
     keyless: z.boolean().describe("It has no primary key, so its DataSource has the key field ODP_ROW."),
+    excludedColumns: z.array(z.string()).describe("By a pattern, or by the publication's column list."),
+    purging: z.boolean().describe("The stored values of an excluded column are still being removed."),
     method: z
       .enum([...replicationMethods, "log+compare"])
       .describe("log+compare: inserts come from the log, and comparisons find its updates and deletes."),
@@ -59,6 +67,8 @@ const subscriber = z.object({
   subscriptions: count,
   lagSeconds: z.number().describe("The age of the oldest change in the queues that it has not confirmed."),
   failures: z.array(z.object({ datasource: z.string(), subscription: id, ...subscriberFailure.shape })),
+  verifiedAt: time.nullable().describe("When it last compared its tables with the source; the oldest such time."),
+  differences: z.array(z.object({ datasource: z.string(), subscription: id, ...verification.shape })),
 });
 
 export const replication = z
@@ -67,14 +77,17 @@ export const replication = z
     connection: z.string().meta({ example: "shop" }),
     include: z.array(z.string()).describe("The patterns that were given as `tables`."),
     exclude: z.array(z.string()),
+    unmatched: z.array(z.string()).describe("Those of both kinds of pattern that match nothing."),
+    publication: z.string().nullable(),
     prefix: z.string().meta({ example: "SHOP_" }),
     method,
     error: z.string().nullable().describe("Why nothing can be read from the connection."),
     flags: z
-      .array(z.enum(["failing", "load-failed", "table-dropped", "log-held-back"]))
+      .array(z.enum(["failing", "load-failed", "table-dropped", "log-held-back", "paused", "differs"]))
       .describe(
         "failing: the connection or a table fails. load-failed: a subscriber reports a failure. " +
-          "table-dropped: a table that has subscriptions is gone. log-held-back: the slot keeps more than 1 GiB of log.",
+          "table-dropped: a table that has subscriptions is gone. log-held-back: the slot keeps more than 1 GiB of log. " +
+          "paused: nothing is read. differs: a subscriber has found rows that are not the source's.",
       ),
     log: z
       .object({

@@ -37,6 +37,13 @@ export const fullRequest = z
     variables: variables.nullish(),
     fields: fieldList.nullish(),
     packageSize,
+    asOf: id.optional().describe("An init or delta. The rows are then as they were at its end."),
+    compareSource: z
+      .boolean()
+      .optional()
+      .describe(
+        "First compares the state with all of the source. `details.missedChanges` then counts what the log had lacked.",
+      ),
   })
   .meta({ example: { selection: [{ field: "VBELN", option: "BT", low: "1", high: "100" }] } });
 
@@ -107,6 +114,12 @@ export const listedRequest = request.extend({
 });
 export const confirmed = request.extend({ alreadyConfirmed: z.boolean() });
 
+export const rowPositions = z.object({
+  positions: z.array(position).describe("For each row in turn, the position after its change."),
+  tsns: z.array(tsn).describe("For each row, its commit."),
+});
+
+export type RowPositions = z.output<typeof rowPositions>;
 export type NextRequest = z.input<typeof nextRequest>;
 export type Renewal = z.input<typeof renewal>;
 export type FullRequest = z.input<typeof fullRequest>;

@@ -28,6 +28,14 @@ const reportedFailure = z.strictObject({
   detail: label(2000).min(1),
 });
 
+const differences = z.strictObject({
+  missing: count.min(0).describe("Rows that only the source has."),
+  extra: count.min(0).describe("Rows that only the subscriber has."),
+  changed: count.min(0).describe("Rows that have other values."),
+});
+
+export const verification = z.object({ at: time, ...differences.shape }).meta({ id: "Verification" });
+
 export const subscriptionChanges = z
   .strictObject({
     relevance: relevance.optional(),
@@ -36,6 +44,11 @@ export const subscriptionChanges = z
       .nullish()
       .describe(
         "Why the subscriber cannot load what it gets. It is flagged until it confirms a request or sends null.",
+      ),
+    verification: differences
+      .optional()
+      .describe(
+        "What the subscriber has found on comparing its rows with the source's. A difference flags it until a resync.",
       ),
   })
   .meta({ example: { relevance: "low" } });
@@ -66,8 +79,12 @@ export const subscription = z
     status: z
       .enum(["new", "active", "expired"])
       .describe("New until its init is confirmed; expired once reorganization overran it."),
-    initReason: z.string().nullable().describe("Why its next request is a new init, after a change of its table."),
+    initReason: z
+      .string()
+      .nullable()
+      .describe("Why its next request is a new init: a change of its table, or a resync."),
     failure: subscriberFailure.nullable().describe("What the subscriber has reported."),
+    verification: verification.nullable().describe("What its last comparison with the source has found."),
     relevance,
     selection: shownSelection,
     fields: z.array(z.string()).nullable(),

@@ -8,17 +8,20 @@ import {
   type Part,
   packageOf,
   type Request,
+  readPositions,
   readRequest,
   refuseCancelled,
   requirePeekable,
 } from "../../../provider/use-cases/requests/read-requests.ts";
 import { tappedDelivery } from "../../http/lab-tap.ts";
 import { flag, idParams } from "../contract/common.ts";
+import { rowPositions } from "../contract/requests.ts";
 import { dataPackage, formatQuery, inEveryFormat, rows } from "../contract/rows.ts";
 import { namedRequest } from "../named.ts";
 import { defineRoutes, route } from "../route.ts";
 import { type RowsResponse, sendRows } from "../send-rows.ts";
 
+const packageParams = idParams.extend({ n: z.string().meta({ description: "From 1.", example: "1" }) });
 const fetchQuery = formatQuery.extend({ peek: flag.describe("Looks without counting as fetched.") });
 
 export const packageRoutes = defineRoutes("Requests", (provider: Provider) => ({
@@ -28,7 +31,7 @@ export const packageRoutes = defineRoutes("Requests", (provider: Provider) => ({
     needs: "subscriber",
     summary: "Fetch a package",
     description: "In any order and in parallel. A package holds the same rows each time it is read.",
-    params: idParams.extend({ n: z.string().meta({ description: "From 1.", example: "1" }) }),
+    params: packageParams,
     querystring: fetchQuery,
     response: { 200: inEveryFormat(dataPackage) },
     async handler(call, reply) {
@@ -37,6 +40,20 @@ export const packageRoutes = defineRoutes("Requests", (provider: Provider) => ({
       const next = number < packageCount(request) ? `/v1/requests/${request.id}/packages/${number + 1}` : null;
       if (next) reply.header("link", `<${next}>; rel="next"`);
       await sendPart(provider, reply, request, part, call.query, { package: number, next });
+    },
+  }),
+
+  getPositions: route({
+    method: "GET",
+    url: "/v1/requests/:id/packages/:n/positions",
+    needs: "subscriber",
+    summary: "Show where in the queue each row of a package stands",
+    description: "For a consumer that keeps versions. It does not count as fetching.",
+    params: packageParams,
+    response: { 200: rowPositions },
+    async handler(call) {
+      const request = await namedRequest(provider, call);
+      return readPositions(provider, request, packageOf(request, call.params.n));
     },
   }),
 

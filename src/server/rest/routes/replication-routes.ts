@@ -10,6 +10,7 @@ import {
   deleteReplication,
   putReplication,
   refreshReplication,
+  setPaused,
 } from "../../../provider/use-cases/replications/replications.ts";
 import { flag, namePageQuery, noContent, pageOf } from "../contract/common.ts";
 import { replication, replicationSettings } from "../contract/replications.ts";
@@ -70,6 +71,36 @@ export const replicationRoutes = defineRoutes("Replications", (provider: Provide
     async handler({ params: { name }, query, body, principal }, reply) {
       const created = await putReplication(provider, name, body, query.force);
       return reply.code(created ? 201 : 200).send(await showReplication(provider, name, viewerOf(principal)));
+    },
+  }),
+
+  pauseReplication: route({
+    method: "POST",
+    url: "/v1/replications/:name/pause",
+    needs: "operator",
+    summary: "Pause a replication",
+    description:
+      "Its slot, publications and triggers leave the source, unless other DataSources use them: `log` is null once the slot is gone. " +
+      "Requests fail with source-unavailable meanwhile.",
+    params: replicationParams,
+    response: { 200: replication },
+    async handler({ params: { name }, principal }) {
+      await setPaused(provider, name, true);
+      return showReplication(provider, name, viewerOf(principal));
+    },
+  }),
+
+  resumeReplication: route({
+    method: "POST",
+    url: "/v1/replications/:name/resume",
+    needs: "operator",
+    summary: "Resume a replication",
+    description: "Each table is compared, and subscribers get what differs as a delta.",
+    params: replicationParams,
+    response: { 200: replication },
+    async handler({ params: { name }, principal }) {
+      await setPaused(provider, name, false);
+      return showReplication(provider, name, viewerOf(principal));
     },
   }),
 

@@ -69,12 +69,14 @@ export const requestRoutes = defineRoutes("Requests", (provider: Provider) => ({
     body: optionalBody(fullRequest),
     response: { 201: request, 202: request },
     async handler(call, reply) {
-      const { fields = null, packageSize } = call.body;
+      const { fields = null, packageSize, asOf, compareSource } = call.body;
       const { name } = await namedDataSource(provider, call);
       const opened = await openFullRequest(provider, name, {
         owner: call.principal.name,
         filterFor: (source) => dynamicFilter(provider, source, call.body),
         fields,
+        asOf: asOf === undefined ? undefined : await namedRequest(provider, call, String(asOf)),
+        compareSource,
         packageSize: await cappedPackageSize(call, "full", packageSize),
         timeoutSeconds,
         signal: disconnectSignal(reply),

@@ -5,6 +5,7 @@ import {
   changeSubscription,
   describeSubscription,
   endSubscription,
+  resyncSubscription,
   rewindSubscription,
   type SubscriptionStatus,
   searchSubscriptions,
@@ -78,7 +79,7 @@ export const subscriptionRoutes = defineRoutes("Subscriptions", (provider: Provi
     method: "PATCH",
     url: "/v1/subscriptions/:id",
     needs: "subscriber",
-    summary: "Change a subscription's relevance or owner, or report its failure",
+    summary: "Change a subscription's relevance or owner, or report how its load is doing",
     params: idParams,
     body: subscriptionChanges,
     response: { 200: subscription },
@@ -99,6 +100,18 @@ export const subscriptionRoutes = defineRoutes("Subscriptions", (provider: Provi
       await endSubscription(provider, await namedSubscription(provider, call));
       return reply.code(204).send();
     },
+  }),
+
+  resyncSubscription: route({
+    method: "POST",
+    url: "/v1/subscriptions/:id/resync",
+    needs: "subscriber",
+    summary: "Make the next request a new init",
+    description: "It has a `reason`, and is to take the place of all earlier rows. An open request is cancelled.",
+    params: idParams,
+    response: { 200: subscription },
+    handler: async (call) =>
+      showSubscription(await resyncSubscription(provider, await namedSubscription(provider, call))),
   }),
 
   rewindSubscription: route({

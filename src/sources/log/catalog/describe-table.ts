@@ -7,9 +7,12 @@ import { typeOf } from "../../../core/types/registry.ts";
 import { ownSchema, ownSchemaRefusal } from "../../connections/forbidden-reads.ts";
 import { againIfIdle, inSession, type SourceConnection, type SourceSession } from "../../connections/source-session.ts";
 import type { Binding } from "../../table/column-sql.ts";
-import { bind, type CatalogTable, findTable, type Relation } from "../../table/relation.ts";
+import { readExclusion } from "../../table/excluded-columns.ts";
+import { type CatalogTable, findTable } from "../../table/find-table.ts";
+import { requireAllRows, withoutOwning } from "../../table/given-publication.ts";
+import { bind, type Relation } from "../../table/relation.ts";
 import { rowIdField } from "../../table/row-ids.ts";
-import { markEnums, sourceColumn } from "../../table/source-column.ts";
+import { included, markEnums, sourceColumn } from "../../table/source-column.ts";
 import { currentSnapshot, type Lsn, parseLsn, parseVisibility, type Visibility } from "../source-transactions.ts";
 import {
   type Inspection,
@@ -30,7 +33,9 @@ export interface TableColumn extends ColumnShape {
   collate: string;
   /** The type that a domain stands for, or else its own, with its modifier and its bare name. */
   base: { type: number; modifier: number; name: string };
-  /** Only for a generated column that the log lacks: a virtual one, or a stored one before Postgres 18. */
+  /** The log has its values. */
+  isSent: boolean;
+  /** Only for a generated column that has a field and that the log lacks: a virtual one, or a stored one that is not published. */
   generation: { expression: string; inputs: number[] } | null;
 }
 
@@ -97,34 +102,50 @@ interface Standing {
   snapshot: string;
   lsn: string;
   isOwn: boolean;
-  remedy: string | null;
+  sqlName: string;
+  /** What lets the role act as the table's owner, unless it may already. */
+  grant: string | null;
 }
 
 async function readEntry(session: SourceSession, spec: TableSource): Promise<CatalogEntry> {
   const table = await findTable(session, spec.table!);
   const title = `${table.schema}.${table.name}`;
   if (table.relkind !== "r" && table.relkind !== "p") throw notATable(title);
-  const { snapshot, lsn, isOwn, remedy } = (await session.row(sql<Standing>`
+  const { snapshot, lsn, isOwn, sqlName, grant } = (await session.row(sql<Standing>`
     select ${currentSnapshot} as snapshot, pg_current_wal_insert_lsn() as lsn, relnamespace = ${ownSchema} as "isOwn",
-           case when not pg_has_role(relowner, 'usage') then format('Run "GRANT %s TO %I;" or "ALTER TABLE %s OWNER TO %2$I;".',
-             relowner::regrole, current_user, oid::regclass) end as remedy
+           oid::regclass::text as "sqlName",
+           case when not pg_has_role(relowner, 'usage') then format('GRANT %s TO %I;', relowner::regrole, current_user) end as grant
     from pg_class where oid = ${table.oid}`))!;
   if (isOwn) throw ownSchemaRefusal();
   const parts = await readParts(session, table);
-  const columns = await readColumns(session, table, parts);
+  const { publication } = session.connection;
+  const oids = parts.map(({ oid }) => oid);
+  const mayPublishGenerated = !publication || (await requireAllRows(session, title, oids));
+  const exclusion = await readExclusion(session, spec, table);
+  const columns = (await readColumns(session, table, parts, mayPublishGenerated)).map((column, place) => {
+    const { isExcluded = false, isPublished = true } = exclusion?.columns[place] ?? {};
+    const isSent = isPublished && !column.generation;
+    // A default and the labels of an enum are values too.
+    return { ...column, isSent, ...(isExcluded && { isExcluded, generation: null, missing: null, members: [] }) };
+  });
   const fields = columns.map(({ name, number, base }) => fieldOf(name, table.oid, number, base));
   if (spec.rowIds) fields.push(fieldOf(rowIdField.name, 0, 0, { type: pg.types.builtins.TEXT, modifier: -1 }));
-  const described = fields.map((field, place) => sourceColumn(field, place, session.moneyDecimals));
+  const described = fields.map((field, place) => ({
+    ...sourceColumn(field, place, session.moneyDecimals),
+    isExcluded: columns[place]?.isExcluded,
+  }));
   const relation = {
     title,
     table,
     from: sql.id(table.schema, table.name),
     columns: await markEnums(session, described),
+    excluded: exclusion?.excluded ?? [],
     isUtf8: session.isUtf8,
   };
   const [inspection] = await inspectTables(session, [table]);
   const moment = { shows: parseVisibility(snapshot), position: parseLsn(lsn) };
-  return { table, relation, columns, parts, inspection: inspection!, ...moment, foreignOwner: remedy ?? undefined };
+  const foreignOwner = grant && !publication ? `Run "${grant}". ${withoutOwning(`TABLE ${sqlName}`)}` : undefined;
+  return { table, relation, columns, parts, inspection: inspection!, ...moment, foreignOwner };
 }
 
 export function notATable(title: string): OdpError {
@@ -141,7 +162,12 @@ function fieldOf(
   return { name, tableID, columnID, dataTypeID: type, dataTypeModifier: modifier, dataTypeSize: -1, format: "text" };
 }
 
-async function readColumns(session: SourceSession, { oid }: CatalogTable, parts: Part[]): Promise<TableColumn[]> {
+async function readColumns(
+  session: SourceSession,
+  { oid }: CatalogTable,
+  parts: Part[],
+  mayPublishGenerated: boolean,
+): Promise<TableColumn[]> {
   const leaves = parts.filter(({ relkind }) => relkind !== "p").map((part) => part.oid);
   const { rows } = await session.query(sql<TableColumn>`
     select attnum as number, attname as name, atttypid as type, atttypmod as modifier, own.xmin::text as written,
@@ -155,7 +181,7 @@ async function readColumns(session: SourceSession, { oid }: CatalogTable, parts:
             from bases order by depth desc limit 1) as base,
            (select json_agg(distinct case when leaf.atthasmissing then array_to_string(leaf.attmissingval, '') end)
             from pg_attribute as leaf where leaf.attrelid = any(${leaves}) and leaf.attname = own.attname) as missing,
-           case when attgenerated = 'v' or attgenerated = 's' and current_setting('server_version_num')::integer < 180000
+           case when attgenerated = 'v' or attgenerated = 's' and not (${mayPublishGenerated} and current_setting('server_version_num')::integer >= 180000)
              then json_build_object(
                'expression', pg_get_expr(adbin, adrelid),
                'inputs', array(select distinct number[1]::integer from regexp_matches(adbin, ':varattno (-?[0-9]+)', 'g') as number))
@@ -220,7 +246,9 @@ function coverageOf(
   enforced: Part["uniqueKeys"],
 ): Coverage {
   if (!parts.every(({ isLogged }) => isLogged) || (key && enforced.length === 0)) return "none";
-  const sent = columns.filter(({ generation }) => !generation).map(({ name }) => name);
+  const sent = included(columns)
+    .filter(({ isSent }) => isSent)
+    .map(({ name }) => name);
   const isIdentified = ({ identity, hasVirtualIdentity }: Part): boolean =>
     identity !== null &&
     !hasVirtualIdentity &&

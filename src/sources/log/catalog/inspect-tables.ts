@@ -2,7 +2,8 @@ import { sql } from "kysely";
 import { firstUserOid } from "../../connections/forbidden-reads.ts";
 import type { SourceSession } from "../../connections/source-session.ts";
 import { type Fragment, literal } from "../../table/column-sql.ts";
-import type { CatalogTable } from "../../table/relation.ts";
+import type { CatalogTable } from "../../table/find-table.ts";
+import { membership } from "../../table/given-publication.ts";
 
 /** What the source's catalog says about a table now. Reading it takes no lock on the table, and scans none. */
 export interface Inspection {
@@ -10,6 +11,8 @@ export interface Inspection {
   structure: string;
   /** By publication, the row of pg_publication_rel that holds the table. A table that is added again gets a new one. */
   memberships: Record<string, string> | null;
+  /** Where the user has made the publication, this stands for the table's stay in it. It is empty if there is none. */
+  stay: string | null;
   /** Postgres's counts of the writes that the log does not show, for each coverage that lacks some. */
   writes: { inserts: string; none: string };
 }
@@ -18,17 +21,32 @@ export type TableName = Pick<CatalogTable, "schema" | "name">;
 
 /** In the order of `tables`, with a hole for each that is gone. */
 export async function inspectTables(session: SourceSession, tables: TableName[]): Promise<(Inspection | undefined)[]> {
+  const { publication } = session.connection;
   const { rows } = await session.query(sql<Inspection & { place: number }>`
     ${withParts(tables)}
     select place, ${structure} as structure,
            (select json_object_agg(pubname, member.oid::text) from pg_publication_rel as member
             join pg_publication on pg_publication.oid = prpubid where prrelid = root) as memberships,
+           ${publication ? stayIn(publication) : sql`null`} as stay,
            json_build_object('inserts', concat_ws(' ', ${changed}, ${countingSince}),
                              'none', concat_ws(' ', ${changed}, ${added}, ${countingSince})) as writes
     from parts join pg_class as class using (oid) group by place, root`);
   const inspections: Inspection[] = [];
   for (const { place, ...inspection } of rows) inspections[place] = inspection;
   return inspections;
+}
+
+/**
+ * Changes whenever the log may have lacked some of a table's changes. One that is not listed by name can be made unlogged
+ * or leave its schema for a while, and a partition's TRUNCATE is not sent under the name of its table.
+ */
+function stayIn(publication: string): Fragment {
+  return sql`coalesce((
+    select concat_ws(' ', publication.oid, publication.xmin, member.oid, whole.oid,
+      (select xmin from pg_depend where whole.oid is not null
+         and (classid, objid, refclassid) = ('pg_class'::regclass, own.oid, 'pg_namespace'::regclass)),
+      case when member.oid is null or pubviaroot and own.relkind = 'p' then sum(class.relfilenode::bigint) end)
+    from ${membership(publication, sql`root`)}), '')`;
 }
 
 /** An expression for `Inspection.structure`. It is null if the table is gone. */

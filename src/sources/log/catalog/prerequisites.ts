@@ -1,7 +1,9 @@
 import { sql } from "kysely";
 import type pg from "pg";
 import { OdpError } from "../../../core/model/errors.ts";
+import { firstUserOid } from "../../connections/forbidden-reads.ts";
 import type { SourceConnection, SourceSession } from "../../connections/source-session.ts";
+import { requirePublication, withoutOwning } from "../../table/given-publication.ts";
 
 interface Server {
   isPglite: boolean;
@@ -19,6 +21,8 @@ interface Server {
   slots: number;
   senders: number;
   hasFreeSlot: boolean;
+  /** The roles that own tables which this one may read, but not publish. */
+  owners: string[];
 }
 
 /** These do not allow ALTER SYSTEM. By a role that each has, the way to logical decoding and to other settings. */
@@ -48,16 +52,20 @@ export async function requireLogicalDecoding(session: SourceSession, slot: strin
            has_database_privilege(current_database(), 'create') as "mayPublish", pg_backend_pid() as pid,
            (select name from unnest(${Object.keys(managedServices)}::text[]) as name where to_regrole(name) is not null limit 1) as service,
            current_setting('synchronous_standby_names') as standbys,
+           array(select distinct relowner::regrole::text from pg_class where oid >= ${sql.lit(firstUserOid)} and relkind in ('r', 'p')
+                 and not pg_has_role(relowner, 'usage') and has_any_column_privilege(oid, 'select') order by 1 limit 5) as owners,
            slots, current_setting('max_wal_senders')::integer as senders,
            slots > (select count(*) from pg_replication_slots where slot_name is distinct from ${slot ?? null}) as "hasFreeSlot"
     from pg_roles, cast(current_setting('max_replication_slots') as integer) as slots where rolname = current_user`))!;
   const { connection } = session;
   // A pooler makes up the process id that it tells its clients. Some pass a replication connection on all the same.
   const isPooled = !server.isPglite && server.pid !== session.toldPid;
+  const lacksRights = !server.mayPublish && !connection.publication;
   const problem =
-    obstacleOf(server) ?? remediesFor(server) ?? (isPooled ? await poolerObstacle(connection) : undefined);
+    obstacleOf(server) ?? remediesFor(server, lacksRights) ?? (isPooled ? await poolerObstacle(connection) : undefined);
   if (problem) throw refusal(connection, problem);
   refuseAsStandby(connection, server.standbys, slot);
+  if (connection.publication) await requirePublication(session);
 }
 
 function refusal({ name }: SourceConnection, problem: string): OdpError {
@@ -94,7 +102,7 @@ function obstacleOf({ isPglite, isStandby, version }: Server): string | undefine
   return isStandby ? 'is a standby, and the method "log" needs the primary.' : undefined;
 }
 
-function remediesFor(server: Server): string | undefined {
+function remediesFor(server: Server, lacksRights: boolean): string | undefined {
   const { role, slots } = server;
   const service = server.service && managedServices[server.service];
   const isAmazon = server.service === "rds_replication";
@@ -102,6 +110,9 @@ function remediesFor(server: Server): string | undefined {
     service
       ? `set ${name} to ${value} in ${service.place}, and restart the server`
       : `run "ALTER SYSTEM SET ${name} = ${value};" and restart the server`;
+  const grants = [`CREATE ON DATABASE ${server.database}`, ...server.owners].map(
+    (right) => `GRANT ${right} TO ${role};`,
+  );
   const remedies = [
     server.walLevel !== "logical" &&
       `wal_level is ${server.walLevel}: ${service?.logical ?? set("wal_level", "logical")}.`,
@@ -109,8 +120,7 @@ function remediesFor(server: Server): string | undefined {
     !server.hasFreeSlot && `No replication slot is free: ${set("max_replication_slots", slots + 10)}.`,
     !server.mayReplicate &&
       `The role may not replicate: run "${isAmazon ? `GRANT rds_replication TO ${role}` : `ALTER ROLE ${role} REPLICATION`};".`,
-    !server.mayPublish &&
-      `The role may not create a publication: run "GRANT CREATE ON DATABASE ${server.database} TO ${role};".`,
+    lacksRights && `The role may not create a publication: run "${grants.join(" ")}". ${withoutOwning("ALL TABLES")}`,
   ].filter(Boolean);
   return remedies.length > 0 ? `cannot be captured from its log yet. ${remedies.join(" ")}` : undefined;
 }

@@ -17,7 +17,8 @@ export function publicationsOf(slot: string): Record<Exclude<Coverage, "none">, 
 }
 
 /** Identifies the table's stay in the publication that this coverage needs. It is empty if the table is not in it. */
-export function membershipIn({ memberships }: Inspection, slot: string, coverage: Coverage): string {
+export function membershipIn({ memberships, stay }: Inspection, slot: string, coverage: Coverage): string {
+  if (stay !== null) return stay;
   return coverage === "none" ? "" : (memberships?.[publicationsOf(slot)[coverage]] ?? "");
 }
 
@@ -85,7 +86,8 @@ export class Publications {
   }
 
   /** Makes sure that the table is published, and gives its membership. */
-  async publish({ table, coverage }: TableDescription, signal: AbortSignal): Promise<string> {
+  async publish({ table, coverage, inspection }: TableDescription, signal: AbortSignal): Promise<string> {
+    if (inspection.stay !== null) return inspection.stay;
     const leave = await takeSlot(this.#inOrder, signal);
     try {
       const publication = coverage === "none" ? undefined : this.#names[coverage];
@@ -111,6 +113,7 @@ export class Publications {
 
   /** Lets the application update a table again that has lost its replica identity. It runs whatever else the capture does. */
   async releaseWriters(): Promise<void> {
+    if (this.#context.connection.publication) return;
     const refusing = (await this.#members()).filter(({ refusesWrites }) => refusesWrites);
     if (refusing.length === 0) return;
     // If one cannot be moved, its table is prepared anew, meets the same error in `publish`, and shows it.

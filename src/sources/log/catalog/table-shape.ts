@@ -1,6 +1,7 @@
 import pg from "pg";
 import { sameJson } from "../../../core/model/definition.ts";
 import type { Value } from "../../../core/types/line.ts";
+import { included } from "../../table/source-column.ts";
 import type { Lsn } from "../source-transactions.ts";
 
 /** What a relation message tells of a column, and the number by which it is known after a rename. */
@@ -20,6 +21,7 @@ export interface ColumnShape extends ColumnIdentity {
   members: string[];
   /** The value of rows that are older than the column, unless the table was rewritten. Partitions may differ in it. */
   missing: Value[] | null;
+  isExcluded?: boolean;
 }
 
 /** What is stored of a table's description, to tell later what a change of its catalog entry has done to its rows. */
@@ -56,7 +58,11 @@ export type Effect =
 /** `hasFollowed` says that the definition has changed since `earlier`, if at all, only to follow the columns. */
 export function effectOf(earlier: TableShape, now: TableShape, facts: EffectFacts): Effect {
   if (isAmbiguous(earlier, now, facts.hasPartitions)) return { needs: "fresh-start" };
-  if (hasRival(now, facts.hasPartitions)) return { needs: "read" };
+  // A read would mend a value that was taken for another column's, but an excluded one must not be stored at all.
+  if (hasRival(now, facts.hasPartitions))
+    return {
+      needs: [...earlier.columns, ...now.columns].some(({ isExcluded }) => isExcluded) ? "fresh-start" : "read",
+    };
   const isRewritten = earlier.files !== now.files;
   const added: Record<number, Value> = {};
   const isTold = ([field, number]: [string, number]): boolean => {
@@ -69,7 +75,8 @@ export function effectOf(earlier: TableShape, now: TableShape, facts: EffectFact
     added[number] = value;
     return !isRewritten && others.length === 0 && !facts.generated.includes(number);
   };
-  const keepsRowIds = !facts.hasRowIds || sameJson(numbersOf(earlier.columns), numbersOf(now.columns));
+  const keepsRowIds =
+    !facts.hasRowIds || sameJson(numbersOf(included(earlier.columns)), numbersOf(included(now.columns)));
   const isKnown = facts.hasFollowed && earlier.storage === now.storage && keepsRowIds;
   return isKnown && Object.entries(now.fields).every(isTold) ? { needs: "defaults", added } : { needs: "read" };
 }

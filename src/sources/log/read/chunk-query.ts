@@ -11,7 +11,9 @@ import { beginning, SourceSession, sqlStateOf } from "../../connections/source-s
 import { type Binding, type Fragment, literal } from "../../table/column-sql.ts";
 import { bindSlots } from "../../table/read-table.ts";
 import { outputText } from "../../table/row-ids.ts";
+import { included } from "../../table/source-column.ts";
 import type { CaptureContext } from "../capture-context.ts";
+import type { TableDescription } from "../catalog/describe-table.ts";
 import { structureOf } from "../catalog/inspect-tables.ts";
 import { Outdated } from "../error-policy.ts";
 import { currentSnapshot, endOfLog, parseLsn, parseVisibility } from "../source-transactions.ts";
@@ -183,6 +185,11 @@ function escapedText(binding: Binding | undefined): Fragment {
 function sizeOf({ value, family }: Binding): Fragment {
   if (family === "bytea") return sql`coalesce(2 * octet_length(${value})::bigint, 0)`;
   return sql`coalesce(${family === "text" ? sql`octet_length` : sql`pg_column_size`}(${value}), 0)`;
+}
+
+/** In the place of `*`, since the role may have no right to read an excluded column. */
+export function columnList({ columns }: TableDescription): Fragment {
+  return sql.join(included(columns).map(({ name }) => sql.id(name)));
 }
 
 /** Fails with the values that their fields cannot hold. `before` is the number of rows that were read earlier. */

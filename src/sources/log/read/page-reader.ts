@@ -3,11 +3,12 @@ import type { Column } from "../../../core/model/datasource.ts";
 import { hasRowIds } from "../../../core/model/source-settings.ts";
 import { type Fragment, literal } from "../../table/column-sql.ts";
 import { digestSql, rowIdField } from "../../table/row-ids.ts";
+import { included } from "../../table/source-column.ts";
 import type { CaptureContext } from "../capture-context.ts";
 import type { Part } from "../catalog/describe-table.ts";
 import type { CapturedTable } from "../tables/captured-table.ts";
 import type { PagesRead } from "../tables/table-state.ts";
-import { ChunkQuery } from "./chunk-query.ts";
+import { ChunkQuery, columnList } from "./chunk-query.ts";
 
 /** A range of so many pages is read quickly even if none of them has a row. */
 const pagesPerChunk = 4096;
@@ -66,7 +67,12 @@ export class PageReader {
     const range = sql`where ctid > ${literal(after)} and ctid <= ${literal(end)} and ctid <= ${literal(upTo ?? end)}`;
     const pages = sql`pg_relation_size(${sql.lit(own.oid)}) / current_setting('block_size')::integer`;
     const read = await this.#query.read({
-      from: rowsOfPart(this.#table, own, sql`ctid, xmin, *`, sql`${range} limit ${sql.lit(limit)}`),
+      from: rowsOfPart(
+        this.#table,
+        own,
+        sql`ctid, xmin, ${columnList(this.#table.description)}`,
+        sql`${range} limit ${sql.lit(limit)}`,
+      ),
       columns,
       place: sql`ctid`,
       version: sql`xmin::text::bigint`,
@@ -89,5 +95,5 @@ export function rowsOfPart(
 ): Fragment {
   const rows = sql`only ${sql.id(part.schema, part.name)} as source ${range}`;
   if (!hasRowIds(source.definition)) return rows;
-  return sql`(select ${all}, ${digestSql(description.columns)} as ${sql.id(rowIdField.name)} from ${rows}) as source`;
+  return sql`(select ${all}, ${digestSql(included(description.columns))} as ${sql.id(rowIdField.name)} from ${rows}) as source`;
 }

@@ -12,7 +12,7 @@ import { failpoint } from "../failpoints.ts";
 import type { CapturedTable } from "../tables/captured-table.ts";
 import { type Step, stepsOf, withSteps } from "../tables/table-state.ts";
 import { Chunk, type ChunkContent } from "./chunk.ts";
-import { ChunkQuery, encodeRows } from "./chunk-query.ts";
+import { ChunkQuery, columnList, encodeRows } from "./chunk-query.ts";
 import { advance, ChunkWriter, nextRereads, removeRereads } from "./read-progress.ts";
 
 type KeyStep = Extract<Step, { do: "scan" | "sweep" | "reread" }>;
@@ -96,7 +96,7 @@ class KeyRead {
     await context.stored.reach(position, context.signal);
     await table.save(context, async (queue) => {
       const postings = chunk.remaining();
-      if (postings.length > 0) await this.#writer.write(queue, postings);
+      const found = postings.length > 0 && table.noting(await this.#writer.write(queue, postings));
       const later = stepsOf(table.state).slice(1);
       if (step.do === "reread") {
         const keys = postings.map(({ key }) => key);
@@ -104,8 +104,8 @@ class KeyRead {
         return { state: await advance(queue.trx, table, [step, ...later]) };
       }
       const state = await advance(queue.trx, table, next ? [next, ...later] : later);
-      if (step.do === "sweep") return { state };
-      return { state, rows_read: table.stored.rows_read + count, ...(!next && { compared_at: queue.now }) };
+      if (step.do === "sweep") return { ...found, state };
+      return { ...found, state, rows_read: table.stored.rows_read + count, ...(!next && { compared_at: queue.now }) };
     });
   }
 
@@ -156,11 +156,12 @@ class KeyRead {
 
   /** Gives the rows that the table has for these values of its index, and a delete for each key that is not among them. */
   async #lookUp(keys: string[], values: string[][], columns: Column[]): Promise<Found | undefined> {
-    const { index, relation } = this.#table.description;
+    const { description } = this.#table;
+    const { index, relation } = description;
     const given = index.map(({ base }, at) => sql`(given ->> ${sql.lit(at)})::${sql.raw(base.name)}`);
     // The subquery makes it one index lookup for each key, whatever the statistics say.
     const from = sql`json_array_elements(${literal(JSON.stringify(values))}) as keys (given),
-      lateral (select * from ${relation.from} as source where (${this.#key}) = (${sql.join(given)}) offset 0) as source`;
+      lateral (select ${columnList(description)} from ${relation.from} as source where (${this.#key}) = (${sql.join(given)}) offset 0) as source`;
     const read = await this.#query.read({ from, columns, place: this.#place });
     if (!read) return undefined;
     const postings = encodeRows(this.#table, columns, read.rows, 0);

@@ -23,7 +23,7 @@ import type { CapturedTable } from "../tables/captured-table.ts";
 import { type PagesRead, type Step, stepsOf, type TableState } from "../tables/table-state.ts";
 import type { StoredTable } from "../tables/table-store.ts";
 import { storedCopies } from "../write/complete-rows.ts";
-import { encodeRows } from "./chunk-query.ts";
+import { columnList, encodeRows } from "./chunk-query.ts";
 import { PageReader, rowsOfPart } from "./page-reader.ts";
 import { advance, ChunkWriter, inBatches } from "./read-progress.ts";
 import { type RowCount, RowCounts } from "./row-counts.ts";
@@ -138,9 +138,9 @@ class SnapshotRead {
         const deletes = this.#deletesAmong(queue.trx, keys);
         const counts = await writeToQueue(queue, table.source, (writer) => writer.apply(deletes, "row"));
         [after, isDone] = [keys.at(-1) ?? null, keys.length < keysPerCommit];
-        if (!isDone) return { state: this.#stateAfter(counts, stepsOf(table.state)) };
+        if (!isDone) return { ...table.noting(counts), state: this.#stateAfter(counts, stepsOf(table.state)) };
         const state = await advance(queue.trx, table, later);
-        return { ...served, state, rows_read: this.#rowsRead, compared_at: queue.now };
+        return { ...served, ...table.noting(counts), state, rows_read: this.#rowsRead, compared_at: queue.now };
       });
     }
   }
@@ -160,7 +160,7 @@ class SnapshotRead {
     return inSession(this.#context.connection, "read", this.#context.signal, async (session) => {
       const [table, from] = [
         { session, source, relation: description.relation },
-        rowsOfPart(this.#table, part, sql`*`, sql``),
+        rowsOfPart(this.#table, part, columnList(description), sql``),
       ];
       for await (const postings of readPostings(table, source.transferred, from, postingsPerBatch))
         await this.#store(postings, undefined);
@@ -174,8 +174,9 @@ class SnapshotRead {
     await this.#table.save(this.#context, async (queue) => {
       const totals = await this.#counts.add(queue.trx, copies, false);
       const postings = this.#hasRowIds ? numbered(read, copies, totals) : this.#unlessNewer(read, totals);
-      const state = this.#stateAfter(await this.#writer.write(queue, postings), this.#stepsAt(done));
-      return { state, rows_read: this.#rowsRead + read.length };
+      const counts = await this.#writer.write(queue, postings);
+      const state = this.#stateAfter(counts, this.#stepsAt(done));
+      return { ...this.#table.noting(counts), state, rows_read: this.#rowsRead + read.length };
     });
     this.#rowsRead += read.length;
     await failpoint("chunk-written", this.#table.source);

@@ -65,7 +65,10 @@ export class LogStream {
     const { connection } = this.#client;
     this.#buffer = new TransactionBuffer(position);
     this.#takeOverSocket();
-    const options = `proto_version '1', publication_names '${Object.values(publicationsOf(this.#slot))}'`;
+    const { publication } = this.#connection;
+    const names = (publication ? [publication] : Object.values(publicationsOf(this.#slot))).map(pg.escapeIdentifier);
+    // A replication command knows no backslash escapes.
+    const options = `proto_version '1', publication_names '${names.join().replaceAll("'", "''")}'`;
     const started = new Promise((resolve) => connection.once("replicationStart", resolve));
     const ended = this.#client
       .query(`START_REPLICATION SLOT ${this.#slot} LOGICAL ${formatLsn(position)} (${options})`)

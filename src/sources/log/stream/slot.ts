@@ -17,6 +17,7 @@ import type { LogStream } from "./log-stream.ts";
 export async function openLog(context: CaptureContext, stream: LogStream): Promise<Lsn> {
   const { sources, connection, capture, signal } = context;
   const { slot, position: stored } = capture;
+  const publication = connection.publication ?? null;
   const onSource = <Result>(work: (session: SourceSession) => Promise<Result>): Promise<Result> =>
     inSession(connection, "write", signal, work);
 
@@ -27,7 +28,9 @@ export async function openLog(context: CaptureContext, stream: LogStream): Promi
     async (session) => {
       await requireLogicalDecoding(session, slot);
       await releaseSlot(session, slot);
-      return { ...(await readSlot(session, slot)), isPublished: await hasPublications(session, slot) };
+      const isPublished =
+        publication === capture.publication && (publication || (await hasPublications(session, slot)));
+      return { ...(await readSlot(session, slot)), isPublished };
     },
   );
   await stream.connect();
@@ -42,7 +45,7 @@ export async function openLog(context: CaptureContext, stream: LogStream): Promi
     if (!isPublished) {
       await onSource(async (session) => {
         await dropPublications(session, slot);
-        await createPublications(session, slot);
+        if (!publication) await createPublications(session, slot);
       });
     }
   }
@@ -53,7 +56,7 @@ export async function openLog(context: CaptureContext, stream: LogStream): Promi
     // A crash makes a slot fall back, but so does a restore of the server's disk, after which the log has other contents.
     await distrustAll(context);
   }
-  await captureLease(capture).renew(sources.db.sql, { position, source_started_at: serverStartedAt });
+  await captureLease(capture).renew(sources.db.sql, { position, publication, source_started_at: serverStartedAt });
   context.stored.position = position;
   await stream.start(position);
   return end;

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { sql } from "kysely";
 import { addHours } from "../../../core/model/clock.ts";
 import type { DataSource } from "../../../core/model/datasource.ts";
+import type { Counts } from "../../../core/model/derive-changes.ts";
 import type { LockedQueue } from "../../../store/queue/queue-locks.ts";
 import { inSession } from "../../connections/source-session.ts";
 import { clearFailure, noteFailure } from "../../failures.ts";
@@ -36,6 +37,8 @@ export class CapturedTable {
   writes: Inspection["writes"] | undefined;
   /** The number of the last request that wants it compared, or tried again. */
   asked: number;
+  /** How many comparisons have been asked for, whatever the log covers. */
+  audits: number;
   /** Its chunks that are being read or wait to be written. Changes from the log must be matched with them. */
   readonly chunks = new Set<Chunk>();
   /** Likewise, for a read under one snapshot. */
@@ -48,6 +51,7 @@ export class CapturedTable {
     this.source = source;
     this.stored = stored;
     this.asked = stored.answered;
+    this.audits = stored.audited;
   }
 
   get state(): TableState {
@@ -72,12 +76,18 @@ export class CapturedTable {
   }
 
   nextTask(now: Date): Task | undefined {
-    const { coverage, answered, writes, compared_at } = this.stored;
+    const { coverage, answered, writes, compared_at, audited } = this.stored;
     const isAsked = this.asked > answered;
     const mayRetry = isAsked || performance.now() >= this.#pausesUntil;
     const lacksWrites = coverage !== "all" && (isAsked || (mayRetry && writes !== this.unloggedWrites));
     const isOld = compared_at === null || compared_at < addHours(now, -24);
-    return nextTask(this.state, { mayRetry, needsComparison: lacksWrites || isOld });
+    return nextTask(this.state, { mayRetry, needsComparison: lacksWrites || isOld || this.audits > audited });
+  }
+
+  /** What to store of the changes that a read has made. Unless the table is in doubt, the log should have brought them. */
+  noting({ created, updated, deleted }: Counts): Pick<StoredTable, "missed"> {
+    const { state, coverage, missed } = this.stored;
+    return { missed: missed + (state.name === "comparing" && coverage === "all" ? created + updated + deleted : 0) };
   }
 
   /** Delays the next comparison or retry, in proportion to the work that began at `started`. */
@@ -138,8 +148,9 @@ export async function describeAnew(
     return read();
   });
   await failpoint("described", table.source);
-  // Dropping the stored rows takes long, so it is left to the table's worker.
-  if (following.restart && takesChanges(table.state)) throw new Outdated();
+  // Dropping the stored rows takes long, so it is left to the table's worker. A purge needs a fresh start too.
+  const { restart, purges } = following.redefinition;
+  if ((restart || purges) && takesChanges(table.state)) throw new Outdated();
   table.source = await storeFollowing(sources, following);
   const description = describeTable(table.source, entry);
   table.writes = entry.inspection.writes;
@@ -156,15 +167,15 @@ function shapeOf(source: DataSource, description: TableDescription): TableShape 
     definition: definitionDigest(source),
     position,
     fields: Object.fromEntries(bound.filter(([, number]) => number > 0)),
-    columns: description.columns.map(({ cast, collate, base, generation, ...column }) => column),
+    columns: description.columns.map(({ cast, collate, base, generation, isSent, ...column }) => column),
     lastNumber: parts[0]!.lastNumber,
     older: [],
   };
 }
 
-/** Of what decides how a table's rows are stored. The table's own name is no part of that. */
+/** Of what decides how a table's rows are stored. The names of the table and of excluded columns are no part of that. */
 export function definitionDigest({ definition: { fields, deltaProcess, source } }: DataSource): string {
-  return digest([fields, deltaProcess, { ...source, table: undefined }]);
+  return digest([fields, deltaProcess, { ...source, table: undefined, exclude: undefined, excluded: undefined }]);
 }
 
 function digest(value: unknown): string {

@@ -12,7 +12,7 @@ import { restartRead } from "../read/read-progress.ts";
 import { ChangeReader } from "../write/change-reader.ts";
 import { CapturedTable, definitionDigest, describeAnew } from "./captured-table.ts";
 import { takesChanges } from "./table-state.ts";
-import { newTable, noteBehind, readStoredTables } from "./table-store.ts";
+import { newTable, noteBehind, readStoredTables, type Wishes } from "./table-store.ts";
 import { TableWorkers } from "./table-workers.ts";
 
 const describedAtOnce = 4;
@@ -28,11 +28,8 @@ export class CapturedTables {
     this.#workers = new TableWorkers(context, publications);
   }
 
-  /**
-   * Call it between two commits of the log. Afterwards each table that takes changes is described as it is now.
-   * `asked` has, by DataSource, the numbers of the requests that wait for one.
-   */
-  async update(current: DataSource[], asked: Map<number, number>): Promise<void> {
+  /** Call it between two commits of the log. Afterwards each table that takes changes is described as it is now. */
+  async update(current: DataSource[], wishes: Map<number, Wishes>): Promise<void> {
     const { sources, connection, capture, signal } = this.#context;
     await this.#adopt(current);
     const taking = this.all.filter(({ state }) => takesChanges(state));
@@ -57,7 +54,7 @@ export class CapturedTables {
     const ids = behind.map(({ source }) => source.id);
     if (ids.length > 0) await noteBehind(sources.db.sql, ids);
     for (const table of this.all) {
-      table.asked = asked.get(table.source.id) ?? table.asked;
+      Object.assign(table, wishes.get(table.source.id));
       this.#workers.start(table);
     }
   }

@@ -9,20 +9,20 @@ import { comparison, soundStates, type TableState, takesChanges } from "./table-
 export interface StoredTable
   extends Omit<
     Selectable<Tables["log_tables"]>,
-    "state" | "shape" | "asked" | "behind_since" | "waiting_for" | "overtaken"
+    "state" | "shape" | "asked" | "audits" | "behind_since" | "waiting_for" | "overtaken"
   > {
   state: TableState;
   shape: TableShape | null;
 }
 
 export function newTable({ id }: DataSource): StoredTable {
-  const unread = { writes: "", compared_at: null, rows_read: 0, answered: 0 };
+  const unread = { writes: "", compared_at: null, rows_read: 0, answered: 0, audited: 0, missed: 0 };
   return { datasource_id: id, state: { name: "preparing" }, shape: null, coverage: "none", membership: "", ...unread };
 }
 
 export async function readStoredTables(db: Sql, datasourceIds: number[]): Promise<Map<number, StoredTable>> {
   const { rows } = await sql<StoredTable>`
-    select datasource_id, state, shape, coverage, membership, writes, compared_at, rows_read, answered
+    select datasource_id, state, shape, coverage, membership, writes, compared_at, rows_read, answered, audited, missed
     from odp.log_tables where datasource_id = any(${datasourceIds})`.execute(db);
   return new Map(rows.map((row) => [row.datasource_id, row]));
 }
@@ -52,6 +52,28 @@ export async function storeTable(
     .values({ ...values, behind_since: since })
     .onConflict((conflict) => conflict.column("datasource_id").doUpdateSet({ ...values, behind_since: kept }))
     .execute();
+}
+
+/** Has the table described and compared anew, as if its log were lost. It belongs in a commit that raises its version. */
+export async function forgetCapture(trx: Sql, { id }: DataSource): Promise<void> {
+  const state: TableState = { name: "preparing" };
+  await trx
+    .updateTable("log_tables")
+    .set({ state: JSON.stringify(state), shape: null, behind_since: sql`coalesce(behind_since, now())` })
+    .where("datasource_id", "=", id)
+    .execute();
+}
+
+/** What requests want of a table. See `CapturedTable`. */
+export type Wishes = Pick<Selectable<Tables["log_tables"]>, "asked" | "audits">;
+
+/** By DataSource, those that are not served yet. */
+export async function readWishes(db: Sql): Promise<Map<number, Wishes>> {
+  const { rows } = await sql<Wishes & { id: number }>`
+    select datasource_id as id, asked, audits from odp.log_tables where asked > answered or audits > audited`.execute(
+    db,
+  );
+  return new Map(rows.map(({ id, ...wishes }) => [id, wishes]));
 }
 
 /** For tables that have been written to in ways that the log lacks. */
@@ -84,7 +106,7 @@ export async function tablesInDoubt(db: Sql, sources: DataSource[]): Promise<Dat
 }
 
 /** A table as users and waiting requests see it. */
-export interface TableStatus extends Pick<StoredTable, "coverage" | "answered"> {
+export interface TableStatus extends Pick<StoredTable, "coverage" | "answered" | "audited" | "missed"> {
   datasourceId: number;
   /** Of the DataSource. */
   version: number;
@@ -101,7 +123,7 @@ export interface TableStatus extends Pick<StoredTable, "coverage" | "answered"> 
 export async function readTableStatuses(db: Sql, datasourceIds: number[]): Promise<Map<number, TableStatus>> {
   const { rows } = await sql<TableStatus>`
     select datasource_id as "datasourceId", version, state ->> 'name' as state, coverage, compared_at is not null as "wasRead",
-           rows_read as "rowsRead", asked, answered, waiting_for as "waitingFor",
+           rows_read as "rowsRead", asked, answered, audited, missed, waiting_for as "waitingFor",
            round(greatest(0, extract(epoch from now() - behind_since)), 3)::float as "lagSeconds"
     from odp.log_tables join odp.datasources on id = datasource_id where datasource_id = any(${datasourceIds})`.execute(
     db,

@@ -68,11 +68,15 @@ export class TableWorkers {
     const { sources, signal } = context;
     let started = performance.now();
     for (let task = table.nextTask(sources.clock.now()); task; task = table.nextTask(sources.clock.now())) {
-      const { asked } = table;
+      const { asked, audits: audited } = table;
       try {
         if (task === "prepare") await this.#prepare(context, table);
         else if (task === "read") await runStep(context, table);
-        else await table.save(context, ({ trx }) => restartRead(trx, table.source, "comparing"));
+        else
+          await table.save(context, async ({ trx }) => ({
+            ...(await restartRead(trx, table.source, "comparing")),
+            audited,
+          }));
         if (table.state.name !== "live") continue;
       } catch (error) {
         const blame = blameFor(error);

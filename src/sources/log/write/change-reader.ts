@@ -1,6 +1,7 @@
 import type { DataSource } from "../../../core/model/datasource.ts";
 import { hasRowIds } from "../../../core/model/source-settings.ts";
-import { escapeValue, joinValues } from "../../../core/types/line.ts";
+import { escapeValue, joinValues, storedNull } from "../../../core/types/line.ts";
+import { included } from "../../table/source-column.ts";
 import type { TableColumn, TableDescription } from "../catalog/describe-table.ts";
 import { type ColumnIdentity, namesOf, printsAlike, type TableShape } from "../catalog/table-shape.ts";
 import type { LoggedChange, LoggedRelation } from "../stream/pgoutput.ts";
@@ -35,6 +36,8 @@ export class ChangeReader {
   readonly isSelfContained: boolean;
   readonly #shape: TableShape;
   readonly #sent: TableColumn[];
+  /** Excluded columns are blanked at once, unless a generated one is computed from them. */
+  readonly #blanked: TableColumn[];
   /** The columns by which rows are told apart. */
   readonly #identifying: TableColumn[];
   readonly #layouts = new WeakMap<LoggedRelation, Layout | null>();
@@ -44,11 +47,13 @@ export class ChangeReader {
     this.description = description;
     this.encoder = new TupleEncoder(source, relation);
     this.#shape = shape;
-    this.#sent = columns.filter(({ generation }) => !generation);
+    this.#sent = columns.filter(({ isSent }) => isSent);
+    const inputs = columns.flatMap(({ generation }) => generation?.inputs ?? []);
+    this.#blanked = columns.filter(({ isExcluded, number }) => isExcluded && !inputs.includes(number));
     this.#identifying = hasRowIds(source.definition)
-      ? this.#sent
+      ? included(this.#sent)
       : this.#sent.filter((column) => this.encoder.keyPlaces.includes(columns.indexOf(column)));
-    this.isSelfContained = this.#sent.length === columns.length && !hasRowIds(source.definition);
+    this.isSelfContained = columns.every(({ generation }) => !generation) && !hasRowIds(source.definition);
   }
 
   /** Another DataSource on the same table may have more of its changes published. */
@@ -92,6 +97,7 @@ export class ChangeReader {
       !printsAlike(logged[placeOf(column)]?.type ?? column.type, column.type);
     if (this.#sent.some(isRetyped) || this.#identifying.some((column) => placeOf(column) < 0)) return null;
     const places = this.description.columns.map((column) => {
+      if (this.#blanked.includes(column)) return storedNull;
       const [place, value] = [placeOf(column), this.#shape.defaults?.[column.number]];
       if (place >= 0) return place;
       return value === undefined ? unchanged : escapeValue(value);
@@ -108,7 +114,7 @@ export class ChangeReader {
   #columnsThen(logged: LoggedRelation["columns"], isPartition: boolean): ColumnIdentity[] | undefined {
     const fits = (columns: ColumnIdentity[]): boolean => namesOf(columns, isPartition) === namesOf(logged, isPartition);
     const isSent = ({ number }: ColumnIdentity): boolean =>
-      !this.description.columns.some((column) => column.number === number && column.generation);
+      !this.description.columns.some((column) => column.number === number && !column.isSent);
     const older = this.#shape.older.map((columns) => columns.filter(isSent));
     const known = [this.#sent, ...older].find(fits);
     if (known || logged.length > this.#sent.length) return known;

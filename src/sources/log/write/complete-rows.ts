@@ -5,6 +5,7 @@ import type { Sql } from "../../../store/db/database.ts";
 import { lookUpLines, lookUpWith } from "../../../store/queue/write/state-table.ts";
 import type { SourceSession } from "../../connections/source-session.ts";
 import { outputText, rowDigest } from "../../table/row-ids.ts";
+import { included } from "../../table/source-column.ts";
 import type { TableColumn } from "../catalog/describe-table.ts";
 import { filledFrom, type Tuple, unchanged } from "../stream/tuple.ts";
 import type { ChangeReader, TableChange } from "./change-reader.ts";
@@ -97,9 +98,9 @@ export async function withRowIds(
   changes: TableChange[],
 ): Promise<TableChange[]> {
   const tuples = new Set(changes.flatMap(({ old, row }) => [old, row]).filter((tuple) => tuple !== undefined));
-  const digests = new Map(
-    [...tuples].map((tuple) => [tuple, rowDigest(columns, tuple.split("\t").map(unescapeValue))]),
-  );
+  const digested = included(columns);
+  const valuesOf = (tuple: Tuple): string[] => tuple.split("\t").filter((_, place) => !columns[place]!.isExcluded);
+  const digests = new Map([...tuples].map((tuple) => [tuple, rowDigest(digested, valuesOf(tuple).map(unescapeValue))]));
   const copies = await storedCopies(trx, datasourceId, [...digests.values()]);
   const numbered = (tuple: Tuple | undefined, step: -1 | 1): Tuple | undefined => {
     if (tuple === undefined) return undefined;

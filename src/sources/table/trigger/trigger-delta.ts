@@ -42,7 +42,7 @@ const mendingSeconds = 1;
 
 /** Since only keys are logged, an entry that is read twice does no harm. */
 export function triggerDelta(sources: Sources, source: DataSource, spec: TableSource): CursorDelta<TriggerCursor> {
-  const { db, connections } = sources;
+  const { db } = sources;
   let last: Found | undefined;
   return {
     incremental: true,
@@ -74,7 +74,7 @@ export function triggerDelta(sources: Sources, source: DataSource, spec: TableSo
     async hasNews(signal) {
       if (!last?.entries) return !last;
       const first = sql`select from ${logTable(last.log)} order by id limit 1`;
-      const connection = await connectionOf(connections, spec);
+      const connection = await connectionOf(sources, spec);
       return (await inSession(connection, "read", signal, (session) => session.row(first))) !== undefined;
     },
   };

@@ -3,7 +3,8 @@ import type { DataSource } from "../../../core/model/datasource.ts";
 import type { SourceSession } from "../../connections/source-session.ts";
 import { invalidDefinition } from "../../source-definition.ts";
 import { type Fragment, literal } from "../column-sql.ts";
-import { bind, type CatalogTable, type Relation } from "../relation.ts";
+import type { CatalogTable } from "../find-table.ts";
+import { bind, type Relation } from "../relation.ts";
 import { fingerprintOf } from "../source-catalog.ts";
 
 /**

@@ -18,7 +18,7 @@ export async function ensureLog(
   beforeFirst?: (session: SourceSession) => Promise<void>,
 ): Promise<boolean> {
   const db = sources.db.sql;
-  const connection = await connectionOf(sources.connections, spec);
+  const connection = await connectionOf(sources, spec);
   const name = await logNameOf(db, source, spec);
   const broken = await withRelation(connection, spec, attempts.signal, async (session, relation) => {
     const log = triggerLogOf(name, source, relation);
@@ -36,7 +36,7 @@ export async function ensureLog(
 
 /** What a log was made for. A definition with another subject needs another log. */
 export function subjectOf({ definition: { source }, keyColumns }: DataSource): string | undefined {
-  if (source.kind !== "table" || source.delta?.method !== "trigger") return undefined;
+  if (source.kind !== "table" || source.delta?.method !== "trigger" || source.paused) return undefined;
   return JSON.stringify([source.connection, source.table, ...keyColumns.map(({ name }) => name).sort()]);
 }
 

@@ -6,8 +6,7 @@ import { OdpError } from "../../../core/model/errors.ts";
 import { odataSubscriberType } from "../../../core/model/odata-names.ts";
 import { fieldsOf } from "../../../core/model/predicate.ts";
 import type { RequestError } from "../../../core/model/request.ts";
-import type { Filter } from "../../../core/model/selection.ts";
-import { compileSelection } from "../../../core/model/selection.ts";
+import { compileSelection, type Filter } from "../../../core/model/selection.ts";
 import type { Field } from "../../../core/types/field.ts";
 import type { LockedQueue } from "../queue-locks.ts";
 import { markCancelled } from "../requests/move-pointer.ts";
@@ -55,7 +54,13 @@ export async function restartReaders(
     trx,
   );
   await trx.deleteFrom("holds").where("datasource_id", "=", source.id).execute();
-  const start = { initialized: false, pointer: JSON.stringify(queue.head), last_request_id: null, init_reason: reason };
+  const start = {
+    initialized: false,
+    pointer: JSON.stringify(queue.head),
+    last_request_id: null,
+    init_reason: reason,
+    verification: null,
+  };
   for (const { id, fields, filter } of await subscriptionsOf(queue)) {
     const selected = filter && JSON.stringify(selectingAnew(id, filter, previous, source));
     const kept = fields && source.project(fields).map(({ name }) => name);

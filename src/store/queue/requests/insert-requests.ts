@@ -22,6 +22,8 @@ export interface NewRequest {
   packageSize: number;
   /** Its rows will be copied, rather than read from a range of the queue. */
   hasSnapshot: boolean;
+  /** For a snapshot of an earlier position. */
+  holdsFrom?: number | undefined;
   lease?: LeaseTerms | undefined;
   details?: Record<string, unknown> | undefined;
 }
@@ -92,7 +94,9 @@ function runningRow({ head, tail, tsn, now }: LockedQueue, wanted: NewRequest): 
     has_snapshot: hasSnapshot,
     from_pointer: JSON.stringify(from),
     to_pointer: JSON.stringify(head),
-    holds_from: hasSnapshot ? subscription && Math.max(subscription.pointer.position, tail.position) : from.position,
+    holds_from:
+      wanted.holdsFrom ??
+      (hasSnapshot ? subscription && Math.max(subscription.pointer.position, tail.position) : from.position),
     details: JSON.stringify(wanted.details ?? {}),
     created_at: now,
     touched_at: now,

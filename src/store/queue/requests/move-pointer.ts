@@ -96,6 +96,25 @@ export async function rewindPointer(queue: LockedQueue, id: number, requestId: n
   return { subscription: await getSubscription(queue.trx, id), cancelled: ids };
 }
 
+/** Makes the next request a new init that says why. No earlier request can be continued from. */
+export async function askForInit({ trx, head }: LockedQueue, id: number, reason: string): Promise<Subscription> {
+  const { open_request_id: open } = await getSubscription(trx, id);
+  if (open !== null) await markCancelled({ trx }, await getRequest(trx, open));
+  await trx.updateTable("requests").set({ rewound_to: 0 }).where("subscription_id", "=", id).execute();
+  await trx
+    .updateTable("subscriptions")
+    .set({
+      initialized: false,
+      pointer: JSON.stringify(head),
+      last_request_id: null,
+      init_reason: reason,
+      verification: null,
+    })
+    .where("id", "=", id)
+    .execute();
+  return getSubscription(trx, id);
+}
+
 /**
  * Makes the next delta start where a request ended, which is how a consumer without a confirm call acknowledges:
  * it names the last request that it has. The pointer may go back for that, and an open request is superseded.

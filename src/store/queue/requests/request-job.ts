@@ -77,11 +77,11 @@ export function requestLease(composite: Composite, running: RequestRow[]): Lease
 
 /** Ends a running request at `to`. From here on it holds only what its reader may still need. Renew its lease first. */
 export async function markReady(queue: LockedQueue, job: RequestJob, to: Pointer, size: RequestSize): Promise<void> {
-  const { has_snapshot, from_pointer, holds_from } = job.request;
+  const { has_snapshot, from_pointer, holds_from, mode } = job.request;
   const needsFrom = has_snapshot ? to.position : from_pointer.position;
   if (holds_from !== null && needsFrom < queue.tail.position)
     throw dataReorganized("Changes that this request needs", "Open a new one.");
-  const holds = holds_from !== null && (has_snapshot || to.position > needsFrom);
+  const holds = holds_from !== null && (has_snapshot ? mode === "init" : to.position > needsFrom);
   await updateRequest(queue.trx, job.request, {
     status: "ready",
     to_pointer: JSON.stringify(to),

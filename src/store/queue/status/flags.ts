@@ -57,6 +57,10 @@ export async function changeFlagSettings(db: Sql, changes: Partial<FlagSettings>
 /** The last extraction for the queue `q` failed. */
 export const isFailing = sql<boolean>`(q.datasource_id in (select datasource_id from odp.source_failures))`;
 
+/** The subscriber's last comparison has found rows that are not the source's. */
+export const differs = sql<boolean>`coalesce(
+  (s.verification ->> 'missing')::bigint + (s.verification ->> 'extra')::bigint + (s.verification ->> 'changed')::bigint > 0, false)`;
+
 export type FlagTests = Record<Flag, RawBuilder<boolean>>;
 
 /** The condition under which each flag is raised now, for a subscription `s` and its queue `q`. */
@@ -77,6 +81,7 @@ export async function flagTests({ db, clock }: Pick<Queues, "db" | "clock">): Pr
       where status = 'ready' and subscription_id is not null and created_at <= ${addHours(now, -unconfirmedAfterMinutes / 60)})
       and ${readUpTo} is null)`,
     expired: isExpired,
+    differs,
   };
 }
 
