@@ -20,19 +20,16 @@ async function withOwnService() {
   await erp.sql(people);
   const service = await ownService(erp.url);
   const lake = temporaryFolder();
-  const said: string[] = [];
-  const run = async (...flags: string[]) => {
-    const { code, stdout, stderr } = await service.odp.run(["replicate", "erp", ...flags]);
-    said.push(stdout, stderr);
-    return { code, stderr };
-  };
+  const run = (...flags: string[]) => service.odp.run(["replicate", "erp", ...flags]);
   return {
     ...service,
     erp,
     run,
     async loadAll(...flags: string[]) {
-      for (const to of [[targetUrl()], [targetUrl(), "--schema", "history", "--update", "history"], [lake]])
-        expect(await run("--to", ...to, ...flags)).toMatchObject({ code: 0 });
+      for (const to of [[targetUrl()], [targetUrl(), "--schema", "history", "--update", "history"], [lake]]) {
+        const { code, stderr } = await run("--to", ...to, ...flags);
+        expect(code, stderr).toBe(0);
+      }
     },
     /** The places that hold an excluded value. */
     async leaks() {

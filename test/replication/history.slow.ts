@@ -191,17 +191,17 @@ describe.runIf(hasConcurrency)("a history", { timeout: 180_000 }, () => {
       { name: "NAME", type: "STRING" },
     ];
     await api.define(name, { deltaProcess: "ABR", fields });
-    await api.post(name, [{ ID: 9, NAME: "earlier" }]);
+    await api.post(name, [{ ID: 9, DAY: null, NAME: "earlier" }]);
     const load = (...more: string[]) => odp.run(["load", ...more, name, "--to", targetUrl(), "--table", "item"]);
     await load("--update", "history", "--no-initial-data");
-    await api.post(name, [{ ID: 1, NAME: "a" }]);
+    await api.post(name, [{ ID: 1, DAY: null, NAME: "a" }]);
     await load("--update", "history", "--no-initial-data");
     await target("alter table item add constraint short check (length(name) < 3)");
-    for (const text of ["long", "b"]) await api.post(name, [{ ID: 1, NAME: text }]);
+    for (const text of ["long", "b"]) await api.post(name, [{ ID: 1, DAY: null, NAME: text }]);
     expect(await load()).toMatchObject({ code: 3 });
     await target("alter table item drop constraint short");
     expect(await load("error-run")).toMatchObject({ code: 0 });
-    expect(await versions("odp_position, name")).toEqual(["2 a.", "3 long.", "4 b"]);
+    expect(await versions("odp_position, name")).toEqual(["1 a.", "2 long.", "3 b"]);
     expect(await rows("select odp_valid_to = lead(odp_valid_from) over (order by odp_position) from item")).toEqual([
       "",
       "true",

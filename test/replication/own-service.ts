@@ -22,7 +22,7 @@ export async function ownService(sourceUrl: string) {
   const runs: ReturnType<typeof startNode>[] = [];
   async function start() {
     const port = api.url ? new URL(api.url).port : "0";
-    const env = { DATABASE_URL: database.url, TMPDIR: folder, ODP_LOG_LEVEL: "trace" };
+    const env = { DATABASE_URL: database.url, TMPDIR: folder, ODP_LOG_LEVEL: "debug" };
     runs.push(
       startNode([builtCommand, "serve", "--port", port, "--json", "--source", `erp=${sourceUrl}`], {
         env,
@@ -32,7 +32,6 @@ export async function ownService(sourceUrl: string) {
     api.url = JSON.parse((await runs.at(-1)!.printed(/\{"url".*\n/))[0]).url;
   }
   await start();
-  onTestFinished(async () => void (await api.call("DELETE", "/v1/replications/erp?force=true")));
   return {
     api,
     database,

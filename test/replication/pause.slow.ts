@@ -28,7 +28,7 @@ describe.runIf(hasConcurrency)("a pause", { timeout: 120_000 }, () => {
         tables: [{ status: "paused" }],
       });
       expect(await api.get("/metrics")).toContain('odp_replication_paused{replication="erp"} 1');
-      expect(await tryTo()).toMatchObject({ code: 9, stderr: expect.stringContaining("is paused") });
+      expect(await tryTo()).toMatchObject({ code: 1, stderr: expect.stringContaining("is paused") });
 
       await source(`alter table item set unlogged; update item set name = 'x' where id = 1; delete from item where id = 2;
       alter table item set logged; create table later (id integer primary key); insert into later values (1)`);

@@ -19,9 +19,9 @@ function fileOf(content: object) {
 describe.runIf(hasConcurrency)("a replication's settings", () => {
   test("come from a file, which flags override", async () => {
     await source(twins);
-    // biome-ignore lint/suspicious/noTemplateCurlyInString: the file's own syntax
     const run = fileOf({
       connection: "erp",
+      // biome-ignore lint/suspicious/noTemplateCurlyInString: the file's own syntax
       to: "${DWH}",
       exclude: ["*.item.secret"],
       schema: "raw",

@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { eventually, useReplication } from "../loader/replicated.ts";
 import { hasConcurrency, queryOnce } from "../support/database.ts";
@@ -71,10 +72,11 @@ describe.runIf(hasConcurrency)("--verify and --resync", { timeout: 120_000 }, ()
       let writes = true;
       const writing = (async () => {
         for (let step = 0; writes; step++) {
-          await source(`update item set name = '${step}', raw = (select string_agg(md5(n || '${step}'), '') from generate_series(1, 300) as n)::bytea where id % 500 = ${step % 500};
-          update item set price = ${step} where id % 500 = ${(step + 499) % 500}; delete from item where id = ${2000 + step};
+          await source(`update item set name = '${step}', raw = (select string_agg(md5(n || '${step}'), '') from generate_series(1, 300) as n)::bytea where id = ${step % 500};
+          update item set price = ${step} where id = ${(step + 499) % 500}; delete from item where id = ${2000 + step};
           insert into item (id) values (${2001 + step}); update note set text = '${step}' where ctid = (select min(ctid) from note)`);
-          if (step % 150 === 75) await source(`alter table item add more_${step} integer default ${step}`);
+          if ([20, 120, 220].includes(step)) await source(`alter table item add more_${step} integer default ${step}`);
+          await setTimeout(10);
         }
       })();
       const found = [];

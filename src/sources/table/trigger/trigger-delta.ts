@@ -62,7 +62,7 @@ export function triggerDelta(sources: Sources, source: DataSource, spec: TableSo
           table = await openTable(sources, source, spec, context);
         }
         // Log and rows are read in one snapshot.
-        await table.session.snapshotOf(table.relation.from);
+        await table.session.snapshotOf(sql.id(table.relation.table!.schema, table.relation.table!.name));
         table = { ...table, relation: await describeRelation(table.session, spec) };
         last = await findLog(table, name);
         return yield* readChanges(table, last, cursor, context);
