@@ -92,11 +92,14 @@ export async function bookVersions(statements: Statements, changes: DeliveredCha
     if (change.mode !== "D") versions.push(booking);
   }
   const timeIn = (column: Extra): Fragment => sql`incoming.${incomingName(column)}::timestamptz`;
+  // Until the table is analyzed, Postgres expects few current versions, and would read them all for each batch.
+  await sql`set local enable_hashjoin = off; set local enable_mergejoin = off`.execute(table.db);
   for (const group of statements.byNullKeys(firsts)) {
     await sql`
       update ${table.id} as stored set odp_valid_to = ${timeIn(from)} from ${incomingRows([...keys, from], group, "put")}
       where ${statements.matches(group[0]!)} and ${isCurrent}`.execute(table.db);
   }
+  await sql`reset enable_hashjoin; reset enable_mergejoin`.execute(table.db);
   if (versions.length === 0) return;
   await statements
     .insertFrom(incomingRows([...columns, position, from, to], versions, "put"), [
