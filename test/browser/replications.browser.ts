@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { useSources } from "../sources/source-database.ts";
-import { cells, fact, link, useBrowser } from "./browser.ts";
+import { button, cells, fact, link, useBrowser } from "./browser.ts";
 
 const { api, sql } = useSources();
 const visit = useBrowser();
@@ -30,4 +30,46 @@ it("shows why a subscriber of a replication cannot load", async () => {
   await page.getByText("has failed to load SHOP_FILMS").waitFor();
   await link(page, "Its subscription").click();
   await expect.poll(() => page.locator("main").innerText()).toMatch(/load-failed.*films rejects a <b>row<\/b>/s);
+});
+
+it("pauses a replication and resumes it", async () => {
+  await api.ok("PUT", "/v1/replications/shop", { connection: "erp", method: "compare" });
+  const page = await visit(`${api.url}/#/replications/shop`);
+  await button(page, "Pause…").click();
+  await button(page, "Pause").click();
+  await page.getByText("It is paused").waitFor();
+  expect((await api.get("/v1/replications/shop")).flags).toContain("paused");
+  await button(page, "Resume…").click();
+  await button(page, "Resume").click();
+  await button(page, "Pause…").waitFor();
+  expect((await api.get("/v1/replications/shop")).flags).not.toContain("paused");
+});
+
+it("leaves out a column, and refuses a typo", async () => {
+  await sql("create table people (id int primary key, iban text)");
+  await api.ok("PUT", "/v1/replications/staff", { connection: "erp", method: "compare", tables: ["people"] });
+  const page = await visit(`${api.url}/#/replications/staff`);
+  await button(page, "Tables and columns…").click();
+  await page.getByLabel("Left out").fill("public.people.ibna");
+  await button(page, "Save").click();
+  await page.getByText("Nothing in erp matches the exclusion public.people.ibna").waitFor();
+  await page.getByLabel("Left out").fill("public.people.iban");
+  await button(page, "Save").click();
+  await page.getByText("without iban").waitFor();
+  expect((await api.get("/v1/datasources/STAFF_PEOPLE")).fields).toMatchObject([{ name: "ID" }]);
+});
+
+it("shows a copy that differs, and asks for its resync", async () => {
+  await sql("create table bills (id int primary key); insert into bills values (1)");
+  await api.ok("PUT", "/v1/replications/books", { connection: "erp", method: "compare", tables: ["bills"] });
+  const subscription = await api.subscribe("BOOKS_BILLS");
+  await api.pull(subscription);
+  await api.ok("PATCH", subscription.links.self, { verification: { missing: 1, extra: 0, changed: 2 } });
+  const page = await visit(api.url);
+  await page.getByLabel("Needs attention").getByText("copy of BOOKS_BILLS differs").click();
+  await page.getByText("1 missing, 0 extra, 2 changed").first().waitFor();
+  await button(page, "Resync…").click();
+  await button(page, "Resync").click();
+  await page.getByText("Its next request is a new init.").waitFor();
+  expect(await api.open(subscription)).toMatchObject({ mode: "init", rows: 1 });
 });

@@ -196,3 +196,46 @@ describe("a request", () => {
     expect((await api.call(method, path)).body).toMatchObject({ status: 405, code: "queue-immutable" });
   });
 });
+
+describe("a full request as of an earlier request", () => {
+  const asOf = (name, { id }) => api.call("POST", `/v1/datasources/${name}/requests`, { asOf: id });
+
+  it("has the rows as they were at its end", async () => {
+    const { name, subscription } = await subscribed();
+    await api.post(name, orders(2));
+    const delta = await api.open(subscription);
+    await api.post(name, [{ ID: "000000", AMOUNT: 5 }, { ID: "000001", ODQ_CHANGEMODE: "D" }, ...orders(1, 2)]);
+    expect(await api.fetch((await asOf(name, delta)).body)).toMatchObject([
+      { ID: "000000", AMOUNT: "1.00" },
+      { ID: "000001", AMOUNT: "1.00" },
+    ]);
+  });
+
+  it("is refused for a full request, for another DataSource's, and once the changes since are gone", async () => {
+    const { name, subscription } = await subscribed();
+    await api.post(name, orders(1));
+    const delta = await api.open(subscription);
+    expect((await asOf(name, await api.ok("POST", `/v1/datasources/${name}/requests`))).status).toBe(400);
+    expect((await asOf(await defineOrders(api), delta)).status).toBe(400);
+    await api.pull(subscription);
+    await api.post(name, orders(1, 1));
+    await api.pull(subscription);
+    clock.advanceHours(48);
+    await api.reorganize();
+    expect((await asOf(name, delta)).status).toBe(410);
+  });
+});
+
+it("gives the position and TSN of each delivered row, without counting as a fetch", async () => {
+  const { name, subscription } = await subscribed(
+    { selection: [{ field: "ID", sign: "E", low: "000001" }] },
+    { deltaProcess: "ABR" },
+  );
+  const [first, second] = [await api.post(name, orders(3)), await api.post(name, [{ ID: "000000", AMOUNT: 5 }])];
+  const delta = await api.open(subscription);
+  expect(await api.get(`/v1/requests/${delta.id}/packages/1/positions`)).toEqual({
+    positions: [1, 3, 4, 4],
+    tsns: [first.tsn, first.tsn, second.tsn, second.tsn],
+  });
+  expect((await api.call("POST", delta.links.confirm)).status).toBe(409);
+});

@@ -147,13 +147,21 @@ describe.runIf(hasConcurrency)("an excluded column", { timeout: 120_000 }, () =>
     expect(await dumpOf(targetUrl())).not.toContain("SECRET");
   });
 
+  test("is not let in again by an older command line", async () => {
+    await source(people);
+    await replicate(...secrets);
+    const { stderr } = await replicate("--exclude", "public.visit.card");
+    expect(stderr).toContain("public.person.iban stays excluded");
+    expect(await dumpOf(targetUrl())).not.toContain("SECRET");
+  });
+
   test("is removed under a follower, and comes back with its values once it is let in again", async () => {
     await source(people);
     const follower = follow("--wait", "1");
     await follower.printed(/visit/);
     await odp.run(["replicate", "erp", ...secrets]);
     await eventually(() => dumpOf(targetUrl())).not.toContain("SECRET");
-    expect((await odp.run(["replicate", "erp", "--exclude", ""])).stderr).toContain(
+    expect((await odp.run(["replicate", "erp", "--exclude", "", "--force"])).stderr).toContain(
       "public.person.iban is no longer excluded",
     );
     await eventually(() => rows("select to_jsonb(person) ->> 'iban' from person where id = 1")).toEqual(["SECRET-1"]);

@@ -55,7 +55,7 @@ describe.runIf(hasConcurrency)("--verify and --resync", { timeout: 120_000 }, ()
 
     await replicate("--resync", "item");
     expect((await tryTo("--verify")).stdout).toContain(
-      "1 of 2 tables equal. To reload the one that differs, run with --resync public.note",
+      "Equal: 1 of 2 tables. To reload the one that differs, run with --resync public.note",
     );
     await replicate("--resync", "public.n*");
     await expectEqual("item", "note");

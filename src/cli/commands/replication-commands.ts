@@ -76,7 +76,10 @@ export function replicateCommand(): Command {
     .option("--publication <name>", "read through one that a DBA has made, and create none; kept for later runs")
     .option("--prefix <text>", "what the DataSources' names start with (default: the connection's name)")
     .addOption(method.choices(replicationMethods))
-    .option("--force", "let other patterns delete DataSources that have subscriptions")
+    .option(
+      "--force",
+      "let other patterns delete DataSources that have subscriptions, and let excluded columns in again",
+    )
     .option("--to <target>", "also load it into a postgres:// address, or a folder")
     .option("--schema <name>", "put the tables there; {schema} stands for that in the source (default: {schema})")
     .option(

@@ -49,14 +49,15 @@ export async function defineReplication(client: OdpClient, settings: ReplicateSe
   const kept = await client.replications.get(connection, { refresh: to === undefined }).catch((error) => {
     if (!isProblem(error, "not-found") || verify) throw error;
   });
+  if (kept && verify) return kept;
   const { tables = kept?.include, prefix = kept?.prefix, method = kept?.method } = settings;
-  const exclude = settings.exclude?.filter(Boolean) ?? kept?.exclude;
+  const exclude = exclusionsOf(settings, kept?.exclude ?? []);
   const publication = (settings.publication === undefined ? kept?.publication : settings.publication) || null;
   const wanted = { tables, exclude, publication, prefix: prefix?.toUpperCase(), method };
-  if (kept && (verify || sameJson({ ...kept, tables: kept.include }, { ...kept, ...wanted }))) return kept;
+  if (kept && sameJson({ ...kept, tables: kept.include }, { ...kept, ...wanted })) return kept;
   showProgress(`Looking at the tables of ${connection}`);
   let replication = await client.replications.put(connection, { connection, ...wanted }, { force });
-  for (const pattern of kept?.exclude.filter((pattern) => !exclude!.includes(pattern)) ?? [])
+  for (const pattern of kept?.exclude.filter((pattern) => !exclude.includes(pattern)) ?? [])
     remark(`${pattern} is no longer excluded.`);
   while (replication.tables.some(({ purging }) => purging)) {
     showProgress("Removing the stored values of excluded columns");
@@ -64,6 +65,15 @@ export async function defineReplication(client: OdpClient, settings: ReplicateSe
     replication = await client.replications.get(connection);
   }
   return replication;
+}
+
+/** A command line may be older than the exclusion of a column, as in a cron job, so only --force lets one in again. */
+function exclusionsOf({ exclude, force }: ReplicateSettings, stored: string[]): string[] {
+  if (!exclude) return stored;
+  const staying = force ? [] : stored.filter((pattern) => pattern.split(".").length > 2 && !exclude.includes(pattern));
+  for (const pattern of staying) remark(`${pattern} stays excluded. To let it in again, add --force.`);
+  const wanted = [...exclude.filter(Boolean), ...staying];
+  return [...new Set([...stored.filter((pattern) => wanted.includes(pattern)), ...wanted])];
 }
 
 export function titleOf({ schema, table }: TableName): string {

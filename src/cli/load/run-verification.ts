@@ -39,7 +39,7 @@ export async function runVerification(
     differing.length > 0
       ? ` To reload the ${differing.length === 1 ? "one that differs" : "others"}, run with --resync ${differing.map(({ table }) => quoted(table)).join(" ")}`
       : "";
-  print(`${count(having("equal").length)} of ${counted(all.length, "table")} equal.${remedy}`);
+  print(`Equal: ${count(having("equal").length)} of ${counted(all.length, "table")}.${remedy}`);
 }
 
 function describe({ status, rows, missing, extra, changed, examples, missed, pending, error }: Verified): string {

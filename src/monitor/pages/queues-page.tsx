@@ -16,7 +16,7 @@ import { may, session } from "../state/session.ts";
 import { refreshAll, useLive } from "../state/use-live.ts";
 import { holdersOf, QueueBar } from "../views/queue-picture.tsx";
 import { explainFlag } from "../views/subscription-list.tsx";
-import { failuresOf, tableCounts } from "./replication-pages.tsx";
+import { explainFlags } from "./replication-pages.tsx";
 
 const attentionLimit = 5;
 
@@ -144,7 +144,7 @@ function Attention(): VNode | null {
           key={replication.name}
           path={["replications", replication.name]}
           flags={replication.flags}
-          why={replication.error ?? failuresOf(replication)[0]?.detail ?? `Tables: ${tableCounts(replication)}.`}
+          why={explainFlags(replication)}
         >
           The replication <strong>{replication.name}</strong>
         </AttentionEntry>

@@ -138,8 +138,7 @@ function ReplicationView({ replication }: { replication: Replication }): VNode {
             <a href={href(["subscriptions", subscription])}>Its subscription</a>
           </Notice>
         ))}
-      {replication.subscribers
-        .flatMap(({ subscriber, differences }) => differences.map((found) => ({ subscriber, ...found })))
+      {differencesOf(replication)
         .slice(0, mostFailuresShown)
         .map((found) => (
           <Notice
@@ -220,7 +219,7 @@ function ReplicationStatus({ flags, tables }: Replication): VNode {
 }
 
 /** Such as "14 ready, 1 failed". */
-export function tableCounts({ tables }: Replication): string {
+function tableCounts({ tables }: Replication): string {
   const groups = Object.entries(Object.groupBy(tables, ({ status }) => status));
   return groups.map(([status, group]) => `${count(group.length)} ${status}`).join(", ") || "none";
 }
@@ -240,8 +239,20 @@ function subscriberLagOf({ subscribers }: Replication): VNode | string {
 
 type Subscriber = Replication["subscribers"][number];
 
-export function failuresOf({ subscribers }: Replication): (Subscriber["failures"][number] & { subscriber: string })[] {
+function failuresOf({ subscribers }: Replication): (Subscriber["failures"][number] & { subscriber: string })[] {
   return subscribers.flatMap(({ subscriber, failures }) => failures.map((failure) => ({ subscriber, ...failure })));
+}
+
+function differencesOf({ subscribers }: Replication): (Subscriber["differences"][number] & { subscriber: string })[] {
+  return subscribers.flatMap(({ subscriber, differences }) => differences.map((found) => ({ subscriber, ...found })));
+}
+
+/** The gravest reason for its flags. */
+export function explainFlags(replication: Replication): string {
+  if (replication.flags.includes("paused")) return "Nothing is read, and its subscribers wait.";
+  const [found] = differencesOf(replication);
+  const differs = found && `${found.subscriber}'s copy of ${found.datasource} differs from the source.`;
+  return replication.error ?? failuresOf(replication)[0]?.detail ?? differs ?? `Tables: ${tableCounts(replication)}.`;
 }
 
 function heldBackBy({ log }: Replication): VNode | string {
