@@ -31,6 +31,7 @@ export default async function replication(bench: Bench): Promise<void> {
   await psql(server, "select pg_reload_conf()");
   await initAndBacklog(bench);
   await latency(bench);
+  await upkeep(bench);
 }
 
 async function setUp(bench: Bench) {
@@ -163,5 +164,33 @@ async function latency(bench: Bench): Promise<void> {
   bench.target("odp replicate, 99th percentile", await underPgbench("odp replicate", ours).finally(stop), {
     atMost: 1000,
   });
+  await end();
+}
+
+/** Whole commands, on a table that is overwritten and on one that keeps a history. */
+async function upkeep(bench: Bench): Promise<void> {
+  const rows = bench.size(500_000);
+  const { source, service, command, end } = await setUp(bench);
+  await psql(source, `${ordersTable}; ${orderRows(rows)}`);
+  await psql(source, "vacuum analyze");
+  async function timeBoth(work: string, ...flags: string[]): Promise<void> {
+    for (const update of ["overwrite", "history"]) {
+      const words = [...command, "--schema", update, "--update", update, ...flags];
+      bench.note(`${work}, ${update}`, await seconds(() => runOdp(service.url, ...words)));
+    }
+  }
+  const catchUp = () => service.http.json("POST", "/v1/datasources/SHOP_ORDERS/requests", { fields: ["ID"] });
+
+  console.log(`Upkeep of ${rows.toLocaleString("en")} rows (seconds)`);
+  await runOdp(service.url, "replicate", "shop");
+  await catchUp();
+  await timeBoth("Init");
+  await query(source, "update orders set amount = amount + 1 where id % 5 = 0");
+  await catchUp();
+  await timeBoth("A delta of a fifth");
+  await timeBoth("--verify", "--verify");
+  await timeBoth("--resync", "--resync", "orders");
+  const exclusion = ["replicate", "shop", "--exclude", "public.orders.city"];
+  bench.note("Excluding a column", await seconds(() => runOdp(service.url, ...exclusion)));
   await end();
 }

@@ -109,6 +109,14 @@ describe.runIf(hasConcurrency)("an excluded column", { timeout: 120_000 }, () =>
     expect(await api.pull(unread)).toHaveLength(2999);
   });
 
+  test("loses its stored values while the source is not read", async () => {
+    const { loadAll, leaks, odp, run } = await withOwnService();
+    await loadAll();
+    await odp.run(["replications", "pause", "erp"]);
+    expect(await run(...secrets)).toMatchObject({ code: 0 });
+    expect(await leaks()).toEqual(["target", "lake"]);
+  });
+
   test("is in no message, even if its values could not be read", async () => {
     const { erp, loadAll, leaks } = await withOwnService();
     await erp.sql("update person set iban = 'SECRET' || repeat('x', 50000000) where id = 1");

@@ -2,7 +2,7 @@ import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { limits } from "../../core/model/limits.ts";
 import { fileFormats, updates } from "../../loader/transfer.ts";
-import { replicationSettings } from "../../server/rest/contract/replications.ts";
+import { replicationName, replicationSettings } from "../../server/rest/contract/replications.ts";
 import { fieldList, selection } from "../../server/rest/contract/selections.ts";
 import { readJsonFile } from "../actions/input-file.ts";
 import { CommandError, exitCodes } from "../terminal/exit-codes.ts";
@@ -43,7 +43,7 @@ const replicationFile = shared
     rename: z.record(z.string(), z.string().min(1)),
   })
   .partial()
-  .extend(replicationSettings.shape);
+  .extend({ ...replicationSettings.shape, connection: replicationName });
 
 export function readTransferFile(path: string): Promise<z.output<typeof transferFile>> {
   return read(path, transferFile, "a transfer");

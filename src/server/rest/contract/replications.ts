@@ -6,6 +6,10 @@ import { subscriberFailure, verification } from "./subscriptions.ts";
 const patterns = z.array(label(255).min(1)).max(1000);
 const method = z.enum(replicationMethods);
 
+export const replicationName = z
+  .string()
+  .regex(/^[\w-]{1,64}$/, "may hold up to 64 letters, digits, underscores and hyphens");
+
 export const replicationSettings = z.strictObject({
   connection: label(64).meta({ description: "A name given to --source.", example: "shop" }),
   tables: patterns

@@ -13,16 +13,13 @@ import {
   setPaused,
 } from "../../../provider/use-cases/replications/replications.ts";
 import { flag, namePageQuery, noContent, pageOf } from "../contract/common.ts";
-import { replication, replicationSettings } from "../contract/replications.ts";
+import { replication, replicationName, replicationSettings } from "../contract/replications.ts";
 import { defineRoutes, route } from "../route.ts";
 
 const forceQuery = z.strictObject({ force: flag.describe("Also deletes DataSources that have subscriptions.") });
 
 const replicationParams = z.object({
-  name: z
-    .string()
-    .regex(/^[\w-]{1,64}$/, "may hold up to 64 letters, digits, underscores and hyphens")
-    .meta({ description: "In any letter case.", example: "shop" }),
+  name: replicationName.meta({ description: "In any letter case.", example: "shop" }),
 });
 
 export const replicationRoutes = defineRoutes("Replications", (provider: Provider) => ({
