@@ -19,7 +19,9 @@ async function duck(query: string) {
 function series() {
   const lake = temporaryFolder();
   const files = join(lake, "*", "erp_item.parquet");
-  const manual = /```sql\n(.*?)```/s.exec(readFileSync(join(root, "docs/reference/loader.md"), "utf8"))![1]!;
+  const manual = /## Folders.*?```sql\n(.*?)```/s.exec(
+    readFileSync(join(root, "docs/reference/loader.md"), "utf8"),
+  )![1]!;
   return {
     lake,
     load: () => replicate("--to", lake, "--format", "parquet"),

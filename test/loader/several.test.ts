@@ -137,7 +137,9 @@ test("the files of one round share a subfolder, and the manual's query gives the
   const [ordersFile, otherFile] = [orders, other].map(({ name }) => `${name.toLowerCase()}.parquet`);
   expect(readdirSync(join(lake, "0000000001")).sort()).toEqual([ordersFile, otherFile].sort());
 
-  const query = /```sql\n(.*?)```/s.exec(readFileSync(join(root, "docs/reference/loader.md"), "utf8"))![1]!;
+  const query = /## Folders.*?```sql\n(.*?)```/s.exec(
+    readFileSync(join(root, "docs/reference/loader.md"), "utf8"),
+  )![1]!;
   const duck = await (await DuckDBInstance.create()).connect();
   for (const files of [join(alone, "*.parquet"), join(lake, "*", ordersFile!)]) {
     const result = await duck.runAndReadAll(`from (${query.replace("lake/orders/*.parquet", files)}) order by ID`);
