@@ -157,9 +157,7 @@ describe.skipIf(!hasConcurrency)("capture from the log", () => {
 
   it("says what to run when a right is missing, and works once that was run", async () => {
     const role = `odp_test_${randomBytes(4).toString("hex")}`;
-    await sql(
-      `create role ${role} login password 'secret'; create table foreign_owned (${columns}); grant select on foreign_owned to ${role}`,
-    );
+    await sql(`create role ${role} login password 'secret'`);
     const source = [`erp=${url().replace(/\/\/[^@]*@/, `//${role}:secret@`)}`];
     const { client, stop } = await startProvider({ source });
     onTestFinished(async () => void (await sql(`drop owned by ${role}; drop role ${role}`)));
@@ -168,9 +166,12 @@ describe.skipIf(!hasConcurrency)("capture from the log", () => {
     const commandsIn = (text: string) => [...text.matchAll(/"([A-Z][^"]*;)"/g)].map(([, command]) => command!);
 
     const advice = commandsIn(await put().then(String, (error) => error.message));
+    expect(advice.pop()).toBe("CREATE PUBLICATION odp FOR ALL TABLES;");
     expect(advice).toHaveLength(2);
     for (const command of advice) await sql(command);
-    await sql(commandsIn((await put()).tables[0]!.error!).at(-1)!);
+    // The first advice could not know the owner of this one.
+    await sql(`create table foreign_owned (${columns}); grant select on foreign_owned to ${role}`);
+    await sql(commandsIn((await put()).tables[0]!.error!)[0]!);
     await put();
     await eventually(async () => (await client.replications.get("erp")).tables[0]!.status).toBe("ready");
 

@@ -205,5 +205,6 @@ describe.runIf(hasConcurrency)("a pattern", () => {
     await replicate("--exclude", "public.visit");
     await source("drop table visit");
     await replicate("--exclude", "public.visit", "public.person.iban");
+    expect((await api.get("/v1/replications/erp")).unmatched).toEqual([]);
   });
 });

@@ -6,7 +6,7 @@ import type { SourceTable } from "../../../sources/table/source-catalog.ts";
 import { describeFailure } from "../../../store/db/database-errors.ts";
 import type { Provider } from "../provider.ts";
 import { applySettings, defineMember, removeMember, reserveName, withSubscriptions } from "./members.ts";
-import { listSource, unmatchedPatterns } from "./patterns.ts";
+import { listSource, unmatchedPatterns, watchedPatterns } from "./patterns.ts";
 import { type MemberRow, membersOf, type ReplicationRow, updateMember } from "./replication-store.ts";
 
 /** Gives each matching table a DataSource. Every step can be repeated, so two instances may do this at once. */
@@ -20,7 +20,7 @@ export async function followTables(provider: Provider, replication: ReplicationR
   const members = new Map(all.map((member) => [tableId(member), member]));
   const listing = await listSource(provider, settings);
   if (await followRenames(provider, all, defined, listing.tables)) return followTables(provider, replication);
-  const unmatched = unmatchedPatterns([...settings.tables, ...settings.exclude], listing, all, defined);
+  const unmatched = unmatchedPatterns(watchedPatterns(settings), listing, all, defined);
   if (!sameJson(unmatched, replication.unmatched))
     await db.sql.updateTable("replications").set({ unmatched }).where("name", "=", name).execute();
 

@@ -65,9 +65,18 @@ function columnsOf(source: DataSource | undefined): string[] {
   return [...source.columns.flatMap(({ column }) => column ?? []), ...excluded];
 }
 
+function isLiteral(pattern: string): boolean {
+  return parsePattern(pattern).every((entry) => typeof entry === "string");
+}
+
+/** Those that are named while they match nothing. A table that is excluded by name is not missed once it is gone. */
+export function watchedPatterns({ tables, exclude }: ReplicationSettings): string[] {
+  return [...tables, ...exclude.filter((pattern) => !isLiteral(pattern) || pattern.split(".").length > 2)];
+}
+
 /** A pattern with a wildcard may be meant for later. */
 export function refuseTypos(unmatched: string[], { connection }: ReplicationSettings): void {
-  const typo = unmatched.find((pattern) => parsePattern(pattern).every((entry) => typeof entry === "string"));
+  const typo = unmatched.find(isLiteral);
   if (typo === undefined) return;
   throw new OdpError(
     "invalid-definition",

@@ -81,7 +81,9 @@ export const replication = z
     connection: z.string().meta({ example: "shop" }),
     include: z.array(z.string()).describe("The patterns that were given as `tables`."),
     exclude: z.array(z.string()),
-    unmatched: z.array(z.string()).describe("Those of both kinds of pattern that match nothing."),
+    unmatched: z
+      .array(z.string())
+      .describe("The patterns that match nothing, except those that exclude one table by name."),
     publication: z.string().nullable(),
     prefix: z.string().meta({ example: "SHOP_" }),
     method,
