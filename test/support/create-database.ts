@@ -51,7 +51,7 @@ export async function citusNodes(url: string): Promise<CitusNode[]> {
 
 /** Runs one statement on a connection of its own. */
 export async function queryOnce(connection: string | pg.ClientConfig, statement: string, values?: unknown[]) {
-  const client = new pg.Client(connection);
+  const client = new pg.Client(connection).on("error", () => {});
   await client.connect();
   try {
     return (await client.query(statement, values)).rows;

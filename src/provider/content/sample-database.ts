@@ -1,5 +1,5 @@
-import pg from "pg";
 import type { DatabaseAccess } from "../../store/db/engines/engine.ts";
+import { PostgresClient } from "../../store/postgres/client.ts";
 
 export const sampleConnection = "samples";
 
@@ -66,7 +66,7 @@ export async function fillSampleDatabase(
   { connection }: Pick<DatabaseAccess, "connection">,
   today: string,
 ): Promise<void> {
-  const client = new pg.Client(connection);
+  const client = new PostgresClient(connection);
   await client.connect();
   try {
     await client.query(`begin; ${tables}; ${flights}`);

@@ -245,7 +245,7 @@ export class SourceSession {
   }
 
   async #cancel(): Promise<void> {
-    const other = this.connection.db.newClient().on("error", () => {});
+    const other = this.connection.db.newClient();
     await other.connect();
     await other.query("select pg_cancel_backend($1)", [this.#pid]).finally(() => other.end());
   }

@@ -163,7 +163,7 @@ function watchConnections(pool: pg.Pool, newClient: () => pg.Client, intervalMs:
 
 async function answers(probe: pg.Client): Promise<boolean> {
   try {
-    await probe.on("error", () => {}).connect();
+    await probe.connect();
     void probe.end();
     return true;
   } catch (error) {

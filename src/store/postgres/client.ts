@@ -23,6 +23,8 @@ export class PostgresClient extends pg.Client {
   constructor(config: ConnectionConfig = {}) {
     super(config);
     this.#config = config;
+    // A lost connection is also an event, and an unheard one ends the process. Its statement reports it.
+    this.on("error", () => {});
   }
 
   override connect(): Promise<pg.Client>;
@@ -105,8 +107,6 @@ export function createPool(connection: ConnectionConfig, options: pg.PoolConfig,
   });
   const refused = new WeakSet<pg.ClientBase>();
   pool.on("connect", (client) => {
-    // A lost connection is also an event, and an unheard one ends the process. Its statement reports it.
-    client.on("error", () => {});
     client.connection.on("errorMessage", ({ code }) => code === readOnlyState && refused.add(client));
   });
   pool.on("release", (_error, client) => {

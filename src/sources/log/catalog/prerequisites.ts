@@ -83,7 +83,7 @@ export function refuseAsStandby(connection: SourceConnection, standbys: string, 
 }
 
 async function poolerObstacle({ db }: SourceConnection): Promise<string | undefined> {
-  const client = db.newClient({ replication: "database" } as pg.ClientConfig).on("error", () => {});
+  const client = db.newClient({ replication: "database" } as pg.ClientConfig);
   try {
     await client.connect();
     await client.query("IDENTIFY_SYSTEM");

@@ -39,7 +39,7 @@ const holding = { pingMilliseconds: 5000, idleSeconds: 30 };
 export async function readUnderSnapshot(context: CaptureContext, table: CapturedTable): Promise<void> {
   const { sources, connection, signal } = context;
   const leave = await takeSlot(context.snapshots, signal);
-  const holder = connection.db.newClient().on("error", () => {});
+  const holder = connection.db.newClient();
   const ping = (): Promise<boolean> => holder.query("select").then(Boolean, () => false);
   const stopPinging = repeat(holding.pingMilliseconds, sources.log, "holding a snapshot", ping);
   let isHeld = false;

@@ -1,6 +1,7 @@
 import { chown } from "node:fs/promises";
 import { join } from "node:path";
 import pg from "pg";
+import { PostgresClient } from "../../postgres/client.ts";
 import {
   clusterPath,
   createCluster,
@@ -83,7 +84,7 @@ async function initialize(place: Omit<Launch, "args">, ephemeral: boolean): Prom
 }
 
 async function openSibling(connection: pg.ClientConfig, socketFolder: string, name: string): Promise<DatabaseAccess> {
-  const client = new pg.Client(connection);
+  const client = new PostgresClient(connection);
   await client.connect();
   try {
     const identifier = pg.escapeIdentifier(name);

@@ -1,7 +1,8 @@
 import { spawn } from "node:child_process";
 import { closeSync, existsSync, openSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import pg from "pg";
+import type pg from "pg";
+import { PostgresClient } from "../../postgres/client.ts";
 import type { Account } from "./postgres-installation.ts";
 
 /**
@@ -112,7 +113,7 @@ async function awaitReadiness(started: PostgresProcess, connection: pg.ClientCon
   for (;;) {
     const end = await Promise.race([started.ended, sleep(pollMs)]);
     if (end) return end.log;
-    const client = new pg.Client(connection);
+    const client = new PostgresClient(connection);
     try {
       await client.connect();
       await client.end();
