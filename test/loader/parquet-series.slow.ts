@@ -1,10 +1,10 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { describe, expect, test } from "vitest";
 import { hasConcurrency } from "../support/database.ts";
-import { root } from "../support/paths.ts";
 import { temporaryFolder } from "../support/processes.ts";
+import { manualQuery } from "./manual-query.ts";
 import { useReplication } from "./replicated.ts";
 
 const { source, replicate } = useReplication();
@@ -19,9 +19,6 @@ async function duck(query: string) {
 function series() {
   const lake = temporaryFolder();
   const files = join(lake, "*", "erp_item.parquet");
-  const manual = /## Folders.*?```sql\n(.*?)```/s.exec(
-    readFileSync(join(root, "docs/reference/loader.md"), "utf8"),
-  )![1]!;
   return {
     lake,
     load: () => replicate("--to", lake, "--format", "parquet"),
@@ -35,7 +32,7 @@ function series() {
         .flat()
         .sort(),
     current: () =>
-      duck(`select columns(*)::text from (${manual.replace("lake/orders/*.parquet", files)}) order by all`),
+      duck(`select columns(*)::text from (${manualQuery.replace("lake/orders/*.parquet", files)}) order by all`),
   };
 }
 

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -6,8 +6,8 @@ import { openTarget } from "../../src/cli/load/open-target.ts";
 import { type DeltaOptions, loadDeltas } from "../../src/loader/load-deltas.ts";
 import type { Loaded } from "../../src/loader/target.ts";
 import { hasConcurrency } from "../support/database.ts";
-import { root } from "../support/paths.ts";
 import { temporaryFolder } from "../support/processes.ts";
+import { manualQuery } from "./manual-query.ts";
 import { type TestTransfer, useWarehouse } from "./warehouse.ts";
 
 const { provider, transfer, sourceTable } = useWarehouse();
@@ -137,12 +137,11 @@ test("the files of one round share a subfolder, and the manual's query gives the
   const [ordersFile, otherFile] = [orders, other].map(({ name }) => `${name.toLowerCase()}.parquet`);
   expect(readdirSync(join(lake, "0000000001")).sort()).toEqual([ordersFile, otherFile].sort());
 
-  const query = /## Folders.*?```sql\n(.*?)```/s.exec(
-    readFileSync(join(root, "docs/reference/loader.md"), "utf8"),
-  )![1]!;
   const duck = await (await DuckDBInstance.create()).connect();
   for (const files of [join(alone, "*.parquet"), join(lake, "*", ordersFile!)]) {
-    const result = await duck.runAndReadAll(`from (${query.replace("lake/orders/*.parquet", files)}) order by ID`);
+    const result = await duck.runAndReadAll(
+      `from (${manualQuery.replace("lake/orders/*.parquet", files)}) order by ID`,
+    );
     expect(result.getRowObjectsJson()).toEqual(await provider.state(orders.name));
   }
   duck.closeSync();

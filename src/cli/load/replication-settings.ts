@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { OdpClient, ReplicatedTable, Replication, ReplicationSettings } from "../../client/client.ts";
 import { isProblem } from "../../client/errors.ts";
 import { sameJson } from "../../core/model/definition.ts";
-import { matchesName } from "../../core/model/pattern.ts";
+import { matchesName, namesColumns } from "../../core/model/pattern.ts";
 import type { ListedTransfer } from "../../loader/transfer.ts";
 import { remark, showProgress } from "../terminal/output.ts";
 import { isDatabase } from "./open-target.ts";
@@ -70,7 +70,7 @@ export async function defineReplication(client: OdpClient, settings: ReplicateSe
 /** A command line may be older than the exclusion of a column, as in a cron job, so only --force lets one in again. */
 function exclusionsOf({ exclude, force }: ReplicateSettings, stored: string[]): string[] {
   if (!exclude) return stored;
-  const staying = force ? [] : stored.filter((pattern) => pattern.split(".").length > 2 && !exclude.includes(pattern));
+  const staying = force ? [] : stored.filter((pattern) => namesColumns(pattern) && !exclude.includes(pattern));
   for (const pattern of staying) remark(`${pattern} stays excluded. To let it in again, add --force.`);
   const wanted = [...exclude.filter(Boolean), ...staying];
   return [...new Set([...stored.filter((pattern) => wanted.includes(pattern)), ...wanted])];

@@ -122,6 +122,11 @@ function alignable(
   return reached[left.length]![right.length] === 1;
 }
 
+/** Whether a replication's exclusion has the three parts of schema.table.column. */
+export function namesColumns(exclusion: string): boolean {
+  return exclusion.split(".").length > 2;
+}
+
 /** The monitor puts a dot between a subscriber and its process, so text copied from a row may hold one. */
 export function searchWords(search = ""): string[] {
   return search.split(/[\s·]+/).filter(Boolean);

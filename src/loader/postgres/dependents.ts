@@ -63,7 +63,8 @@ export async function liftDependents(
       (${sql.join(seeds, sql` union `)})
       union
       select classid, objid, ${viewOf}, depth + 1, place from found join pg_depend on refclassid = 'pg_class'::regclass and refobjid = view
-      where (${isLiftable} or objid in (select indexrelid from pg_index where indrelid = view)) and (classid, objid) <> (catalog, id) and depth < ${deepestView}),
+      where (${isLiftable} or objid in (select indexrelid from pg_index where indrelid = view))
+        and (classid, objid) <> (catalog, id) and depth < ${deepestView}),
     objects as (select catalog, id, view, max(depth) as depth, min(place) as place from found group by 1, 2, 3)
     select pg_describe_object(case when view is null then catalog else 'pg_class'::regclass end, coalesce(view, id), 0) as title, place, made.*
     from objects, lateral (${sql.join([view, index, rule, trigger, policy], sql` union all `)}) as made (drop, "create", refresh)

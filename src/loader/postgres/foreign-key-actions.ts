@@ -58,7 +58,9 @@ export async function misfiring(
     const { takenOver, gone } = rows[0]!.found[index]!;
     if (gone === null || letsActionsRun) return takenOver ? key : [];
     const value = `(${key.parentColumns.join(", ")}) = ${gone}`;
-    const detail = `The foreign key ${key.name} does not hold in the source: rows of ${key.child.name} still refer to ${value}, which ${key.parent.name} no longer has.`;
+    const detail =
+      `The foreign key ${key.name} does not hold in the source: ` +
+      `rows of ${key.child.name} still refer to ${value}, which ${key.parent.name} no longer has.`;
     throw concerning(new OdpError("invalid-rows", detail), key.parent);
   });
 }

@@ -1,6 +1,6 @@
 import type { DataSource } from "../../../core/model/datasource.ts";
 import { OdpError } from "../../../core/model/errors.ts";
-import { matchesName, parsePattern } from "../../../core/model/pattern.ts";
+import { matchesName, namesColumns, parsePattern } from "../../../core/model/pattern.ts";
 import { excludedColumnsOf, type ReplicationSettings } from "../../../core/model/source-settings.ts";
 import { inSession, type SourceConnection } from "../../../sources/connections/source-session.ts";
 import type { Sources } from "../../../sources/sources.ts";
@@ -71,7 +71,7 @@ function isLiteral(pattern: string): boolean {
 
 /** Those that are named while they match nothing. A table that is excluded by name is not missed once it is gone. */
 export function watchedPatterns({ tables, exclude }: ReplicationSettings): string[] {
-  return [...tables, ...exclude.filter((pattern) => !isLiteral(pattern) || pattern.split(".").length > 2)];
+  return [...tables, ...exclude.filter((pattern) => !isLiteral(pattern) || namesColumns(pattern))];
 }
 
 /** A pattern with a wildcard may be meant for later. */
