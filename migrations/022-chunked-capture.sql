@@ -10,9 +10,7 @@ alter table log_tables
   add column answered bigint not null default 0,
   -- Since when the queue lacks changes of this table, beyond those that the whole capture has yet to store.
   add column behind_since timestamptz,
-  add column waiting_for text,
-  -- A token from when the log last updated or deleted a row during a read. An older read under one snapshot starts over.
-  add column overtaken bigint not null default 0;
+  add column waiting_for text;
 
 -- A fingerprint cannot be checked against a shape, so each table is compared once. Its changes in the log still count.
 update log_tables set
@@ -53,5 +51,27 @@ create table log_counts (
   -- The token of the last snapshot that did not show a change of it, and the copies that such changes have added.
   snapshot bigint,
   newer_copies integer not null,
+  primary key (datasource_id, pass, key)
+);
+
+-- The chunks that such a read has counted. They let it go on under another snapshot.
+create table log_chunks (
+  datasource_id integer not null,
+  pass bigint not null,
+  number integer not null,
+  -- The places that it covers. Null for a foreign table.
+  pages json,
+  -- A line for each row: its version, a tab, and the key that it is counted under.
+  rows text not null,
+  primary key (datasource_id, pass, number)
+);
+-- Digests do not compress.
+alter table log_chunks alter column rows set storage external;
+
+-- The keys whose stored rows the log has replaced or removed during such a read.
+create table log_overtaken (
+  datasource_id integer not null,
+  pass bigint not null,
+  key text collate "C" not null,
   primary key (datasource_id, pass, key)
 );

@@ -91,9 +91,12 @@ export async function commitExtraction(
   });
 }
 
+/** They hold what a read under one snapshot has met, under the token of its pass. */
+export const passTables = ["log_counts", "log_chunks", "log_overtaken"] as const;
+
 /** Belongs in the transaction that drops a DataSource's rows, so that its next extraction starts from nothing. */
 export async function forgetExtractions(trx: Sql, datasourceId: number): Promise<void> {
-  for (const table of ["extractions", "extracted_rows", "log_rereads", "log_counts", "source_failures"] as const) {
+  for (const table of ["extractions", "extracted_rows", "log_rereads", ...passTables, "source_failures"] as const) {
     await trx.deleteFrom(table).where("datasource_id", "=", datasourceId).execute();
   }
   await sql`

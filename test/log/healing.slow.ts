@@ -59,8 +59,8 @@ describe.skipIf(!hasConcurrency)("capture from the log", () => {
         `alter table odp.log_tables add fingerprint text, add columns json, add failed boolean not null default false;
          update odp.log_tables set fingerprint = '1 structure ' || membership, columns = (
            select json_agg(to_jsonb(own)) from json_to_recordset(shape -> 'columns') as own (number int, name text, type int, modifier int));
-         alter table odp.log_tables drop state, drop shape, drop membership, drop rows_read, drop answered, drop behind_since, drop waiting_for, drop overtaken;
-         alter table odp.log_captures drop waiting_for; drop table odp.log_rereads, odp.log_counts;
+         alter table odp.log_tables drop state, drop shape, drop membership, drop rows_read, drop answered, drop behind_since, drop waiting_for;
+         alter table odp.log_captures drop waiting_for; drop table odp.log_rereads, odp.log_counts, odp.log_chunks, odp.log_overtaken;
          delete from odp.migrations where name like '022%'`,
       );
       await sql(`update ${name} set status = 'paid'; update ${name} set status = 'shipped'`);

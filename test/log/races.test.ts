@@ -125,43 +125,6 @@ describe.skipIf(!hasConcurrency)("a chunk beside the log", () => {
     const rows = (await follow(name)).rows();
     expect([rows.length, rows.find(({ ID }) => ID === 1).STATUS]).toEqual([3000, "read before"]);
   });
-
-  it.each([
-    ["goes on where it was", "insert into $ values (7), (2999), (4000)", true],
-    ["starts over if a row that it has read was updated", "update $ set n = 0 where n = 2", false],
-    [
-      "starts over if it may lack a new row",
-      "insert into $ values (4000)",
-      false,
-      "delete from $ where n = 2; vacuum $",
-    ],
-    [
-      "starts over if the equal of a row that it has read is gone",
-      "delete from $ where ctid = (select max(ctid) from $)",
-      false,
-    ],
-  ])("of a table without a key %s after a restart", async (_title, meanwhile, goesOn, before = "select") => {
-    const name = freshName();
-    const run = async (statements) => {
-      for (const statement of statements.split(";")) await sql(statement.replaceAll("$", name));
-    };
-    await run(`create table $ (n integer); alter table $ replica identity full;
-      insert into $ select generate_series(1, 2999); insert into $ values (1); ${before}`);
-    const hold = holdAt("chunk-read", name, 1);
-    const source = { kind: "table", connection: "erp", table: name, rowIds: true, ...log.source };
-    await api.define(name, { deltaProcess: "ABR", source });
-    await hold.reached;
-    await api.server.stop();
-    await run(meanwhile);
-    // A read from the start would mend this.
-    const third = (line) => `datasource_id = ${idOf(name)} and line ~ E'^${line}\\t'`;
-    await own(`update odp.state set line = '-' || line where ${third(3)}`);
-    await api.start();
-    const numbers = (rows) => rows.map((row) => Math.abs(row.N ?? row.n)).sort();
-    const rows = (await follow(name)).rows();
-    expect(numbers(rows)).toEqual(numbers(await sql(`select n from ${name}`)));
-    expect(rows.some(({ N }) => N === -3)).toBe(goesOn);
-  });
 });
 
 describe.skipIf(!hasConcurrency)("an instance that has lost its lease", () => {

@@ -3,7 +3,7 @@ import { translateDatabaseError } from "../../store/db/database-errors.ts";
 import { LeaseLost } from "../../store/db/lease.ts";
 import { sqlStateOf } from "../connections/source-session.ts";
 
-/** The table is no longer as it was described, or a read of it was overtaken by the log. */
+/** The table is no longer as it was described, or what was read of it no longer counts. */
 export class Outdated extends Error {}
 
 /** A lock, a deadlock, a time limit, an idle session that was ended, and a snapshot that cannot be kept. */

@@ -206,7 +206,6 @@ interface LogTables {
     answered: number;
     behind_since: Date | null;
     waiting_for: string | null;
-    overtaken: Generated<number>;
     audits: Generated<number>;
     audited: number;
     missed: number;
@@ -220,6 +219,8 @@ interface LogTables {
     snapshot: number | null;
     newer_copies: number;
   };
+  log_chunks: { datasource_id: number; pass: number; number: number; pages: OptionalJson<unknown>; rows: string };
+  log_overtaken: { datasource_id: number; pass: number; key: string };
   replications: {
     name: string;
     settings: Json<ReplicationSettings>;

@@ -36,9 +36,9 @@ interface Selection {
   columns: Column[];
   /** An expression that tells a person where a row is. */
   place: Fragment;
-  /** An expression that tells the versions of a row apart. */
-  version?: Fragment;
-  /** An aggregate over `place` and `version`. */
+  /** An expression whose text comes before each row. */
+  prefix?: Fragment;
+  /** An aggregate over `place`. It must be short, since it is sent before the commit. */
   summary?: Fragment;
   /** An exported snapshot to read under. */
   snapshot?: string;
@@ -117,7 +117,7 @@ export class ChunkQuery {
    * are put aside in a setting of the session, and are sent only after the commit. The table's structure is looked up
    * last: if that is still as described, it was so during the read.
    */
-  #statements({ from, columns, place, version, summary, snapshot }: Selection): Fragment {
+  #statements({ from, columns, place, prefix, summary, snapshot }: Selection): Fragment {
     const { connection } = this.#context;
     const { source, description } = this.#table;
     const bindings = bindSlots({ source, relation: description.relation }, columns);
@@ -136,7 +136,7 @@ export class ChunkQuery {
         select count(*)::integer, string_agg(line, E'\n') as lines, coalesce(sum(octet_length(line)), 0)::float as bytes,
                min(place::text) filter (where line is null or octet_length(line) > ${sql.lit(longestTuple)}) as "tooLarge",
                (${summary ?? sql`null`})::text as summary
-        from (select case when ${fits} then ${line} end as line, ${place} as place, ${version ?? sql`null`} as version
+        from (select case when ${fits} then ${prefix ? sql`${prefix} || ${line}` : line} end as line, ${place} as place
               from ${from} offset 0) as rows
       ) as chunk;
       commit;

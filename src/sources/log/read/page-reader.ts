@@ -7,83 +7,115 @@ import { included } from "../../table/source-column.ts";
 import type { CaptureContext } from "../capture-context.ts";
 import type { Part } from "../catalog/describe-table.ts";
 import type { CapturedTable } from "../tables/captured-table.ts";
-import type { PagesRead } from "../tables/table-state.ts";
 import { ChunkQuery, columnList } from "./chunk-query.ts";
 
-/** A range of so many pages is read quickly even if none of them has a row. */
-const pagesPerChunk = 4096;
-const start = "(0,0)";
+/** So many pages hold no more rows than may be listed at once, however full they get. */
+const pagesPerChunk = 256;
 
-interface PageChunk {
-  rows: string[];
+/** The places in a part's file that lie behind `after`, up to `last`. */
+export interface Pages {
   /** The part's place among the table's. */
   part: number;
-  /** The place of the last row. */
+  after: string;
   last: string;
-  /** Its share of `PagesRead.checksum`. */
-  sum: bigint;
-  /** The place after which the next chunk begins, if the part goes on. */
+}
+
+export interface PageChunk {
+  pages: Pages;
+  rows: string[];
+  /** For each row, a hash of its file, its place and the transaction that wrote it. While that stays, so do its values. */
+  versions: string[];
+  /** The place after which the next chunk begins, if there is one. */
   next: string | undefined;
+}
+
+interface Wanted {
+  part: number;
+  columns: Column[];
+  /** Without it, the part is read to its end. */
+  last?: string;
+  /** The versions of rows to leave out. */
+  known?: string[];
 }
 
 /** Reads the rows of a table in the order of their places in its files, under an exported snapshot. */
 export class PageReader {
   readonly #table: CapturedTable;
-  readonly #query: ChunkQuery;
   readonly #snapshot: string;
+  readonly #reading: ChunkQuery;
+  /** Far more rows fit into a chunk that has no values. */
+  readonly #listing: ChunkQuery;
 
   constructor(context: CaptureContext, table: CapturedTable, snapshot: string) {
     this.#table = table;
-    this.#query = new ChunkQuery(context, table);
     this.#snapshot = snapshot;
+    this.#reading = new ChunkQuery(context, table);
+    this.#listing = new ChunkQuery(context, table);
   }
 
-  async *after(done: PagesRead | undefined): AsyncGenerator<PageChunk> {
+  /** The rest of the table. Its chunks leave out no place, so some may be empty. */
+  async *after(done: Pages | undefined): AsyncGenerator<PageChunk> {
     const { source, description } = this.#table;
-    for (let part = done?.part ?? 0; part < description.parts.length; part++)
-      yield* this.#chunks(part, source.transferred, part === done?.part ? done.last : start);
+    for (let part = done?.part ?? 0; part < description.parts.length; part++) {
+      if (description.parts[part]!.relkind !== "r") continue;
+      yield* this.#chunks(this.#reading, part === done?.part ? done.last : "(0,0)", {
+        part,
+        columns: source.transferred,
+      });
+    }
+  }
+
+  /** The rows of these pages that have none of the known versions. */
+  within({ part, after, last }: Pages, known: string[]): AsyncGenerator<PageChunk> {
+    return this.#chunks(this.#reading, after, { part, last, known, columns: this.#table.source.transferred });
   }
 
   /** No value is read for it. */
-  async checksumUpTo(done: PagesRead): Promise<bigint> {
-    let checksum = 0n;
-    for (let part = 0; part <= done.part; part++) {
-      for await (const { sum } of this.#chunks(part, [], start, part === done.part ? done.last : undefined))
-        checksum += sum;
-    }
-    return checksum;
+  async versionsIn({ part, after, last }: Pages): Promise<string[]> {
+    const all: string[] = [];
+    for await (const { versions } of this.#chunks(this.#listing, after, { part, last, columns: [] }))
+      all.push(...versions);
+    return all;
   }
 
-  async *#chunks(part: number, columns: Column[], first: string, upTo?: string): AsyncGenerator<PageChunk> {
-    if (this.#table.description.parts[part]!.relkind !== "r") return;
-    yield* this.#query.chunks(first, (after) => this.#read(part, columns, after, upTo));
+  #chunks(query: ChunkQuery, first: string, wanted: Wanted): AsyncGenerator<PageChunk> {
+    return query.chunks(first, (after) => this.#read(query, after, wanted));
   }
 
-  async #read(part: number, columns: Column[], after: string, upTo: string | undefined): Promise<PageChunk> {
-    const own = this.#table.description.parts[part]!;
-    const { limit } = this.#query;
+  async #read(query: ChunkQuery, after: string, wanted: Wanted): Promise<PageChunk> {
+    const { description } = this.#table;
+    const [own, { limit }] = [description.parts[wanted.part]!, query];
     const endPage = Number.parseInt(after.slice(1), 10) + pagesPerChunk;
-    const end = `(${endPage},0)`;
-    const range = sql`where ctid > ${literal(after)} and ctid <= ${literal(end)} and ctid <= ${literal(upTo ?? end)}`;
-    const pages = sql`pg_relation_size(${sql.lit(own.oid)}) / current_setting('block_size')::integer`;
-    const read = await this.#query.read({
-      from: rowsOfPart(
-        this.#table,
-        own,
-        sql`ctid, xmin, ${columnList(this.#table.description)}`,
-        sql`${range} limit ${sql.lit(limit)}`,
-      ),
-      columns,
+    const end = wanted.last ?? `(${endPage},0)`;
+    const version = sql`hashtidextended(ctid, xmin::text::bigint + (${sql.lit(own.file)}::bigint << 32))`;
+    const isNew = wanted.known ? sql`and ${version} <> all (${literal(`{${wanted.known.join()}}`)}::bigint[])` : sql``;
+    const range = sql`where ctid > ${literal(after)} and ctid <= ${literal(end)} ${isNew} limit ${sql.lit(limit)}`;
+    const pageCount = sql`pg_relation_size(${sql.lit(own.oid)}) / current_setting('block_size')::integer`;
+    const read = await query.read({
+      from: rowsOfPart(this.#table, own, sql`ctid, xmin, ${columnList(description)}`, range),
+      columns: wanted.columns,
       place: sql`ctid`,
-      version: sql`xmin::text::bigint`,
-      summary: sql`concat(${pages}, ' ', max(place), ' ', sum(hashtidextended(place, version)))`,
+      prefix: sql`${version} || E'\t'`,
+      summary: sql`concat(${pageCount}, ' ', max(place))`,
       snapshot: this.#snapshot,
     });
-    if (!read) return this.#read(part, columns, after, upTo);
-    const [pageCount, last, sum] = read.summary!.split(" ") as [string, string, string];
-    const next = read.rows.length === limit ? last : endPage < Number(pageCount) ? end : undefined;
-    return { rows: read.rows, part, last, sum: BigInt(sum), next };
+    if (!read) return this.#read(query, after, wanted);
+    const [pagesInFile, lastRow] = read.summary!.split(" ") as [string, string];
+    const last = read.rows.length === limit ? lastRow : end;
+    const goesOn = last !== end || (!wanted.last && endPage < Number(pagesInFile));
+    const split = read.rows.map(splitVersion);
+    return {
+      pages: { part: wanted.part, after, last },
+      rows: split.map(([, row]) => row),
+      versions: split.map(([version]) => version),
+      next: goesOn ? last : undefined,
+    };
   }
+}
+
+export function splitVersion(line: string): [version: string, rest: string] {
+  const tab = line.indexOf("\t");
+  return [line.slice(0, tab), line.slice(tab + 1)];
 }
 
 /** Without a key, each row has its digest in place of its id. */

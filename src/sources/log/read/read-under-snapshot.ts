@@ -20,13 +20,14 @@ import { Outdated } from "../error-policy.ts";
 import { failpoint } from "../failpoints.ts";
 import { currentPosition, parseVisibility, type Visibility, withoutTimeLimits } from "../source-transactions.ts";
 import type { CapturedTable } from "../tables/captured-table.ts";
-import { type PagesRead, type Step, stepsOf, type TableState } from "../tables/table-state.ts";
+import { type Step, stepsOf, type TableState } from "../tables/table-state.ts";
 import type { StoredTable } from "../tables/table-store.ts";
 import { storedCopies } from "../write/complete-rows.ts";
 import { columnList, encodeRows } from "./chunk-query.ts";
-import { PageReader, rowsOfPart } from "./page-reader.ts";
+import { type CountedChunk, CountedChunks, type CountedRow } from "./counted-chunks.ts";
+import { type PageChunk, PageReader, type Pages, rowsOfPart } from "./page-reader.ts";
 import { advance, ChunkWriter, inBatches } from "./read-progress.ts";
-import { type RowCount, RowCounts } from "./row-counts.ts";
+import { countedKey, type RowCount, RowCounts } from "./row-counts.ts";
 
 const keysPerCommit = 5000;
 /** The source ends the snapshot if this process stalls, so that it does not hold back vacuum for ever. */
@@ -44,8 +45,7 @@ export async function readUnderSnapshot(context: CaptureContext, table: Captured
   const stopPinging = repeat(holding.pingMilliseconds, sources.log, "holding a snapshot", ping);
   let isHeld = false;
   try {
-    const [step] = stepsOf(table.state);
-    const done = step?.do === "snapshot" ? step.done : undefined;
+    const { pass } = table;
     const token = await nextToken(sources.db.sql);
     const served = { answered: table.asked, writes: table.unloggedWrites };
     await untilAborted(holder.connect(), signal).catch((error) => {
@@ -53,12 +53,12 @@ export async function readUnderSnapshot(context: CaptureContext, table: Captured
     });
     const exporting = exportSnapshot(connection, holder);
     const shows = exporting.then((snapshot) => snapshot.shows);
-    const counts = new RowCounts(table.source, done?.pass ?? token, token, shows);
+    const counts = new RowCounts(table.source, pass ?? token, token, shows);
     table.counts = counts;
     const { name } = await untilAborted(exporting, signal);
     const read = new SnapshotRead(context, table, counts, name);
     isHeld = true;
-    await read.scan(done);
+    await read.scan(pass !== undefined);
     isHeld = false;
     await holder.end();
     await read.finish(served);
@@ -92,36 +92,31 @@ class SnapshotRead {
   readonly #context: CaptureContext;
   readonly #table: CapturedTable;
   readonly #counts: RowCounts;
+  readonly #chunks: CountedChunks;
   readonly #pages: PageReader;
   readonly #writer: ChunkWriter;
   readonly #hasRowIds: boolean;
   #rowsRead = 0;
+  #chunkCount = 0;
 
   constructor(context: CaptureContext, table: CapturedTable, counts: RowCounts, snapshot: string) {
     this.#context = context;
     this.#table = table;
     this.#counts = counts;
+    this.#chunks = new CountedChunks(table.source, counts.pass);
     this.#pages = new PageReader(context, table, snapshot);
     this.#writer = new ChunkWriter(table);
     this.#hasRowIds = hasRowIds(table.source.definition);
   }
 
-  async scan(done: PagesRead | undefined): Promise<void> {
+  async scan(wasBrokenOff: boolean): Promise<void> {
     const { sources, connection, stored, signal } = this.#context;
-    const { source, description } = this.#table;
     // Once the log is here, every change that the snapshot shows has been stored.
     await stored.reach(await currentPosition(connection, signal), signal);
-    if (done) await this.#requireUnchanged(done);
-    else await untilAborted(this.#counts.clear(sources.db, "<"), signal);
-    this.#rowsRead = done?.rows ?? 0;
-    let checksum = BigInt(done?.checksum ?? 0);
-    for await (const { rows, part, last, sum } of this.#pages.after(done)) {
-      await untilAborted(failpoint("chunk-read", source), signal);
-      checksum += sum;
-      const now = { pass: this.#counts.pass, part, last, rows: this.#rowsRead + rows.length, checksum: `${checksum}` };
-      await this.#store(encodeRows(this.#table, source.transferred, rows, this.#rowsRead), now);
-    }
-    for (const part of description.parts) if (part.relkind === "f") await this.#scanForeign(part);
+    await untilAborted(this.#counts.clear(sources.db, "<"), signal);
+    const done = wasBrokenOff ? await this.#revisit() : undefined;
+    for await (const chunk of this.#pages.after(done)) await this.#storePages(chunk, this.#chunkCount++);
+    for (const part of this.#table.description.parts) if (part.relkind === "f") await this.#scanForeign(part);
   }
 
   /** Deletes what the table no longer has, and goes on to the next step. */
@@ -145,13 +140,44 @@ class SnapshotRead {
     }
   }
 
-  /** A snapshot ends with its session. The rest may be read under another, if the rows that were read are just the same in it. */
-  async #requireUnchanged(done: PagesRead): Promise<void> {
-    const isOvertaken = await this.#counts.isOvertaken(this.#context.sources.db.sql);
-    if (!isOvertaken && `${await this.#pages.checksumUpTo(done)}` === done.checksum) return;
-    const { state } = this.#table;
-    await this.#table.save(this.#context, async () => ({ state: { ...state, steps: this.#stepsAt(undefined) } }));
-    throw new Outdated();
+  /**
+   * Brings what was read under earlier snapshots up to this one, and gives the last pages that are done. All rows that are
+   * gone are taken back first, so that one which has moved is never counted twice.
+   */
+  async #revisit(): Promise<Pages | undefined> {
+    const db = this.#context.sources.db.sql;
+    const incomplete: number[] = [];
+    let done: Pages | undefined;
+    this.#rowsRead = this.#table.stored.rows_read;
+    for (let chunk = await this.#chunks.find(db, 0); chunk; chunk = await this.#chunks.find(db, ++this.#chunkCount)) {
+      if (await this.#takeBackGone(chunk)) incomplete.push(chunk.number);
+      done = chunk.pages ?? done;
+    }
+    for (const number of incomplete) {
+      const { pages, rows } = (await this.#chunks.find(db, number))!;
+      const known = rows.map(({ version }) => version);
+      for await (const chunk of this.#pages.within(pages!, known)) await this.#storePages(chunk, number);
+    }
+    return done;
+  }
+
+  /** Counts those rows of a chunk no more that are gone or overtaken. Gives whether its pages have rows that it lacks. */
+  async #takeBackGone({ number, pages, rows }: CountedChunk): Promise<boolean> {
+    const [present, overtaken] = await Promise.all([
+      pages && this.#pages.versionsIn(pages).then((versions) => new Set(versions)),
+      this.#chunks.overtakenAmong(this.#context.sources.db.sql, rows),
+    ]);
+    const stays = ({ version, key }: CountedRow): boolean => present?.has(version) === true && !overtaken.has(key);
+    const [kept, gone] = [rows.filter(stays), rows.filter((row) => !stays(row))];
+    if (gone.length > 0) {
+      await this.#table.save(this.#context, async ({ trx }) => {
+        await this.#counts.add(trx, tally(gone, -1), false);
+        await this.#chunks.keepOnly(trx, number, kept);
+        return { rows_read: this.#rowsRead - gone.length };
+      });
+      this.#rowsRead -= gone.length;
+    }
+    return kept.length < (present?.size ?? 0);
   }
 
   /** A foreign table has neither pages nor our snapshot, so it is read in one statement. */
@@ -163,19 +189,26 @@ class SnapshotRead {
         rowsOfPart(this.#table, part, columnList(description), sql``),
       ];
       for await (const postings of readPostings(table, source.transferred, from, postingsPerBatch))
-        await this.#store(postings, undefined);
+        await this.#store(postings, [], { number: this.#chunkCount++, pages: null });
     });
   }
 
-  async #store(read: Posting[], done: PagesRead | undefined): Promise<void> {
-    if (read.length === 0) return;
-    const copies = new Map<string, number>();
-    for (const { key } of read) copies.set(key, (copies.get(key) ?? 0) + 1);
+  async #storePages({ pages, rows, versions }: PageChunk, number: number): Promise<void> {
+    const { source } = this.#table;
+    await untilAborted(failpoint("chunk-read", source), this.#context.signal);
+    await this.#store(encodeRows(this.#table, source.transferred, rows, this.#rowsRead), versions, { number, pages });
+  }
+
+  async #store(read: Posting[], versions: string[], chunk: Omit<CountedChunk, "rows">): Promise<void> {
+    const copies = tally(read, 1);
+    const rows = read.map(({ key }, at) => ({ version: versions[at] ?? "", key }));
     await this.#table.save(this.#context, async (queue) => {
+      await this.#chunks.add(queue.trx, { ...chunk, rows });
       const totals = await this.#counts.add(queue.trx, copies, false);
       const postings = this.#hasRowIds ? numbered(read, copies, totals) : this.#unlessNewer(read, totals);
       const counts = await this.#writer.write(queue, postings);
-      const state = this.#stateAfter(counts, this.#stepsAt(done));
+      const steps: Step[] = [{ do: "snapshot", pass: this.#counts.pass }, ...stepsOf(this.#table.state).slice(1)];
+      const state = this.#stateAfter(counts, steps);
       return { ...this.#table.noting(counts), state, rows_read: this.#rowsRead + read.length };
     });
     this.#rowsRead += read.length;
@@ -195,7 +228,9 @@ class SnapshotRead {
 
   async *#deletesAmong(trx: Sql, keys: string[]): AsyncGenerator<Posting[]> {
     if (keys.length === 0) return;
-    const counted = await this.#counts.lookUp(trx, [...new Set(keys.map((key) => this.#counts.keyOf(key)))]);
+    const counted = await this.#counts.lookUp(trx, [
+      ...new Set(keys.map((key) => countedKey(this.#table.source, key))),
+    ]);
     if (!this.#hasRowIds) return yield* inBatches(keys.filter((key) => !counted.has(key)).map(deletionOf));
     const surplus = keys.map(splitRowId).filter(({ digest, copy }) => copy > (counted.get(digest) ?? 0));
     // All surplus copies of a row go in one commit, since the log relies on equal rows being numbered without gaps.
@@ -214,10 +249,13 @@ class SnapshotRead {
     const name = this.#table.state.name as "reading" | "comparing" | "failed";
     return { name: name === "comparing" && created + updated + deleted > 0 ? "reading" : name, steps };
   }
+}
 
-  #stepsAt(done: PagesRead | undefined): Step[] {
-    return [{ do: "snapshot", ...(done && { done }) }, ...stepsOf(this.#table.state).slice(1)];
-  }
+/** By key, so many for each of these rows. */
+function tally(rows: { key: string }[], each: 1 | -1): Map<string, number> {
+  const copies = new Map<string, number>();
+  for (const { key } of rows) copies.set(key, (copies.get(key) ?? 0) + each);
+  return copies;
 }
 
 /** Gives equal rows the numbers up to their total. A number below 1 stands for a row that a newer change has deleted. */

@@ -3,7 +3,7 @@ import type { DataSource } from "../../../core/model/datasource.ts";
 import { hasRowIds } from "../../../core/model/source-settings.ts";
 import { textArray } from "../../../store/db/binary-values.ts";
 import type { Database, Sql } from "../../../store/db/database.ts";
-import { newToken } from "../../../store/db/lease.ts";
+import { passTables } from "../../extraction-lease.ts";
 import type { Fragment } from "../../table/column-sql.ts";
 import { splitRowId } from "../../table/row-ids.ts";
 import type { Visibility } from "../source-transactions.ts";
@@ -42,7 +42,7 @@ export class RowCounts {
     const net = new Map<string, number>();
     const note = (tuple: Tuple | undefined, step: number): void => {
       if (tuple === undefined) return;
-      const key = this.keyOf(encoder.keyOf(tuple));
+      const key = countedKey(this.#source, encoder.keyOf(tuple));
       net.set(key, (net.get(key) ?? 0) + (hasRowIds(this.#source.definition) ? step : 0));
     };
     for (const { xid, old, row } of changes) {
@@ -51,11 +51,6 @@ export class RowCounts {
       note(row, 1);
     }
     if (net.size > 0) await this.add(trx, net, true);
-  }
-
-  /** What a stored key is counted under. */
-  keyOf(stored: string): string {
-    return hasRowIds(this.#source.definition) ? splitRowId(stored).digest : stored;
   }
 
   /** Gives the new totals. */
@@ -81,17 +76,12 @@ export class RowCounts {
     return new Map(rows.map(({ key, copies }) => [key, copies]));
   }
 
-  /** Whether the log may have taken a row out of the state that this pass has counted. */
-  async isOvertaken(db: Sql): Promise<boolean> {
-    const { rows } = await sql`
-      select from odp.log_tables where datasource_id = ${this.#source.id} and overtaken > ${this.pass}`.execute(db);
-    return rows.length > 0;
-  }
-
-  /** Removes the counts of the passes before this one, or up to it. */
+  /** Removes all that is kept of the passes before this one, or up to it. */
   async clear(db: Database, passes: "<" | "<="): Promise<void> {
-    const counts = db.sql.deleteFrom("log_counts").where("datasource_id", "=", this.#source.id);
-    await db.longWrites(() => counts.where("pass", passes, this.pass).execute());
+    for (const table of passTables) {
+      const rows = db.sql.deleteFrom(table).where("datasource_id", "=", this.#source.id);
+      await db.longWrites(() => rows.where("pass", passes, this.pass).execute());
+    }
   }
 
   /** Changes that were noted for an earlier snapshot count no more, since this one shows them. */
@@ -104,7 +94,7 @@ export class RowCounts {
   }
 }
 
-/** Belongs in each transaction that updates or deletes rows of a table that is being read, also while no snapshot is held. */
-export async function noteOvertaken(trx: Sql, { id }: DataSource): Promise<void> {
-  await trx.updateTable("log_tables").set({ overtaken: newToken }).where("datasource_id", "=", id).execute();
+/** What a stored key is counted under. */
+export function countedKey({ definition }: DataSource, stored: string): string {
+  return hasRowIds(definition) ? splitRowId(stored).digest : stored;
 }

@@ -62,11 +62,9 @@ export class CapturedTable {
     return this.reader!.description;
   }
 
-  /** It is in a read under one snapshot, or has one ahead. */
-  get readsPages(): boolean {
-    return stepsOf(this.state).some(
-      (step) => step.do === "snapshot" || (step.do === "scan" && !this.description.readsInChunks),
-    );
+  /** The token of its read under one snapshot. A read that was broken off keeps it. */
+  get pass(): number | undefined {
+    return this.counts?.pass ?? stepsOf(this.state).find((step) => step.do === "snapshot")?.pass;
   }
 
   /** Postgres's count of the writes that the log lacks. It stays as it is stored while the log has all. */

@@ -8,21 +8,10 @@ export type Step =
   | { do: "scan"; after: string[] | null }
   /** Looks the stored keys up in the table, and deletes those that it lacks. */
   | { do: "sweep"; after: string | null }
-  /** Reads the table under one snapshot, and sweeps it too. It goes on under another if that shows the same `done`. */
-  | { do: "snapshot"; done?: PagesRead }
+  /** Reads the table under one snapshot, and sweeps it too. What it has read so far is counted under `pass`. */
+  | { do: "snapshot"; pass?: number }
   /** Reads the rows in `log_rereads` by their key. */
   | { do: "reread" };
-
-/** The rows that a read under one snapshot has stored: those of the earlier parts, and of `part` up to the place `last`. */
-export interface PagesRead {
-  /** The token under which they are counted. */
-  pass: number;
-  part: number;
-  last: string;
-  rows: number;
-  /** A sum over their places and the transactions that wrote them. */
-  checksum: string;
-}
 
 export type TableState =
   /** It must be described and published before its changes in the log can count. They are skipped. */

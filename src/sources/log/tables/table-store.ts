@@ -9,7 +9,7 @@ import { comparison, soundStates, type TableState, takesChanges } from "./table-
 export interface StoredTable
   extends Omit<
     Selectable<Tables["log_tables"]>,
-    "state" | "shape" | "asked" | "audits" | "behind_since" | "waiting_for" | "overtaken"
+    "state" | "shape" | "asked" | "audits" | "behind_since" | "waiting_for"
   > {
   state: TableState;
   shape: TableShape | null;

@@ -5,8 +5,8 @@ import { type PostWriter, writeToQueue } from "../../../store/queue/write/queue-
 import { missingKeys } from "../../compare-rows.ts";
 import { inSession } from "../../connections/source-session.ts";
 import type { CaptureContext } from "../capture-context.ts";
+import { noteOvertaken } from "../read/counted-chunks.ts";
 import { fillOf, patchesFor } from "../read/fill-defaults.ts";
-import { noteOvertaken } from "../read/row-counts.ts";
 import { unchanged } from "../stream/tuple.ts";
 import type { CapturedTable } from "../tables/captured-table.ts";
 import type { ChangeReader, TableChange } from "./change-reader.ts";
@@ -38,7 +38,6 @@ export function writeChanges(
       await fillFirst(target, run);
       await writeRows(target, await matchWithRead(queue, table, run));
     };
-    if (table.readsPages && changes.some(({ kind }) => kind !== "insert")) await noteOvertaken(queue.trx, table.source);
     let next = 0;
     for (const [at, { kind }] of changes.entries()) {
       if (kind !== "truncate") continue;
@@ -68,6 +67,7 @@ async function writeRows(target: Target, changes: TableChange[]): Promise<void> 
   const write = async (complete: TableChange[]): Promise<void> => {
     await writer.apply(postingBatches(reader, complete), "row");
     await table.counts?.noteChanges(queue.trx, reader.encoder, complete);
+    await noteOvertaken(queue.trx, table, complete);
   };
   if (reader.isSelfContained && !changes.some(({ old, row }) => old !== undefined && row?.includes(unchanged)))
     return write(changes);
