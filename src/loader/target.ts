@@ -34,6 +34,8 @@ export interface Destination {
   /** Removes the last deltas, given newest first. */
   takeBack(deltas: RequestRows[]): Promise<void>;
   empty(): Promise<void>;
+  /** Removes the rows of an init that was broken off. */
+  discardStage(): Promise<void>;
 }
 
 export interface Load<Kind extends Destination = Destination> {

@@ -107,4 +107,4 @@ export function conflict(detail: string): OdpError {
 export type ListedTransfer = Transfer & { version?: number | undefined };
 
 /** Lists the transfers of a run, which all have one target. A run calls it repeatedly, to notice changes. `afresh` asks for a look at the source itself. */
-export type TransferList = (afresh: boolean) => Promise<ListedTransfer[]>;
+export type TransferList = (afresh: boolean, signal?: AbortSignal) => Promise<ListedTransfer[]>;

@@ -21,12 +21,14 @@ async function withOwnService() {
   const service = await ownService(erp.url);
   const lake = temporaryFolder();
   const run = (...flags: string[]) => service.odp.run(["replicate", "erp", ...flags]);
+  const targets = [[targetUrl()], [targetUrl(), "--schema", "history", "--update", "history"], [lake]];
   return {
     ...service,
+    targets,
     erp,
     run,
     async loadAll(...flags: string[]) {
-      for (const to of [[targetUrl()], [targetUrl(), "--schema", "history", "--update", "history"], [lake]]) {
+      for (const to of targets) {
         const { code, stderr } = await run("--to", ...to, ...flags);
         expect(code, stderr).toBe(0);
       }
@@ -90,6 +92,7 @@ describe.runIf(hasConcurrency)("an excluded column", { timeout: 120_000 }, () =>
     );
     await api.open(waiting);
     expect(await leaks()).toEqual(["database", "target", "lake"]);
+    const [digest] = await rows("select min(odp_row) from history.visit");
 
     expect(await run(...secrets)).toMatchObject({ code: 0 });
     expect(await leaks()).toEqual(["target", "lake"]);
@@ -101,7 +104,8 @@ describe.runIf(hasConcurrency)("an excluded column", { timeout: 120_000 }, () =>
     expect(await leaks()).toEqual([]);
     expect(await rows("select id, name from person where id < 4")).toEqual(["1 rejected", "2 changed"]);
     expect(await rows("select name from history.person where id = 2")).toEqual(["changed", "name 2"]);
-    expect(await rows("select odp_row = '', count(*) from history.visit group by 1")).toEqual(["false 2", "true 2"]);
+    expect(await rows("select count(*) from history.visit")).toEqual(["4"]);
+    expect(await dumpOf(targetUrl())).not.toContain(digest);
     expect(await api.pull(waiting)).toMatchObject([
       { ID: 2, NAME: "changed" },
       { ID: 3, ODQ_CHANGEMODE: "D" },
@@ -110,11 +114,46 @@ describe.runIf(hasConcurrency)("an excluded column", { timeout: 120_000 }, () =>
   });
 
   test("loses its stored values while the source is not read", async () => {
-    const { loadAll, leaks, odp, run } = await withOwnService();
+    const { loadAll, leaks, odp, run, targets } = await withOwnService();
     await loadAll();
     await odp.run(["replications", "pause", "erp"]);
     expect(await run(...secrets)).toMatchObject({ code: 0 });
     expect(await leaks()).toEqual(["target", "lake"]);
+    for (const to of targets) expect(await run("--to", ...to)).toMatchObject({ code: 1 });
+    expect(await leaks()).toEqual([]);
+    await odp.run(["replications", "resume", "erp"]);
+    await loadAll();
+    expect(await rows("select place from history.visit where odp_valid_to is null")).toEqual(["here", "here"]);
+    expect(await run("--to", targetUrl(), "--verify")).toMatchObject({ code: 0 });
+  });
+
+  test("loses its values in the kept copy of a table that the source has dropped", async () => {
+    const { erp, loadAll, leaks, run } = await withOwnService();
+    await loadAll();
+    await target("alter table visit add check (place <> 'there')");
+    await erp.sql("insert into visit values ('there', 'SECRET-rejected')");
+    expect(await run("--to", targetUrl(), "--keep-going")).toMatchObject({ code: 3 });
+    const [digest] = await rows("select min(odp_row) from history.visit");
+    const [rejected] = await rows("select key::json ->> 0 from odp_load_errors");
+    await erp.sql("create table other (id integer primary key); drop table person, visit");
+    await loadAll(...secrets);
+    expect(await leaks()).toEqual([]);
+    expect(await dumpOf(targetUrl())).not.toMatch(new RegExp(`${digest}|${rejected}`));
+    expect(await rows("select count(name) from person")).toEqual(["3000"]);
+    expect(await rows("select place from history.visit where odp_valid_to is null")).toEqual(["here", "here"]);
+  });
+
+  test("is named while a view keeps it in the copy of a dropped table, and the other tables go on", async () => {
+    await source(people);
+    await replicate();
+    await target("create view accounts as select iban from person");
+    await source("drop table person; insert into visit values ('there')");
+    const { code, stderr } = await tryTo("--exclude", "public.person.iban");
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/copy of public.person still has excluded.*accounts/)]);
+    expect(await rows("select count(*) from visit")).toEqual(["3"]);
+    await target("drop view accounts");
+    await replicate();
+    expect(await rows("select to_jsonb(person) ? 'iban' from person limit 1")).toEqual(["false"]);
   });
 
   test("is in no message, even if its values could not be read", async () => {
@@ -161,6 +200,14 @@ describe.runIf(hasConcurrency)("an excluded column", { timeout: 120_000 }, () =>
     const { stderr } = await replicate("--exclude", "public.visit.card");
     expect(stderr).toContain("public.person.iban stays excluded");
     expect(await dumpOf(targetUrl())).not.toContain("SECRET");
+  });
+
+  test("is removed under a follower from a table that has an earlier prefix", async () => {
+    await source(people);
+    await odp.run(["replicate", "erp"]);
+    await follow("--wait", "1", "--prefix", "NEW_").printed(/visit/);
+    await odp.run(["replicate", "erp", "--exclude", "public.person.iban"]);
+    await eventually(() => rows("select to_jsonb(person) ? 'iban' from person limit 1")).toEqual(["false"]);
   });
 
   test("is removed under a follower, and comes back with its values once it is let in again", async () => {

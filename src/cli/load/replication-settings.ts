@@ -86,23 +86,27 @@ export function fits(pattern: string, table: TableName): boolean {
   return matchesName(pattern, pattern.includes(".") ? titleOf(table) : table.table);
 }
 
-/** Where each table of the replication goes in the target. `versions` are those of their DataSources. */
+function isPresent({ status }: ReplicatedTable): boolean {
+  return status !== "dropped";
+}
+
+/** Where the wanted tables of the replication go in the target. `versions` are those of their DataSources. */
 export function transfersOf(
   tables: ReplicatedTable[],
   versions: Map<string, number>,
   { resync = [], rename = {}, ...settings }: ReplicateSettings & { to: string },
+  isWanted: (table: ReplicatedTable) => boolean = isPresent,
 ): ListedTransfer[] {
   const usual = ({ schema, table }: TableName): TableName => ({
     schema: settings.schema?.replaceAll("{schema}", () => schema) ?? schema,
     table,
   });
   const placed = (name: TableName): TableName => ({ ...usual(name), table: rename[titleOf(name)] ?? name.table });
-  const present = tables.filter(({ status }) => status !== "dropped");
   const byPlace = new Map<string, string[]>();
   const placeOf = (member: TableName): string => JSON.stringify(placed(member));
-  for (const member of present)
+  for (const member of tables.filter(isPresent))
     byPlace.set(placeOf(member), [...(byPlace.get(placeOf(member)) ?? []), titleOf(member)]);
-  return present.map((member) => {
+  return tables.filter(isWanted).map((member) => {
     const [title, resyncs] = [titleOf(member), resync.some((pattern) => fits(pattern, member))];
     return {
       ...settings,
@@ -115,7 +119,7 @@ export function transfersOf(
       mirrors: {
         title,
         formerNames: [...(title in rename ? [usual(member)] : []), ...member.formerNames.map(placed)],
-        rivals: isDatabase(settings.to) ? byPlace.get(placeOf(member))!.filter((other) => other !== title) : [],
+        rivals: isDatabase(settings.to) ? (byPlace.get(placeOf(member)) ?? []).filter((other) => other !== title) : [],
         failure: member.error,
       },
     };

@@ -76,7 +76,7 @@ export async function runLoad(
     showProgress("Opening a request");
     let transfers: Transfer[] = [];
     const relist = async (afresh: boolean): Promise<Transfer[]> => {
-      transfers = await list(afresh);
+      transfers = await list(afresh, options.signal);
       return transfers;
     };
     const requests = full

@@ -1,6 +1,8 @@
-import { allItems, type ReplicatedTable, type Replication } from "../../client/client.ts";
+import { allItems, type OdpClient, type ReplicatedTable, type Replication } from "../../client/client.ts";
 import { loadDeltas } from "../../loader/load-deltas.ts";
+import { purgeCopy } from "../../loader/purge-copy.ts";
 import { resyncAndLoad } from "../../loader/resync.ts";
+import type { Target } from "../../loader/target.ts";
 import type { TransferList } from "../../loader/transfer.ts";
 import { connect } from "../options/client-command.ts";
 import { CommandError, exitCodes } from "../terminal/exit-codes.ts";
@@ -11,6 +13,7 @@ import {
   defineReplication,
   fits,
   type ReplicateFlags,
+  type ReplicateSettings,
   replicateSettings,
   titleOf,
   transfersOf,
@@ -38,17 +41,22 @@ export async function replicate(operand: string, flags: ReplicateFlags): Promise
   if (typo !== undefined)
     throw new CommandError(`No table of ${replication.name} matches ${typo}.`, exitCodes.notFound);
 
+  // A table keeps its DataSource when the prefix is changed.
+  const sharesPrefix = replication.tables.every(({ datasource }) => datasource.startsWith(replication.prefix));
+  const pattern = sharesPrefix ? `${replication.prefix}*` : undefined;
   let versions = new Map<string, number>();
   let listed: Set<string> | undefined;
   let [problems, remarks]: [string[], string[]] = [[], []];
-  const list: TransferList = async (afresh) => {
+  const purge = purger(client, target, settings);
+  const list: TransferList = async (afresh, signal) => {
     // The versions are read first, so that none is newer than the name of its table.
-    const sources = await allItems((page) => client.datasources.list({ ...page, pattern: `${replication.prefix}*` }));
+    const sources = await allItems((page) => client.datasources.list({ ...page, pattern }));
     const hasChanged = sources.some(({ name, version }) => versions.get(name) !== version);
     versions = new Map(sources.map(({ name, version }) => [name, version]));
     const current = await client.replications.get(replication.name, { refresh: afresh || hasChanged });
     const earlier = remarks;
     problems = problemsOf(keepGoing ? current : { ...current, tables: [] });
+    problems.push(...(await purge(current.tables, versions, signal)));
     remarks = [...problems, ...remarksOn(current, settings)];
     for (const text of remarks) if (!earlier.includes(text)) remark(text);
     // The first read of a table that joins later may take long, and a request that included it would wait as long.
@@ -61,6 +69,30 @@ export async function replicate(operand: string, flags: ReplicateFlags): Promise
   };
   await runLoad(client, settings, target, true, list, resync ? resyncAndLoad : loadDeltas);
   if (!follow && problems.length > 0) process.exitCode = exitCodes.failed;
+}
+
+/** No round alters the copy of a table that has one of these statuses. */
+const unread: ReplicatedTable["status"][] = ["dropped", "failed", "paused"];
+
+/** Takes excluded columns out of such copies, once for each definition. The function gives its problems. */
+function purger(
+  client: OdpClient,
+  target: Target,
+  settings: ReplicateSettings & { to: string },
+): (tables: ReplicatedTable[], versions: Map<string, number>, signal: AbortSignal | undefined) => Promise<string[]> {
+  const purged = new Set<string>();
+  return async (tables, versions, signal) => {
+    const problems: string[] = [];
+    const hasExclusions = ({ status, excludedColumns }: ReplicatedTable): boolean =>
+      unread.includes(status) && excludedColumns.length > 0;
+    for (const transfer of transfersOf(tables, versions, settings, hasExclusions)) {
+      const definition = `${transfer.datasource} ${transfer.version}`;
+      const error = purged.has(definition) ? undefined : await purgeCopy(client, transfer, target, signal);
+      if (error) problems.push(`The copy of ${transfer.mirrors!.title} still has excluded columns: ${error.message}`);
+      else purged.add(definition);
+    }
+    return problems;
+  };
 }
 
 function requireTables(name: string, tables: ReplicatedTable[]): void {
@@ -80,7 +112,7 @@ function remarksOn({ tables, unmatched, publication }: Replication, { rename = {
       .filter(({ status }) => status === "dropped")
       .map(
         (table) =>
-          `${titleOf(table)} ${gone}. Any copy of it is kept as it was. To hear no more of it, add it to the others in --exclude, with --force.`,
+          `${titleOf(table)} ${gone}. Any copy of it is kept. To hear no more of it, add it to the others in --exclude, with --force.`,
       ),
   ];
 }

@@ -69,8 +69,12 @@ export class FileSeries implements Destination {
   }
 
   async empty(): Promise<void> {
-    await removeStage(this.stagePath);
+    await this.discardStage();
     await commitState(this.#folder, this.boundIn(without(this.#state, this.#ledger, await this.files()), undefined));
+  }
+
+  discardStage(): Promise<void> {
+    return removeStage(this.stagePath);
   }
 
   fileName(sequence: number, mode: string, format: FileFormat): string {

@@ -18,7 +18,7 @@ import {
   replacedFolder,
 } from "./folder-state.ts";
 import { copyWithout } from "./remove-fields.ts";
-import { removeStage, writeRows } from "./write-rows.ts";
+import { writeRows } from "./write-rows.ts";
 
 /** How many requests the ledger keeps. The state file is rewritten with each round, so it must not grow for ever. */
 const rememberedRequests = 1000;
@@ -93,8 +93,7 @@ export class LockedFolder implements LockedTarget<FileSeries> {
     failures.throwIfAny();
     if (several) await flush(draft);
     await commitState(this.#path, { ...state, ledger: remembered([...entries, ...state.ledger]) });
-    for (const { destination, rows } of loads)
-      if (rows.request.mode === "init") await removeStage(destination.stagePath);
+    for (const { destination, rows } of loads) if (rows.request.mode === "init") await destination.discardStage();
     return { loaded: loads.map((load, index) => loadedInto(load, entries[index]!)), isComplete: true };
   }
 
@@ -117,7 +116,7 @@ export class LockedFolder implements LockedTarget<FileSeries> {
     if (!binding || excluded.length === 0) return;
     // A row's id is a digest of its values.
     const names = [...excluded.map(({ name }) => name), ...(binding.rowIds ? [rowIdName] : [])];
-    await removeStage(series.stagePath);
+    await series.discardStage();
     for (const folder of [this.#path, replacedFolder(this.#path)].filter(existsSync)) {
       for (const path of (await series.files(folder)).map((file) => join(folder, file)))
         await this.#rewrite(path, (draft) => copyWithout(path, draft, names));

@@ -1,5 +1,6 @@
 import { type Kysely, type RawBuilder, sql } from "kysely";
 import { OdpError } from "../../core/model/errors.ts";
+import { rowIdName } from "../../core/model/source-settings.ts";
 import type { Field } from "../../core/types/field.ts";
 import { BookingRules } from "../booking/booking-rules.ts";
 import type { DeliveredChange } from "../booking/delivered-change.ts";
@@ -131,7 +132,8 @@ export class ErrorStack {
         return JSON.stringify({ at, row, before, stamp });
       });
       await sql`
-        update ${this.#errors} set change = kept, reason = case when reason is not null then 'it was rejected before a column was excluded' end
+        update ${this.#errors} set change = kept, key = case when ${!fields.includes(rowIdName)} then key end,
+          reason = case when reason is not null then 'it was rejected before a column was excluded' end
         from unnest(${page.map(({ id }) => id)}::bigint[], ${changes}::json[]) as given (entry, kept) where id = entry`.execute(
         this.#db,
       );

@@ -157,9 +157,9 @@ export async function takeBackVersions({ db, id }: TargetTable, { tsn }: Stamp):
   await sql`update ${id} set odp_valid_to = null where odp_valid_to >= ${timeOf(tsn)}`.execute(db);
 }
 
-/** A row's id is a digest of its values, from which an excluded one might be guessed. */
-export async function forgetClosedRowIds({ db, id }: TargetTable): Promise<void> {
-  await sql`update ${id} set odp_row = '' where odp_valid_to is not null`.execute(db);
+/** The ids stay unique, and tell nothing of the values any more. */
+export async function scrambleRowIds({ db, id }: TargetTable): Promise<void> {
+  await sql`update ${id} set odp_row = gen_random_uuid()`.execute(db);
 }
 
 /** The name under which earlier versions keep the values of a field that is gone, or has another type. */

@@ -78,9 +78,13 @@ export class TableDestination implements Destination {
   async empty(): Promise<void> {
     await ensureReplicaIdentity(this.table);
     if (await this.table.exists()) await sql`delete from ${this.table.id}`.execute(this.table.db);
-    await this.table.stage.drop();
+    await this.discardStage();
     await this.records.forgetRequests();
     await this.records.unbind();
+  }
+
+  discardStage(): Promise<void> {
+    return this.table.stage.drop();
   }
 
   async runErrors(): Promise<ErrorRun> {

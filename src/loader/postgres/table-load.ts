@@ -2,7 +2,7 @@ import { type RawBuilder, sql } from "kysely";
 import type pg from "pg";
 import { sameJson } from "../../core/model/definition.ts";
 import { OdpError } from "../../core/model/errors.ts";
-import { hasRowIds } from "../../core/model/source-settings.ts";
+import { hasRowIds, rowIdName } from "../../core/model/source-settings.ts";
 import type { Field } from "../../core/types/field.ts";
 import type { DeliveredChange } from "../booking/delivered-change.ts";
 import { ReplacedRows } from "../booking/replaced-rows.ts";
@@ -14,7 +14,7 @@ import { coveredRows } from "./covered-rows.ts";
 import { addKey, createTable, ensureReplicaIdentity } from "./create-table.ts";
 import { runErrorStacks } from "./error-stack.ts";
 import type { ForeignKey } from "./foreign-keys.ts";
-import { beginHistory, bookDifferences, forgetClosedRowIds, hasHistory, refuseOwnColumns } from "./history.ts";
+import { beginHistory, bookDifferences, hasHistory, refuseOwnColumns, scrambleRowIds } from "./history.ts";
 import { bookNetEffect, type TableChanges } from "./net-effect.ts";
 import { attempt, bookChanges, bookOrReject, type Stopped } from "./rejections.ts";
 import { TableReshape } from "./reshape-table.ts";
@@ -62,10 +62,18 @@ export class TableChange {
     const { destination, table, reshape } = this;
     if (reshape!.needsEmptying) await sql`delete from ${table.id}`.execute(table.db);
     await reshape!.finish(suspended);
-    if (reshape!.excluded.length > 0) await destination.errors.forget(reshape!.excluded);
+    if (reshape!.excluded.length > 0) await this.#forget(reshape!.excluded);
     if (!destination.binding) return;
     destination.binding = { ...destination.binding, fields: reshape!.fields };
     await destination.records.bind(destination.binding);
+  }
+
+  /** A row's id is a digest of its values, from which an excluded one might be guessed. So it goes too. */
+  async #forget(excluded: string[]): Promise<void> {
+    const { errors, binding } = this.destination;
+    const hasIds = hasRowIds(this.given.source);
+    await errors.forget(hasIds ? [...excluded, rowIdName] : excluded);
+    if (hasIds && binding!.update === "history") await scrambleRowIds(this.table);
   }
 }
 
@@ -189,7 +197,7 @@ export class TableLoad extends TableChange {
 
   async record(): Promise<LoadedRequest> {
     const { destination, rows } = this.load;
-    if (rows.request.mode === "init") await this.table.stage.drop();
+    if (rows.request.mode === "init") await destination.discardStage();
     const loaded = rows.ledgerEntry(await destination.errors.count(rows.request.id));
     await destination.records.add(loaded, destination.binding!);
     return loaded;
@@ -218,7 +226,6 @@ export class TableLoad extends TableChange {
         reshape?.isRekeyed ? this.transfer : undefined,
       );
     await (stage ? book(stage.rows(statements.columns)) : withTextRows(statements, connection, load, book));
-    if (reshape?.excluded.length && hasRowIds(load.rows.source)) await forgetClosedRowIds(this.table);
   }
 
   async #copy(connection: pg.ClientBase): Promise<void> {
