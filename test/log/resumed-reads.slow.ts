@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { hasConcurrency, queryOnce } from "../support/database.ts";
@@ -73,6 +74,11 @@ describe.skipIf(!hasConcurrency)("a read by pages goes on where it was after a r
       "set constraints all deferred; insert into $ values (3, 'x'); delete from $ where status = 'x'",
     ],
     [
+      "when a partition that was read through has grown by many pages",
+      "a partitioned table",
+      "insert into $ select n % 399 + 13, repeat('x', 1900) from generate_series(1, 2000) as n where n % 399 < 380",
+    ],
+    [
       "when a row has moved to an earlier place",
       "an unlogged table",
       "update $ set status = 'b' where n between 1450 and 1460",
@@ -93,6 +99,27 @@ describe.skipIf(!hasConcurrency)("a read by pages goes on where it was after a r
     await run("delete from $ where n = 2; vacuum full $");
     await api.start();
     expect(await finished()).toHaveLength(2999);
+  });
+
+  it("and reads a foreign partition again", async () => {
+    const name = freshName();
+    await sql(`create extension file_fdw; create server files foreign data wrapper file_fdw;
+      create table ${name} (n integer) partition by range (n); create table ${name}_0 partition of ${name} default;
+      create foreign table ${name}_1 partition of ${name} for values from (1) to (9) server files options (program 'seq 3')`);
+    const hold = holdAt("chunk-written", name, 1);
+    const source = { kind: "table", connection: "erp", table: name, rowIds: true, ...log.source };
+    await api.define(name, { deltaProcess: "ABR", source });
+    await hold.reached;
+    await Promise.all([api.server.stop(), setTimeout(300).then(hold.release)]);
+    expect(await queryOnce(api.database.url, "select from odp.log_chunks where pages is null")).toHaveLength(1);
+    await sql(`alter foreign table ${name}_1 options (set program 'seq 2 4')`);
+    await api.start();
+    expect(
+      (await follow(name))
+        .rows()
+        .map(({ N }) => N)
+        .sort(),
+    ).toEqual([2, 3, 4]);
   });
 
   it("through any writes and any number of restarts", { timeout: 300_000 }, async () => {

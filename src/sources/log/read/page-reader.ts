@@ -53,15 +53,12 @@ export class PageReader {
     this.#listing = new ChunkQuery(context, table);
   }
 
-  /** The rest of the table. Its chunks leave out no place, so some may be empty. */
-  async *after(done: Pages | undefined): AsyncGenerator<PageChunk> {
+  /** What lies behind the last pages that are done in each part. The chunks leave out no place, so some may be empty. */
+  async *after(done: Pages[]): AsyncGenerator<PageChunk> {
     const { source, description } = this.#table;
-    for (let part = done?.part ?? 0; part < description.parts.length; part++) {
-      if (description.parts[part]!.relkind !== "r") continue;
-      yield* this.#chunks(this.#reading, part === done?.part ? done.last : "(0,0)", {
-        part,
-        columns: source.transferred,
-      });
+    for (const [part, { relkind }] of description.parts.entries()) {
+      if (relkind === "r")
+        yield* this.#chunks(this.#reading, done[part]?.last ?? "(0,0)", { part, columns: source.transferred });
     }
   }
 

@@ -114,7 +114,7 @@ class SnapshotRead {
     // Once the log is here, every change that the snapshot shows has been stored.
     await stored.reach(await currentPosition(connection, signal), signal);
     await untilAborted(this.#counts.clear(sources.db, "<"), signal);
-    const done = wasBrokenOff ? await this.#revisit() : undefined;
+    const done = wasBrokenOff ? await this.#revisit() : [];
     for await (const chunk of this.#pages.after(done)) await this.#storePages(chunk, this.#chunkCount++);
     for (const part of this.#table.description.parts) if (part.relkind === "f") await this.#scanForeign(part);
   }
@@ -141,17 +141,17 @@ class SnapshotRead {
   }
 
   /**
-   * Brings what was read under earlier snapshots up to this one, and gives the last pages that are done. All rows that are
-   * gone are taken back first, so that one which has moved is never counted twice.
+   * Brings what was read under earlier snapshots up to this one, and gives the last pages of each part. All rows that
+   * are gone are taken back first, so that one which has moved is never counted twice.
    */
-  async #revisit(): Promise<Pages | undefined> {
+  async #revisit(): Promise<Pages[]> {
     const db = this.#context.sources.db.sql;
     const incomplete: number[] = [];
-    let done: Pages | undefined;
+    const done: Pages[] = [];
     this.#rowsRead = this.#table.stored.rows_read;
     for (let chunk = await this.#chunks.find(db, 0); chunk; chunk = await this.#chunks.find(db, ++this.#chunkCount)) {
       if (await this.#takeBackGone(chunk)) incomplete.push(chunk.number);
-      done = chunk.pages ?? done;
+      if (chunk.pages) done[chunk.pages.part] = chunk.pages;
     }
     for (const number of incomplete) {
       const { pages, rows } = (await this.#chunks.find(db, number))!;
