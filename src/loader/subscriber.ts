@@ -9,6 +9,7 @@ import {
 import { deltaProcesses } from "../core/model/delta-process.ts";
 import { OdpError } from "../core/model/errors.ts";
 import { loaderSubscriberType } from "../core/model/request.ts";
+import { hasRowIds } from "../core/model/source-settings.ts";
 import { bindingFor, endSubscription, findSubscription, requireSameSource, type SubscriptionName } from "./binding.ts";
 import { BrokenChain, findGap, follows, overlapWith, type Rewind, recordOf } from "./continuity.ts";
 import { blameFor } from "./error-policy.ts";
@@ -158,6 +159,8 @@ export class Subscriber {
     if (id !== record.subscription) throw new BrokenChain("its subscription was made anew");
     if (status === "expired") throw new OdpError("data-reorganized", "The subscription has expired.");
     if (initReason) return this.#awaitNewInit(destination, source, initReason);
+    if (kept.rowIds && !this.#binding.rowIds && destination.upserts && hasRowIds(source))
+      throw new BrokenChain("it lacks the ids by which its rows are deleted");
     const gap = await findGap(this.#client, last, { previous: lastRequest, from: pointer }, signal);
     if (gap) await this.#rewind(gap);
     const delivered = source.fields.filter(

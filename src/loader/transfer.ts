@@ -1,5 +1,5 @@
 import type { DataSource, Request, Selection } from "../client/client.ts";
-import { deltaProcesses } from "../core/model/delta-process.ts";
+import { deltaProcesses, marksImage } from "../core/model/delta-process.ts";
 import { OdpError } from "../core/model/errors.ts";
 import { hasRowIds } from "../core/model/source-settings.ts";
 
@@ -93,9 +93,15 @@ export function hasKey(source: DataSource): boolean {
   return source.fields.some(({ key }) => key) && !hasRowIds(source);
 }
 
-/** Whether a table gets no column for the ids of a keyless source's rows. A history needs them to tell versions apart. */
+/**
+ * Whether a table gets no column for the ids of a keyless source's rows. Without them a row is found by its values, so a
+ * delete must show it just as it was. A history needs them to tell versions apart.
+ */
 export function dropsRowIds(source: DataSource, update: Update): true | undefined {
-  return (hasRowIds(source) && update !== "history") || undefined;
+  const process = deltaProcesses[source.deltaProcess];
+  const showsOldRows =
+    process === "ABR" && !source.fields.some((field) => field.keyFigure || marksImage(process, field));
+  return (hasRowIds(source) && update !== "history" && (showsOldRows || process === "NEWD")) || undefined;
 }
 
 /** The error for a load that would harm what the target holds. */

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { hasConcurrency } from "../support/database.ts";
+import { hasConcurrency, queryOnce } from "../support/database.ts";
 import { useWarehouse } from "./warehouse.ts";
 
 const { provider, transfer, sourceTable } = useWarehouse();
@@ -28,6 +28,66 @@ describe.runIf(hasConcurrency)("the copy of a source's table", () => {
     );
     await dtp.load();
     await expectEqual();
+  });
+
+  test("keeps a renamed column's field if the service breaks off while it follows", async () => {
+    const { dtp, source } = await sourceTable("id int primary key, a text", "(1, 'a')");
+    const own = (statement: string) => queryOnce(provider.database.url, statement);
+    await dtp.load();
+    await own(`alter table odp.followed_sources add constraint broken check (columns::text !~ '"b"') not valid`);
+    await source("alter table $table rename a to b");
+    await expect(dtp.load()).rejects.toThrow();
+    await source("alter table $table rename b to c");
+    await own("alter table odp.followed_sources drop constraint broken");
+    expect(await dtp.load()).toEqual([]);
+    expect((await provider.get(`/v1/datasources/${dtp.name}`)).fields[1]).toMatchObject({ name: "A", column: "c" });
+  });
+
+  /** A table without a key, whose DataSource has no field for its second column yet. */
+  async function keylessTable(deltaProcess: string, keyFigure: boolean) {
+    const { dtp, source } = await sourceTable("id int primary key");
+    await source("create table $table_loose as select * from (values (1, 'a'), (1, 'a'), (2, 'b')) as rows (n, note)");
+    const name = `${dtp.name}_LOOSE`;
+    const define = (...more: object[]) =>
+      provider.define(name, {
+        deltaProcess,
+        source: { kind: "table", connection: "erp", table: `erp.${name}`, rowIds: true },
+        fields: [
+          { name: "ODP_ROW", type: "CHAR", length: 48, key: true },
+          { name: "N", type: "INT4", keyFigure },
+          ...more,
+        ],
+      });
+    await define();
+    const loose = dtp.to({ datasource: name });
+    await loose.load();
+    return { source, define, loose };
+  }
+
+  test.for([
+    ["ABR", false],
+    ["ABR", true],
+    ["AIMD", false],
+  ] as const)("without a key takes updates and deletes under %s (key figure: %s)", async ([process, keyFigure]) => {
+    const { source, define, loose } = await keylessTable(process, keyFigure);
+    const lines = async () =>
+      (await loose.sql("select n || note as line from $table order by 1")).map(({ line }) => line);
+    await define({ name: "NOTE", type: "TEXT" });
+    await loose.load();
+    expect(await lines()).toEqual(["1a", "1a", "2b"]);
+    await source("delete from $table_loose where n = 2");
+    await loose.load();
+    expect(await lines()).toEqual(["1a", "1a"]);
+  });
+
+  test("without the ids that its deletes need is loaded anew with --replace", async () => {
+    const { source, loose } = await keylessTable("AIMD", false);
+    await loose.sql(`alter table $table drop odp_row;
+      update odp_load_targets set binding = binding::jsonb || '{"rowIds": true}' where target = lower('${loose.name}')`);
+    await source("delete from $table_loose where n = 2");
+    await expect(loose.load()).rejects.toThrow(/lacks the ids.*--replace/);
+    await loose.load({ replace: true });
+    expect(await loose.sql("select count(odp_row)::integer from $table")).toEqual([{ count: 2 }]);
   });
 
   test("follows columns that are added, widened, renamed and dropped", async () => {

@@ -12,7 +12,7 @@ export interface Booking {
 
 /**
  * How rows are booked: found by their key and overwritten, summed or kept as versions, or else counted.
- * Counted rows have no key in the target. Each one that arrives is added, and a delete removes one equal row.
+ * Counted rows have no key in the target. Each one that arrives is added, and a delete or a before image removes one equal row.
  */
 export type BookingMethod = "overwrite" | "sum" | "history" | "count";
 
@@ -42,7 +42,7 @@ export class BookingRules {
 
   /** Folds the changes into one booking for each key, since an SQL statement can change a row only once. */
   fold(changes: DeliveredChange[]): Booking[] {
-    if (this.method === "count") return changes.map((change) => this.#book(undefined, change));
+    if (this.method === "count") return changes.flatMap(counted);
     const soleKey = this.#keys.length === 1 ? this.#keys[0] : undefined;
     const bookings = new Map<unknown, Booking>();
     for (const change of changes) {
@@ -50,6 +50,11 @@ export class BookingRules {
       bookings.set(key, this.#book(bookings.get(key), change));
     }
     return [...bookings.values()];
+  }
+
+  /** Whether `fold` may give a delete for it. */
+  deletes({ mode, before }: DeliveredChange): boolean {
+    return mode === "D" || (this.method === "count" && before !== undefined);
   }
 
   /** The change that undoes a summed or counted one. */
@@ -90,4 +95,9 @@ export class BookingRules {
     }
     return totals;
   }
+}
+
+function counted({ mode, row, before }: DeliveredChange): Booking | Booking[] {
+  const booking: Booking = { action: mode === "D" ? "delete" : "put", row };
+  return before ? [{ action: "delete", row: before }, booking] : booking;
 }

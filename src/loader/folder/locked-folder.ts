@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { DataSource } from "../../client/client.ts";
-import { excludedAmong, rowIdName } from "../../core/model/source-settings.ts";
+import { excludedAmong, hasRowIds, rowIdName } from "../../core/model/source-settings.ts";
 import type { Field } from "../../core/types/field.ts";
 import { flush } from "../../store/disk/flush.ts";
 import { TransferFailures } from "../error-policy.ts";
@@ -115,7 +115,7 @@ export class LockedFolder implements LockedTarget<FileSeries> {
     const excluded = excludedAmong(binding?.fields ?? [], source);
     if (!binding || excluded.length === 0) return;
     // A row's id is a digest of its values.
-    const names = [...excluded.map(({ name }) => name), ...(binding.rowIds ? [rowIdName] : [])];
+    const names = [...excluded.map(({ name }) => name), ...(binding.rowIds || hasRowIds(source) ? [rowIdName] : [])];
     await series.discardStage();
     for (const folder of [this.#path, replacedFolder(this.#path)].filter(existsSync)) {
       for (const path of (await series.files(folder)).map((file) => join(folder, file)))

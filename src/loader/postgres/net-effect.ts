@@ -132,7 +132,7 @@ async function gather(
   if ("creates" in changes) return { rows: inline(changes.creates), hasDeletes: false };
   let [held, hasDeletes, batches]: [Booking[], boolean, number] = [[], false, 0];
   for await (const batch of changes) {
-    hasDeletes ||= batch.some(({ mode }) => mode === "D");
+    hasDeletes ||= batch.some((change) => rules.deletes(change));
     held = held.concat(rules.fold(batch));
     if (batches === 0 && isSmall(held)) continue;
     const rows = sql`select ${sql.lit(++batches)} as batch, * from ${incomingRows(columns, held, "delete")}`;

@@ -69,7 +69,7 @@ export function bookChanges(statements: Statements, changes: DeliveredChange[]):
   if (rules.method === "history") return bookVersions(statements, changes);
   const needsNetEffect =
     rules.method === "count"
-      ? changes.some(({ mode }) => mode === "D")
+      ? changes.some((change) => rules.deletes(change))
       : rules.method === "overwrite" && identities.length > 0;
   if (needsNetEffect) return bookNetEffect([{ statements, changes: [changes] }]);
   return rules.method === "count" ? statements.append(changes) : statements.bookByKey(changes);

@@ -3,6 +3,7 @@ import { type FieldInput, isSameForm, sameJson } from "../../core/model/definiti
 import type { TableSource } from "../../core/model/source-settings.ts";
 import type { Field } from "../../core/types/field.ts";
 import { postgresType } from "../../core/types/registry.ts";
+import type { Sql } from "../../store/db/database.ts";
 import type { SourceSession } from "../connections/source-session.ts";
 import { type Followed, findFollowed, storeSeen } from "../source-definition.ts";
 import type { Sources } from "../sources.ts";
@@ -69,9 +70,12 @@ export async function proposeFollowing(
 export async function storeFollowing(sources: Sources, following: Following): Promise<DataSource> {
   const { source, followed, relation, redefinition } = following;
   if (fitsColumns(source, relation)) return source;
-  const current = await redefineTable(sources, source, redefinition);
-  if (followed && !sameJson(followed.seen, idsOf(relation)))
-    await storeSeen(sources.db.sql, source.id, idsOf(relation));
+  // Fields name their columns, and these ids are found by those names. So both must change in one commit.
+  const storeIds = async (db: Sql): Promise<void> => {
+    if (followed && !sameJson(followed.seen, idsOf(relation))) await storeSeen(db, source.id, idsOf(relation));
+  };
+  const current = await redefineTable(sources, source, redefinition, storeIds);
+  if (current.version === source.version) await storeIds(sources.db.sql);
   checkedShapes.set(current, shapeOf(relation));
   return current;
 }
