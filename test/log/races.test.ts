@@ -83,6 +83,18 @@ describe.skipIf(!hasConcurrency)("a chunk beside the log", () => {
     expect(versions.map(({ ID, BODY }) => ID + BODY.at(-1)).sort()).toEqual(["0!", "1!", "3999!", "600!"]);
   });
 
+  it("lends no large value to a change that is older than it", async () => {
+    const name = await table(`${columns}, body text`, `select 1, 'a', ${toasted}`, log);
+    const subscriber = await follow(name);
+    const [chunk, changes] = [holdAt("chunk-read", name), holdAt("changes-taken", name)];
+    await sql(`alter table ${name} alter body type text using body || '!';
+      update ${name} set status = 'b'; update ${name} set status = 'c', body = body || '?'`);
+    await Promise.all([chunk.reached, changes.reached]);
+    for (const { release } of [changes, chunk]) release();
+    const versions = (await subscriber.catchUp()).map(({ STATUS, BODY }) => STATUS + BODY.at(-1));
+    expect(versions).toEqual(["c?"]);
+  });
+
   it("ends although a row with a large value is updated before and during each chunk", async () => {
     const name = await table(`${columns}, body text`, `select 1, 'a', ${toasted}`, log);
     const subscriber = await follow(name);
