@@ -59,7 +59,9 @@ export class Continuity {
     if (last !== null) await this.#requireKnown(subscription, last);
     // Without a record of what was stored, this is a rewind, or the work of another copy.
     if (!this.#lastLoaded || request.rows === 0) return true;
-    const gap = `Request ${request.id} of ${subscription.datasource} follows request ${request.previous ?? "none"}, but the last one loaded is ${last ?? "none"}.`;
+    const gap =
+      `Request ${request.id} of ${subscription.datasource} follows request ${request.previous ?? "none"}, ` +
+      `but the last one loaded is ${last ?? "none"}.`;
     const detail = `${gap} Somebody rewound or confirmed in between. Rewind the subscription, or end it and subscribe again.`;
     throw refusal("out-of-sequence", detail, subscription);
   }

@@ -51,7 +51,10 @@ export function stopsEarly(evidence: Evidence): string | undefined {
     return `It stopped at a page that began like the one before. That is no loop, since a row may change many times. ${onlyLink}`;
   if (last.page! > 1) {
     const rows = run.calls.filter(isPage).reduce((sum, call) => sum + entriesOf(call).length, 0);
-    return `It stopped after page ${last.page}, with ${counted(rows, "row")}, and did not go on from there. Look for a limit on pages or rows. ${onlyLink}`;
+    return (
+      `It stopped after page ${last.page}, with ${counted(rows, "row")}, and did not go on from there. ` +
+      `Look for a limit on pages or rows. ${onlyLink}`
+    );
   }
   if (last.face === "rest") return "It fetches only the first package. Fetch them all, up to the request's `packages`.";
   const short = last.faults.includes("page-size") ? " A page may hold fewer rows than were asked for." : "";
@@ -103,7 +106,8 @@ export function takesForeignToken({ runs }: Evidence): string | undefined {
   });
   return (
     foreign &&
-    `It went on from the newest token, ${foreign.token}, which is not its own: it never got the rows before it. Keep the token with the rows, and start a new initial load if it is dead.`
+    `It went on from the newest token, ${foreign.token}, which is not its own: it never got the rows before it. ` +
+      `Keep the token with the rows, and start a new initial load if it is dead.`
   );
 }
 
@@ -182,7 +186,10 @@ export function needlessReload({ runs, goodRuns }: Evidence): string {
     return "It reloads although DeltaLinksOf lists its token. Every token in that list is good, not only the first or the newest.";
   const interrupted = runs.slice(goodRuns).find(({ interruption }) => interruption);
   if (interrupted)
-    return `It started over after a run that ${interrupted.interruption}, so that run left its saved state broken or missing. Write state to a new file and rename it, or use a transaction.`;
+    return (
+      `It started over after a run that ${interrupted.interruption}, so that run left its saved state broken or missing. ` +
+      `Write state to a new file and rename it, or use a transaction.`
+    );
   if (failed) return afterFailure(failed);
   if (runs.slice(goodRuns).some(wasDisturbed))
     return "It started over after a call failed. Repeating the read is enough.";

@@ -38,11 +38,14 @@ export interface Field extends TypedField {
   column?: string;
 }
 
+const typeName = /(?:\w+|"\w+")(?:\.\w+| varying| precision)?/;
+const typeModifier = /(?:\([\w,-]+\))?/;
+const timeQualifier = /(?: with(?:out)? time zone|(?: (?:to|year|month|day|hour|minute|second))+(?:\(\d\))?)?/;
+const columnTypeForm = new RegExp(`^${typeName.source}${typeModifier.source}${timeQualifier.source}(?:\\[\\])?$`);
+
 /** Whether it has the form that `format_type` gives. Such a text cannot end a column's definition or a cast. */
 export function isColumnType(text: string): boolean {
-  return /^(?:\w+|"\w+")(?:\.\w+| varying| precision)?(?:\([\w,-]+\))?(?: with(?:out)? time zone|(?: (?:to|year|month|day|hour|minute|second))+(?:\(\d\))?)?(?:\[\])?$/.test(
-    text,
-  );
+  return columnTypeForm.test(text);
 }
 
 export const changeModeColumn = "ODQ_CHANGEMODE";

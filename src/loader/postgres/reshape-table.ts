@@ -54,7 +54,8 @@ export class TableReshape implements Obstructed {
   #oldKey: KeyConstraint | undefined;
   #typeFor!: ColumnTypes;
 
-  /** Gives nothing if the table has these fields. `replaces` says that none of its rows needs to stay. */ static of(
+  /** Gives nothing if the table has these fields. `replaces` says that none of its rows needs to stay. */
+  static of(
     given: Reshaping<TableDestination>,
     binding: Pick<Binding, "update" | "rowIds">,
     replaces: boolean,

@@ -109,7 +109,8 @@ export async function carryOverWaiting(
   const refusal = (reason: string, extensions = {}): OdpError =>
     new OdpError(
       "incompatible-change",
-      `${source.name} has ${count} waiting postings, and ${reason}. Move them first, by a collective run. ${overHttp(`POST /v1/datasources/${encodeURIComponent(source.name)}/collective-runs`)}`,
+      `${source.name} has ${count} waiting postings, and ${reason}. Move them first, by a collective run. ` +
+        overHttp(`POST /v1/datasources/${encodeURIComponent(source.name)}/collective-runs`),
       extensions,
     );
   if (!isQueued(source)) throw refusal("without queued update later changes would overtake them");

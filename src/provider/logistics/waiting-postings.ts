@@ -156,10 +156,11 @@ export function postingErrors(error: OdpError): { first: string; errors: object[
 
 function undeliverable({ name }: DataSource, error: OdpError): OdpError {
   const { first, errors } = postingErrors(error);
+  const path = `/v1/datasources/${encodeURIComponent(name)}/waiting-postings`;
   return new OdpError(
     "undeliverable-posting",
     `Waiting ${first}. It still waits, as do those behind it. Change the definition so that it fits, ` +
-      `or discard it. Then run again. ${overHttp(`GET /v1/datasources/${encodeURIComponent(name)}/waiting-postings lists them, and DELETE with its id discards one.`)}`,
+      `or discard it. Then run again. ${overHttp(`GET ${path} lists them, and DELETE with its id discards one.`)}`,
     { errors },
   );
 }

@@ -122,7 +122,8 @@ async function withHeader(layout: Layout, { headerRows }: FileOptions): Promise<
     const [top] = rows as [FileRow];
     refuseLine(
       top.line,
-      `may be a ${top === first ? "header" : "title, a header"} or data. Set "headerRows" to the line of the header, such as ${first.line}, or to 0 if there is none`,
+      `may be a ${top === first ? "header" : "title, a header"} or data. ` +
+        `Set "headerRows" to the line of the header, such as ${first.line}, or to 0 if there is none`,
     );
   }
   return { ...layout, header: undefined, sample: rows };

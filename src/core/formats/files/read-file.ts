@@ -146,7 +146,8 @@ async function* encodeRows(
 }
 
 const doubtfulQuote =
-  'opens a quote that closes in a later line, but each of these lines is a whole row if the quotes are text. Set "quote" to the empty text if they are, or to the quote if a value has a line break';
+  "opens a quote that closes in a later line, but each of these lines is a whole row if the quotes are text. " +
+  'Set "quote" to the empty text if they are, or to the quote if a value has a line break';
 
 /** Says why a row's cells cannot be laid on the columns, if they cannot. */
 function misfit(

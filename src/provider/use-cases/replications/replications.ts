@@ -110,7 +110,8 @@ async function requireOnePublication(db: Sql, name: string, settings: Replicatio
     : "the service's own publications";
   throw new OdpError(
     "incompatible-change",
-    `The replication ${rival.name} reads ${connection} through ${through}, and a connection has one slot. Use the same, or give the database a second --source.`,
+    `The replication ${rival.name} reads ${connection} through ${through}, and a connection has one slot. ` +
+      `Use the same, or give the database a second --source.`,
   );
 }
 
